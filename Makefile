@@ -1,0 +1,32 @@
+# Needs Python 3.11 or later, and make. The first target to run builds .venv from uv.lock.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .tools/bin/uv
+
+.PHONY: demo test lint setup
+
+demo: setup
+	@$(BIN)/agentpause demo $(if $(PORT),--port $(PORT))
+
+test: setup
+	$(BIN)/pytest $(ARGS)
+	$(BIN)/python -m tests.support.postgresql $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.support.settings $(BIN)/python manage.py makemigrations --check --dry-run
+
+setup: .venv/.installed
+
+.venv/.installed: uv.lock pyproject.toml client/pyproject.toml | $(UV)
+	$(UV) sync --locked --quiet --python .tools/bin/python
+	@touch $@
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "agentpause needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@echo "Setting up .venv. This takes a minute, the first time only."
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check 'uv>=0.13,<0.14'

@@ -1,0 +1,47 @@
+from typing import Any, Literal, cast
+
+from django.db import models
+
+from audit.format import Actor, payload_data
+
+
+class Entry(models.Model):
+    """One thing that happened. `text` is the evidence; the other columns repeat it for queries.
+
+    Database triggers refuse every UPDATE and DELETE. SQLite drops a table's triggers when a migration
+    rebuilds it, so such a migration must install them again.
+    """
+
+    stream = models.CharField(max_length=200)
+    seq = models.PositiveBigIntegerField()
+    time = models.DateTimeField()
+    type = models.CharField(max_length=64)
+    actor_kind = models.CharField(max_length=8)
+    actor_name = models.CharField(max_length=150)
+    text = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "entries"
+        default_permissions = ["view"]
+        constraints = [models.UniqueConstraint(fields=["stream", "seq"], name="entry_position")]
+
+    def __str__(self) -> str:
+        return f"{self.stream} #{self.seq}"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(cast(Literal["person", "agent", "system"], self.actor_kind), self.actor_name)
+
+    @property
+    def data(self) -> Any:
+        return payload_data(self.payload.text)
+
+
+class Payload(models.Model):
+    """An entry's data. It stands apart so that erasing it would leave the entry and its hash intact."""
+
+    entry = models.OneToOneField(Entry, primary_key=True, on_delete=models.PROTECT)
+    text = models.TextField()
+
+    class Meta:
+        default_permissions = []
