@@ -1,0 +1,115 @@
+"""What a run may do, and whose word counts for it, as things stand now."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from approvals.contract import policy
+from approvals.contract.policy import Match
+from approvals.contract.state import Person, Run, Step
+from approvals.contract.world import World
+
+# Rules that no policy holds. Their parentheses keep them apart from configured names.
+AGENT_ASKED = "(the agent asked)"
+ASKED_BEFORE = "(asked before)"
+STEERED = "(steered)"
+
+
+class Assessment(Struct, frozen=True, kw_only=True):
+    """What permissions and policies say about a call."""
+
+    rules: tuple[Match, ...]
+    policy_versions: dict[str, int]
+    denial: str | None
+
+    @property
+    def asks(self) -> tuple[Match, ...]:
+        return tuple(rule for rule in self.rules if rule.then == "ask")
+
+
+def assess(world: World, run: Run, step: Step, args: Any) -> Assessment:
+    rules: list[Match] = []
+    versions: dict[str, int] = {}
+    denial = None
+    if step.tool is not None:
+        for name in dict.fromkeys(above.agent for above in world.lineage(run)):
+            agent = world.agent(name)
+            versions[name] = agent.policy_version
+            rules += policy.matches(agent.settings.policy, name, step.tool, args)
+        denial = missing_permission(world, run, step.tool) or _denial_by(rules)
+    if step.proposal.ask or step.tool is None:
+        rules.append(Match(agent=run.agent, name=AGENT_ASKED, then="ask"))
+    return Assessment(rules=tuple(rules), policy_versions=versions, denial=denial)
+
+
+def missing_permission(world: World, run: Run, tool: str) -> str | None:
+    """Why the run may not use the tool, if it may not."""
+    below = None
+    for above in world.lineage(run):
+        settings = world.agent(above.agent).settings
+        if not policy.names_tool(settings.tools, tool):
+            return f"The agent {above.agent} is not permitted to use this tool."
+        if not policy.names_tool(above.agent_tools, tool):
+            return f"The agent {above.agent} was not permitted to use this tool when its run opened."
+        if above.declared.tools is not None and not policy.names_tool(above.declared.tools, tool):
+            return f"The run of {above.agent} did not declare this tool."
+        if below and below.agent not in (above.agent, *settings.delegates_to):
+            return f"The agent {above.agent} no longer delegates to {below.agent}."
+        below = above
+    return None
+
+
+def _denial_by(rules: list[Match]) -> str | None:
+    rule = next((rule for rule in rules if rule.then == "deny"), None)
+    if rule is None:
+        return None
+    if rule.name == policy.DEFAULT_RULE:
+        return f"No rule of {rule.agent} allows this, and its default is to deny."
+    doubt = f", which could not be evaluated: {rule.error}" if rule.error else ""
+    return f'Denied by the rule "{rule.name}" of {rule.agent}{doubt}.'
+
+
+def owners(world: World, run: Run) -> list[str]:
+    return list(dict.fromkeys(above.owner for above in world.lineage(run)))
+
+
+def backups(world: World, run: Run) -> list[str]:
+    agents = (world.agent(above.agent) for above in world.lineage(run))
+    return list(dict.fromkeys(name for agent in agents for name in agent.settings.backups))
+
+
+def controllers(world: World, run: Run) -> list[str]:
+    """The owners and backups of the run and of the runs above it."""
+    return list(dict.fromkeys([*owners(world, run), *backups(world, run)]))
+
+
+def default_voters(world: World, run: Run) -> list[str]:
+    """The controllers, less an administrator who only made themselves one."""
+    voting_owners = (above.owner for above in world.lineage(run) if above.ownerships[-1].votes)
+    return list(dict.fromkeys([*voting_owners, *backups(world, run)]))
+
+
+def represented(world: World, run: Run, step: Step) -> set[str]:
+    """The people on whose behalf the step was requested."""
+    return {name for name in (step.acts_for, *(above.acts_for for above in world.lineage(run))) if name}
+
+
+def active(world: World, names: Iterable[str]) -> list[str]:
+    return [name for name in names if (person := world.find(Person, name)) and person.is_active]
+
+
+def eligible(world: World, run: Run, step: Step, rule: Match) -> list[str]:
+    """Who may vote under the rule now."""
+    barred = represented(world, run, step)
+    named = active(world, rule.approvers or default_voters(world, run))
+    return [name for name in named if name not in barred and world.get(Person, name).is_approver]
+
+
+def eligible_for_any(world: World, run: Run, step: Step, rules: Iterable[Match]) -> list[str]:
+    return list(dict.fromkeys(name for rule in rules for name in eligible(world, run, step, rule)))
+
+
+def quorums_met(world: World, run: Run, step: Step, rules: Iterable[Match], voters: Iterable[str]) -> bool:
+    cast = set(voters)
+    return all(len(cast.intersection(eligible(world, run, step, rule))) >= rule.quorum for rule in rules)

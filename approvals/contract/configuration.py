@@ -1,0 +1,62 @@
+"""Creating and replacing people and agents."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from approvals.contract import events
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import Agent, AgentSettings, Person, PersonSettings
+from approvals.contract.turn import Turn
+from approvals.contract.world import World
+
+
+class Configuration(Struct, frozen=True, kw_only=True):
+    people: Mapping[str, PersonSettings] = {}
+    agents: Mapping[str, AgentSettings] = {}
+
+
+class Change(Struct, frozen=True):
+    kind: str
+    name: str
+    before: PersonSettings | AgentSettings | None
+    after: PersonSettings | AgentSettings
+
+
+def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Change]:
+    """All or nothing. An `Invalid` names its place as `people.NAME.FIELD` or `agents.NAME.FIELD`."""
+    world, changes = turn.world, []
+    for name, person in configuration.people.items():
+        existing = world.find(Person, name)
+        if existing is None or existing.settings != person:
+            changes.append(Change("person", name, existing.settings if existing else None, person))
+            turn.append(f"person:{name}", events.PersonConfigured(person, reason))
+    for name, settings in configuration.agents.items():
+        agent = world.find(Agent, name)
+        if agent is None or agent.settings != settings:
+            changes.append(Change("agent", name, agent.settings if agent else None, settings))
+            version = agent.policy_version + (agent.settings.policy != settings.policy) if agent else 1
+            turn.append(f"agent:{name}", events.AgentConfigured(settings, version, reason))
+    for name, settings in configuration.agents.items():
+        _check_references(world, name, settings)
+    for name, person in configuration.people.items():
+        # Deactivating someone must always be possible, whatever they own.
+        if person.active and "approver" not in person.roles and (owned := world.agents_owned_by(name)):
+            problem = f"{name} owns the agent {owned[0].name}, and an owner needs the approver role."
+            raise Invalid(f"people.{name}.roles", problem)
+    return changes
+
+
+def _check_references(world: World, name: str, settings: AgentSettings) -> None:
+    people = [("owner", settings.owner), *(("backups", backup) for backup in settings.backups)]
+    for index, rule in enumerate(settings.policy.rules):
+        people += [(f"policy.rules.{index}.approvers", approver) for approver in rule.approvers]
+    for field, username in people:
+        if world.find(Person, username) is None:
+            raise Invalid(f"agents.{name}.{field}", f"There is no person named {username}.")
+    owner = world.get(Person, settings.owner)
+    if owner.is_active and not owner.is_approver:
+        raise Invalid(f"agents.{name}.owner", f"{owner.username} needs the approver role to own an agent.")
+    for delegate in settings.delegates_to:
+        if world.find(Agent, delegate) is None:
+            raise Invalid(f"agents.{name}.delegates_to", f"There is no agent named {delegate}.")

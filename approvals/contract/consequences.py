@@ -1,0 +1,55 @@
+"""What follows from any command, worked out in one place so that no command can forget it."""
+
+from collections import defaultdict
+
+from approvals.contract import decisions, escalations, events, interruptions, pauses, undo
+from approvals.contract.state import Run
+from approvals.contract.turn import SYSTEM, Turn
+
+_ABOUT_A_STEP = (events.StepReported, events.StepSettled, events.StepDenied)
+
+
+def conclude(turn: Turn) -> None:
+    changed = _changed_steps(turn)
+    runs = {above.id: above for run_id in changed for above in turn.world.lineage(turn.world.run(run_id))}
+    # Deepest first: whether a run has stopped depends on the runs below it.
+    for run in sorted(runs.values(), key=lambda run: -len(run.ancestors)):
+        if run.id in changed:
+            interruptions.review(turn, turn.current(run))
+            undo.review(turn, run, changed[run.id])
+            _withdraw_after_end(turn, turn.current(run))
+        pauses.review(turn, turn.current(run))
+        if run.id in changed:
+            escalations.review(turn, turn.current(run))
+            if parent := _parent_to_wake(turn, turn.current(run)):
+                turn.record(parent, events.ChildUnblocked(run.id), SYSTEM)
+                changed.setdefault(parent.id, set())
+
+
+def _changed_steps(turn: Turn) -> dict[str, set[str]]:
+    """For each run that the turn wrote to, the steps whose outcome may have changed."""
+    changed: dict[str, set[str]] = defaultdict(set)
+    for draft in turn.drafts:
+        kind, _, run_id = draft.stream.partition(":")
+        if kind != "run":
+            continue
+        keys = changed[run_id]
+        if isinstance(draft.data, _ABOUT_A_STEP):
+            keys.add(draft.data.key)
+        elif draft.type.startswith("approval."):
+            keys.add(turn.world.approval(draft.data.token).key)
+    return changed
+
+
+def _withdraw_after_end(turn: Turn, run: Run) -> None:
+    for key in run.pending if run.ending else ():
+        step = turn.step(run, key)
+        if key not in run.undo_queue and not interruptions.awaits(run, step.tool):
+            decisions.withdraw(turn, run, step, "The run has ended.")
+
+
+def _parent_to_wake(turn: Turn, run: Run) -> Run | None:
+    """No worker asks for a child that has no task of its own: it moves when its parent is run again."""
+    if run.parent and run.task is None and run.claimable_since == turn.now:
+        return turn.world.run(run.parent)
+    return None

@@ -1,0 +1,32 @@
+"""What time alone does to a run. Any command that meets a passed deadline enforces it first."""
+
+from datetime import datetime
+
+from approvals.contract import escalations, events, interruptions
+from approvals.contract.state import Run
+from approvals.contract.turn import Turn
+
+
+def enforce(turn: Turn, run: Run) -> None:
+    def passed(deadline: datetime | None) -> bool:
+        return deadline is not None and deadline <= turn.now
+
+    if not passed(run.due_at):
+        return
+    for key, expires_at in run.leases.items():
+        if passed(expires_at) and (live := turn.step(run, key).live_attempt):
+            turn.record(run, events.LeaseLapsed(key, live.id))
+    for interruption in run.interruptions:
+        if passed(interruption.expires_at):
+            interruptions.close(turn, run, interruption, "timed_out")
+    for key in [key for key, due_at in run.pending.items() if passed(due_at)]:
+        approval = turn.world.approval_of(turn.step(run, key))
+        if passed(approval.expires_at):
+            turn.record(run, events.ApprovalExpired(approval.token))
+        else:
+            escalations.chase(turn, run, approval)
+    run = turn.current(run)
+    if passed(run.lost_at):
+        turn.record(run, events.RunLost(run.last_contact_at))
+    if passed(run.unclaimed_at):
+        escalations.escalate(turn, run, "unclaimed", "", "The run could go on, but no worker has taken it.")

@@ -1,0 +1,59 @@
+"""A person's changes to a held run, and the agent's confirmation before it acts again."""
+
+from msgspec import UNSET
+
+from approvals.contract import decisions, escalations, events, interruptions, pauses
+from approvals.contract.refusals import Conflict, Invalid, RunEnded
+from approvals.contract.state import Run
+from approvals.contract.turn import Turn
+from audit.jsontext import same
+
+
+def edit(turn: Turn, run: Run, edited: events.RunEdited, seq: int | None = None) -> None:
+    if _is_resend(turn, run, edited):
+        return
+    if run.ending:
+        raise RunEnded(run.ending)
+    if not is_editable(run):
+        raise Conflict("not_held", "Only a run that has stopped, or waits for approval, can be edited. Pause it first.")
+    if seq is not None and run.revised_seq > seq:
+        raise Conflict("stale", "The plan or context changed after you last looked. Read it again.")
+    turn.record(run, edited)
+    for key in run.pending:
+        step = turn.step(run, key)
+        if not interruptions.awaits(run, step.tool) and not step.is_undo:
+            decisions.withdraw(turn, run, step, "The run was edited, so the agent must ask again.")
+
+
+def is_editable(run: Run) -> bool:
+    return not run.ending and bool(run.stopped or run.pending or run.unconfirmed_edits)
+
+
+def _is_resend(turn: Turn, run: Run, edited: events.RunEdited) -> bool:
+    if not run.unconfirmed_edits:
+        return False
+    last = run.unconfirmed_edits[-1]
+    pairs = [(getattr(last, name), getattr(edited, name)) for name in ("plan", "context", "instruction")]
+    return last.by == turn.actor.name and all(a is b if UNSET in (a, b) else same(a, b) for a, b in pairs)
+
+
+def recheck(turn: Turn, run: Run, seq: int, credentials: dict[str, bool]) -> None:
+    if run.ending:
+        raise RunEnded(run.ending)
+    if max(run.hold_seq, run.edited_seq) > seq:
+        raise Conflict("stale", "An edit or a hold is newer than this seq. Read the run and check again.")
+    declared = run.declared.credentials
+    if undeclared := [name for name in credentials if name not in declared]:
+        raise Invalid("credentials", f"The run did not declare {', '.join(undeclared)}.")
+    failed = [name for name, works in credentials.items() if not works]
+    missing = [name for name in declared if name not in credentials]
+    if missing and run.credentials_due and not failed:
+        raise Invalid("credentials", f"Say whether each declared credential works. Missing: {', '.join(missing)}.")
+    if failed or run.credentials_due or run.unconfirmed_edits:
+        confirmed = () if failed else tuple(edit.seq for edit in run.unconfirmed_edits)
+        run = turn.record(run, events.RunRechecked(credentials, confirmed))
+    if failed:
+        message = f"These credentials no longer work: {', '.join(failed)}."
+        pauses.pause_run(turn, run, pauses.PauseOrder(message, grace_seconds=0))
+        turn.record(run, events.PauseDelivered(None))
+        escalations.escalate(turn, run, "credentials_failed", "", message)

@@ -1,0 +1,110 @@
+"""Telling people that something needs them, and withdrawing the call when it no longer does."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from approvals.contract import authority, events
+from approvals.contract.state import Approval, Escalation, EscalationKind, Run
+from approvals.contract.state.runs import topic
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.world import World
+
+_UNKNOWN = "Nobody knows whether this step took effect. Check the system that it acts on, then settle it."
+_LOST = "The agent has missed three heartbeats."
+
+
+def escalate(
+    turn: Turn, run: Run, kind: EscalationKind, subject: str, message: str, recipients: Sequence[str] = ()
+) -> None:
+    """Tell the recipients, or whoever is accountable. Saying the same to the same people again does nothing."""
+    run = turn.current(run)
+    told = tuple(recipients or accountable(turn.world, run))
+    existing = run.escalations.get(topic(kind, subject))
+    if existing:
+        before = turn.world.get(Escalation, existing)
+        if (before.message, before.recipients) == (message, told):
+            return
+    turn.record(run, events.EscalationRaised(existing or turn.new_id(run), kind, subject, message, told), SYSTEM)
+
+
+def resolve(turn: Turn, run: Run, kind: EscalationKind, subject: str = "") -> None:
+    if existing := turn.current(run).escalations.get(topic(kind, subject)):
+        turn.record(run, events.EscalationResolved(existing), SYSTEM)
+
+
+def acknowledge(turn: Turn, escalation: Escalation, reason: str) -> None:
+    if escalation.status == "open":
+        turn.record(turn.world.run(escalation.run), events.EscalationAcknowledged(escalation.id, reason))
+
+
+def accountable(world: World, run: Run) -> list[str]:
+    """The owners; if none is active, the backups; failing those, the administrators."""
+    return (
+        authority.active(world, authority.owners(world, run))
+        or authority.active(world, authority.backups(world, run))
+        or _administrators(world)
+    )
+
+
+def _administrators(world: World) -> list[str]:
+    return sorted(person.username for person in world.administrators())
+
+
+def ladder(turn: Turn, approval: Approval) -> list[list[str]]:
+    """Who is told of an unanswered approval, level by level."""
+    world, run = turn.world, turn.world.run(approval.run)
+    voters = authority.eligible_for_any(world, run, turn.step(run, approval.key), approval.rules)
+    backups = authority.active(world, authority.backups(world, run))
+    owners = authority.owners(world, run)
+    first = [name for name in voters if name in owners or name in approval.named_approvers]
+    first.sort(key=lambda name: name not in owners)
+    levels = [[name for name in level if name not in approval.voters] for level in (first, backups)]
+    return [*levels, _administrators(world)]
+
+
+def next_level(levels: list[list[str]], reached: int) -> int | None:
+    """The next level, counting from 1, that has anyone on it."""
+    return next((level for level in range(reached + 1, len(levels) + 1) if levels[level - 1]), None)
+
+
+def chase(turn: Turn, run: Run, approval: Approval) -> None:
+    """Climb the ladder as far as the clock has: after downtime, several levels are told at once."""
+    levels = ladder(turn, approval)
+    interval = timedelta(seconds=turn.world.agent(run.agent).settings.escalation.after)
+    reached, due = approval.escalation_level, approval.escalates_at
+    while due and due <= turn.now:
+        reached = next_level(levels, reached) or len(levels)
+        due = due + interval if next_level(levels, reached) and due + interval < approval.expires_at else None
+    turn.record(run, events.ApprovalEscalated(approval.token, reached, due))
+    told = list(dict.fromkeys(name for level in levels[:reached] for name in level))
+    escalate(turn, run, "unanswered", approval.key, "A request is still waiting for a decision.", told)
+
+
+def review(turn: Turn, run: Run) -> None:
+    """Keep the escalations that stand for a condition in step with it."""
+    for key in run.unknown:
+        if topic("unknown_outcome", key) not in run.escalations:
+            escalate(turn, run, "unknown_outcome", key, _UNKNOWN)
+    if run.lost and topic("lost") not in run.escalations:
+        escalate(turn, run, "lost", "", _LOST)
+    for name, escalation_id in run.escalations.items():
+        kind, _, subject = name.partition(":")
+        over = {
+            "unanswered": subject not in run.pending,
+            "unknown_outcome": subject not in run.unknown,
+            "lost": not run.lost,
+            "unclaimed": run.claimable_since is None,
+            "paused_by_agent": not run.pauses,
+            "credentials_failed": not run.pauses,
+        }
+        if over.get(kind):
+            turn.record(run, events.EscalationResolved(escalation_id), SYSTEM)
+
+
+def hand_over(turn: Turn, run: Run) -> None:
+    """Tell a new owner of what is still open."""
+    for escalation_id in turn.current(run).escalations.values():
+        open_one = turn.world.get(Escalation, escalation_id)
+        if open_one.status == "open":
+            told = dict.fromkeys([*accountable(turn.world, turn.current(run)), *open_one.recipients])
+            escalate(turn, run, open_one.kind, open_one.subject, open_one.message, list(told))

@@ -1,0 +1,38 @@
+"""state + event -> state. Each stream folds on its own, without reading any other."""
+
+from collections.abc import Callable
+
+from approvals.contract.fold import approvals, config, control, runs, steps
+from approvals.contract.state import Agent, Person, Portal, Run, Token
+from approvals.contract.world import World
+from audit.format import Draft
+
+Head = Run | Person | Agent | Token | Portal
+_HEADS: dict[str, type[Head]] = {"run": Run, "person": Person, "agent": Agent, "token": Token, "portal": Portal}
+_RUN_FOLDS: tuple[Callable[[World, Run, Draft], None], ...] = (runs.fold, steps.fold, approvals.fold, control.fold)
+
+
+def head_of(world: World, stream: str) -> Head | None:
+    """The record that the stream is about."""
+    kind, _, name = stream.partition(":")
+    head: Head | None = world.find(_HEADS[kind], name)
+    return head
+
+
+def latest_seq(world: World, stream: str) -> int:
+    head = head_of(world, stream)
+    return head.seq if head else 0
+
+
+def fold(world: World, entry: Draft) -> None:
+    kind, _, name = entry.stream.partition(":")
+    if kind != "run":
+        config.fold(world, name, entry)
+        return
+    if entry.seq == 1:
+        world.put(runs.opened(name, entry))
+    for fold_topic in _RUN_FOLDS:
+        fold_topic(world, world.run(name), entry)
+    run = world.run(name)
+    claimable = run.may_act and (run.lost or (run.released and run.unblocked))
+    world.change(run, seq=entry.seq, claimable_since=(run.claimable_since or entry.time) if claimable else None)

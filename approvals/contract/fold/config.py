@@ -1,0 +1,66 @@
+from approvals.contract import events
+from approvals.contract.state import Agent, Pause, Person, Portal, Token
+from approvals.contract.world import World
+from audit.format import Draft
+
+
+def fold(world: World, name: str, entry: Draft) -> None:
+    match event := entry.data:
+        case events.PersonConfigured(settings=settings):
+            world.put(
+                Person(
+                    username=name,
+                    seq=entry.seq,
+                    email=settings.email,
+                    is_active=settings.active,
+                    is_approver="approver" in settings.roles,
+                    is_auditor="auditor" in settings.roles,
+                    is_administrator="administrator" in settings.roles,
+                )
+            )
+        case events.AgentConfigured():
+            before = world.find(Agent, name)
+            world.put(
+                Agent(
+                    name=name,
+                    seq=entry.seq,
+                    settings=event.settings,
+                    policy_version=event.policy_version,
+                    pause=before.pause if before else None,
+                )
+            )
+        case events.TokenCreated():
+            world.put(
+                Token(
+                    id=name,
+                    seq=entry.seq,
+                    secret_sha256=event.secret_sha256,
+                    agent=event.agent,
+                    person=event.person,
+                    acts_for=event.acts_for,
+                    scope=event.scope,
+                    created_at=entry.time,
+                    expires_at=event.expires_at,
+                )
+            )
+        case events.TokenRevoked():
+            world.change(world.get(Token, name), seq=entry.seq, revoked_at=entry.time)
+        case events.AgentPaused():
+            world.change(world.agent(name), seq=entry.seq, pause=_pause(entry))
+        case events.AgentResumed():
+            world.change(world.agent(name), seq=entry.seq, pause=None)
+        case events.PortalPaused():
+            world.put(Portal(seq=entry.seq, pause=_pause(entry)))
+        case events.PortalResumed():
+            world.put(Portal(seq=entry.seq))
+
+
+def _pause(entry: Draft) -> Pause:
+    return Pause(
+        source=entry.stream,
+        by=entry.actor,
+        reason=entry.data.reason,
+        at=entry.time,
+        grace_until=entry.time,
+        seq=entry.seq,
+    )

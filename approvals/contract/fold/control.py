@@ -1,0 +1,89 @@
+from datetime import timedelta
+from typing import Literal
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from approvals.contract import events
+from approvals.contract.fold.marks import end_hold, given, unblock, unpause, worked_on
+from approvals.contract.state import Edit, OpenInterruption, Ownership, Pause, Run
+from approvals.contract.world import World
+from audit.format import Draft
+
+
+def fold(world: World, run: Run, entry: Draft) -> None:
+    match event := entry.data:
+        case events.PauseRequested():
+            pause = Pause(
+                source=event.source,
+                by=entry.actor,
+                reason=event.reason,
+                at=entry.time,
+                grace_until=event.grace_until,
+                seq=entry.seq,
+            )
+            world.change(run, pauses=(*_other_pauses(run, event.source), pause), hold_seq=entry.seq)
+        case events.PauseDelivered():
+            world.change(run, told_to_stop=True, stopped_before=event.before)
+        case events.RunStopped():
+            world.change(run, stopped=True)
+        case events.RunPaused():
+            world.change(run, stopped=True, frozen_seq=entry.seq)
+        case events.RunResumed():
+            run = world.change(run, pauses=_other_pauses(run, event.source))
+            if not run.pauses:
+                unpause(world, run)
+            end_hold(world, run, entry)
+            unblock(world, run, entry)
+        case events.RunEdited():
+            _edit(world, run, entry, event)
+        case events.RunRechecked():
+            if all(event.credentials.values()):
+                worked_on(world, world.change(run, credentials_due=False, unconfirmed_edits=()))
+        case events.RunReassigned():
+            _hand_over(world, run, entry, event.owner, "reassigned")
+        case events.RunTakenOver():
+            _hand_over(world, run, entry, entry.actor.name, "took_over")
+        case events.InterruptionOpened():
+            declared = next(d for d in run.declared.prohibited_interruptions if d.name == event.name)
+            expires_at = entry.time + timedelta(seconds=declared.max_seconds)
+            opened = OpenInterruption(name=event.name, tools=declared.tools, keys=(event.first,), expires_at=expires_at)
+            world.change(run, interruptions=(*run.interruptions, opened))
+        case events.InterruptionAdvanced(name=name, first=first, keys=keys):
+            advanced = (replace(i, keys=keys) if _is(i, name, first) else i for i in run.interruptions)
+            world.change(run, interruptions=tuple(advanced))
+        case events.InterruptionClosed(name=name, first=first):
+            world.change(run, interruptions=tuple(i for i in run.interruptions if not _is(i, name, first)))
+        case events.UndoRequested():
+            run = world.change(run, undo_queue=event.queue, undo_seq=entry.seq)
+            unblock(world, world.change(run, released=True, worker=None), entry)
+
+
+def _other_pauses(run: Run, source: str) -> tuple[Pause, ...]:
+    return tuple(pause for pause in run.pauses if pause.source != source)
+
+
+def _is(interruption: OpenInterruption, name: str, first: str) -> bool:
+    return (interruption.name, interruption.keys[0]) == (name, first)
+
+
+def _edit(world: World, run: Run, entry: Draft, event: events.RunEdited) -> None:
+    changes = given(event, "plan", "context", "instruction")
+    edit = Edit(seq=entry.seq, by=entry.actor.name, at=entry.time, reason=event.reason, **changes)
+    world.change(
+        run,
+        instructions=run.instructions if event.instruction is UNSET else (*run.instructions, event.instruction),
+        unconfirmed_edits=(*run.unconfirmed_edits, edit),
+        edited_seq=entry.seq,
+        revised_seq=entry.seq,
+        **given(event, "plan", "context"),
+    )
+    unblock(world, run, entry)
+
+
+def _hand_over(world: World, run: Run, entry: Draft, person: str, how: Literal["reassigned", "took_over"]) -> None:
+    event = entry.data
+    ownership = Ownership(
+        person=person, since=entry.time, how=how, by=entry.actor.name, reason=event.reason, votes=event.votes
+    )
+    world.change(run, ownerships=(*run.ownerships, ownership))

@@ -1,0 +1,79 @@
+from approvals.contract import events
+from approvals.contract.fold.marks import given, unblock, unpause, worked_on
+from approvals.contract.state import Checkpoint, Escalation, Memo, Ownership, Run
+from approvals.contract.state.runs import Ending, topic
+from approvals.contract.world import World
+from audit.format import Draft
+
+
+def opened(run_id: str, entry: Draft) -> Run:
+    event: events.RunOpened = entry.data
+    return Run(
+        id=run_id,
+        seq=entry.seq,
+        agent=event.agent,
+        key=event.key,
+        task=event.task,
+        ancestors=event.ancestors,
+        acts_for=event.acts_for,
+        declared=event.declared,
+        agent_tools=event.agent_tools,
+        ownerships=(Ownership(person=event.owner, since=entry.time, how="configured"),),
+        opened_at=entry.time,
+        last_contact_at=entry.time,
+        plan=event.plan,
+        context=event.context,
+    )
+
+
+def fold(world: World, run: Run, entry: Draft) -> None:
+    match event := entry.data:
+        case events.MemoStored():
+            world.put(Memo(run=run.id, key=event.key, seq=entry.seq, value=event.value))
+            worked_on(world, run)
+        case events.RunCheckpointed():
+            world.put(Checkpoint(run=run.id, key=event.key, seq=entry.seq))
+            world.change(run, revised_seq=entry.seq, **given(event, "plan", "context", "next", "obligations"))
+            worked_on(world, run)
+        case events.RunReleased():
+            world.change(run, released=True, unblocked=event.unblocked, worker=None)
+        case events.RunClaimed():
+            world.change(run, worker=event.worker, claimed_seq=entry.seq, lost=False)
+            worked_on(world, run)
+        case events.RunLost():
+            world.change(run, lost=True, worker=None)
+        case events.RunFound():
+            world.change(run, lost=False)
+        case events.RunFinished():
+            _end(world, world.change(run, result=event.result), entry, event.outcome)
+        case events.RunAborted():
+            _end(world, world.change(run, undo_queue=()), entry, "aborted")
+        case events.ChildOpened():
+            world.change(run, children=run.children + 1, open_children=run.open_children + 1)
+        case events.ChildUnblocked():
+            unblock(world, run, entry)
+        case events.ChildEnded():
+            unblock(world, world.change(run, open_children=run.open_children - 1), entry)
+        case events.EscalationRaised():
+            world.find(Escalation, event.id)  # raising it again replaces the stored one
+            world.put(
+                Escalation(
+                    id=event.id,
+                    run=run.id,
+                    kind=event.kind,
+                    subject=event.subject,
+                    message=event.message,
+                    recipients=event.recipients,
+                    raised_at=entry.time,
+                )
+            )
+            world.change(run, escalations={**run.escalations, topic(event.kind, event.subject): event.id})
+        case events.EscalationAcknowledged():
+            world.change(world.get(Escalation, event.id), status="acknowledged")
+        case events.EscalationResolved():
+            world.change(world.get(Escalation, event.id), status="resolved")
+            world.change(run, escalations={t: id_ for t, id_ in run.escalations.items() if id_ != event.id})
+
+
+def _end(world: World, run: Run, entry: Draft, ending: Ending) -> None:
+    unpause(world, world.change(run, ending=ending, ended_at=entry.time, lost=False))

@@ -1,0 +1,76 @@
+"""Prohibited interruptions: sequences of tools that a pause or an abort must not cut in two."""
+
+from typing import Literal
+
+from approvals.contract import escalations, events
+from approvals.contract.state import OpenInterruption, Run, Step
+from approvals.contract.turn import SYSTEM, Turn
+
+How = Literal["completed", "never_started", "failed", "unknown", "timed_out", "forced"]
+_WHY_INCOMPLETE: dict[How, str] = {
+    "failed": "one of its steps failed",
+    "unknown": "the outcome of one of its steps is unknown",
+    "timed_out": "its time ran out",
+    "forced": "it was cut by force",
+}
+
+
+def protects(run: Run, step: Step | None, tool: str | None) -> bool:
+    """Whether the step may go despite a hold or an abort."""
+    if step and step.state == "in_flight":
+        return any(step.key in interruption.keys[1:] for interruption in run.interruptions)
+    if step and (step.state == "unknown" or step.is_undo):
+        return False
+    return _continued_by(run, tool) is not None
+
+
+def awaits(run: Run, tool: str | None) -> bool:
+    return any(tool in interruption.remaining for interruption in run.interruptions)
+
+
+def starts_one(run: Run, tool: str | None) -> bool:
+    return any(declared.tools[0] == tool for declared in run.declared.prohibited_interruptions)
+
+
+def _continued_by(run: Run, tool: str | None) -> OpenInterruption | None:
+    return next((i for i in run.interruptions if i.remaining[:1] == (tool,)), None)
+
+
+def note_grant(turn: Turn, run: Run, step: Step) -> None:
+    if step.is_undo or any(step.key in interruption.keys for interruption in run.interruptions):
+        return
+    if interruption := _continued_by(run, step.tool):
+        _advance(turn, run, interruption, (*interruption.keys, step.key))
+        return
+    for declared in run.declared.prohibited_interruptions:
+        if declared.tools[0] == step.tool:
+            turn.record(run, events.InterruptionOpened(declared.name, step.key), SYSTEM)
+
+
+def review(turn: Turn, run: Run) -> None:
+    """Close the interruptions that their steps' reports have ended."""
+    for interruption in run.interruptions:
+        steps = [turn.step(run, key) for key in interruption.keys]
+        states = [step.state for step in steps]
+        last = steps[-1].attempts[-1]
+        if states in (["failed"], ["ready"]):
+            close(turn, run, interruption, "never_started")
+        elif "failed" in states or "ready" in states[:-1]:
+            close(turn, run, interruption, "failed")
+        elif states[-1] == "ready":
+            # It did not run after all, so that tool may still go once.
+            _advance(turn, run, interruption, interruption.keys[:-1])
+        elif not interruption.remaining and "in_flight" not in states and (last.reports or last.settled_as):
+            close(turn, run, interruption, "completed" if set(states) == {"done"} else "unknown")
+
+
+def close(turn: Turn, run: Run, interruption: OpenInterruption, how: How) -> None:
+    first = interruption.keys[0]
+    turn.record(run, events.InterruptionClosed(interruption.name, first, how), None if how == "forced" else SYSTEM)
+    if why := _WHY_INCOMPLETE.get(how):
+        message = f'The prohibited interruption "{interruption.name}" closed incomplete: {why}.'
+        escalations.escalate(turn, run, "interrupted", first, message)
+
+
+def _advance(turn: Turn, run: Run, interruption: OpenInterruption, keys: tuple[str, ...]) -> None:
+    turn.record(run, events.InterruptionAdvanced(interruption.name, interruption.keys[0], keys), SYSTEM)

@@ -1,0 +1,33 @@
+"""`once: "agent"`: one step for a key across all of an agent's runs."""
+
+from approvals.contract import events, verdicts
+from approvals.contract.state import Run, Step
+from approvals.contract.turn import Turn
+from approvals.contract.verdicts import Verdict
+
+
+def holder(turn: Turn, run: Run, key: str) -> Step | None:
+    """The step of another run that has this key, preferring one that had an effect."""
+    others = [s for s in turn.world.once_steps(run.agent, key) if s.run != run.id and _holds_key(turn, s)]
+    return min(others, key=lambda step: (step.state != "done", step.proposed_at), default=None)
+
+
+def _holds_key(turn: Turn, step: Step) -> bool:
+    if may_have_had_effect(step) or (step.denial and step.denial.by == "person"):
+        return True
+    return turn.world.run(step.run).active
+
+
+def may_have_had_effect(step: Step) -> bool:
+    return step.state in ("done", "in_flight", "unknown")
+
+
+def verdict_from(turn: Turn, run: Run, first: Step) -> Verdict:
+    """The other run is only read: it has its own lock, and its own commands enforce its deadlines."""
+    if outcome := verdicts.outcome_of(first):
+        turn.record(run, events.StepDeduplicated(first.key, first.tool, first.run))
+        return Verdict(outcome.kind, {**outcome.details, "first_run": first.run})
+    live = first.live_attempt
+    if first.state == "unknown" or (live and live.lease_expires_at <= turn.now):
+        return Verdict("unknown", {"first_run": first.run})
+    return Verdict("busy", {"reason": "Another run holds this key.", "first_run": first.run})

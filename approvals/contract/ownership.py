@@ -1,0 +1,29 @@
+"""Changing who is accountable for a run."""
+
+from approvals.contract import authority, escalations, events, pauses
+from approvals.contract.refusals import Conflict, Invalid
+from approvals.contract.state import Person, Run
+from approvals.contract.turn import Turn
+
+
+def reassign(turn: Turn, run: Run, owner: str, reason: str) -> None:
+    person = turn.world.find(Person, owner)
+    to_self = owner == turn.actor.name
+    if person is None or not person.is_active or not (person.is_approver or to_self):
+        raise Invalid("owner", "The new owner must be an active person with the approver role.")
+    if owner != run.owner or run.taken_over:
+        turn.record(run, events.RunReassigned(owner, votes=not to_self or _has_vote(turn, run), reason=reason))
+        escalations.hand_over(turn, run)
+
+
+def take_over(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
+    if run.taken_over and run.owner != turn.actor.name:
+        raise Conflict("taken_over", f"{run.owner} has taken this run over. An administrator can reassign it.")
+    pauses.pause_run(turn, run, pauses.PauseOrder(reason, grace_seconds=0, force=force))
+    if not run.taken_over:
+        turn.record(run, events.RunTakenOver(votes=_has_vote(turn, run), reason=reason))
+        escalations.hand_over(turn, run)
+
+
+def _has_vote(turn: Turn, run: Run) -> bool:
+    return turn.actor.name in authority.default_voters(turn.world, run)

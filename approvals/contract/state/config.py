@@ -1,0 +1,118 @@
+"""People, agents and tokens."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from approvals.contract.policy import Policy
+from approvals.contract.state.record import Record
+from audit.format import Actor
+
+Role = Literal["approver", "auditor", "administrator"]
+Scope = Literal["full", "read"]
+PORTAL = "all"
+
+
+class Pause(Struct, frozen=True, kw_only=True):
+    """`source` is the stream it was placed on, which is also the only place where it can be lifted."""
+
+    source: str
+    by: Actor
+    reason: str
+    at: datetime
+    grace_until: datetime
+    seq: int
+
+
+class PersonSettings(Struct, frozen=True, kw_only=True):
+    email: str = ""
+    roles: tuple[Role, ...] = ()
+    active: bool = True
+
+
+class Person(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("username",)
+
+    username: str
+    seq: int
+    email: str
+    is_active: bool
+    is_approver: bool
+    is_auditor: bool
+    is_administrator: bool
+
+    @property
+    def settings(self) -> PersonSettings:
+        held: dict[Role, bool] = {
+            "administrator": self.is_administrator,
+            "approver": self.is_approver,
+            "auditor": self.is_auditor,
+        }
+        roles = tuple(role for role in held if held[role])
+        return PersonSettings(email=self.email, roles=roles, active=self.is_active)
+
+
+class EscalationTimes(Struct, frozen=True, kw_only=True):
+    """Seconds between reminders of an unanswered approval, and until it expires."""
+
+    after: int = 15 * 60
+    expire: int = 24 * 3600
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    """The most seconds that a run may declare."""
+
+    prohibited_interruption: int = 5 * 60
+    lease: int = 3600
+    heartbeat: int = 3600
+
+
+class AgentSettings(Struct, frozen=True, kw_only=True):
+    owner: str
+    backups: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    delegates_to: tuple[str, ...] = ()
+    requires_parent: bool = False
+    escalation: EscalationTimes = EscalationTimes()
+    limits: Limits = Limits()
+    policy: Policy = Policy()
+
+
+class Agent(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("name",)
+
+    name: str
+    seq: int
+    settings: AgentSettings
+    policy_version: int
+    pause: Pause | None = None
+
+    @property
+    def owner(self) -> str:
+        return self.settings.owner
+
+
+class Portal(Record, frozen=True, kw_only=True):
+    """What holds for every agent at once. There is one, whose id is PORTAL."""
+
+    KEY_FIELDS = ("id",)
+
+    id: str = PORTAL
+    seq: int = 0
+    pause: Pause | None = None
+
+
+class Token(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("id",)
+
+    id: str
+    seq: int
+    secret_sha256: str
+    agent: str | None
+    person: str | None
+    acts_for: str | None
+    scope: Scope
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None = None

@@ -1,0 +1,265 @@
+"""Runs, and what hangs off them besides steps."""
+
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from approvals.contract.state.config import Pause
+from approvals.contract.state.record import Record
+
+Ending = Literal["completed", "failed", "aborted"]
+Status = Literal["completed", "failed", "aborted", "pausing", "paused", "waiting", "running"]
+EscalationKind = Literal[
+    "unanswered",
+    "unknown_outcome",
+    "contradiction",
+    "lost",
+    "unclaimed",
+    "paused_by_agent",
+    "credentials_failed",
+    "interrupted",
+    "not_undone",
+]
+MISSED_HEARTBEATS = 3
+
+
+class ProhibitedInterruption(Struct, frozen=True, kw_only=True):
+    name: str
+    tools: tuple[str, ...]
+    reason: str
+    max_seconds: int
+
+
+class OpenInterruption(Struct, frozen=True, kw_only=True):
+    """A prohibited interruption under way. `keys` are the steps granted so far, one for each tool."""
+
+    name: str
+    tools: tuple[str, ...]
+    keys: tuple[str, ...]
+    expires_at: datetime
+
+    @property
+    def remaining(self) -> tuple[str, ...]:
+        return self.tools[len(self.keys) :]
+
+
+class Declaration(Struct, frozen=True, kw_only=True):
+    """What the agent said of the run on opening it. It never changes."""
+
+    intent: str
+    input: Any = None
+    tools: tuple[str, ...] | None = None
+    credentials: tuple[str, ...] = ()
+    heartbeat_seconds: int = 300
+    pause_points: tuple[str, ...] = ()
+    prohibited_interruptions: tuple[ProhibitedInterruption, ...] = ()
+
+
+class Obligation(Struct, frozen=True, kw_only=True):
+    what: str
+    due: datetime | None = None
+    delegate: str | None = None
+
+
+class Ownership(Struct, frozen=True, kw_only=True):
+    person: str
+    since: datetime
+    how: Literal["configured", "reassigned", "took_over"]
+    by: str | None = None
+    reason: str | None = None
+    votes: bool = True
+
+
+class Edit(Struct, frozen=True, kw_only=True):
+    seq: int
+    by: str
+    at: datetime
+    reason: str
+    plan: list[Any] | UnsetType = UNSET
+    context: dict[str, Any] | UnsetType = UNSET
+    instruction: str | UnsetType = UNSET
+
+
+class Run(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("id",)
+
+    id: str
+    seq: int
+    agent: str
+    key: str
+    task: str | None
+    ancestors: tuple[str, ...]  # from the root down to the parent
+    acts_for: str | None
+    declared: Declaration
+    agent_tools: tuple[str, ...]  # what the agent had at opening
+    ownerships: tuple[Ownership, ...]
+    opened_at: datetime
+
+    plan: list[Any]
+    context: dict[str, Any]
+    next: Any = None
+    obligations: tuple[Obligation, ...] = ()
+    instructions: tuple[str, ...] = ()
+    revised_seq: int = 0
+
+    ending: Ending | None = None
+    ended_at: datetime | None = None
+    result: Any = None
+
+    # Summaries of the steps and children, so that no command has to load them all.
+    leases: dict[str, datetime] = {}
+    pending: dict[str, datetime] = {}
+    unknown: tuple[str, ...] = ()
+    undelivered: tuple[str, ...] = ()  # steps with news that the agent has not yet asked for
+    children: int = 0
+    open_children: int = 0
+    escalations: dict[str, str] = {}  # open ones: topic to id
+
+    pauses: tuple[Pause, ...] = ()
+    told_to_stop: bool = False
+    stopped: bool = False
+    frozen_seq: int | None = None  # set once its descendants have stopped too
+    stopped_before: dict[str, Any] | None = None  # the step that it asked for when it was told
+    interruptions: tuple[OpenInterruption, ...] = ()
+    undo_queue: tuple[str, ...] = ()
+    undo_seq: int = 0
+
+    unconfirmed_edits: tuple[Edit, ...] = ()
+    edited_seq: int = 0
+    credentials_due: bool = False
+    hold_seq: int = 0  # the latest start or end of a hold
+    hold_ended_at: datetime | None = None
+
+    released: bool = False
+    unblocked: bool = False  # something has let it move since it was released
+    unblocked_seq: int = 0
+    worker: str | None = None
+    claimed_seq: int = 0
+    claimable_since: datetime | None = None
+    lost: bool = False
+    # The one field that is not folded from the journal, which heartbeats would otherwise flood.
+    last_contact_at: datetime
+
+    @property
+    def stream(self) -> str:
+        return f"run:{self.id}"
+
+    @property
+    def root(self) -> str:
+        return self.ancestors[0] if self.ancestors else self.id
+
+    @property
+    def parent(self) -> str | None:
+        return self.ancestors[-1] if self.ancestors else None
+
+    @property
+    def owner(self) -> str:
+        return self.ownerships[-1].person
+
+    @property
+    def taken_over(self) -> bool:
+        return self.ownerships[-1].how == "took_over"
+
+    @property
+    def status(self) -> Status:
+        if self.ending:
+            return self.ending
+        if self.pauses:
+            return "paused" if self.frozen_seq else "pausing"
+        return "waiting" if self.pending else "running"
+
+    @property
+    def liveness(self) -> Literal["ok", "lost"]:
+        return "lost" if self.lost else "ok"
+
+    @property
+    def in_flight(self) -> bool:
+        return bool(self.leases or self.interruptions)
+
+    @property
+    def active(self) -> bool:
+        """Whether it could still have an effect. An ended run can, by what is in flight or by an undo."""
+        return not self.ending or self.in_flight or bool(self.undo_queue)
+
+    @property
+    def unstopped(self) -> bool:
+        """Whether it was told to pause or end, and is still going."""
+        return self.in_flight if self.ending else bool(self.pauses) and not self.stopped
+
+    @property
+    def undoing(self) -> bool:
+        return bool(self.undo_queue) and all(pause.seq < self.undo_seq for pause in self.pauses)
+
+    @property
+    def may_act(self) -> bool:
+        return not (self.ending or self.stopped) or bool(self.interruptions) or self.undoing
+
+    @property
+    def silence_allowed(self) -> timedelta:
+        return timedelta(seconds=MISSED_HEARTBEATS * self.declared.heartbeat_seconds)
+
+    @property
+    def lost_at(self) -> datetime | None:
+        waiting = self.undo_queue[0] in self.pending if self.undoing else bool(self.pending)
+        # A worker that took the run for one decision must act on it, though others are still pending.
+        excused = waiting and not (self.worker and self.undelivered)
+        if self.lost or self.released or excused or not self.may_act:
+            return None
+        return max(self.last_contact_at, self.hold_ended_at or self.last_contact_at) + self.silence_allowed
+
+    @property
+    def unclaimed_at(self) -> datetime | None:
+        if not self.claimable_since or self.lost or topic("unclaimed") in self.escalations:
+            return None
+        return self.claimable_since + self.silence_allowed
+
+    @property
+    def due_at(self) -> datetime | None:
+        """The earliest of its deadlines."""
+        deadlines = [
+            self.lost_at,
+            self.unclaimed_at,
+            *self.leases.values(),
+            *self.pending.values(),
+            *(interruption.expires_at for interruption in self.interruptions),
+        ]
+        return min(filter(None, deadlines), default=None)
+
+
+class Memo(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("run", "key")
+
+    run: str
+    key: str
+    seq: int
+    value: Any
+
+
+class Checkpoint(Record, frozen=True, kw_only=True):
+    """Remembers that a key was used, so that a replay cannot put old state back."""
+
+    KEY_FIELDS = ("run", "key")
+
+    run: str
+    key: str
+    seq: int
+
+
+class Escalation(Record, frozen=True, kw_only=True):
+    """Something that people were told needs them."""
+
+    KEY_FIELDS = ("id",)
+
+    id: str
+    run: str
+    kind: EscalationKind
+    subject: str
+    message: str
+    recipients: tuple[str, ...]
+    raised_at: datetime
+    status: Literal["open", "acknowledged", "resolved"] = "open"
+
+
+def topic(kind: EscalationKind, subject: str = "") -> str:
+    return f"{kind}:{subject}"

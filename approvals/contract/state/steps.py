@@ -1,0 +1,183 @@
+"""Steps, their attempts and their approvals."""
+
+import hashlib
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from approvals.contract.policy import Match
+from approvals.contract.state.record import Record
+
+Outcome = Literal["done", "failed", "unknown", "not_run"]
+Stage = Literal["waiting", "ready", "done", "failed", "denied"]
+StepState = Literal["waiting", "ready", "in_flight", "unknown", "done", "failed", "denied"]
+ApprovalStatus = Literal["pending", "approved", "denied", "steered", "answered", "expired", "withdrawn"]
+UNDO_PREFIX = "undo:"
+
+
+class Call(Struct, frozen=True, kw_only=True):
+    tool: str
+    args: dict[str, Any]
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    prompt: str
+    schema: Any = None
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    """What the first request for a step fixes: a call or a question, and how to treat it."""
+
+    tool: str | None = None
+    args: dict[str, Any] | None = None
+    question: Question | None = None
+    reason: str | None = None
+    ask: bool = False
+    retry_safe: bool = False
+    once: Literal["agent"] | None = None
+
+
+class Attempt(Struct, frozen=True, kw_only=True):
+    """One grant. Its `outcome` is None while its lease is live."""
+
+    id: str
+    granted_at: datetime
+    lease_seconds: int
+    lease_expires_at: datetime
+    outcome: Outcome | None = None
+    reports: tuple[Outcome, ...] = ()
+    settled_as: Outcome | None = None
+
+
+class Denial(Struct, frozen=True, kw_only=True):
+    by: Literal["person", "policy", "system"]
+    reason: str
+
+
+class Clearance(Struct, frozen=True, kw_only=True):
+    """What people agreed to, kept so that it can be checked again at the moment of the grant."""
+
+    rules: tuple[Match, ...]
+    voters: tuple[str, ...]
+    expires_at: datetime
+    seq: int
+
+
+class Step(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("run", "key")
+
+    run: str
+    key: str
+    agent: str
+    seq: int
+    proposed_at: datetime
+    proposal: Proposal
+    acts_for: str | None = None
+    steered_args: dict[str, Any] | None = None
+    instruction: str | None = None
+    # Where the step stands when no attempt says otherwise; `state` is the whole truth.
+    stage: Stage = "ready"
+    attempt: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    approval: str | None = None
+    clearance: Clearance | None = None
+    denial: Denial | None = None
+    result: Any = None
+    error: Any = None
+    done_seq: int | None = None
+    done_at: datetime | None = None
+    undo: Call | None = None
+    undone: bool = False
+
+    @property
+    def tool(self) -> str | None:
+        return self.proposal.tool
+
+    @property
+    def args(self) -> dict[str, Any] | None:
+        return self.proposal.args if self.steered_args is None else self.steered_args
+
+    @property
+    def once(self) -> bool:
+        return self.proposal.once is not None
+
+    @property
+    def is_undo(self) -> bool:
+        return self.key.startswith(UNDO_PREFIX)
+
+    @property
+    def state(self) -> StepState:
+        outcomes = {attempt.outcome for attempt in self.attempts}
+        if "done" in outcomes:
+            return "done"
+        if None in outcomes:
+            return "in_flight"
+        return "unknown" if "unknown" in outcomes else self.stage
+
+    @property
+    def live_attempt(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.outcome is None), None)
+
+    @property
+    def idempotency_key(self) -> str:
+        return hashlib.sha256(f"{self.run}\n{self.key}".encode()).hexdigest()[:32]
+
+    def granted(self, attempt_id: str) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.id == attempt_id), None)
+
+
+class Vote(Struct, frozen=True, kw_only=True):
+    person: str
+    at: datetime
+    reason: str
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    decision: Literal["approve", "deny", "steer", "answer"]
+    reason: str
+    args: dict[str, Any] | None = None
+    instruction: str | None = None
+    answer: Any = None
+
+
+class Approval(Record, frozen=True, kw_only=True):
+    KEY_FIELDS = ("token",)
+
+    token: str
+    run: str
+    key: str
+    tool: str | None
+    args: dict[str, Any] | None
+    question: Question | None
+    reason: str | None
+    rules: tuple[Match, ...]
+    requested_at: datetime
+    expires_at: datetime
+    escalates_at: datetime | None
+    escalation_level: int = 0
+    votes: tuple[Vote, ...] = ()
+    status: ApprovalStatus = "pending"
+    decision: Decision | None = None
+    decided_by: str | None = None
+    closed_at: datetime | None = None
+
+    @property
+    def voters(self) -> tuple[str, ...]:
+        return tuple(vote.person for vote in self.votes)
+
+    @property
+    def rule_names(self) -> list[str]:
+        return [rule.name for rule in self.rules]
+
+    @property
+    def named_approvers(self) -> list[str]:
+        return sorted({name for rule in self.rules for name in rule.approvers})
+
+    @property
+    def asks_controllers(self) -> bool:
+        return any(not rule.approvers for rule in self.rules)
+
+    @property
+    def due_at(self) -> datetime:
+        return min(self.escalates_at or self.expires_at, self.expires_at)

@@ -1,0 +1,180 @@
+"""Asking to act: the gate that every effect passes."""
+
+from msgspec import Struct
+
+from approvals.contract import authority, decisions, events, interruptions, once, pauses, questions, verdicts
+from approvals.contract.authority import Assessment
+from approvals.contract.policy import Match
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import Denial, Proposal, Run, Step
+from approvals.contract.state.steps import UNDO_PREFIX
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.verdicts import Verdict
+from audit.jsontext import same
+
+DEFAULT_LEASE_SECONDS = 300
+
+
+class StepRequest(Struct, frozen=True, kw_only=True):
+    key: str
+    attempt: str
+    proposal: Proposal
+    lease_seconds: int | None = None
+    retry: str | None = None
+
+
+def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
+    """The first verdict that fits."""
+    step = turn.world.find(Step, run.id, request.key)
+    _validate(turn, run, step, request)
+    if step and _may_reopen(run, step, request):
+        run = turn.record(run, events.StepReopened(step.key, request.attempt))
+        step = turn.step(run, step.key)
+    verdict = (
+        _from_another_run(turn, run, step, request)
+        or (step and _from_history(step, request))
+        or _from_run_state(turn, run, step, request)
+        or _from_authority(turn, run, step or _propose(turn, run, request), request)
+    )
+    if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "recheck"):
+        turn.record(run, events.StepNewsDelivered(request.key, verdict.kind))
+    return verdict
+
+
+def _validate(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> None:
+    limit = turn.world.agent(run.agent).settings.limits.lease
+    if request.lease_seconds and request.lease_seconds > limit:
+        raise Invalid("lease_seconds", f"This agent's limit is {limit} seconds.")
+    if request.retry == request.attempt:
+        raise Invalid("attempt", "A retry needs a new attempt.")
+    if step:
+        _require_same_call(step, request.proposal)
+    elif request.key.startswith(UNDO_PREFIX):
+        raise Invalid("key", f'Keys that start with "{UNDO_PREFIX}" are for undos that a person has queued.')
+    elif request.proposal.question:
+        questions.check_schema(request.proposal.question)
+
+
+def _require_same_call(step: Step, proposal: Proposal) -> None:
+    first = step.proposal
+    if first.question and proposal.question:
+        matches = first.question.prompt == proposal.question.prompt
+        matches = matches and same(first.question.schema, proposal.question.schema)
+    else:
+        matches = first.tool == proposal.tool and (same(first.args, proposal.args) or same(step.args, proposal.args))
+    if not matches:
+        problem = "This key was first used with another tool, other arguments or another question."
+        raise Invalid("key", problem, code="key_reused")
+
+
+def _may_reopen(run: Run, step: Step, request: StepRequest) -> bool:
+    if request.retry is None or request.retry != step.attempt or run.ending or step.is_undo:
+        return False
+    return step.state == "failed" or (step.state == "denied" and step.denial is not None and step.denial.by != "person")
+
+
+def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> Verdict | None:
+    if step and not (step.once and step.state in ("ready", "waiting")):
+        return None
+    first = once.holder(turn, run, request.key)
+    # A step that took a freed key yields it only if a late report shows that the key was not free.
+    if first is None or (step and not once.may_have_had_effect(first)):
+        return None
+    _require_same_call(first, request.proposal)
+    return once.verdict_from(turn, run, first)
+
+
+def _from_history(step: Step, request: StepRequest) -> Verdict | None:
+    if outcome := verdicts.outcome_of(step):
+        return outcome
+    own = step.granted(request.attempt)
+    if step.state == "in_flight":
+        return None if own is step.live_attempt else verdicts.busy("Another attempt holds the lease.")
+    if step.state == "unknown" and (own or not step.proposal.retry_safe):
+        return Verdict("unknown")
+    return verdicts.busy("This attempt is over. Ask again with a new one.") if own else None
+
+
+def _from_run_state(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> Verdict | None:
+    if interruptions.protects(run, step, request.proposal.tool):
+        return None
+    if step and step.is_undo and step.key in run.undo_queue:
+        if not run.undoing:
+            return pauses.tell(turn, run, request.key, request.proposal)
+        return None if step.key == run.undo_queue[0] else verdicts.busy("A newer effect must be undone first.")
+    if run.ending or (step and step.is_undo):
+        return Verdict("unknown" if step and step.state == "unknown" else "ended")
+    if pauses.stops_here(run, request.proposal.tool, turn.now):
+        return pauses.tell(turn, run, request.key, request.proposal)
+    if run.credentials_due or run.unconfirmed_edits:
+        credentials = run.declared.credentials if run.credentials_due else ()
+        return Verdict("recheck", {"credentials": credentials, "edits": run.unconfirmed_edits})
+    return None
+
+
+def _propose(turn: Turn, run: Run, request: StepRequest) -> Step:
+    turn.record(run, events.StepProposed(request.key, request.attempt, request.proposal, turn.acts_for))
+    return turn.step(run, request.key)
+
+
+def _from_authority(turn: Turn, run: Run, step: Step, request: StepRequest) -> Verdict:
+    assessment = authority.assess(turn.world, run, step, step.args)
+    if not assessment.denial and step.stage != "waiting" and _cleared(turn, run, step, assessment):
+        return verdicts.go(step) if step.state == "in_flight" else _grant(turn, run, step, request, assessment)
+    # While an attempt may be having its effect, nothing may suggest that the step did not run.
+    if step.state == "in_flight":
+        return verdicts.busy("The grant no longer stands. Report this attempt as not_run.")
+    if step.state == "unknown":
+        return Verdict("unknown")
+    if assessment.denial:
+        return _deny(turn, run, step, request, assessment)
+    if step.stage != "waiting":
+        asked_before = (Match(agent=run.agent, name=authority.ASKED_BEFORE, then="ask"),)
+        decisions.request_approval(turn, run, step, assessment.asks or asked_before, assessment)
+    approval = turn.world.approval_of(turn.step(run, step.key))
+    return verdicts.wait(approval)
+
+
+def _cleared(turn: Turn, run: Run, step: Step, assessment: Assessment) -> bool:
+    """Whether the step has every yes that it needs, from people who may still give one."""
+    clearance = step.clearance
+    if clearance is None:
+        return step.approval is None and not assessment.asks
+    in_use = step.state != "ready" or interruptions.protects(run, step, step.tool)
+    if turn.now >= clearance.expires_at or (clearance.seq < run.edited_seq and not in_use):
+        return False
+    shown = {(rule.agent, rule.name) for rule in clearance.rules}
+    if any((rule.agent, rule.name) not in shown for rule in assessment.asks):
+        return False
+    return authority.quorums_met(turn.world, run, step, (*clearance.rules, *assessment.asks), clearance.voters)
+
+
+def _grant(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: Assessment) -> Verdict:
+    assert step.tool is not None, "a question is answered, never granted"
+    limit = turn.world.agent(run.agent).settings.limits.lease
+    turn.record(
+        run,
+        events.StepGranted(
+            key=step.key,
+            attempt=request.attempt,
+            tool=step.tool,
+            args=step.args or {},
+            lease_seconds=request.lease_seconds or min(DEFAULT_LEASE_SECONDS, limit),
+            approval=step.approval,
+            rules=assessment.rules,
+            policy_versions=assessment.policy_versions,
+        ),
+    )
+    interruptions.note_grant(turn, run, step)
+    return verdicts.go(step)
+
+
+def _deny(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: Assessment) -> Verdict:
+    denial = Denial(by="policy", reason=assessment.denial or "")
+    decisions.withdraw(turn, run, step, "Policy now denies the step.")
+    turn.record(
+        run, events.StepDenied(step.key, request.attempt, denial, assessment.rules, assessment.policy_versions), SYSTEM
+    )
+    outcome = verdicts.outcome_of(turn.step(run, step.key))
+    assert outcome is not None
+    return outcome

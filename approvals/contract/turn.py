@@ -1,0 +1,42 @@
+"""One command's view: the state, who acts, the time, and the events recorded so far."""
+
+import hashlib
+from datetime import datetime
+
+from approvals.contract.events import Event
+from approvals.contract.fold import fold, latest_seq
+from approvals.contract.state import Run, Step
+from approvals.contract.world import World
+from audit.format import Actor, Draft
+
+SYSTEM = Actor("system", "portal")
+
+
+class Turn:
+    def __init__(self, world: World, actor: Actor, now: datetime, acts_for: str | None = None) -> None:
+        self.world = world
+        self.actor = actor
+        self.now = now
+        self.acts_for = acts_for
+        self.drafts: list[Draft] = []
+
+    def append(self, stream: str, event: Event, actor: Actor | None = None) -> None:
+        seq = latest_seq(self.world, stream) + 1
+        draft = Draft(stream, seq, self.now, event.TYPE, actor or self.actor, event)
+        fold(self.world, draft)
+        self.drafts.append(draft)
+
+    def record(self, run: Run, event: Event, actor: Actor | None = None) -> Run:
+        """Append to the run's stream, and return the run as it now is."""
+        self.append(run.stream, event, actor)
+        return self.current(run)
+
+    def current(self, run: Run) -> Run:
+        return self.world.run(run.id)
+
+    def step(self, run: Run, key: str) -> Step:
+        return self.world.get(Step, run.id, key)
+
+    def new_id(self, run: Run) -> str:
+        """A name for what the run's next event creates. Run ids are random, so these need not be."""
+        return hashlib.sha256(f"{run.id}#{self.current(run).seq + 1}".encode()).hexdigest()[:32]

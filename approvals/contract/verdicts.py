@@ -1,0 +1,39 @@
+"""The answers to "may I act?"."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from approvals.contract.state import Approval, Step
+
+Kind = Literal["done", "failed", "denied", "busy", "unknown", "ended", "paused", "recheck", "wait", "go"]
+
+
+class Verdict(Struct, frozen=True):
+    kind: Kind
+    details: dict[str, Any] = {}
+
+
+def outcome_of(step: Step) -> Verdict | None:
+    """The verdict on a step whose story is over."""
+    executed = {"args": step.args, "instruction": step.instruction, "undone": step.undone}
+    if step.state == "done":
+        return Verdict("done", {"result": step.result, **executed})
+    if step.state == "failed":
+        return Verdict("failed", {"error": step.error, **executed})
+    if step.state == "denied" and step.denial:
+        return Verdict("denied", {"by": step.denial.by, "reason": step.denial.reason, "instruction": step.instruction})
+    return None
+
+
+def busy(reason: str) -> Verdict:
+    return Verdict("busy", {"reason": reason})
+
+
+def wait(approval: Approval) -> Verdict:
+    return Verdict("wait", {"approval": approval.token, "rules": approval.rule_names, "matches": approval.rules})
+
+
+def go(step: Step) -> Verdict:
+    details = {"args": step.args, "idempotency_key": step.idempotency_key, "instruction": step.instruction}
+    return Verdict("go", details)
