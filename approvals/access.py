@@ -1,0 +1,268 @@
+"""Who may see and do what. The API, the admin and the sockets all ask here.
+
+What a caller may not see is `NotFound`; what they see but may not do is `Forbidden`.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.contrib.auth.backends import ModelBackend
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from approvals import models
+from approvals.contract import authority
+from approvals.contract.refusals import Forbidden, NotFound
+from approvals.contract.state import Agent, Approval, Escalation, Person, Run, Scope, Step
+from approvals.contract.world import World
+from audit.format import Actor
+
+Act = Literal["read", "work", "pause", "abort", "resume", "edit", "undo", "settle", "reassign", "takeover"]
+_AGENT_ACTS = {"pause", "abort"}
+_ADMINISTRATOR_ACTS = {"pause", "abort", "reassign", "takeover"}
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A `system` caller is the portal itself, or an operator at its command line."""
+
+    actor: Actor
+    scope: Scope = "full"
+    acts_for: str | None = None
+
+    @classmethod
+    def person(cls, username: str) -> "Caller":
+        return cls(Actor("person", username))
+
+    @property
+    def name(self) -> str:
+        return self.actor.name
+
+    @property
+    def kind(self) -> str:
+        return self.actor.kind
+
+    @property
+    def is_authenticated(self) -> bool:
+        return True
+
+
+# One thing at a time, against the state that the command has locked
+
+
+def run_for(world: World, caller: Caller, run_id: str, act: Act = "read") -> Run:
+    run = world.find(Run, run_id)
+    if run is None or not can_see(world, caller, run):
+        raise NotFound("run")
+    _refuse(why_not(world, caller, run, act))
+    return run
+
+
+def approval_for(world: World, caller: Caller, token: str, *, decide: bool = False) -> Approval:
+    approval = world.find(Approval, token)
+    if approval is None or not can_see(world, caller, world.run(approval.run)):
+        raise NotFound("approval")
+    if decide:
+        _refuse(why_not_decide(world, caller, approval))
+    return approval
+
+
+def escalation_for(world: World, caller: Caller, escalation_id: str) -> Escalation:
+    """An escalation that the caller may acknowledge."""
+    escalation = world.find(Escalation, escalation_id)
+    if escalation is None or not can_see(world, caller, run := world.run(escalation.run)):
+        raise NotFound("escalation")
+    _refuse(_why_not_write(caller))
+    if caller.kind != "person" or caller.name not in (*escalation.recipients, *authority.controllers(world, run)):
+        raise Forbidden("Only those who were told, or who control the run, may acknowledge this.")
+    return escalation
+
+
+def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pause", "resume"] = "read") -> Agent:
+    agent = world.find(Agent, name)
+    if agent is None or not (
+        _reads_all(world, caller) or _minds(world, caller, agent) or caller.actor == Actor("agent", name)
+    ):
+        raise NotFound("agent")
+    if act != "read":
+        _refuse(why_not_for_agent(world, caller, agent, act))
+    return agent
+
+
+def require_administrator(world: World, caller: Caller) -> None:
+    _refuse(_why_not_write(caller))
+    if caller.kind != "system" and not is_administrator(world, caller):
+        raise Forbidden("Only an administrator may do this.")
+
+
+def require_agent(caller: Caller) -> None:
+    _refuse(_why_not_write(caller))
+    if caller.kind != "agent":
+        raise Forbidden("Only an agent may do this.")
+
+
+def require_parent(world: World, caller: Caller, parent_id: str) -> None:
+    """The calling agent may open a run under this one."""
+    parent = world.find(Run, parent_id)
+    if parent and caller.name in (parent.agent, *world.agent(parent.agent).settings.delegates_to):
+        return
+    if parent is None or not can_see(world, caller, parent):
+        raise NotFound("parent run")
+    raise Forbidden(f"The agent {parent.agent} does not delegate to {caller.name}.")
+
+
+def can_see(world: World, caller: Caller, run: Run) -> bool:
+    if caller.kind == "agent":
+        return any(above.agent == caller.name for above in world.lineage(run))
+    if _reads_all(world, caller):
+        return True
+    return _person(world, caller) is not None and (
+        caller.name in authority.controllers(world, run)
+        or models.NamedApprover.objects.filter(approval__run=run.id, person=caller.name).exists()
+    )
+
+
+def why_not(world: World, caller: Caller, run: Run, act: Act) -> str | None:
+    """Why someone who can see the run may not do this to it, if they may not."""
+    if act == "read" or caller.kind == "system":
+        return None
+    if reason := _why_not_write(caller):
+        return reason
+    if act == "work":
+        return None if caller.actor == Actor("agent", run.agent) else "Only the run's own agent may do this."
+    if caller.kind == "agent":
+        return None if act in _AGENT_ACTS else "Only a person may do this."
+    if act in _ADMINISTRATOR_ACTS and is_administrator(world, caller):
+        return None
+    if caller.name not in authority.controllers(world, run):
+        return "Only the owners and backups of this run, or of a run above it, may do this."
+    if run.taken_over and (act == "reassign" or (act == "resume" and caller.name != run.owner)):
+        return f"{run.owner} has taken this run over, and keeps it until an administrator reassigns it."
+    return None
+
+
+def why_not_decide(world: World, caller: Caller, approval: Approval) -> str | None:
+    if reason := _why_not_write(caller):
+        return reason
+    person = _person(world, caller)
+    if person is None:
+        return "Only a person may decide."
+    run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
+    if person.username in authority.eligible_for_any(world, run, step, approval.rules):
+        return None
+    if not person.is_approver:
+        return "Deciding needs the approver role."
+    if person.username in authority.represented(world, run, step):
+        return "This was requested on your behalf, so someone else must decide."
+    if not approval.asks_controllers:
+        return f"The rule names who decides: {', '.join(approval.named_approvers)}."
+    if person.username in authority.owners(world, run):
+        return "Making yourself a run's owner gives you no vote on it."
+    return "Only the owners and backups of this run, or of a run above it, may decide."
+
+
+def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: Literal["pause", "resume"]) -> str | None:
+    if reason := _why_not_write(caller):
+        return reason
+    if _minds(world, caller, agent) or (act == "pause" and is_administrator(world, caller)):
+        return None
+    return f"Only the agent's owner and backups may {act} it."
+
+
+def is_administrator(world: World, caller: Caller) -> bool:
+    person = _person(world, caller)
+    return person is not None and person.is_administrator
+
+
+def _person(world: World, caller: Caller) -> Person | None:
+    person = world.find(Person, caller.name) if caller.kind == "person" else None
+    return person if person and person.is_active else None
+
+
+def _reads_all(world: World, caller: Caller) -> bool:
+    person = _person(world, caller)
+    return caller.kind == "system" or (person is not None and (person.is_auditor or person.is_administrator))
+
+
+def _minds(world: World, caller: Caller, agent: Agent) -> bool:
+    return _person(world, caller) is not None and caller.name in (agent.owner, *agent.settings.backups)
+
+
+def _why_not_write(caller: Caller) -> str | None:
+    return None if caller.scope == "full" else "This token may only read."
+
+
+def _refuse(reason: str | None) -> None:
+    if reason:
+        raise Forbidden(reason)
+
+
+# The same answers as queries, for lists
+
+
+def visible_runs(world: World, caller: Caller) -> QuerySet[models.Run]:
+    return models.Run.objects.filter(_sees(world, caller, ""))
+
+
+def visible_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
+    return models.Approval.objects.filter(_sees(world, caller, "run__"))
+
+
+def visible_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
+    return models.Escalation.objects.filter(_sees(world, caller, "run__"))
+
+
+def visible_agents(world: World, caller: Caller) -> QuerySet[models.Agent]:
+    if _reads_all(world, caller):
+        return models.Agent.objects.all()
+    if caller.kind == "agent":
+        return models.Agent.objects.filter(name=caller.name)
+    if _person(world, caller) is None:
+        return models.Agent.objects.none()
+    return models.Agent.objects.filter(Q(owner=caller.name) | Q(name__in=_backed_up_by(caller)))
+
+
+def addressed_approvals(caller: Caller) -> QuerySet[models.Approval]:
+    """Pending approvals whose rules point at this person. `why_not_decide` has the last word on each."""
+    named = Exists(models.NamedApprover.objects.filter(approval=OuterRef("pk"), person=caller.name))
+    return models.Approval.objects.filter(
+        named | Q(_controls(caller, "run__"), asks_controllers=True), status="pending"
+    )
+
+
+def addressed_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
+    return visible_escalations(world, caller).filter(status="open", told__person=caller.name)
+
+
+def _sees(world: World, caller: Caller, run: str) -> Q:
+    """`run` is the path from the queried model to its run, such as "run__"."""
+    if _reads_all(world, caller):
+        return Q()
+    if caller.kind == "agent":
+        return Q(**{f"{run}agent": caller.name}) | _above(run, Q(ancestor__agent=caller.name))
+    if _person(world, caller) is None:
+        return Q(pk__in=[])
+    named = models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk"), person=caller.name)
+    return _controls(caller, run) | Q(Exists(named))
+
+
+def _controls(caller: Caller, run: str) -> Q:
+    def directly(path: str) -> Q:
+        return Q(**{f"{path}owner": caller.name}) | Q(**{f"{path}agent__in": _backed_up_by(caller)})
+
+    return directly(run) | _above(run, directly("ancestor__"))
+
+
+def _above(run: str, condition: Q) -> Q:
+    return Q(Exists(models.Ancestry.objects.filter(condition, run=OuterRef(f"{run}pk"))))
+
+
+def _backed_up_by(caller: Caller) -> QuerySet[models.Backup, Any]:
+    return models.Backup.objects.filter(person=caller.name).values("agent")
+
+
+class RoleBackend(ModelBackend):
+    """Signs people in, and answers Django's permission checks from their roles."""
+
+    def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
+        reads_all = user_obj.is_active and (user_obj.is_auditor or user_obj.is_administrator)
+        return bool(reads_all and perm in ("audit.view_entry", "approvals.view_person"))

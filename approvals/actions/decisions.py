@@ -1,0 +1,25 @@
+"""What a person answers to an approval or an escalation."""
+
+from approvals import access
+from approvals.access import Caller
+from approvals.actions.write import write
+from approvals.contract import decisions, escalations
+from approvals.contract.state import Approval, Decision, Escalation
+from approvals.contract.turn import Turn
+from approvals.models.store import stored_world
+
+
+def decide(caller: Caller, token: str, decision: Decision) -> Approval:
+    def rule(turn: Turn) -> None:
+        decisions.decide(turn, access.approval_for(turn.world, caller, token, decide=True), decision)
+
+    run_id = access.approval_for(stored_world(), caller, token).run
+    return write(caller, rule, run_id=run_id)[0].world.approval(token)
+
+
+def acknowledge(caller: Caller, escalation_id: str, reason: str) -> Escalation:
+    def rule(turn: Turn) -> None:
+        escalations.acknowledge(turn, access.escalation_for(turn.world, caller, escalation_id), reason)
+
+    run_id = access.escalation_for(stored_world(), caller, escalation_id).run
+    return write(caller, rule, run_id=run_id)[0].world.get(Escalation, escalation_id)

@@ -1,0 +1,41 @@
+"""One writer at a time for each thing, taken in one order: configuration, a tree of runs, a `once` key."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.db import connection, transaction
+
+_CONFIGURATION, _TREE, _ONCE_KEY = 0x61700001, 0x61700002, 0x61700003
+_sqlite_writer = threading.Lock()
+
+
+@contextmanager
+def writing(*, exclusive: bool) -> Iterator[None]:
+    """A transaction under the configuration lock. Held exclusively, it keeps out every other writer."""
+    # SQLite has one writer anyway. Queueing for it here is fairer and quicker than its busy-wait.
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
+        _on_postgresql(f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)", _CONFIGURATION)
+        yield
+
+
+def tree_of(run_id: str) -> None:
+    if "\x00" not in run_id:
+        _on_postgresql(
+            "SELECT pg_advisory_xact_lock(%s, hashtext(root_id)) FROM approvals_run WHERE id = %s", _TREE, run_id
+        )
+
+
+def new_tree(agent: str, key: str) -> None:
+    _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _TREE, f"{agent} {key}")
+
+
+def once_key(agent: str, key: str) -> None:
+    _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _ONCE_KEY, f"{agent} {key}")
+
+
+def _on_postgresql(sql: str, *parameters: int | str) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(sql, parameters)

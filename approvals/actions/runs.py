@@ -1,0 +1,70 @@
+"""What an agent does with a run."""
+
+import uuid
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions import deadlines, locks
+from approvals.actions.write import write, write_run
+from approvals.contract import events, runs, workers
+from approvals.contract.state import Memo, Run
+from approvals.contract.turn import Turn
+
+
+def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
+    """The run with this key, and whether it is new."""
+    new_id = str(uuid.uuid4())
+
+    def rule(turn: Turn) -> str:
+        access.require_agent(caller)
+        if opening.parent:
+            access.require_parent(turn.world, caller, opening.parent)
+        return runs.open_run(turn, new_id, opening).id
+
+    lock = None if opening.parent else partial(locks.new_tree, caller.name, opening.key)
+    turn, run_id = write(caller, rule, run_id=opening.parent, lock=lock)
+    if run_id == new_id:
+        return turn.world.run(run_id), True
+    # Finding it again is contact like any other write, and needs the lock of the run's own tree.
+    return write_run(caller, run_id, "work", lambda turn, run: None)[0], False
+
+
+def remember(caller: Caller, run_id: str, key: str, value: Any) -> tuple[Run, Memo]:
+    return write_run(caller, run_id, "work", partial(runs.remember, key=key, value=value))
+
+
+def checkpoint(caller: Caller, run_id: str, checkpointed: events.RunCheckpointed) -> Run:
+    return write_run(caller, run_id, "work", partial(runs.checkpoint, checkpointed=checkpointed))[0]
+
+
+def finish(caller: Caller, run_id: str, finished: events.RunFinished) -> Run:
+    return write_run(caller, run_id, "work", partial(runs.finish, finished=finished))[0]
+
+
+def heartbeat(caller: Caller, run_id: str, attempts: Collection[str] = ()) -> Run:
+    return write_run(caller, run_id, "work", partial(workers.heartbeat, attempts=set(attempts)))[0]
+
+
+def release(caller: Caller, run_id: str, seq: int) -> Run:
+    return write_run(caller, run_id, "work", partial(workers.release, seq=seq))[0]
+
+
+def claim(caller: Caller, worker: str, tasks: Collection[str] | None = None) -> Run | None:
+    """Hand the worker the run that has waited longest for one."""
+    access.require_agent(caller)
+    own = models.Run.objects.filter(agent=caller.name)
+    own = own if tasks is None else own.filter(task__in=tasks)
+    deadlines.enforce(own)
+    waiting = own.filter(claimable_since__isnull=False).order_by("claimable_since").values_list("id", flat=True)
+    while run_id := waiting.first():
+        turn, won = write(caller, partial(_claim, run_id=run_id, worker=worker), run_id=run_id)
+        if won:
+            return turn.world.run(run_id)
+    return None
+
+
+def _claim(turn: Turn, run_id: str, worker: str) -> bool:
+    return workers.claim(turn, turn.world.run(run_id), worker)

@@ -1,0 +1,99 @@
+"""Bearer tokens: `ap_ID_SECRET`. The id is public; of the secret only a hash is kept."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions.write import write
+from approvals.contract import events
+from approvals.contract.refusals import Invalid, NotFound
+from approvals.contract.state import Agent, Person, Scope, Token
+from approvals.contract.turn import Turn
+from audit.format import Actor
+
+PERSON_LIFETIME = timedelta(days=30)
+_FORMAT = re.compile(r"ap_([0-9a-f]{12})_([0-9a-f]{64})")
+
+
+def create(
+    caller: Caller,
+    *,
+    reason: str,
+    agent: str | None = None,
+    person: str | None = None,
+    acts_for: str | None = None,
+    scope: Scope = "full",
+    lifetime: timedelta | None = None,
+) -> str:
+    """Returns the token, which cannot be shown again."""
+    token_id, secret = secrets.token_hex(6), secrets.token_hex(32)
+    lifetime = lifetime or (PERSON_LIFETIME if person else None)
+
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        if (agent is None) == (person is None):
+            raise Invalid("agent", "A token belongs to one agent or to one person.")
+        if agent is not None and turn.world.find(Agent, agent) is None:
+            raise Invalid("agent", f"There is no agent named {agent}.")
+        if acts_for is not None and agent is None:
+            raise Invalid("for", "Only an agent's token can act for a person.")
+        for field, username in (("person", person), ("for", acts_for)):
+            if username is not None and not ((found := turn.world.find(Person, username)) and found.is_active):
+                raise Invalid(field, f"There is no active person named {username}.")
+        expires_at = turn.now + lifetime if lifetime else None
+        created = events.TokenCreated(_digest(secret), agent, person, acts_for, scope, expires_at, reason)
+        turn.append(f"token:{token_id}", created)
+
+    write(caller, rule, exclusive=True)
+    return f"ap_{token_id}_{secret}"
+
+
+def revoke(caller: Caller, token_or_id: str, reason: str) -> str:
+    """Returns the token's id."""
+    whole = _FORMAT.fullmatch(token_or_id)
+    token_id = whole[1] if whole else token_or_id.removeprefix("ap_")
+
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        token = turn.world.find(Token, token_id)
+        if token is None:
+            raise NotFound("token")
+        if token.revoked_at is None:
+            turn.append(f"token:{token_id}", events.TokenRevoked(reason))
+
+    write(caller, rule, exclusive=True)
+    return token_id
+
+
+def authenticate(text: str) -> Caller | None:
+    parts = _FORMAT.fullmatch(text)
+    if parts is None:
+        return None
+    token = (
+        models.Token.objects.filter(id=parts[1], revoked_at=None)
+        .filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+        .filter(Q(person=None) | Q(person__is_active=True), Q(acts_for=None) | Q(acts_for__is_active=True))
+        .first()
+    )
+    if token is None or not hmac.compare_digest(token.secret_sha256, _digest(parts[2])):
+        return None
+    record = token.record
+    actor = Actor("agent", record.agent) if record.agent else Actor("person", record.person or "")
+    return Caller(actor, record.scope, record.acts_for)
+
+
+def from_header(authorization: str) -> Caller | None:
+    scheme, _, token = authorization.partition(" ")
+    return authenticate(token.strip()) if scheme.lower() == "bearer" else None
+
+
+def _digest(secret: str) -> str:
+    # The secret is 256 random bits, so a slow hash would add nothing but latency.
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,6 @@
+"""The config file: YAML or JSON in, a `Configuration` out, or an error that names the line."""
+
+from approvals.configfile.nodes import ConfigError
+from approvals.configfile.reader import ConfigFile, read
+
+__all__ = ["ConfigError", "ConfigFile", "read"]

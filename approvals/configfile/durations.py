@@ -1,0 +1,21 @@
+import re
+
+_UNITS = {
+    **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86400),
+}
+_DURATION = re.compile(r"([0-9]{1,12})\s*([a-z]*)")
+MAX_SECONDS = 3650 * 86400
+
+
+def seconds(text: str) -> int:
+    """Raises ValueError, saying what a duration looks like."""
+    parts = _DURATION.fullmatch(text.strip().lower())
+    if parts is None or parts[2] not in _UNITS:
+        raise ValueError(f'"{text}" is not a duration. Write whole seconds, or 90s, 15m, 12h, 7d.')
+    total = int(parts[1]) * _UNITS[parts[2]]
+    if not 1 <= total <= MAX_SECONDS:
+        raise ValueError(f'"{text}" is out of range. A duration is between 1s and 3650d.')
+    return total

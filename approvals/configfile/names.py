@@ -1,0 +1,38 @@
+"""What people, agents and tools may be called. Each raises ValueError, or returns the name."""
+
+import re
+import unicodedata
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+
+def username(text: str) -> str:
+    # Django's sign-in form normalises what is typed, so the stored name must be in the same form.
+    name = unicodedata.normalize("NFKC", text)
+    if not re.fullmatch(r"[\w.@+-]{1,150}", name):
+        raise ValueError(f'"{text}" is not a username: use at most 150 letters, digits and . @ + - _')
+    return name
+
+
+def agent(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", text):
+        raise ValueError(f'"{text}" is not an agent\'s name: use at most 100 ASCII letters, digits and . - _')
+    return text
+
+
+def tool_pattern(text: str) -> str:
+    # A deny rule for "refund, email" or for a name in curly quotes would silently match nothing.
+    if len(text) > 255 or not text.isprintable() or re.search("[,;\u2018\u2019\u201c\u201d]", text):
+        raise ValueError(f'"{text}" is not one tool\'s name or pattern.')
+    return text
+
+
+def email(text: str) -> str:
+    try:
+        validate_email(text)
+    except ValidationError:
+        raise ValueError(f'"{text}" is not an email address.') from None
+    if len(text) > 254:
+        raise ValueError("An email address is at most 254 characters.")
+    return text

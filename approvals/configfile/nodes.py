@@ -1,0 +1,113 @@
+"""YAML nodes, read as the type that their place calls for.
+
+YAML's own typing is ignored, so `no` can be a name, and `"2"` a number.
+"""
+
+import difflib
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+import yaml
+
+T = TypeVar("T")
+# libyaml, unlike the pure-Python parser, takes JSON that is indented with tabs.
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class ConfigError(Exception):
+    def __init__(self, line: int | None, problem: str) -> None:
+        super().__init__(f"line {line}: {problem}" if line else problem)
+
+
+def document(content: bytes) -> "Node":
+    try:
+        for token in yaml.scan(content, _Loader):
+            if isinstance(token, yaml.TagToken):
+                # Unquoted, YAML would drop the ! from a condition and so reverse it.
+                raise ConfigError(token.start_mark.line + 1, "Put a value that starts with ! in quotes.")
+        root = yaml.compose(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
+        context = f" ({error.context} from line {marks[-1]})" if error.context else ""
+        raise ConfigError(marks[0], f"This is not valid YAML: {error.problem}{context}.") from None
+    except yaml.reader.ReaderError as error:
+        line = content[: error.position].count(b"\n") + 1
+        raise ConfigError(line, f"The file is not UTF-8 or UTF-16 text: {error.reason}.") from None
+    if root is None:
+        raise ConfigError(None, "The file is empty.")
+    return Node(root, "")
+
+
+class Node:
+    def __init__(self, raw: yaml.Node, path: str) -> None:
+        self._raw = raw
+        self.path = path
+        self.line: int = raw.start_mark.line + 1
+
+    def error(self, problem: str) -> ConfigError:
+        return ConfigError(self.line, f"{self.path}: {problem}" if self.path else problem)
+
+    @property
+    def is_empty(self) -> bool:
+        return self._raw.tag == "tag:yaml.org,2002:null"
+
+    def text(self) -> str:
+        if not isinstance(self._raw, yaml.ScalarNode):
+            raise self.error("Expected a single value, not a list or a mapping.")
+        value: str = self._raw.value.strip()
+        if self.is_empty or not value:
+            raise self.error("A value is missing.")
+        if "\x00" in value:
+            raise self.error("A value cannot contain NUL.")
+        return value
+
+    def parsed(self, parse: Callable[[str], T]) -> T:
+        try:
+            return parse(self.text())
+        except ValueError as error:
+            raise self.error(str(error)) from None
+
+    def choice(self, options: Collection[str]) -> Any:
+        value = self.text().lower()
+        if value not in options:
+            raise self.error(f'"{self.text()}" is not one of {", ".join(options)}.')
+        return value
+
+    def flag(self) -> bool:
+        return self.choice(["true", "false", "yes", "no", "on", "off"]) in ("true", "yes", "on")
+
+    def items(self) -> list["Node"]:
+        if self.is_empty:
+            return []
+        if not isinstance(self._raw, yaml.SequenceNode):
+            raise self.error("Expected a list, such as [a, b] or lines that start with a dash.")
+        return [Node(item, f"{self.path}[{index}]") for index, item in enumerate(self._raw.value)]
+
+    def members(self, known: Collection[str], required: Collection[str] = ()) -> dict[str, "Node"]:
+        found = self._members(known, ())
+        for name in required:
+            if name not in found:
+                raise self.error(f'The key "{name}" is required.')
+        return found
+
+    def _members(self, known: Collection[str], merging: tuple[yaml.Node, ...]) -> dict[str, "Node"]:
+        if self.is_empty:
+            return {}
+        if not isinstance(self._raw, yaml.MappingNode) or self._raw in merging:
+            raise self.error(f"Expected keys and values, from: {', '.join(known)}.")
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        for raw_key, raw_value in self._raw.value:
+            key = Node(raw_key, self.path)
+            name = key.text().lower()
+            if raw_key.tag == "tag:yaml.org,2002:merge":
+                merged = {**Node(raw_value, self.path)._members(known, (*merging, self._raw)), **merged}
+            elif name not in known:
+                near = difflib.get_close_matches(name, known, n=1)
+                hint = f'Did you mean "{near[0]}"?' if near else f"The keys here are: {', '.join(known)}."
+                raise key.error(f'Unknown key "{key.text()}". {hint}')
+            elif name in own:
+                raise key.error(f'The key "{name}" appears twice.')
+            else:
+                own[name] = Node(raw_value, f"{self.path}.{name}".lstrip("."))
+        return {**merged, **own}

@@ -1,0 +1,127 @@
+"""The shape of the config file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from approvals.configfile import durations, names, nodes
+from approvals.configfile.nodes import ConfigError, Node
+from approvals.contract import policy
+from approvals.contract.configuration import Configuration
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import AgentSettings, EscalationTimes, Limits, PersonSettings, Role
+
+Reader = Callable[[Node], Any]
+
+
+@dataclass
+class ConfigFile:
+    configuration: Configuration
+    _places: dict[str, Node] = field(repr=False)
+
+    def locate(self, refusal: Invalid) -> ConfigError:
+        """Put a refusal of the configuration on the line of the person, agent or key that it is about."""
+        inside = [path for path in self._places if f"{refusal.field}.".startswith(f"{path}.")]
+        return self._places[max(inside, key=len)].error(refusal.problem)
+
+
+def read(content: bytes) -> ConfigFile:
+    sections = nodes.document(content).members(["people", "agents"])
+    places: dict[str, Node] = {}
+
+    def entries(section: str, readers: dict[str, Reader], required: list[str], build: Callable[..., Any]) -> Any:
+        found = {}
+        for node in sections[section].items() if section in sections else ():
+            members = node.members(readers, required)
+            values = {key: readers[key](member) for key, member in members.items()}
+            name = values.pop(required[0])
+            if name in found:
+                raise node.error(f"{name} appears twice; the first is on line {places[f'{section}.{name}'].line}.")
+            found[name] = build(**values)
+            places[f"{section}.{name}"] = node
+            places.update({f"{section}.{name}.{key}": member for key, member in members.items()})
+            places.update({f"{section}.{name}.{path}": member for path, member in _rule_places(members)})
+        return found
+
+    people = entries("people", _PERSON, ["username"], PersonSettings)
+    agents = entries("agents", _AGENT, ["name", "owner"], AgentSettings)
+    return ConfigFile(Configuration(people=people, agents=agents), places)
+
+
+def _rule_places(members: dict[str, Node]) -> list[tuple[str, Node]]:
+    rules = members["policy"].members(_POLICY).get("rules") if "policy" in members else None
+    return [(f"policy.rules.{index}", rule) for index, rule in enumerate(rules.items() if rules else ())]
+
+
+def _fields(node: Node, readers: dict[str, Reader], *required: str) -> dict[str, Any]:
+    return {key: readers[key](member) for key, member in node.members(readers, required).items()}
+
+
+def _one(parse: Callable[[str], Any]) -> Reader:
+    return lambda node: node.parsed(parse)
+
+
+def _several(parse: Callable[[str], str]) -> Reader:
+    return lambda node: tuple(dict.fromkeys(item.parsed(parse) for item in node.items()))
+
+
+def _durations(shape: type[EscalationTimes | Limits]) -> Reader:
+    return lambda node: shape(**_fields(node, dict.fromkeys(shape.__struct_fields__, _one(durations.seconds))))
+
+
+def _effect(node: Node) -> Any:
+    return node.choice(get_args(policy.Effect))
+
+
+def _quorum(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 4 and int(text) > 0):
+        raise ValueError(f'"{text}" is not a number of people.')
+    return int(text)
+
+
+def _rule_name(text: str) -> str:
+    if text == policy.DEFAULT_RULE or text.startswith("(") or len(text) > 200:
+        raise ValueError('A rule\'s name is at most 200 characters, is not "default", and does not start with (.')
+    return text
+
+
+def _rules(node: Node) -> tuple[policy.Rule, ...]:
+    rules: dict[str, policy.Rule] = {}
+    for item in node.items():
+        rule = policy.Rule(**_fields(item, _RULE, "name", "then"))
+        if rule.name in rules:
+            raise item.error(f'Another rule is named "{rule.name}".')
+        if rule.then != "ask" and (rule.approvers or rule.quorum > 1):
+            raise item.error("Only a rule that asks has approvers or a quorum.")
+        if rule.approvers and rule.quorum > len(rule.approvers):
+            raise item.error(f"A quorum of {rule.quorum} cannot be met by {len(rule.approvers)} named approver(s).")
+        rules[rule.name] = rule
+    return tuple(rules.values())
+
+
+_PERSON: dict[str, Reader] = {
+    "username": _one(names.username),
+    "email": lambda node: "" if node.is_empty else node.parsed(names.email),
+    "roles": lambda node: tuple(sorted({item.choice(get_args(Role)) for item in node.items()})),
+    "active": Node.flag,
+}
+_RULE: dict[str, Reader] = {
+    "name": _one(_rule_name),
+    "tool": _one(names.tool_pattern),
+    "when": _one(policy.checked_condition),
+    "then": _effect,
+    "approvers": _several(names.username),
+    "quorum": _one(_quorum),
+}
+_POLICY: dict[str, Reader] = {"default": _effect, "rules": _rules}
+_AGENT: dict[str, Reader] = {
+    "name": _one(names.agent),
+    "owner": _one(names.username),
+    "backups": _several(names.username),
+    "tools": _several(names.tool_pattern),
+    "delegates_to": _several(names.agent),
+    "requires_parent": Node.flag,
+    "escalation": _durations(EscalationTimes),
+    "limits": _durations(Limits),
+    "policy": lambda node: policy.Policy(**_fields(node, _POLICY)),
+}

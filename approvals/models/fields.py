@@ -1,0 +1,31 @@
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+
+from audit import jsontext
+
+if TYPE_CHECKING:
+    _Base = models.Field[Any, Any]
+else:
+    _Base = models.TextField
+
+
+class JsonText(_Base):
+    """JSON kept as text and read back as `shape`. PostgreSQL's own JSON type refuses NUL and reorders members.
+
+    Free text from agents and people is kept this way too, because a text column cannot hold NUL either.
+    """
+
+    def __init__(self, shape: Any = Any, **options: Any) -> None:
+        super().__init__(**options)
+        self.shape = shape
+
+    def deconstruct(self) -> Any:
+        name, _, args, options = super().deconstruct()
+        return name, "django.db.models.TextField", args, options
+
+    def from_db_value(self, text: str | None, *_: object) -> Any:
+        return None if text is None else jsontext.loads(text, self.shape)
+
+    def get_prep_value(self, value: Any) -> str:
+        return jsontext.dumps(value)

@@ -1,0 +1,42 @@
+from django.contrib.auth import get_backends
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+
+from approvals.contract import state
+from approvals.models.projection import Projection
+
+
+class Person(AbstractBaseUser, Projection[state.Person]):
+    """Someone who signs in. Their password and last sign-in are Django's, and are not journalled."""
+
+    RECORD = state.Person
+    USERNAME_FIELD = "username"
+    EMAIL_FIELD = "email"
+
+    username = models.CharField(max_length=150, primary_key=True)
+    seq = models.PositiveBigIntegerField()
+    email = models.EmailField(blank=True)
+    is_active = models.BooleanField("active")
+    is_approver = models.BooleanField("approver")
+    is_auditor = models.BooleanField("auditor")
+    is_administrator = models.BooleanField("administrator")
+
+    objects = BaseUserManager["Person"]()
+
+    class Meta:
+        verbose_name_plural = "people"
+
+    @property
+    def is_staff(self) -> bool:
+        """The admin is the portal, so everyone enters it. `approvals.access` decides what they find."""
+        return self.is_active
+
+    def has_perm(self, permission: str, obj: models.Model | None = None) -> bool:
+        return any(backend.has_perm(self, permission, obj) for backend in get_backends())
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_active
+
+
+def person_key(related_name: str = "+", *, null: bool = False) -> "models.ForeignKey[Person, Person]":
+    return models.ForeignKey(Person, on_delete=models.PROTECT, related_name=related_name, null=null)

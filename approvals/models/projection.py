@@ -1,0 +1,65 @@
+"""The mapping between the rules' records and rows."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from django.db import models
+
+from approvals.contract.state import Record
+
+R = TypeVar("R", bound=Record)
+
+
+if TYPE_CHECKING:
+
+    class _Model(models.Model, Generic[R]):
+        class Meta:
+            abstract = True
+
+else:
+    # Migrations copy a model's bases, and a class cannot inherit from a bare Generic.
+    class _Model(models.Model):
+        class Meta:
+            abstract = True
+
+        def __class_getitem__(cls, record: type[Record]) -> type:
+            return cls
+
+
+class Companion(NamedTuple):
+    """Rows of a related table that spell out one of a record's fields, so that it can be queried."""
+
+    relation: str
+    source: str
+    rows: Callable[[Any], list[dict[str, Any]]]
+
+
+class Projection(_Model[R]):
+    """A row with a column for each field of `RECORD`, and for each of its properties in `DERIVED`."""
+
+    RECORD: ClassVar[type[Record]]
+    DERIVED: ClassVar[tuple[str, ...]] = ()
+    COMPANIONS: ClassVar[tuple[Companion, ...]] = ()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def record(self) -> R:
+        fields = {name: getattr(self, self.column(name)) for name in self.RECORD.__struct_fields__}
+        return self.RECORD(**fields)  # type: ignore[return-value]
+
+    @classmethod
+    @cache
+    def column(cls, name: str) -> str:
+        attname: str = cls._meta.get_field(name).attname  # type: ignore[union-attr]
+        return attname
+
+    @classmethod
+    def columns(cls, record: Record) -> dict[str, Any]:
+        return {cls.column(name): getattr(record, name) for name in (*record.__struct_fields__, *cls.DERIVED)}
+
+    @classmethod
+    def keyed(cls, key: tuple[str, ...]) -> models.QuerySet[Any]:
+        return cls._default_manager.filter(**dict(zip(map(cls.column, cls.RECORD.KEY_FIELDS), key, strict=True)))

@@ -1,0 +1,208 @@
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from msgspec.structs import asdict
+
+from approvals.contract import state
+from approvals.models.agents import Agent
+from approvals.models.fields import JsonText
+from approvals.models.people import person_key
+from approvals.models.projection import Companion, Projection
+
+KEY_LENGTH = 255
+
+
+def _ownership_rows(run: state.Run) -> list[dict[str, Any]]:
+    return [
+        {"person_id": o.person, "since": o.since, "how": o.how, "by": o.by, "reason": o.reason} for o in run.ownerships
+    ]
+
+
+class Run(Projection[state.Run]):
+    RECORD = state.Run
+    DERIVED = ("root", "parent", "owner", "status", "active", "unstopped", "due_at")
+    COMPANIONS = (
+        Companion("ancestry", "ancestors", lambda run: [{"ancestor_id": above} for above in run.ancestors]),
+        Companion("owners", "ownerships", _ownership_rows),
+        Companion("pause_points", "declared", lambda run: [{"tool": tool} for tool in run.declared.pause_points]),
+        Companion(
+            "prohibited_interruptions",
+            "declared",
+            lambda run: [asdict(declared) for declared in run.declared.prohibited_interruptions],
+        ),
+    )
+
+    id = models.CharField(max_length=36, primary_key=True)
+    seq = models.PositiveBigIntegerField()
+    agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="runs", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    task = models.CharField(max_length=KEY_LENGTH, null=True)
+    ancestors = JsonText(tuple[str, ...])
+    acts_for = models.CharField(max_length=150, null=True)
+    declared = JsonText(state.Declaration)
+    agent_tools = JsonText(tuple[str, ...])
+    ownerships = JsonText(tuple[state.Ownership, ...])
+    opened_at = models.DateTimeField()
+
+    plan = JsonText()
+    context = JsonText()
+    next = JsonText()
+    obligations = JsonText(tuple[state.Obligation, ...])
+    instructions = JsonText(tuple[str, ...])
+    revised_seq = models.PositiveBigIntegerField()
+
+    ending = models.CharField(max_length=16, null=True)
+    ended_at = models.DateTimeField(null=True)
+    result = JsonText()
+
+    leases = JsonText(dict[str, datetime])
+    pending = JsonText(dict[str, datetime])
+    unknown = JsonText(tuple[str, ...])
+    undelivered = JsonText(tuple[str, ...])
+    children = models.PositiveIntegerField()
+    open_children = models.PositiveIntegerField()
+    escalations = JsonText(dict[str, str])
+
+    pauses = JsonText(tuple[state.Pause, ...])
+    told_to_stop = models.BooleanField()
+    stopped = models.BooleanField()
+    frozen_seq = models.PositiveBigIntegerField(null=True)
+    stopped_before = JsonText()
+    interruptions = JsonText(tuple[state.OpenInterruption, ...])
+    undo_queue = JsonText(tuple[str, ...])
+    undo_seq = models.PositiveBigIntegerField()
+
+    unconfirmed_edits = JsonText(tuple[state.Edit, ...])
+    edited_seq = models.PositiveBigIntegerField()
+    credentials_due = models.BooleanField()
+    hold_seq = models.PositiveBigIntegerField()
+    hold_ended_at = models.DateTimeField(null=True)
+
+    released = models.BooleanField()
+    unblocked = models.BooleanField()
+    unblocked_seq = models.PositiveBigIntegerField()
+    worker = models.CharField(max_length=KEY_LENGTH, null=True)
+    claimed_seq = models.PositiveBigIntegerField()
+    claimable_since = models.DateTimeField(null=True)
+    lost = models.BooleanField()
+    last_contact_at = models.DateTimeField()
+
+    root = models.ForeignKey("self", on_delete=models.PROTECT, related_name="tree")
+    parent = models.ForeignKey("self", on_delete=models.PROTECT, null=True, related_name="child_runs")
+    owner = person_key("runs")
+    status = models.CharField(max_length=16)
+    active = models.BooleanField()
+    unstopped = models.BooleanField()
+    due_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "key"], condition=Q(parent=None), name="root_run_key"),
+            models.UniqueConstraint(fields=["parent", "agent", "key"], name="child_run_key"),
+        ]
+        indexes = [
+            models.Index(fields=["opened_at"], name="run_opened"),
+            models.Index(fields=["agent", "opened_at"], name="run_of_agent"),
+            models.Index(fields=["status", "opened_at"], name="run_by_status"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="run_due"),
+            models.Index(fields=["agent"], condition=Q(active=True), name="run_active"),
+            models.Index(fields=["root"], condition=Q(unstopped=True), name="run_unstopped"),
+            models.Index(
+                fields=["agent", "claimable_since"], condition=Q(claimable_since__isnull=False), name="run_claimable"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Ancestry(models.Model):
+    """One row for each run above a run, so that a subtree is one indexed query."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="ancestry")
+    ancestor = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="+")
+
+
+class Ownership(models.Model):
+    """A run's named owner. The latest row is the current one."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="owners")
+    person = person_key()
+    since = models.DateTimeField()
+    how = models.CharField(max_length=16)
+    by = models.CharField(max_length=150, null=True)
+    reason = JsonText(str | None)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class PausePoint(models.Model):
+    """A tool before which the run declared that it may be stopped."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="pause_points")
+    tool = models.CharField(max_length=KEY_LENGTH)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class ProhibitedInterruption(models.Model):
+    """A sequence of tools that the run declared must not be cut in two."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="prohibited_interruptions")
+    name = models.CharField(max_length=KEY_LENGTH)
+    tools = JsonText(tuple[str, ...])
+    reason = JsonText(str)
+    max_seconds = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Memo(Projection[state.Memo]):
+    RECORD = state.Memo
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="memos", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    seq = models.PositiveBigIntegerField()
+    value = JsonText()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="memo_key")]
+        indexes = [models.Index(fields=["run", "seq"], name="memo_order")]
+
+
+class Checkpoint(Projection[state.Checkpoint]):
+    RECORD = state.Checkpoint
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="checkpoints", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    seq = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="checkpoint_key")]
+
+
+class Escalation(Projection[state.Escalation]):
+    RECORD = state.Escalation
+    COMPANIONS = (Companion("told", "recipients", lambda e: [{"person_id": name} for name in e.recipients]),)
+
+    id = models.CharField(max_length=32, primary_key=True)
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="escalation_rows")
+    kind = models.CharField(max_length=32)
+    subject = models.TextField(blank=True)
+    message = JsonText(str)
+    recipients = JsonText(tuple[str, ...])
+    raised_at = models.DateTimeField()
+    status = models.CharField(max_length=16)
+
+    class Meta:
+        indexes = [models.Index(fields=["raised_at"], condition=Q(status="open"), name="escalation_open")]
+
+
+class Recipient(models.Model):
+    escalation = models.ForeignKey(Escalation, on_delete=models.CASCADE, related_name="told")
+    person = person_key()

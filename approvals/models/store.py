@@ -1,0 +1,114 @@
+"""Loading records from their rows, and writing changed records back."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+
+from approvals import models
+from approvals.contract import state
+from approvals.contract.world import R, Source, World
+from approvals.models.projection import Companion, Projection
+
+# In an order in which no row refers to a later one.
+PROJECTIONS: tuple[type[Projection[Any]], ...] = (
+    models.Person,
+    models.Agent,
+    models.Portal,
+    models.Token,
+    models.Run,
+    models.Memo,
+    models.Checkpoint,
+    models.Step,
+    models.Approval,
+    models.Escalation,
+)
+MODELS = {model.RECORD: model for model in PROJECTIONS}
+
+
+def stored_world() -> World:
+    return World(Database())
+
+
+def records(rows: Iterable[Projection[R]]) -> list[R]:
+    return [row.record for row in rows]
+
+
+def descendants(run_id: str) -> QuerySet[models.Run]:
+    return models.Run.objects.filter(ancestry__ancestor=run_id)
+
+
+class Database(Source):
+    def load(self, kind: type[R], key: state.Key) -> R | None:
+        # PostgreSQL raises on NUL instead of finding nothing.
+        if any("\x00" in part for part in key):
+            return None
+        found: list[R] = records(MODELS[kind].keyed(key))
+        return found[0] if found else None
+
+    def runs_keyed(self, agent: str, parent: str | None, key: str) -> Iterable[state.Run]:
+        return records(models.Run.objects.filter(agent=agent, parent=parent, key=key))
+
+    def active_runs(self) -> Iterable[state.Run]:
+        return records(models.Run.objects.filter(active=True))
+
+    def active_descendants(self, run: state.Run) -> Iterable[state.Run]:
+        return records(descendants(run.id).filter(active=True).order_by("opened_at"))
+
+    def active_runs_under(self, agent: str) -> Iterable[state.Run]:
+        below = Exists(models.Ancestry.objects.filter(run=OuterRef("pk"), ancestor__agent=agent))
+        return records(models.Run.objects.filter(Q(agent=agent) | below, active=True))
+
+    def unstopped_descendants(self, run: state.Run, limit: int) -> Iterable[state.Run]:
+        return records(descendants(run.id).filter(root=run.root, unstopped=True)[:limit])
+
+    def once_steps(self, agent: str, key: str) -> Iterable[state.Step]:
+        return records(models.Step.objects.filter(agent=agent, key=key, once=True))
+
+    def done_steps(self, run: state.Run) -> Iterable[state.Step]:
+        return records(models.Step.objects.filter(run=run.id, state="done"))
+
+    def administrators(self) -> Iterable[state.Person]:
+        return records(models.Person.objects.filter(is_administrator=True, is_active=True))
+
+    def agents_owned_by(self, username: str) -> Iterable[state.Agent]:
+        return records(models.Agent.objects.filter(owner=username))
+
+
+def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:
+    """Updates go first: closing an approval must precede opening its successor."""
+    new_rows: dict[type[Model], list[Model]] = defaultdict(list)
+    new_companions: dict[type[Model], list[Model]] = defaultdict(list)
+    for before, after in changes:
+        model = MODELS[type(after)]
+        columns = model.columns(after)
+        if before is None:
+            new_rows[model].append(model(**columns))
+        elif changed := _changed(model.columns(before), columns):
+            model.keyed(after.identity).update(**changed)
+        for companion in model.COMPANIONS:
+            if before is None or getattr(before, companion.source) is not getattr(after, companion.source):
+                table, owner = companion_table(model, companion, after)
+                if before is not None:
+                    table._default_manager.filter(**owner).delete()
+                new_companions[table] += [table(**owner, **row) for row in companion.rows(after)]
+    for table, rows in [*((model, new_rows[model]) for model in PROJECTIONS), *new_companions.items()]:
+        if rows:
+            table._default_manager.bulk_create(rows)
+
+
+def companion_table(
+    model: type[Projection[Any]], companion: Companion, record: state.Record
+) -> tuple[type[Model], dict[str, str]]:
+    """The companion's model, and the filter for this record's rows in it."""
+    relation: Any = model._meta.get_field(companion.relation)
+    return relation.related_model, {relation.field.attname: record.identity[0]}
+
+
+def _changed(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    # Python holds 1 equal to true and ignores member order, so JSON is compared by identity.
+    def differs(old: Any, new: Any) -> bool:
+        return old is not new and not (isinstance(new, str) and old == new)
+
+    return {column: value for column, value in after.items() if differs(before[column], value)}
