@@ -1,0 +1,3 @@
+from agentpause.cli import main
+
+main()

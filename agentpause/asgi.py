@@ -1,0 +1,37 @@
+"""The web process: the API, the pages and the sockets."""
+
+import asyncio
+import os
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
+# The pages have threads of their own, so that busy agents cannot keep a person from pausing them.
+_pages: Any = WSGIMiddleware(get_wsgi_application(), workers=4)  # type: ignore[arg-type]
+
+from approvals.api.asgi import ApiApplication  # noqa: E402
+from approvals.live import consumers  # noqa: E402
+from approvals.live.watcher import Watcher  # noqa: E402
+
+_api = ApiApplication()
+
+
+async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    handler = _api if scope["path"].startswith(("/api/", "/healthz")) else _pages
+    await handler(scope, receive, send)
+
+
+async def _lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    await receive()
+    watcher = Watcher(asyncio.get_running_loop())
+    watcher.start()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await asyncio.to_thread(watcher.stop)
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+application = ProtocolTypeRouter({"http": _http, "websocket": URLRouter(consumers.urlpatterns), "lifespan": _lifespan})

@@ -1,0 +1,74 @@
+"""The `agentpause` command, which is also manage.py."""
+
+import os
+import sys
+import tempfile
+from contextlib import ExitStack
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+from django.db import OperationalError
+
+from agentpause import database
+
+USAGE = """\
+usage: agentpause COMMAND [--help]
+
+  demo                     try the portal, with sample people and agents
+  serve                    run the portal: the web server and the background worker
+  apply FILE               create or replace the people and agents in a config file
+  token                    create, list and revoke API tokens
+  changepassword USERNAME  set the password that a person signs in with
+  createsuperuser          create an administrator
+  worker                   run the background worker alone
+
+State lives in AGENTPAUSE_HOME. Django's commands work too: `agentpause help` lists them.
+"""
+# Django's commands that look at the schema, or need no database, must not change it as a side effect.
+_USES_DATA = {
+    "apply",
+    "changepassword",
+    "clearsessions",
+    "createsuperuser",
+    "dbshell",
+    "demo",
+    "dumpdata",
+    "qcluster",
+    "serve",
+    "shell",
+    "token",
+    "worker",
+}
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if command in ("-h", "--help"):
+        sys.stdout.write(USAGE)
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
+    with ExitStack() as stack:
+        if command == "demo":
+            _use_home(stack.enter_context(tempfile.TemporaryDirectory(prefix="agentpause-demo-")))
+        _set_up()
+        try:
+            if command in _USES_DATA and not {"-h", "--help"} & set(sys.argv):
+                database.migrate_if_needed()
+            execute_from_command_line(["agentpause", *sys.argv[1:]])
+        except OperationalError as error:
+            sys.exit(f"agentpause: the database is unavailable: {error}")
+
+
+def _set_up() -> None:
+    try:
+        django.setup()
+    except (ImproperlyConfigured, OSError, ValueError) as error:
+        sys.exit(f"agentpause: check the AGENTPAUSE_* variables: {error}")
+
+
+def _use_home(home: str) -> None:
+    """The demo's sample people must never reach a real portal's database."""
+    os.environ["AGENTPAUSE_HOME"] = home
+    for name in ("AGENTPAUSE_DATABASE_URL", "AGENTPAUSE_SECRET_KEY"):
+        os.environ.pop(name, None)

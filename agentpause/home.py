@@ -1,0 +1,36 @@
+"""The folder that holds a portal's state. Everything in it is made on first use, for its owner only."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+
+def directory() -> Path:
+    chosen = os.environ.get("AGENTPAUSE_HOME") or platformdirs.user_data_dir("agentpause", appauthor=False)
+    home = Path(chosen).expanduser().resolve()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return home
+
+
+def database_file(home: Path) -> Path:
+    # SQLite would make it readable by everyone, and copies its mode to the files beside it.
+    path = home / "agentpause.sqlite3"
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path
+
+
+def secret_key(home: Path) -> str:
+    path = home / "secret-key"
+    if not path.exists():
+        # Linking is atomic, so two processes that start together end up with one whole key.
+        with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            path.hardlink_to(draft.name)
+    return path.read_text().strip()

@@ -1,0 +1,35 @@
+"""What the commands share: who the journal says ran them, and how a refusal reads."""
+
+import getpass
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from approvals.access import Caller
+from approvals.contract.refusals import Refusal
+from audit.format import Actor
+
+
+class OperatorCommand(BaseCommand):
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
+
+    @property
+    def operator(self) -> Caller:
+        try:
+            return Caller(Actor("system", f"command line ({getpass.getuser()[:100]})"))
+        except (KeyError, OSError):  # a container's user may have no name
+            return Caller(Actor("system", "command line"))
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal.detail) from None
+
+    def say(self, text: str) -> None:
+        self.stdout.write(text)
+        self.stdout.flush()

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from agentpause import server
+from agentpause.management.base import OperatorCommand
+from approvals.admin import setup
+
+
+class Command(OperatorCommand):
+    help = "Runs the web server and the background worker."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="the port to listen on (%(default)s)")
+        parser.add_argument("--no-worker", action="store_true", help="leave background work to `agentpause worker`")
+
+    def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        listener, url = server.listen(host, port)
+        lines = [f"agentpause is ready at {url}"]
+        if link := setup.link():
+            lines.append(f"There is no administrator yet. Create one with this link, which works once:\n{url}{link}")
+        server.serve(listener, lambda: self.say("\n".join(lines)), with_worker=not no_worker)

@@ -1,0 +1,59 @@
+"""Child processes that live exactly as long as this one."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+logger = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 2
+_STOP_SECONDS = 10
+
+
+@contextmanager
+def supervised(module: str, *arguments: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Keep `python -m module` running.
+
+    The child must exit when its standard input closes, which also happens if this process is killed.
+    It gets a process group of its own, so that Ctrl-C does not cut its work short.
+    """
+    stopping = threading.Event()
+
+    def keep_running() -> None:
+        while not stopping.is_set():
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments],
+                stdin=subprocess.PIPE,
+                env={**os.environ, **(env or {})},
+                start_new_session=True,
+            )
+            while child.poll() is None and not stopping.wait(0.2):
+                pass
+            _stop(child)
+            if not stopping.is_set():
+                logger.warning("%s exited, and will be started again", " ".join([module, *arguments]))
+                stopping.wait(_RESTART_SECONDS)
+
+    supervisor = threading.Thread(target=keep_running, name=f"supervisor of {module}", daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        supervisor.join()
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    if child.stdin:
+        child.stdin.close()
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(_STOP_SECONDS)
+    # Whatever it forked and left behind goes with it.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

@@ -1,0 +1,61 @@
+"""Running the portal: uvicorn in this process, and the django-q2 cluster beside it."""
+
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import uvicorn
+from django.conf import settings
+from django.core.management import CommandError
+
+from agentpause.processes import supervised
+from approvals.live.hub import hub
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        hub.close()  # or each open long-poll would hold up the exit
+        await super().shutdown(sockets)
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """The listening socket, and the portal's address on it."""
+    is_ipv6 = ":" in host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another --port or --host.") from None
+    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if is_ipv6 else host
+    settings.ALLOWED_HOSTS.append(name)
+    return listener, f"http://{name}:{listener.getsockname()[1]}"
+
+
+def serve(listener: socket.socket, on_ready: Callable[[], None], *, with_worker: bool = True) -> None:
+    """Returns after SIGINT or SIGTERM, once everything has stopped."""
+    config = uvicorn.Config(
+        "agentpause.asgi:application",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=5,
+        timeout_keep_alive=75,
+        ws_max_size=4096,  # the sockets only send
+    )
+    server = _Server(config, on_ready)
+    # uvicorn raises the signal again when it has stopped, which would skip the clean-up around it.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+    with ExitStack() as stack:
+        if with_worker:
+            stack.enter_context(supervised("agentpause", "worker", "--supervised"))
+        server.run([listener])

@@ -1,0 +1,152 @@
+"""Settings. Operators change them through the AGENTPAUSE_* variables, which docs/operating.md lists."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from agentpause import home
+
+env = environ.Env()
+env.prefix = "AGENTPAUSE_"
+
+AGENTPAUSE_HOME = home.directory()
+AGENTPAUSE_MAX_BODY_BYTES: int = env.int("MAX_BODY_BYTES", 8 * 2**20)
+
+DEBUG = False
+SECRET_KEY = env.str("SECRET_KEY", "") or home.secret_key(AGENTPAUSE_HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
+TIME_ZONE = env.str("TIME_ZONE", "UTC")
+USE_I18N = False
+ROOT_URLCONF = "agentpause.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# A steer sends the arguments back through a form, where a byte may take three.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * AGENTPAUSE_MAX_BODY_BYTES
+
+
+def _database() -> dict[str, Any]:
+    if url := env.str("DATABASE_URL", ""):
+        if not url.startswith(("postgres://", "postgresql://")):
+            raise ImproperlyConfigured("AGENTPAUSE_DATABASE_URL must start with postgres://. Unset it for SQLite.")
+        postgresql: dict[str, Any] = env.db_url_config(url)
+        return {**postgresql, "OPTIONS": {"connect_timeout": 5, **postgresql.get("OPTIONS", {})}}
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": home.database_file(AGENTPAUSE_HOME),
+        "OPTIONS": {
+            # Under the default mode, a transaction that reads and then writes fails instead of waiting.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+
+
+# Views run in fixed pools of threads, so connections that stay open stay few.
+DATABASES = {"default": {**_database(), "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+INSTALLED_APPS = [
+    "agentpause",
+    "approvals",
+    "audit",
+    "unfold.apps.BasicAppConfig",
+    "approvals.apps.PortalAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "channels",
+    "django_q",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries the top-level templates/ inside this package.
+_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_TEMPLATES],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # no collectstatic step
+
+AUTH_USER_MODEL = "approvals.Person"
+AUTHENTICATION_BACKENDS = ["approvals.access.RoleBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+SESSION_COOKIE_NAME = "agentpause_session"
+CSRF_COOKIE_NAME = "agentpause_csrf"
+
+REST_FRAMEWORK: dict[str, Any] = {
+    "EXCEPTION_HANDLER": "approvals.api.problems.from_exception",
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "agentpause",
+    "DESCRIPTION": "Agents ask before they act. People decide, pause and resume. Every write is safe to send again.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SORT_OPERATIONS": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "POSTPROCESSING_HOOKS": ["approvals.api.schema.add_response_components"],
+}
+
+Q_CLUSTER = {
+    "name": "agentpause",
+    "orm": "default",
+    "workers": 2,
+    "timeout": 60,
+    "retry": 90,
+    "catch_up": False,
+    "ack_failures": True,  # a sweep that failed is enqueued afresh for as long as anything is due
+    "save_limit": -1,
+    "log_level": "WARNING",
+}
+
+UNFOLD = {"SITE_TITLE": "agentpause", "SITE_HEADER": "agentpause"}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # A refusal is an ordinary answer here, not a warning.
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,1 @@
+"""The portal: the pages where people decide, watch and control."""

@@ -1,0 +1,133 @@
+"""What every API view shares: bearer tokens, exact JSON, and lists."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import IO, Any, TypeVar, cast
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.db.models import QuerySet
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.pagination import CursorPagination
+from rest_framework.parsers import BaseParser
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView
+
+from approvals import access
+from approvals.access import Act, Caller
+from approvals.actions import tokens
+from approvals.api import requests
+from approvals.api.fields import Strict
+from approvals.api.responses import Page
+from approvals.contract.refusals import Invalid
+from approvals.models.store import stored_world
+from audit import jsontext
+
+T = TypeVar("T")
+
+
+class BearerToken(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Caller, None] | None:
+        caller = tokens.from_header(request.META.get("HTTP_AUTHORIZATION", ""))
+        return (caller, None) if caller else None
+
+
+class ExactParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            return jsontext.parse(stream.read().decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise exceptions.ParseError("The body is not UTF-8.") from None
+        except jsontext.MalformedJson as error:
+            raise exceptions.ParseError(f"The body is not valid JSON. {error}") from None
+
+
+class ExactRenderer(BaseRenderer):
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
+        return b"" if data is None else jsontext.dumps(data).encode()
+
+
+class AlwaysJson(BaseContentNegotiation):
+    """`curl -d` calls its body a form. No cookie is read here, so nothing depends on the label."""
+
+    def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser:
+        return next(iter(parsers))
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        return next(iter(renderers)), ExactRenderer.media_type
+
+
+class Endpoint(APIView):
+    authentication_classes = [BearerToken]
+    permission_classes = [IsAuthenticated]
+    parser_classes = [ExactParser]
+    renderer_classes = [ExactRenderer]
+    content_negotiation_class = AlwaysJson
+    metadata_class = None
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        request.get_host()  # raises for a host that is not allowed; no middleware does that here
+        super().initial(request, *args, **kwargs)
+
+    @property
+    def caller(self) -> Caller:
+        return cast(Caller, self.request.user)
+
+    def body(self, shape: type[Strict]) -> Any:
+        # An empty body labelled as a form would otherwise reach the serializer as a form.
+        data = self.request.data if self.request.stream else {}
+        return _validated(shape, data)
+
+    def run_body(self, shape: type[Strict], run_id: str, act: Act) -> Any:
+        """Someone who may not act on the run is told that, and not what their body lacks."""
+        try:
+            return self.body(shape)
+        except exceptions.ValidationError:
+            access.run_for(stored_world(), self.caller, run_id, act)
+            raise
+
+    def query(self, shape: type[Strict]) -> dict[str, Any]:
+        validated: dict[str, Any] = _validated(shape, self.request.query_params.dict())
+        return validated
+
+    def seq_page(self, rows: QuerySet[Any], present: Callable[[Any], T]) -> Response:
+        """A page in the order of the journal."""
+        query = self.query(requests.SeqPage)
+        found = list(rows.filter(seq__gt=query["after"]).order_by("seq")[: query["limit"] + 1])
+        page, more = found[: query["limit"]], found[query["limit"] :]
+        following = replace_query_param(self.request.build_absolute_uri(), "after", page[-1].seq) if more else None
+        return Response(Page([present(row) for row in page], following))
+
+    def cursor_page(
+        self, rows: QuerySet[Any], newest_by: str, limit: int, present: Callable[[Sequence[Any]], list[T]]
+    ) -> Response:
+        paginator = CursorPagination()
+        paginator.ordering, paginator.page_size = (f"-{newest_by}", "pk"), limit
+        try:
+            page = paginator.paginate_queryset(rows, self.request) or []
+        except (exceptions.NotFound, DjangoValidationError, ValueError, OverflowError):
+            raise Invalid("cursor", "Follow a list's `next` link as it is.") from None
+        return Response(Page(present([row.record for row in page]), paginator.get_next_link()))
+
+
+def given(query: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """The filters that were filled in."""
+    return {name: query[name] for name in names if query.get(name)}
+
+
+def _validated(shape: type[Strict], data: Any) -> Any:
+    serializer = shape(data=data)
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data

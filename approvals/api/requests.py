@@ -1,0 +1,299 @@
+"""What each route accepts. Validating a body turns it into the command that the rules take."""
+
+from typing import Any, get_args
+
+from msgspec.structs import replace
+from rest_framework import serializers
+from rest_framework.serializers import ChoiceField, ValidationError
+
+from approvals.api.fields import (
+    MAX_SEQ,
+    Flag,
+    Json,
+    JsonArray,
+    JsonObject,
+    Name,
+    Names,
+    Seconds,
+    Seq,
+    StepKey,
+    Strict,
+    Text,
+    Time,
+)
+from approvals.contract import events, state
+from approvals.contract.pauses import PauseOrder
+from approvals.contract.runs import Opening
+from approvals.contract.state.runs import Status
+from approvals.contract.state.steps import ApprovalStatus
+from approvals.contract.steps import StepRequest
+
+MAX_WAIT_SECONDS = 60
+
+
+def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: data.pop(name) for name in names if name in data}
+
+
+def _only_with(data: dict[str, Any], condition: bool, problem: str, *names: str) -> None:
+    if not condition and (misplaced := [name for name in names if data.get(name) is not None]):
+        raise ValidationError(dict.fromkeys(misplaced, problem))
+
+
+class Wait(serializers.FloatField):
+    def __init__(self) -> None:
+        help_text = "Seconds to wait for something to answer with."
+        super().__init__(min_value=0, max_value=MAX_WAIT_SECONDS, default=0, help_text=help_text)
+
+
+# Runs
+
+
+class ProhibitedInterruption(Strict):
+    name = Name()
+    tools = Names(min_length=1, max_length=16, help_text="In the order in which they run.")
+    reason = Text()
+    max_seconds = Seconds(default=60)
+
+    def validate(self, data: dict[str, Any]) -> state.ProhibitedInterruption:
+        return state.ProhibitedInterruption(**data)
+
+
+class OpenRun(Strict):
+    key = Name(help_text="Opening the same key again returns the same run.")
+    intent = Text()
+    task = Name(required=False, allow_null=True, help_text="What workers ask for when they claim runs.")
+    input = Json(required=False)
+    plan = JsonArray(required=False)
+    context = JsonObject(required=False)  # type: ignore[assignment]
+    parent = Name(required=False, allow_null=True)  # type: ignore[assignment]
+    tools = Names(required=False, allow_null=True, help_text="Narrows the agent's permissions. Globs.")
+    credentials = Names(required=False, help_text="What the agent must check again after each hold.")
+    heartbeat_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
+    pause_points = Names(required=False, help_text="Tools before which a pause is honoured. Default: all.")
+    prohibited_interruptions = ProhibitedInterruption(many=True, required=False, max_length=100)  # type: ignore[call-arg]
+
+    def validate(self, data: dict[str, Any]) -> Opening:
+        interruptions = tuple(data.pop("prohibited_interruptions", ()))
+        if len({interruption.name for interruption in interruptions}) < len(interruptions):
+            raise ValidationError({"prohibited_interruptions": "Each needs a name of its own."})
+        placed = _take(data, "key", "task", "parent", "plan", "context", "heartbeat_seconds")
+        return Opening(declared=state.Declaration(prohibited_interruptions=interruptions, **data), **placed)
+
+
+class Memo(Strict):
+    key = Name()
+    value = Json()
+
+
+class Obligation(Strict):
+    what = Text()
+    due = Time(required=False, allow_null=True)
+    delegate = Name(required=False, allow_null=True)
+
+    def validate(self, data: dict[str, Any]) -> state.Obligation:
+        return state.Obligation(**data)
+
+
+class Checkpoint(Strict):
+    key = Name(help_text="A key that the run has used before changes nothing.")
+    plan = JsonArray(required=False)
+    context = JsonObject(required=False)  # type: ignore[assignment]
+    next = Json(required=False, help_text="What the agent would do next, best as a sentence.")
+    obligations = Obligation(many=True, required=False, max_length=1000)  # type: ignore[call-arg]
+
+    def validate(self, data: dict[str, Any]) -> events.RunCheckpointed:
+        checkpointed = events.RunCheckpointed(**data)
+        return replace(checkpointed, obligations=tuple(data["obligations"])) if "obligations" in data else checkpointed
+
+
+class Heartbeat(Strict):
+    attempts = Names(required=False, max_length=10_000, help_text="The leases to renew.")
+
+
+class Release(Strict):
+    seq = Seq(help_text="The run's seq when the agent last asked.")
+
+
+class Claim(Strict):
+    worker = Name()
+    tasks = Names(required=False, allow_null=True, help_text="Default: any run of this agent.")
+    wait = Wait()
+
+
+class Finish(Strict):
+    outcome = ChoiceField(["completed", "failed"])
+    result = Json(default=None)
+
+    def validate(self, data: dict[str, Any]) -> events.RunFinished:
+        return events.RunFinished(**data)
+
+
+# Steps
+
+
+class Question(Strict):
+    prompt = Text()
+    schema = Json(required=False, help_text="A JSON Schema that the answer must fit.")
+
+    def validate(self, data: dict[str, Any]) -> state.Question:
+        return state.Question(**data)
+
+
+class Step(Strict):
+    key = StepKey(help_text="Names the action within the run, the same on every replay.")
+    attempt = Name(help_text="Random. New for each try at executing, and after a restart.")
+    tool = Name(required=False)
+    args = JsonObject(required=False)
+    question = Question(required=False, help_text="In place of tool and args: ask a person, and run nothing.")
+    reason = Text(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
+    ask = Flag(required=False, help_text="Want a person whatever the policy says.")
+    retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
+    once = ChoiceField(["agent"], required=False, allow_null=True)
+    lease_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
+    retry = Name(required=False, allow_null=True, help_text="The step's latest attempt, to reopen it.")
+
+    def validate(self, data: dict[str, Any]) -> StepRequest:
+        _only_with(data, "question" not in data, "A question has no tool and no arguments.", "tool", "args")
+        if "question" not in data:
+            if "tool" not in data:
+                raise ValidationError({"tool": "Give a tool, or a question."})
+            data.setdefault("args", {})
+        asked = _take(data, "key", "attempt", "lease_seconds", "retry")
+        return StepRequest(proposal=state.Proposal(**data), **asked)
+
+
+class Undo(Strict):
+    tool = Name()
+    args = JsonObject(default=dict)
+
+    def validate(self, data: dict[str, Any]) -> state.Call:
+        return state.Call(**data)
+
+
+class Result(Strict):
+    key = StepKey()
+    attempt = Name()
+    outcome = ChoiceField(get_args(state.Outcome))
+    result = Json(required=False)
+    error = Json(required=False)
+    undo = Undo(required=False, allow_null=True, help_text="The call that would reverse this one.")
+
+    def validate(self, data: dict[str, Any]) -> events.StepReported:
+        done = data["outcome"] == "done"
+        _only_with(data, done, "Only goes with the outcome done.", "result", "undo")
+        _only_with(data, not done, "Does not go with the outcome done.", "error")
+        return events.StepReported(**data)
+
+
+class Reasoned(Strict):
+    reason = Text()
+
+
+class Settle(Reasoned):
+    key = StepKey()
+    attempt = Name()
+    outcome = ChoiceField(["done", "not_run"])
+    result = Json(required=False)
+
+    def validate(self, data: dict[str, Any]) -> events.StepSettled:
+        _only_with(data, data["outcome"] == "done", "Only goes with the outcome done.", "result")
+        return events.StepSettled(**data)
+
+
+class Decision(Reasoned):
+    decision = ChoiceField(["approve", "deny", "steer", "answer"])
+    args = JsonObject(required=False, help_text="For a steer: the whole new set.")
+    instruction = Text(required=False, allow_null=True)
+    answer = Json(required=False)
+
+    def validate(self, data: dict[str, Any]) -> state.Decision:
+        kind = data["decision"]
+        _only_with(data, kind == "steer", "Only a steer takes new arguments.", "args")
+        _only_with(data, kind == "answer", "Only goes with the decision answer.", "answer")
+        _only_with(data, kind != "approve", "To approve with an instruction, steer with the same args.", "instruction")
+        if kind == "steer" and "args" not in data and not data.get("instruction"):
+            raise ValidationError({"args": "A steer needs args, an instruction or both."})
+        if kind == "answer" and "answer" not in data:
+            raise ValidationError({"answer": "This field is required."})
+        return state.Decision(**data)
+
+
+# Control
+
+
+class Forceful(Reasoned):
+    force = Flag(required=False, help_text="Also cut open prohibited interruptions.")
+
+
+class Pause(Forceful):
+    grace_seconds = Seconds(min_value=0, required=False, help_text="How long a run has to reach a pause point: 30.")
+
+    def validate(self, data: dict[str, Any]) -> PauseOrder:
+        return PauseOrder(**data)
+
+
+class Resume(Reasoned):
+    seq = Seq(help_text="The seq that the person saw. A newer pause makes this 409.")
+
+
+class Reassign(Reasoned):
+    owner = Name()
+
+
+class Edit(Reasoned):
+    plan = JsonArray(required=False)
+    context = JsonObject(required=False)  # type: ignore[assignment]
+    instruction = Text(required=False)
+    seq = Seq(required=False, help_text="The seq that the person saw. A newer plan or context makes this 409.")
+
+    def validate(self, data: dict[str, Any]) -> dict[str, Any]:
+        if not data.keys() & {"plan", "context", "instruction"}:
+            raise ValidationError({"instruction": "Give a plan, a context or an instruction."})
+        return {"seq": data.pop("seq", None), "edited": events.RunEdited(**data)}
+
+
+class UndoRun(Reasoned):
+    retry = Flag(required=False, help_text="Also queue the undos that failed or were denied before.")
+
+
+class Recheck(Strict):
+    seq = Seq(help_text="The seq of the recheck verdict.")
+    credentials = serializers.DictField(child=Flag(), default=dict)
+
+
+# Queries
+
+
+class After(Strict):
+    after = serializers.IntegerField(min_value=0, max_value=MAX_SEQ, default=0, help_text="A seq.")
+
+
+class RunQuery(After):
+    wait = Wait()
+
+
+class SeqPage(After):
+    limit = serializers.IntegerField(min_value=1, max_value=5000, default=2000)
+
+
+class CursorPage(Strict):
+    cursor = Name(required=False, help_text="From `next`.")
+    limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
+
+
+class RunFilter(CursorPage):
+    status = ChoiceField(get_args(Status), required=False, allow_blank=True)
+    liveness = ChoiceField(["ok", "lost"], required=False, allow_blank=True)
+    agent = serializers.CharField(required=False, allow_blank=True)
+    parent = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
+
+
+class ApprovalFilter(CursorPage):
+    status = ChoiceField(get_args(ApprovalStatus), required=False, allow_blank=True)
+    run = serializers.CharField(required=False, allow_blank=True)
+
+
+class EscalationFilter(CursorPage):
+    status = ChoiceField(["open", "acknowledged", "resolved"], required=False, allow_blank=True)
+    run = serializers.CharField(required=False, allow_blank=True)

@@ -1,0 +1,219 @@
+"""What each route answers. These classes are also the source of the OpenAPI schema's responses."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict
+
+from approvals import models
+from approvals.contract import state, verdicts
+from approvals.contract.policy import Match
+from approvals.contract.state import Call, Denial, Question
+from approvals.contract.state.runs import Status
+from approvals.contract.state.steps import ApprovalStatus, StepState
+
+T = TypeVar("T")
+
+
+class Page(Struct, Generic[T]):
+    results: list[T]
+    next: str | None
+
+
+class FieldError(Struct):
+    field: str
+    detail: str
+
+
+class Problem(Struct, kw_only=True):
+    """RFC 9457. `code` is stable; some codes add members of their own."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    errors: list[FieldError] | UnsetType = UNSET
+
+
+class Run(state.Declaration, frozen=True, kw_only=True):
+    id: str
+    seq: int
+    agent: str
+    key: str
+    task: str | None
+    parent: str | None
+    root: str
+    status: Status
+    liveness: Literal["ok", "lost"]
+    owner: str
+    taken_over: bool
+    plan: list[Any]
+    context: dict[str, Any]
+    next: Any
+    obligations: tuple[state.Obligation, ...]
+    instructions: tuple[str, ...]
+    edits: tuple[state.Edit, ...]
+    in_flight: list[str]
+    open_interruptions: tuple[state.OpenInterruption, ...]
+    pauses: tuple[state.Pause, ...]
+    unacknowledged: list[str]
+    undo_queue: tuple[str, ...]
+    released: bool
+    worker: str | None
+    dormancy: None = None
+    result: Any
+    opened_at: datetime
+    last_contact_at: datetime
+    ended_at: datetime | None
+
+
+def runs(records: Sequence[state.Run]) -> list[Run]:
+    roots = {run.root for run in records if run.children}
+    unstopped = list(models.Run.objects.filter(root__in=roots, unstopped=True).values_list("id", "ancestors"))
+    return [
+        Run(
+            **asdict(run.declared),
+            **_copied(
+                run,
+                Run,
+                *run.declared.__struct_fields__,
+                "edits",
+                "in_flight",
+                "open_interruptions",
+                "unacknowledged",
+                "dormancy",
+            ),
+            edits=run.unconfirmed_edits,
+            in_flight=list(run.leases),
+            open_interruptions=run.interruptions,
+            unacknowledged=[run.id] * run.unstopped + [below for below, above in unstopped if run.id in above],
+        )
+        for run in records
+    ]
+
+
+def run(record: state.Run) -> Run:
+    return runs([record])[0]
+
+
+class Attempt(Struct, kw_only=True):
+    """`outcome` is null while the lease is live."""
+
+    id: str
+    granted_at: datetime
+    lease_expires_at: datetime
+    outcome: state.Outcome | None
+
+
+class Step(Struct, kw_only=True):
+    key: str
+    seq: int
+    state: StepState
+    tool: str | None
+    args: dict[str, Any] | None
+    proposed_args: dict[str, Any] | None
+    question: Question | None
+    attempt: str | None
+    attempts: list[Attempt]
+    approval: str | None
+    instruction: str | None
+    denial: Denial | None
+    result: Any
+    error: Any
+    undo: Call | None
+    undone: bool
+
+
+def step(record: state.Step) -> Step:
+    return Step(
+        **_copied(record, Step, "proposed_args", "question", "attempts"),
+        proposed_args=record.proposal.args,
+        question=record.proposal.question,
+        attempts=[Attempt(**_copied(attempt, Attempt)) for attempt in record.attempts],
+    )
+
+
+class Reported(Struct, kw_only=True):
+    """The step's state after a report or a settlement, with the run's `seq` and `status`."""
+
+    key: str
+    state: StepState
+    seq: int
+    status: Status
+
+
+class Verdict(Struct, kw_only=True):
+    verdict: verdicts.Kind
+    seq: int
+    attempt: str | None
+    args: dict[str, Any] | UnsetType | None = UNSET
+    idempotency_key: str | UnsetType = UNSET
+    instruction: str | UnsetType | None = UNSET
+    result: Any = UNSET
+    error: Any = UNSET
+    undone: bool | UnsetType = UNSET
+    by: Literal["person", "policy", "system"] | UnsetType = UNSET
+    reason: str | UnsetType = UNSET
+    approval: str | UnsetType = UNSET
+    rules: list[str] | UnsetType = UNSET
+    matches: tuple[Match, ...] | UnsetType = UNSET
+    credentials: tuple[str, ...] | UnsetType = UNSET
+    edits: tuple[state.Edit, ...] | UnsetType = UNSET
+    first_run: str | UnsetType = UNSET
+
+
+class Memo(Struct, kw_only=True):
+    key: str
+    seq: int
+    value: Any
+
+
+class Remembered(Struct, kw_only=True):
+    """The first value stored under the key, with the run's `seq` and `status`."""
+
+    key: str
+    value: Any
+    seq: int
+    status: Status
+
+
+class Approval(Struct, kw_only=True):
+    token: str
+    run: str
+    key: str
+    status: ApprovalStatus
+    tool: str | None
+    args: dict[str, Any] | None
+    question: state.Question | None
+    reason: str | None
+    rules: list[str]
+    matches: tuple[Match, ...]
+    votes: tuple[state.Vote, ...]
+    decision: state.Decision | None
+    decided_by: str | None
+    requested_at: datetime
+    expires_at: datetime
+    closed_at: datetime | None
+
+
+def approval(record: state.Approval) -> Approval:
+    return Approval(**_copied(record, Approval, "rules", "matches"), rules=record.rule_names, matches=record.rules)
+
+
+class PauseState(Struct):
+    """The pause on an agent or on every agent, and the `seq` that its resume takes."""
+
+    seq: int
+    paused: bool
+    pause: state.Pause | None
+
+
+def pause_state(record: state.Agent | state.Portal) -> PauseState:
+    return PauseState(record.seq, record.pause is not None, record.pause)
+
+
+def _copied(record: object, shape: type[Struct], *but: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in shape.__struct_fields__ if name not in but}

@@ -1,0 +1,59 @@
+"""The OpenAPI description. Requests come from the serializers, responses from `responses`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+
+from approvals.api import responses
+from approvals.api.base import BearerToken
+from approvals.api.fields import Strict
+
+View = TypeVar("View", bound=Callable[..., Any])
+_REFERENCE = "#/components/schemas/{name}"
+_components: dict[str, Any] = {}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerToken
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def describe(
+    name: str,
+    tag: str,
+    answer: Any,
+    *,
+    body: type[Strict] | None = None,
+    query: type[Strict] | None = None,
+    also: dict[int, Any] | None = None,
+) -> Callable[[View], View]:
+    """Decorates a view method, whose docstring becomes the description."""
+    answers: dict[Any, Any] = {
+        status: _reference(shape) if shape else None for status, shape in {200: answer, **(also or {})}.items()
+    }
+    answers["default", "application/problem+json"] = OpenApiResponse(_reference(responses.Problem), "A refusal.")
+    return extend_schema(
+        operation_id=name,
+        summary=name.replace("_", " ").capitalize(),
+        tags=[tag],
+        request=body,
+        parameters=[query] if query else [],
+        responses=answers,
+    )
+
+
+def _reference(shape: Any) -> dict[str, Any]:
+    (schema,), components = msgspec.json.schema_components([shape], ref_template=_REFERENCE)
+    _components.update(components)
+    return schema
+
+
+def add_response_components(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    result["components"]["schemas"].update(_components)
+    return result

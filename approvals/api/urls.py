@@ -1,0 +1,55 @@
+from django.urls import URLPattern, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from approvals.api import control, decisions, health, problems, runs, steps
+
+_ENDPOINTS = {
+    "runs": runs.Runs,
+    "runs/claim": runs.Claim,
+    "runs/<str:run_id>": runs.Run,
+    "runs/<str:run_id>/journal": runs.Journal,
+    "runs/<str:run_id>/memos": runs.Memos,
+    "runs/<str:run_id>/checkpoint": runs.Checkpoint,
+    "runs/<str:run_id>/heartbeat": runs.Heartbeat,
+    "runs/<str:run_id>/release": runs.Release,
+    "runs/<str:run_id>/finish": runs.Finish,
+    "runs/<str:run_id>/steps": steps.Steps,
+    "runs/<str:run_id>/results": steps.Results,
+    "runs/<str:run_id>/settle": steps.Settle,
+    "runs/<str:run_id>/pause": control.Pause,
+    "runs/<str:run_id>/resume": control.Resume,
+    "runs/<str:run_id>/abort": control.Abort,
+    "runs/<str:run_id>/takeover": control.Takeover,
+    "runs/<str:run_id>/reassign": control.Reassign,
+    "runs/<str:run_id>/edit": control.Edit,
+    "runs/<str:run_id>/recheck": control.Recheck,
+    "runs/<str:run_id>/undo": control.Undo,
+    "agents/<str:name>/pause": control.AgentPause,
+    "agents/<str:name>/resume": control.AgentResume,
+    "pause": control.PauseAll,
+    "resume": control.ResumeAll,
+    "approvals": decisions.Approvals,
+    "approvals/<str:token>": decisions.Approval,
+    "approvals/<str:token>/decision": decisions.Decision,
+    "escalations": decisions.Escalations,
+    "escalations/<str:escalation_id>/acknowledge": decisions.Acknowledge,
+}
+
+
+def _routes(slash: str) -> list[URLPattern]:
+    return [path(f"api/v1/{route}{slash}", endpoint.as_view()) for route, endpoint in _ENDPOINTS.items()]
+
+
+_documented = _routes("")
+urlpatterns = [
+    *_documented,
+    *_routes("/"),
+    re_path(r"^api/v1/schema/?$", SpectacularAPIView.as_view(patterns=_documented), name="api-schema"),
+    re_path(r"^api/v1/docs/?$", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
+    re_path(r"^healthz/?$", health.healthz),
+    re_path(r"^api/", csrf_exempt(problems.no_such_route)),
+]
+
+handler400 = problems.bad_request
+handler500 = problems.server_error

@@ -1,0 +1,1 @@
+"""Telling waiting requests and open sockets of writes, whichever process made them."""

@@ -1,0 +1,73 @@
+import json as stdlib_json
+import os
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+import time_machine
+from django.test import Client
+
+from tests.support import operator
+from tests.support.portal import Portal
+from tests.support.team import Team
+
+
+@pytest.fixture
+def team(db):
+    """A team whose calls go through the real views and database, in this process, so that `clock` can move time."""
+    client = Client()
+
+    def send(method, path, *, json, content, params, headers):
+        body = content if json is None else stdlib_json.dumps(json)
+        return client.generic(method, path, body or "", "application/json", query_params=params, headers=headers)
+
+    return Team(
+        SimpleNamespace(send=send, apply=operator.apply, command=operator.command, set_password=operator.set_password)
+    )
+
+
+@pytest.fixture
+def clock():
+    """Call it with seconds to move time on. Time also ticks by itself."""
+    with time_machine.travel(datetime.now(UTC)) as traveller:
+        yield lambda seconds: traveller.shift(timedelta(seconds=seconds))
+
+
+@pytest.fixture
+def ledger():
+    """The effects that really happened, kept outside the portal."""
+    return []
+
+
+@pytest.fixture(scope="session")
+def shared_portal(tmp_path_factory):
+    portal = Portal(tmp_path_factory.mktemp("portal"))
+    yield portal.start()
+    portal.close()
+
+
+@pytest.fixture
+def portal(shared_portal):
+    """A running portal that other tests use too. Do not stop it, or pause all of it."""
+    logged = len(shared_portal.log)
+    yield shared_portal
+    assert "Traceback" not in shared_portal.log[logged:]
+
+
+@pytest.fixture
+def own_portal(tmp_path):
+    """A portal of the test's own, on a new home and not yet started."""
+    portal = Portal(tmp_path)
+    yield portal
+    portal.close()
+
+
+@pytest.fixture
+def live_team(portal):
+    return Team(portal)
+
+
+@pytest.fixture(scope="session")
+def skip_unless_ci():
+    """For a missing program: a developer is told and goes on, CI fails."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip

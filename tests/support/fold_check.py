@@ -1,0 +1,21 @@
+from django.apps import AppConfig
+
+
+class FoldCheck(AppConfig):
+    """Fails any write after which a stream's rows differ from the fold of its journal."""
+
+    name = "tests.support"
+
+    def ready(self):
+        from approvals.actions import write
+        from approvals.models.replay import discrepancies
+
+        keep = write._keep
+
+        def keep_and_check(turn):
+            keep(turn)
+            for stream in {draft.stream for draft in turn.drafts}:
+                found = list(discrepancies(stream))
+                assert not found, found
+
+        write._keep = keep_and_check

@@ -1,0 +1,123 @@
+"""A real portal for tests: `agentpause serve` in its own process, home and database."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+import psycopg
+
+from tests.support.api import fresh
+
+ROOT = Path(__file__).parents[2]
+POSTGRESQL_URL = os.environ.get("AGENTPAUSE_TEST_DATABASE_URL")
+
+
+def eventually(check, seconds=30):
+    """Poll until `check` returns something true, and return that. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (found := check()):
+        assert time.monotonic() < deadline, "It did not happen."
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def new_database_url():
+    """An empty database of the kind under test. SQLite needs none: it lives in the home."""
+    if not POSTGRESQL_URL:
+        return ""
+    name = f"portal_{fresh()}"
+    with psycopg.connect(POSTGRESQL_URL, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return urlsplit(POSTGRESQL_URL)._replace(path=f"/{name}").geturl()
+
+
+class Portal:
+    def __init__(self, directory, *flags):
+        self.home = directory / "home"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {
+            **os.environ,
+            "AGENTPAUSE_HOME": str(self.home),
+            "AGENTPAUSE_DATABASE_URL": new_database_url(),
+            "AGENTPAUSE_TEST_PORTAL": "1",
+            "DJANGO_SETTINGS_MODULE": "tests.support.settings",
+            "PYTHONPATH": str(ROOT),
+        }
+        self.process = None
+        self._flags = flags
+        self._log = directory / "portal.log"
+        self._http = httpx2.Client(base_url=self.url, timeout=90, trust_env=False)
+        self._operator = None
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def start(self):
+        with self._log.open("a") as log:
+            arguments = [sys.executable, "-m", "agentpause", "serve", "--port", str(self.port), *self._flags]
+            self.process = subprocess.Popen(arguments, env=self.env, stdout=log, stderr=log)
+        eventually(self._is_ready, 90)
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def close(self):
+        if self.process and self.process.poll() is None:
+            self.stop()
+        if self._operator:
+            self._operator.communicate()
+        self._http.close()
+
+    def run(self, *arguments, **options):
+        """The `agentpause` command in a process of its own."""
+        command = [sys.executable, "-m", "agentpause", *arguments]
+        return subprocess.run(command, env=self.env, capture_output=True, text=True, **options)
+
+    def send(self, method, path, **options):
+        # httpx replaces a path's own query with `params`, even with empty ones.
+        return self._http.request(method, path, **{**options, "params": options.get("params") or None})
+
+    def command(self, *arguments):
+        return self._operate("command", *arguments)
+
+    def apply(self, config):
+        return self._operate("apply", config)
+
+    def set_password(self, username, password):
+        return self._operate("set_password", username, password)
+
+    def _operate(self, *call):
+        self._operator = self._operator or subprocess.Popen(
+            [sys.executable, "-m", "tests.support.operator"],
+            env=self.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        print(json.dumps(call), file=self._operator.stdin, flush=True)
+        reply = json.loads(self._operator.stdout.readline())
+        assert "error" not in reply, reply["error"]
+        return reply["value"]
+
+    def _is_ready(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return self._http.get("/healthz").status_code == 200
+        except httpx2.TransportError:
+            return False

@@ -1,0 +1,23 @@
+"""The product's settings, plus a check of the rows against the journal after every write.
+
+The portals that tests start load this too, so the check also covers their web and worker processes.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+if not os.environ.get("AGENTPAUSE_TEST_PORTAL"):
+    # The test process itself must never touch a developer's own portal.
+    for name in [name for name in os.environ if name.startswith("AGENTPAUSE_") and "_TEST_" not in name]:
+        del os.environ[name]
+    os.environ["AGENTPAUSE_HOME"] = tempfile.mkdtemp(prefix="agentpause-tests-")
+    os.environ["AGENTPAUSE_DATABASE_URL"] = os.environ.get("AGENTPAUSE_TEST_DATABASE_URL", "")
+    atexit.register(shutil.rmtree, os.environ["AGENTPAUSE_HOME"], ignore_errors=True)
+
+from agentpause.settings import *  # noqa: F403
+from agentpause.settings import INSTALLED_APPS
+
+INSTALLED_APPS = [*INSTALLED_APPS, "tests.support.fold_check.FoldCheck"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
