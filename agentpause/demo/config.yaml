@@ -1,0 +1,26 @@
+people:
+  - {username: support-lead, email: support@example.com, roles: [approver]}
+  - {username: finance-lead, email: finance@example.com, roles: [approver]}
+  - {username: auditor, email: audit@example.com, roles: [auditor]}
+  - {username: admin, email: admin@example.com, roles: [administrator]}
+agents:
+  - name: refund-bot
+    owner: support-lead
+    backups: [finance-lead]
+    tools: [lookup_order, refund, reverse_refund, "email.*"]
+    policy:
+      default: allow
+      rules:
+        - {name: large refund, tool: refund, when: "args.amount > 100", then: ask}
+        - {name: more than any order, tool: refund, when: "args.amount > 1000", then: deny}
+  - name: payout-bot
+    owner: finance-lead
+    backups: [support-lead]
+    tools: [debit, credit, reverse_debit, reverse_credit, "email.*"]
+    delegates_to: [transfer-bot]
+    policy: {default: allow}
+  - name: transfer-bot
+    owner: finance-lead
+    requires_parent: true
+    tools: [debit, credit, reverse_debit, reverse_credit, "email.*"]
+    policy: {default: allow}

@@ -1,0 +1,61 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.api import Run
+from tests.support.demo import Demo, running
+from tests.support.portal import POSTGRESQL_URL, eventually
+
+pytestmark = pytest.mark.skipif(bool(POSTGRESQL_URL), reason="the demo always uses SQLite")
+PROGRAM = Path(sys.executable).with_name("agentpause")
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("demo")
+    real_home = directory / "real"
+    unreachable = "postgres://nobody@127.0.0.1:1/real"
+    with running(PROGRAM, "demo", directory, AGENTPAUSE_HOME=str(real_home), AGENTPAUSE_DATABASE_URL=unreachable) as up:
+        demo = Demo(PROGRAM, *up)
+        yield demo
+    assert not demo.home.exists()
+    assert not real_home.exists()
+
+
+def test_the_three_decisions_pay_180_nothing_and_90(demo):
+    paid = []
+    for order, decision, amount in [("ORD-3300", "approve", 180), ("ORD-3301", "deny", 0), ("ORD-3302", "steer", 90)]:
+        request = demo.next_request()
+        assert (request["args"], demo.ledger("refund")) == ({"order": order, "amount": 180}, paid)
+
+        steered = {"args": {"order": order, "amount": amount}} if decision == "steer" else {}
+        demo.owner.decide(request["token"], decision, **steered)
+
+        line = f"{order} is completed. Ledger for {order}: ${amount}\n"
+        eventually(lambda line=line: line in demo.printed())
+        paid += [("refund", {"order": order, "amount": amount})] * bool(amount)
+        assert demo.ledger("refund") == paid
+
+
+def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(demo):
+    owner = demo.owner
+    root = Run(owner, eventually(lambda: owner.get("/runs", agent="payout-bot")["results"])[0]["id"])
+    eventually(lambda: demo.ledger("debit"))
+
+    owner.control(root, "pause", grace_seconds=0)
+    eventually(lambda: root.status == "paused", 60)
+    assert len(demo.ledger("debit")) == len(demo.ledger("credit"))
+
+    children = [Run(owner, child["id"]) for child in owner.get("/runs", parent=root.id)["results"]]
+    for child, plan in zip(children, (["Pay Oak Crates $7"], []), strict=True):
+        owner.control(child, "edit", plan=plan)
+    credits = demo.ledger("credit")
+    owner.control(root, "resume")
+    eventually(lambda: root.status == "completed", 60)
+    assert demo.ledger("credit")[len(credits)] == ("credit", {"account": "Oak Crates", "amount": 7})
+
+    owner.control(children[0], "undo")
+    eventually(lambda: children[0].read()["undo_queue"] == [], 60)
+    reversals = demo.ledger("reverse_credit", "reverse_debit")
+    assert [(tool, args["amount"]) for tool, args in reversals[:2]] == [("reverse_credit", 7), ("reverse_debit", 7)]
