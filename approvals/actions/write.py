@@ -8,10 +8,11 @@ from django.utils import timezone
 from approvals import access
 from approvals.access import Act, Caller
 from approvals.actions import locks, wakeups
-from approvals.contract import consequences, deadlines, workers
+from approvals.contract import workers
+from approvals.contract.play import play
 from approvals.contract.refusals import Refusal
 from approvals.contract.state import Run
-from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.turn import Turn
 from approvals.models import store
 from audit import journal
 
@@ -27,29 +28,17 @@ def write(
     exclusive: bool = False,
     dry_run: bool = False,
 ) -> tuple[Turn, T]:
-    """Run the rule, which authorises its caller, and keep what it records. Returns the turn and the rule's answer.
-
-    The passed deadlines of `run_id` are enforced first, and that is committed even if the rule refuses.
-    """
+    """Run the rule, which authorises its caller, and keep what it records. Returns the turn and the rule's answer."""
     with locks.writing(exclusive=exclusive):
         if run_id:
             locks.tree_of(run_id)
         if lock:
             lock()
-        world, now = store.stored_world(), timezone.now()
-        if run_id and (run := world.find(Run, run_id)):
-            enforcing = Turn(world, SYSTEM, now)
-            deadlines.enforce(enforcing, run)
-            _keep(enforcing)
-        turn = Turn(world, caller.actor, now, caller.acts_for)
+        turn = Turn(store.stored_world(), caller.actor, timezone.now(), caller.acts_for)
         try:
-            answer = rule(turn)
+            return turn, play(turn, rule, (lambda _: None) if dry_run else _keep, run_id)
         except Refusal as refusal:
-            refused = refusal
-        else:
-            if not dry_run:
-                _keep(turn)
-            return turn, answer
+            refused = refusal  # raised after the commit, which keeps the deadlines that were enforced
     raise refused
 
 
@@ -67,7 +56,6 @@ def write_run(
 
 
 def _keep(turn: Turn) -> None:
-    consequences.conclude(turn)
     store.save(turn.world.take_changes())
     if turn.drafts:
         journal.append(turn.drafts)

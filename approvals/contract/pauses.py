@@ -106,7 +106,7 @@ def review(turn: Turn, run: Run) -> None:
     """Record that the run, and then its tree, has stopped."""
     if not run.pauses or run.frozen_seq:
         return
-    knows = run.told_to_stop or run.pending or run.released or run.lost
+    knows = run.told_to_stop or run.pending or run.released or run.lost or run.ending
     if not run.stopped and (run.in_flight or not knows):
         return
     if not turn.world.has_unstopped_descendant(run):

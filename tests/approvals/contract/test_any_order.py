@@ -1,0 +1,408 @@
+"""Crashes, resends and people's commands in any order.
+
+The machine keeps its own account of effects, approvals and pauses, and holds the rules to it.
+"""
+
+import itertools
+import os
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from msgspec.structs import replace
+
+from approvals.contract import decisions, edits, events, ownership, pauses, results, runs, state, steps, undo, workers
+from approvals.contract.configuration import Configuration, configure
+from approvals.contract.fold import fold
+from approvals.contract.policy import Policy, Rule
+from approvals.contract.refusals import Refusal
+from approvals.contract.turn import SYSTEM
+from approvals.contract.world import World
+from audit import jsontext
+from audit.format import Actor
+from tests.support.memory import Memory
+
+OWNER, BOT = Actor("person", "owner"), Actor("agent", "bot")
+TRANSFER = state.ProhibitedInterruption(name="transfer", tools=("debit", "credit"), reason="In flight", max_seconds=60)
+ASKS = Rule(name="large", tool="refund", when="args.amount > 100", then="ask")
+POLICIES = {"usual": (ASKS,), "strict": (replace(ASKS, then="deny"),), "loose": ()}
+STEPS = {
+    "lookup": state.Proposal(tool="lookup", args={}),
+    "refund": state.Proposal(tool="refund", args={"amount": 180}),
+    "refund, retry-safe": state.Proposal(tool="refund", args={"amount": 180}, retry_safe=True),
+    "refund, once": state.Proposal(tool="refund", args={"amount": 180}, once="agent"),
+    "email, once": state.Proposal(tool="email", args={}, once="agent"),
+    **{f"{tool} {n}": state.Proposal(tool=tool, args={}) for tool in TRANSFER.tools for n in (1, 2)},
+}
+any_index = st.integers(0, 11)
+# What a process does with a `go`: whether the effect happens, and what it will report.
+FATES = {
+    "works": (True, "done"),
+    "fails": (False, "failed"),
+    "times out after the effect": (True, "unknown"),
+    "times out before the effect": (False, "unknown"),
+    "dies after the effect": (True, None),
+    "dies before the effect": (False, None),
+    "gives up": (False, "not_run"),
+}
+fates = st.sampled_from(["works"] * 4 + list(FATES))
+
+
+@dataclass
+class Stop:
+    reaches: object
+    grace_until: object
+    at: int
+
+
+class Portal(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.memory = Memory()
+        self.counter = itertools.count(1)
+        self.run_ids = []
+        self.sent = []
+        self.unreported = []
+        self.effects = Counter()
+        self.had_effect = set()
+        self.granted = set()
+        self.credited = set()
+        self.approved = {}
+        self.stops = {}
+        self.seen_paused = set()
+        self.aborted = set()
+        self.undo_requested = {}
+        self.credits_owed = Counter()
+        self.set_policy("usual", True)
+
+    def run(self, index):
+        return self.memory.load(state.Run, (self.run_ids[index % len(self.run_ids)],))
+
+    def send(self, actor, run, command, then=lambda answer: None):
+        """Send a command, and keep it so that the network can deliver it again at any later time."""
+
+        def on_run(turn):
+            current = turn.current(run)
+            return command(turn, workers.note_contact(turn, current) if actor == BOT else current)
+
+        def deliver():
+            with suppress(Refusal):
+                then(self.memory.play(actor, on_run, run.id))
+
+        self.sent.append(deliver)
+        deliver()
+
+    # The agent
+
+    @initialize()
+    def first_run(self):
+        self.open_run(None, False, False)
+
+    @precondition(lambda self: len(self.run_ids) < 4)
+    @rule(parent=st.none() | any_index, pause_points=st.booleans(), credentials=st.booleans())
+    def open_run(self, parent, pause_points, credentials):
+        run_id, parent_id = f"r{next(self.counter)}", None if parent is None else self.run(parent).id
+        declared = state.Declaration(
+            intent="Work",
+            pause_points=("refund",) * pause_points,
+            credentials=("bank",) * credentials,
+            prohibited_interruptions=(TRANSFER,),
+        )
+        opening = runs.Opening(key=run_id, parent=parent_id, declared=declared)
+        with suppress(Refusal):
+            self.memory.play(BOT, partial(runs.open_run, run_id=run_id, opening=opening), parent_id)
+            self.run_ids.append(run_id)
+
+    @rule(index=any_index, key=st.sampled_from(list(STEPS)), fate=fates, prompt=st.booleans(), lost=st.booleans())
+    def ask(self, index, key, fate="works", prompt=True, lost=False, proposal=None):
+        run = self.run(index)
+        before = self.memory.load(state.Step, (run.id, key))
+        request = steps.StepRequest(
+            key=key,
+            attempt=f"a{next(self.counter)}",
+            proposal=proposal or STEPS[key],
+            lease_seconds=20,
+            retry=before.attempt if before else None,
+        )
+        process = {"listening": not lost, "finished": False}
+
+        def hear(verdict):
+            if verdict.kind == "go":
+                self.check_grant(run, request, verdict.details["args"])
+            if process["listening"] and not process["finished"]:
+                process["finished"] = True
+                if verdict.kind == "go":
+                    self.execute(run, request, fate)
+                elif lost:
+                    self.unreported.append((run, events.StepReported(key, request.attempt, "not_run")))
+            process["listening"] = True
+
+        self.send(BOT, run, partial(steps.ask, request=request), hear)
+        if prompt and self.unreported:
+            self.report(-1)
+
+    @rule(index=any_index, fate=fates)
+    def replay_the_task(self, index, fate):
+        """Ask again for every open step, as a resumed agent does."""
+        run = self.run(index)
+        self.recheck(index, True)
+        for step in self.memory.all(state.Step):
+            if step.run == run.id and step.state not in ("done", "denied"):
+                self.ask(index, step.key, fate, proposal=step.proposal)
+
+    def execute(self, run, request, fate):
+        happens, outcome = FATES[fate]
+        effect = request.key if request.proposal.once else (run.id, request.key)
+        if happens:
+            self.had_effect.add((run.id, request.key, request.attempt))
+            deduplicated = request.proposal.retry_safe and self.effects[effect]
+            self.effects[effect] += not deduplicated
+        if outcome:
+            reversal = state.Call(tool="reverse", args={}) if outcome == "done" and request.key != "lookup" else None
+            self.unreported.append((run, events.StepReported(request.key, request.attempt, outcome, undo=reversal)))
+
+    def check_grant(self, run, request, args):
+        key, tool, now = request.key, request.proposal.tool, self.memory.now
+        resent = (run.id, key, request.attempt) in self.granted
+        self.granted.add((run.id, key, request.attempt))
+        if tool == "refund":
+            assert self.may_refund, "granted without the permission"
+            if args["amount"] > 100 and self.policy != "loose":
+                assert self.policy == "usual", "granted against a deny rule"
+                assert self.approved.get((run.id, key)) == args, "granted without approval"
+        if tool == "debit" and not resent:
+            self.credits_owed[run.id] += 1
+        stops = [stop for stop in self.stops.values() if stop.reaches(run)]
+        if key.startswith("undo:"):
+            assert all(stop.at < self.undo_requested[run.id] for stop in stops), "an undo ignored a later pause"
+        elif stops or run.id in self.aborted:
+            completes_transfer = tool == "credit" and self.credits_owed[run.id] > 0
+            short_of_a_pause_point = (
+                run.declared.pause_points
+                and tool not in ("refund", "debit")
+                and all(now < stop.grace_until for stop in stops)
+                and run.id not in self.seen_paused | self.aborted
+            )
+            assert completes_transfer or short_of_a_pause_point, "granted after a pause or an abort"
+
+    @precondition(lambda self: self.unreported)
+    @rule(index=any_index)
+    def report(self, index):
+        run, reported = self.unreported.pop(index % len(self.unreported))
+
+        def count_credit(step):
+            if step.tool == "credit" and step.state == "done" and (run.id, step.key) not in self.credited:
+                self.credited.add((run.id, step.key))
+                self.credits_owed[run.id] = max(0, self.credits_owed[run.id] - 1)
+
+        self.send(BOT, run, partial(results.report, reported=reported), count_credit)
+
+    @rule(index=any_index, works=st.sampled_from([True, True, False]))
+    def recheck(self, index, works):
+        run = self.run(index)
+        credentials = dict.fromkeys(run.declared.credentials, works)
+        stop = (lambda _: None) if all(credentials.values()) else partial(self.note_pause, run, 0)
+        self.send(BOT, run, partial(edits.recheck, seq=run.seq, credentials=credentials), stop)
+
+    @rule(index=any_index, what=st.sampled_from(["heartbeat", "release", "claim", "completed", "failed"]))
+    def housekeeping(self, index, what):
+        run = self.run(index)
+        commands = {
+            "heartbeat": partial(workers.heartbeat, attempts={attempt for _, _, attempt in self.granted}),
+            "release": partial(workers.release, seq=run.seq),
+            "claim": partial(workers.claim, worker="w"),
+        }
+        if what in commands:
+            self.send(BOT, run, commands[what])
+        else:
+            self.send(BOT, run, partial(runs.finish, finished=events.RunFinished(what, None)), partial(self.end, run))
+
+    # People
+
+    @precondition(lambda self: self.memory.all(state.Approval))
+    @rule(index=any_index, choice=st.sampled_from(["approve", "approve", "deny", 90, 150]))
+    def decide(self, index, choice):
+        approvals = sorted(self.memory.all(state.Approval), key=lambda approval: approval.status != "pending")
+        approval = approvals[index % min(len(approvals), 2)]
+        steered = {"amount": choice} if isinstance(choice, int) else None
+        decision = state.Decision(decision="steer" if steered else choice, reason="Checked", args=steered)
+
+        def command(turn, run):
+            was_pending = turn.world.approval(approval.token).status == "pending"
+            decisions.decide(turn, turn.world.approval(approval.token), decision)
+            if was_pending and choice != "deny":
+                self.approved[run.id, approval.key] = steered or approval.args
+
+        self.send(OWNER, self.memory.load(state.Run, (approval.run,)), command)
+
+    @rule()
+    def settle_truthfully(self):
+        for step in self.memory.all(state.Step):
+            for attempt in step.attempts:
+                if attempt.outcome == "unknown":
+                    outcome = "done" if (step.run, step.key, attempt.id) in self.had_effect else "not_run"
+                    settled = events.StepSettled(step.key, attempt.id, outcome, "Checked the bank")
+                    self.send(OWNER, self.memory.load(state.Run, (step.run,)), partial(results.settle, settled=settled))
+
+    @rule(index=any_index, grace=st.sampled_from([0, 30]), force=st.sampled_from([False, False, True]))
+    def pause(self, index, grace, force):
+        run = self.run(index)
+        order = pauses.PauseOrder("Stop", grace, force)
+        self.send(OWNER, run, partial(pauses.pause_run, order=order), partial(self.note_pause, run, grace))
+
+    @rule(index=any_index)
+    def take_over(self, index):
+        run = self.run(index)
+        self.send(OWNER, run, partial(ownership.take_over, reason="Mine"), partial(self.note_pause, run, 0))
+
+    def note_pause(self, run, grace, _):
+        grace_until = self.memory.now + timedelta(seconds=grace)
+        earlier = self.stops.get(run.id)
+        self.stops[run.id] = Stop(
+            lambda other: run.id in (other.id, *other.ancestors),
+            min(grace_until, earlier.grace_until) if earlier else grace_until,
+            next(self.counter),
+        )
+
+    @precondition(lambda self: self.stops)
+    @rule(index=any_index)
+    def resume(self, index):
+        source = list(self.stops)[index % len(self.stops)]
+        if source == "agent":
+            agent = self.memory.load(state.Agent, ("bot",))
+            self.memory.play(OWNER, partial(pauses.resume_agent, agent=agent, reason="Go on", seq=agent.seq))
+            self.lift(source, None)
+        else:
+            run = self.memory.load(state.Run, (source,))
+            self.send(OWNER, run, partial(pauses.resume_run, reason="Go on", seq=run.seq), partial(self.lift, source))
+
+    def lift(self, source, _):
+        self.stops.pop(source, None)
+        still = [run for run in self.memory.all(state.Run) if any(s.reaches(run) for s in self.stops.values())]
+        self.seen_paused &= {run.id for run in still}
+
+    @precondition(lambda self: not self.stops)
+    @rule()
+    def pause_agent(self):
+        agent = self.memory.load(state.Agent, ("bot",))
+        self.memory.play(OWNER, partial(pauses.pause_agent, agent=agent, order=pauses.PauseOrder("Stop", 0)))
+        self.stops["agent"] = Stop(lambda run: True, self.memory.now, next(self.counter))
+
+    @rule(index=any_index)
+    def abort(self, index):
+        run = self.run(index)
+        self.send(OWNER, run, partial(runs.abort, reason="Enough"), partial(self.end, run))
+
+    def end(self, run, _):
+        self.aborted |= {other.id for other in self.memory.all(state.Run) if run.id in (other.id, *other.ancestors)}
+
+    @rule(index=any_index)
+    def edit(self, index):
+        run = self.run(index)
+
+        def void_unused_approvals(_):
+            for step in self.memory.all(state.Step):
+                unused = step.run == run.id and step.state == "ready"
+                if unused and step.clearance and step.clearance.seq < self.run(index_now).edited_seq:
+                    self.approved.pop((run.id, step.key), None)
+
+        index_now = self.run_ids.index(run.id)
+        edited = events.RunEdited("Rethink", instruction=f"Note {next(self.counter)}")
+        self.send(OWNER, run, partial(edits.edit, edited=edited), void_unused_approvals)
+
+    @rule(index=any_index, retry=st.booleans())
+    def request_undo(self, index, retry):
+        run = self.run(index)
+        note = lambda _: self.undo_requested.update({run.id: next(self.counter)})  # noqa: E731
+        self.send(OWNER, run, partial(undo.request_undo, reason="Put it back", retry=retry), note)
+
+    @rule(policy=st.sampled_from(["usual", *POLICIES]), may_refund=st.sampled_from([True, True, False]))
+    def set_policy(self, policy, may_refund):
+        self.policy, self.may_refund = policy, may_refund
+        bot = state.AgentSettings(
+            owner="owner",
+            tools=("lookup", "email", "debit", "credit", "reverse", *["refund"] * may_refund),
+            escalation=state.EscalationTimes(after=100, expire=1000),
+            policy=Policy(default="allow", rules=POLICIES[policy]),
+        )
+        team = Configuration(people={"owner": state.PersonSettings(roles=("approver",))}, agents={"bot": bot})
+        self.memory.play(SYSTEM, partial(configure, configuration=team, reason="Test"))
+
+    # The network and the clock
+
+    @precondition(lambda self: self.sent)
+    @rule(back=st.integers(1, 8))
+    def deliver_again(self, back):
+        self.sent[-min(back, len(self.sent))]()
+
+    @rule(seconds=st.sampled_from([1, 25, 70, 1100]), swept=st.booleans())
+    def wait(self, seconds, swept):
+        self.memory.now += timedelta(seconds=seconds)
+        for run_id in self.run_ids if swept else ():
+            self.memory.play(SYSTEM, lambda turn: None, run_id)
+
+    # What must always hold
+
+    @invariant()
+    def no_effect_happens_twice(self):
+        assert max(self.effects.values(), default=0) <= 1
+
+    @invariant()
+    def paused_means_that_nothing_below_is_running(self):
+        everything = self.memory.all(state.Run)
+        for run in everything:
+            if run.status == "paused":
+                self.seen_paused.add(run.id)
+                for below in (other for other in everything if run.id in (other.id, *other.ancestors)):
+                    assert all(key.startswith("undo:") for key in below.leases)
+                    assert not below.interruptions
+                    assert below.ending or below.status == "paused"
+
+    @invariant()
+    def no_run_is_stuck_with_nobody_told(self):
+        for run in self.memory.all(state.Run):
+            a_person_must_resume = run.pauses and run.frozen_seq and not run.undoing
+            awaits_children = (run.open_children and not run.ending) or (run.stopped and not run.frozen_seq)
+            calls_for_help = any(not topic.startswith(("not_undone", "interrupted")) for topic in run.escalations)
+            assert not run.active or run.due_at or calls_for_help or a_person_must_resume or awaits_children
+            assert all(f"unknown_outcome:{key}" in run.escalations for key in run.unknown)
+
+    @invariant()
+    def a_step_in_doubt_never_reads_as_not_run(self):
+        for step in self.memory.all(state.Step):
+            if any((step.run, step.key, attempt.id) in self.had_effect for attempt in step.attempts):
+                assert step.state in ("done", "in_flight", "unknown")
+
+    def teardown(self):
+        for _ in range(4):
+            self.wait(5000, swept=True)
+        assert [run.id for run in self.memory.all(state.Run) if run.due_at] == [], "a deadline keeps coming back"
+        self.no_run_is_stuck_with_nobody_told()
+        self.the_journal_folds_to_the_same_state()
+
+    def the_journal_folds_to_the_same_state(self):
+        world = World()
+        for entry in self.memory.journal:
+            fold(world, replace(entry, data=jsontext.loads(jsontext.dumps(entry.data), events.TYPES[entry.type])))
+        for kind, records in self.memory.records.items():
+            for key, record in records.items():
+                contact = {"last_contact_at": record.last_contact_at} if kind is state.Run else {}
+                assert replace(world.get(kind, *key), **contact) == record
+
+
+Portal.TestCase.settings = settings(
+    max_examples=int(os.environ.get("AGENTPAUSE_TEST_EXAMPLES", 250)),
+    stateful_step_count=80,
+    derandomize=True,
+    database=None,
+    phases=[Phase.generate, Phase.shrink],
+    report_multiple_bugs=False,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+TestAnyOrder = Portal.TestCase

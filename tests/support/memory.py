@@ -1,0 +1,47 @@
+"""The rules over dictionaries in place of a database."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from approvals.contract import state
+from approvals.contract.play import play
+from approvals.contract.turn import Turn
+from approvals.contract.world import Source, World
+
+
+class Memory(Source):
+    """Its queries return too much on purpose: the world must do its own filtering."""
+
+    def __init__(self):
+        self.now = datetime(2027, 1, 4, tzinfo=UTC)
+        self.records = defaultdict(dict)
+        self.journal = []
+
+    def play(self, actor, rule, run_id=None):
+        return play(Turn(World(self), actor, self.now), rule, self._keep, run_id)
+
+    def all(self, kind):
+        return list(self.records[kind].values())
+
+    def load(self, kind, key):
+        return self.records[kind].get(key)
+
+    def _runs(self, *args, **kwargs):
+        return self.all(state.Run)
+
+    def _steps(self, *args):
+        return self.all(state.Step)
+
+    runs_keyed = active_runs = active_descendants = active_runs_under = unstopped_descendants = _runs
+    once_steps = done_steps = _steps
+
+    def administrators(self):
+        return self.all(state.Person)
+
+    def agents_owned_by(self, username):
+        return self.all(state.Agent)
+
+    def _keep(self, turn):
+        for _, record in turn.world.take_changes():
+            self.records[type(record)][record.identity] = record
+        self.journal += turn.drafts
