@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
+from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from rest_framework import exceptions
@@ -42,6 +43,8 @@ def from_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | 
             found = list(_field_errors(error.detail, ()))[:_MOST_ERRORS]
             detail = " ".join(f"{field}: {message}" for field, message in found)
             return problem(422, "invalid", detail, errors=[{"field": f, "detail": message} for f, message in found])
+        case DisallowedHost():
+            return problem(400, "unknown_host", "The portal is not known by this name: see AGENTPAUSE_ALLOWED_HOSTS.")
         case exceptions.ParseError():
             return problem(400, "malformed", str(error.detail))
         case exceptions.NotAuthenticated() | exceptions.AuthenticationFailed():
@@ -70,7 +73,7 @@ def no_such_route(request: HttpRequest, exception: Exception | None = None) -> H
 
 
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    return problem(400, "malformed", "The request is malformed, or its Host is not in AGENTPAUSE_ALLOWED_HOSTS.")
+    return problem(400, "malformed", "The request is malformed.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

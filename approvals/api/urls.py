@@ -4,7 +4,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from approvals.api import control, decisions, health, problems, runs, steps
 
-_ENDPOINTS = {
+ENDPOINTS = {
     "runs": runs.Runs,
     "runs/claim": runs.Claim,
     "runs/<str:run_id>": runs.Run,
@@ -38,7 +38,7 @@ _ENDPOINTS = {
 
 
 def _routes(slash: str) -> list[URLPattern]:
-    return [path(f"api/v1/{route}{slash}", endpoint.as_view()) for route, endpoint in _ENDPOINTS.items()]
+    return [path(f"api/v1/{route}{slash}", endpoint.as_view()) for route, endpoint in ENDPOINTS.items()]
 
 
 _documented = _routes("")
