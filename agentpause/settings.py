@@ -139,7 +139,11 @@ Q_CLUSTER = {
     "log_level": "WARNING",
 }
 
-UNFOLD = {"SITE_TITLE": "agentpause", "SITE_HEADER": "agentpause"}
+_SHADES = {
+    "50": "#eef2ff", "100": "#e0e7ff", "200": "#c7d2fe", "300": "#a5b4fc", "400": "#818cf8", "500": "#6366f1",
+    "600": "#4f46e5", "700": "#4338ca", "800": "#3730a3", "900": "#312e81", "950": "#1e1b4b",
+}  # fmt: skip
+UNFOLD = {"SITE_TITLE": "agentpause", "SITE_HEADER": "agentpause", "COLORS": {"primary": _SHADES}}
 
 LOGGING = {
     "version": 1,

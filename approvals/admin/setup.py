@@ -1,2 +1,53 @@
+"""The link that creates the first administrator."""
+
+from datetime import timedelta
+
+from django.contrib.auth import login
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from approvals.admin.forms.accounts import FirstAdministratorForm
+from approvals.admin.pages import posted, show
+from approvals.contract import events
+from approvals.models.store import stored_world
+from audit.models import Entry
+
+LIFETIME = timedelta(hours=1)
+
+
 def link() -> str | None:
-    return None
+    if stored_world().administrators():
+        return None
+    return reverse("admin:setup", args=[_signer().sign("first")])
+
+
+def _signer() -> signing.TimestampSigner:
+    # The journal only grows, so once anyone is made an administrator every earlier link is dead for good.
+    appointments = Entry.objects.filter(type=events.PersonConfigured.TYPE, payload__text__contains='"administrator"')
+    return signing.TimestampSigner(salt=f"approvals.setup.{appointments.count()}")
+
+
+def _works(token: str) -> bool:
+    if stored_world().administrators():
+        return False
+    try:
+        _signer().unsign(token, max_age=LIFETIME)
+    except signing.BadSignature:
+        return False
+    return True
+
+
+@never_cache
+@sensitive_post_parameters()
+def first_administrator(request: HttpRequest, token: str) -> HttpResponse:
+    if not _works(token):
+        return show(request, "setup", "This link no longer works", status=404)
+    form = FirstAdministratorForm(posted(request))
+    if form.submit():
+        login(request, form.person)
+        return redirect("admin:index")
+    return show(request, "setup", "Create the first administrator", form=form)

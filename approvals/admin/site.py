@@ -1,5 +1,37 @@
+from typing import Any
+
+from django.contrib.admin import AdminSite
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from unfold.sites import UnfoldAdminSite
+
+from approvals import access
+from approvals.admin import navigation, urls
+from approvals.admin.forms.accounts import SignInForm
+from approvals.admin.pages import caller_of
+from approvals.models.store import stored_world
 
 
 class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
-    pass
+    login_form = SignInForm
+
+    def get_urls(self) -> list[Any]:
+        # Django's own list, without unfold's search: there are no models here for it to find.
+        return [*urls.patterns(self.admin_view), *AdminSite.get_urls(self)]
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        context: dict[str, Any] = super().each_context(request)
+        if self.has_permission(request):
+            world = stored_world()
+            context["links"] = navigation.links(request, world)
+            context["portal_pause"] = world.portal().pause
+            context["administers"] = access.is_administrator(world, caller_of(request))
+            # A refresh in the background must leave flash messages for the page that the person opens next.
+            context["refreshing"] = "X-Refresh" in request.headers
+        return context
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        return redirect(navigation.links(request, stored_world())[0].url)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
+        return self.index(request)

@@ -1,0 +1,1 @@
+"""What people type, checked and handed to `approvals.actions`."""

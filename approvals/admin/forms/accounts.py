@@ -1,0 +1,58 @@
+from collections.abc import Callable
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.password_validation import password_validators_help_texts, validate_password
+
+from approvals import models
+from approvals.access import Caller
+from approvals.actions.configuration import create_administrator
+from approvals.admin.forms.base import ActionForm
+from approvals.configfile import names
+from audit.format import Actor
+
+_SETUP = Caller(Actor("system", "setup link"))
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "That username and password do not match."}
+
+
+class FirstAdministratorForm(ActionForm):
+    person: models.Person
+
+    username = forms.CharField(widget=forms.TextInput({"autofocus": True, "autocomplete": "username"}))
+    email = forms.CharField(label="Email (optional)", required=False, widget=forms.EmailInput)
+    password = forms.CharField(
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        validators=[validate_password],
+        help_text=" ".join(password_validators_help_texts()),
+    )
+    again = forms.CharField(
+        label="Password again", strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+    def clean_username(self) -> str:
+        return _checked(names.username, self.cleaned_data["username"])
+
+    def clean_email(self) -> str:
+        return _checked(names.email, self.cleaned_data["email"]) if self.cleaned_data["email"] else ""
+
+    def clean_again(self) -> str:
+        if self.data.get("password") != self.cleaned_data["again"]:
+            raise forms.ValidationError("The two passwords differ.")
+        return ""
+
+    def act(self) -> None:
+        data = self.cleaned_data
+        self.person = create_administrator(
+            _SETUP, data["username"], data["email"], data["password"], only_if_first=True
+        )
+
+
+def _checked(check: Callable[[str], str], text: str) -> str:
+    try:
+        return check(text)
+    except ValueError as error:
+        raise forms.ValidationError(str(error)) from None

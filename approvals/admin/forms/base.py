@@ -1,0 +1,83 @@
+import hashlib
+from typing import Any, ClassVar
+
+from django import forms
+
+from approvals.contract.refusals import Forbidden, Invalid, Refusal
+from audit import jsontext
+
+
+class Prose(forms.CharField):
+    """Browsers send a textarea's line ends as CRLF, whatever it was given."""
+
+    def __init__(self, rows: int = 2, **options: Any) -> None:
+        super().__init__(**{"required": False, "widget": forms.Textarea({"rows": rows}), **options})
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class ActionForm(forms.Form):
+    """A form that, once valid, asks for one action. If that is refused, the form keeps what was typed."""
+
+    status = 200
+    stale = False
+
+    def act(self) -> None:
+        raise NotImplementedError
+
+    def submit(self) -> bool:
+        if not self.is_valid():
+            return False
+        try:
+            self.act()
+        except Refusal as refusal:
+            self.refuse(refusal)
+        return not self.errors
+
+    def refuse(self, refusal: Refusal) -> None:
+        if isinstance(refusal, Invalid):
+            self.add_error(refusal.field if refusal.field in self.fields else None, refusal.problem)
+        else:
+            self.add_error(None, refusal.detail)
+        if isinstance(refusal, Forbidden):
+            self.status = 403
+        self.stale = refusal.code == "stale"
+
+    @property
+    def first_seen(self) -> Any:
+        """A form sent back for a typo still stands for what its sender first saw, until they are told it is stale."""
+        return {} if self.stale else self.data
+
+
+class ReasonedForm(ActionForm):
+    """Every act of a person carries a reason: one of `presets`, their own words, or both."""
+
+    presets: ClassVar[tuple[str, ...]] = ()
+
+    preset = forms.ChoiceField(required=False)
+    reason = Prose(label="Reason")
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, auto_id=f"{type(self).__name__.lower()}-%s")
+        self.fields["preset"] = forms.ChoiceField(required=False, choices=[(text, text) for text in self.presets])
+        self.fields["reason"].widget.attrs["placeholder"] = "Or say why in your own words"
+
+    def clean_reason(self) -> str:
+        reason = ". ".join(filter(None, (self.cleaned_data.get("preset"), self.cleaned_data["reason"])))
+        if not reason:
+            raise forms.ValidationError("Pick a reason or write one. It goes in the journal.")
+        return reason
+
+    @property
+    def why(self) -> str:
+        return str(self.cleaned_data["reason"])
+
+    @property
+    def inputs(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name not in ("preset", "reason")]
+
+
+def digest(value: Any) -> str:
+    """Stands in a form for what the person was shown."""
+    return hashlib.sha256(jsontext.dumps(value).encode()).hexdigest()

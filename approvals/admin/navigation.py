@@ -1,0 +1,42 @@
+"""The sidebar: each person's own jobs."""
+
+from typing import NamedTuple
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from approvals import access
+from approvals.admin.needs import needs_for
+from approvals.admin.pages import caller_of
+from approvals.contract.state import Person
+from approvals.contract.world import World
+
+
+class Link(NamedTuple):
+    group: str
+    label: str
+    icon: str
+    url: str
+    current: bool
+    badge: int
+
+
+def links(request: HttpRequest, world: World) -> list[Link]:
+    """The first is where the person lands."""
+    caller, waiting = caller_of(request), needs_for(request).count
+    person = world.get(Person, caller.name)
+    has_inbox = person.is_approver or person.is_administrator or waiting > 0
+    has_agents = person.is_administrator or access.visible_agents(world, caller).exists()
+    jobs = [
+        ("Decide", "Inbox", "inbox", "inbox", has_inbox),
+        ("Oversee", "Runs", "account_tree", "runs", True),
+        ("Oversee", "Agents", "smart_toy", "agents", has_agents),
+        ("Review", "Decisions", "fact_check", "decisions", True),
+        ("Review", "Journal", "history", "audit_entry_changelist", request.user.has_perm("audit.view_entry")),
+    ]
+    found = []
+    for group, label, icon, name, shown in jobs:
+        if shown:
+            url = reverse(f"admin:{name}")
+            found.append(Link(group, label, icon, url, request.path.startswith(url), waiting if name == "inbox" else 0))
+    return found

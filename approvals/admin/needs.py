@@ -1,0 +1,86 @@
+"""What needs a person now."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.http import HttpRequest
+from django.utils import timezone
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.admin.pages import caller_of
+from approvals.admin.worlds import world_around
+from approvals.contract import escalations
+from approvals.contract.state import Approval, Escalation, Run, Step
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.world import World
+from approvals.models.store import records, stored_world
+
+
+class Request(NamedTuple):
+    approval: Approval
+    run: Run
+    told_next: list[str]
+
+
+@dataclass(frozen=True)
+class Needs:
+    requests: list[Request]
+    voted: list[Request]
+    unknown: list[tuple[Step, Run]]
+    escalations: list[tuple[Escalation, Run]]
+
+    @property
+    def count(self) -> int:
+        return len(self.requests) + len(self.unknown) + len(self.escalations)
+
+
+def needs_for(request: HttpRequest) -> Needs:
+    """Worked out once a request, because the sidebar counts what the inbox lists."""
+    if "needs" not in vars(request):
+        vars(request)["needs"] = needs_of(caller_of(request))
+    needs: Needs = vars(request)["needs"]
+    return needs
+
+
+def needs_of(caller: Caller) -> Needs:
+    reader = stored_world()
+    approvals = records(access.addressed_approvals(caller).order_by("expires_at", "token"))
+    told = records(access.addressed_escalations(reader, caller).order_by("raised_at"))
+    # Every unknown step has an escalation until it is settled, and those are far fewer than steps.
+    doubts = access.visible_escalations(reader, caller).filter(kind="unknown_outcome").exclude(status="resolved")
+    doubted = set(doubts.values_list("run", "subject"))
+    wanted = doubted | {(approval.run, approval.key) for approval in approvals}
+    run_ids = {run_id for run_id, _ in wanted}
+    steps = records(models.Step.objects.filter(run__in=run_ids, key__in={key for _, key in wanted}).order_by("id"))
+    named = [name for approval in approvals for name in approval.named_approvers]
+    world = world_around([*run_ids, *(escalation.run for escalation in told)], [caller.name, *named])
+    for step in steps:
+        world.put(step)
+
+    mine = [
+        Request(approval, world.run(approval.run), told_next(world, approval))
+        for approval in approvals
+        if not access.why_not_decide(world, caller, approval)
+    ]
+    unknown = [
+        (step, world.run(step.run))
+        for step in steps
+        if step.state == "unknown" and not access.why_not(world, caller, world.run(step.run), "settle")
+    ]
+    listed = {("unanswered", request.run.id, request.approval.key) for request in mine}
+    listed |= {("unknown_outcome", step.run, step.key) for step, _ in unknown}
+    return Needs(
+        requests=[request for request in mine if caller.name not in request.approval.voters],
+        voted=[request for request in mine if caller.name in request.approval.voters],
+        unknown=unknown,
+        escalations=[(e, world.run(e.run)) for e in told if (e.kind, e.run, e.subject) not in listed],
+    )
+
+
+def told_next(world: World, approval: Approval) -> list[str]:
+    if approval.status != "pending" or approval.escalates_at is None:
+        return []
+    levels = escalations.ladder(Turn(world, SYSTEM, timezone.now()), approval)
+    level = escalations.next_level(levels, approval.escalation_level)
+    return levels[level - 1] if level else []

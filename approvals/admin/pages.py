@@ -1,0 +1,51 @@
+"""What every page shares: who is asking, the frame around it, and how a refusal looks."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods
+
+from approvals.access import Caller
+from approvals.contract.refusals import Forbidden, NotFound
+
+View = Callable[..., HttpResponse]
+
+
+def caller_of(request: HttpRequest) -> Caller:
+    return Caller.person(request.user.get_username())
+
+
+def page(view: View) -> View:
+    """The view is called with the request, its caller and the path's arguments."""
+
+    @wraps(view)
+    @require_http_methods(["GET", "HEAD", "POST"])
+    def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, caller_of(request), **arguments)
+        except NotFound as refusal:
+            why = f"{refusal.detail} The link may be wrong, or lead to something that you have no part in."
+            return show(request, "refused", "Not found", status=404, why=why)
+        except Forbidden as refusal:
+            return show(request, "refused", "Not allowed", status=403, why=refusal.detail)
+
+    return answer
+
+
+def show(request: HttpRequest, template: str, title: str, status: int = 200, **context: Any) -> HttpResponse:
+    """`title` reaches the browser's tab, where nothing can be marked, so it never holds an agent's words."""
+    context = {**admin.site.each_context(request), "title": title, **context}
+    return render(request, f"portal/{template}.html", context, status=status)
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+def paged(request: HttpRequest, rows: Any, size: int, parameter: str = "page") -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get(parameter))

@@ -1,0 +1,46 @@
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
+from approvals.admin.pages import paged, posted, show
+from approvals.contract.state import Agent, Portal
+from approvals.models.store import records, stored_world
+
+
+def agent_list(request: HttpRequest, caller: Caller) -> HttpResponse:
+    world = stored_world()
+    page = paged(request, access.visible_agents(world, caller).order_by("name"), 50)
+    agents = records(page)
+    running = models.Run.objects.filter(active=True, agent__in=[agent.name for agent in agents])
+    counts = dict(running.values_list("agent").annotate(Count("id")))
+    return show(request, "agents", "Agents", page=page, agents=[(a, counts.get(a.name, 0)) for a in agents])
+
+
+def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
+    world = stored_world()
+    agent = access.agent_for(world, caller, name)
+    why_not = access.why_not_for_agent(world, caller, agent, "resume" if agent.pause else "pause")
+    return show(request, "agent", agent.name, agent=agent, why_not=why_not)
+
+
+def switch(request: HttpRequest, caller: Caller, resuming: bool, name: str | None = None) -> HttpResponse:
+    """Pause or resume one agent or, with no name, all of them."""
+    world = stored_world()
+    target: Agent | Portal
+    if name:
+        target = access.agent_for(world, caller, name, "resume" if resuming else "pause")
+    else:
+        access.require_administrator(world, caller)
+        target = world.portal()
+    form = (ResumeAgents if resuming else PauseAgents)(posted(request), caller, target)
+    what = name or "every agent"
+    if form.submit():
+        messages.success(request, f"You {'resumed' if resuming else 'paused'} {what}.")
+        return redirect("admin:agent", name) if name else redirect("admin:agents")
+    title = f"{'Resume' if resuming else 'Pause'} {what}"
+    why_not = "There is no pause to lift." if resuming and not target.pause else None
+    return show(request, "switch", title, form.status, form=form, target=target, resuming=resuming, why_not=why_not)

@@ -1,0 +1,53 @@
+"""Each control has a page that says what it will do. None is live, so what is sent is what the person saw."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions.reads import read_run
+from approvals.admin.forms.controls import Abort, Control, Pause, Reassign, Resume, TakeOver
+from approvals.admin.forms.edit import Edit
+from approvals.admin.forms.settle import Settle
+from approvals.admin.forms.steer import changes
+from approvals.admin.forms.undo import Undo
+from approvals.admin.pages import posted, show
+from approvals.contract.refusals import NotFound
+
+CONTROLS: tuple[type[Control], ...] = (Pause, Resume, Edit, Undo, TakeOver, Reassign, Abort)
+
+
+def control(request: HttpRequest, caller: Caller, run_id: str, kind: type[Control]) -> HttpResponse:
+    world, run = read_run(caller, run_id)
+    form = kind(posted(request), caller, run)
+    if form.submit():
+        messages.success(request, kind.done)
+        return redirect("admin:run", run.id)
+    if form.is_bound:
+        world, run = read_run(caller, run_id)
+    why_not = kind.why_not(world, caller, run)
+    return show(request, f"controls/{kind.verb}", kind.label, form.status, form=form, run=run, why_not=why_not)
+
+
+def step_page(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
+    world, run = read_run(caller, run_id)
+    row = models.Step.objects.filter(run=run.id, seq=seq).first()
+    if row is None:
+        raise NotFound("step")
+    step = row.record
+    form = Settle(posted(request), caller, step)
+    if form.submit():
+        messages.success(request, "You settled the step.")
+        return redirect("admin:run", run.id)
+    return show(
+        request,
+        "step",
+        "Step",
+        form.status,
+        form=form,
+        run=run,
+        step=step,
+        steered=changes(step.proposal.args or {}, step.args or {}),
+        why_not=access.why_not(world, caller, run, "settle"),
+    )

@@ -1,0 +1,90 @@
+from typing import Any, NamedTuple
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals import access
+from approvals.access import Caller
+from approvals.actions.reads import read_approval
+from approvals.admin.forms.answer import Answer
+from approvals.admin.forms.controls import Abort
+from approvals.admin.forms.decisions import Approve, DecisionForm, Deny
+from approvals.admin.forms.steer import Steer, changes
+from approvals.admin.needs import needs_of, told_next
+from approvals.admin.pages import show
+from approvals.admin.progress import Progress
+from approvals.contract import authority, decisions
+from approvals.contract.policy import Match
+from approvals.contract.state import Approval, Step
+from approvals.contract.world import World
+
+
+class Hold(NamedTuple):
+    rule: Match
+    eligible: list[str]
+    votes: int
+
+
+def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
+    world, approval = read_approval(caller, token)
+    kinds: tuple[type[DecisionForm], ...] = (Answer, Deny) if approval.question else (Approve, Steer, Deny)
+    chosen = request.POST.get("decision")
+    forms = {kind.verb: kind(request.POST if kind.verb == chosen else None, caller, approval) for kind in kinds}
+    sent = forms.get(chosen or "")
+    if sent:
+        if sent.submit():
+            return _on_to_the_next(request, caller, sent.outcome)
+        world, approval = read_approval(caller, token)
+    context = {**_facts(world, caller, approval), **_review(world, caller, approval, sent)}
+    title = "Question" if approval.question else "Decision"
+    shown = sent or forms[kinds[0].verb]
+    return show(request, "decision", title, shown.status, forms=forms, sent=sent, shown=shown.verb, **context)
+
+
+def _facts(world: World, caller: Caller, approval: Approval) -> dict[str, Any]:
+    run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
+    holds = []
+    for rule in approval.rules:
+        eligible = authority.eligible(world, run, step, rule)
+        holds.append(Hold(rule, eligible, len(set(eligible) & set(approval.voters))))
+    closed = approval.status != "pending"
+    why_not = decisions.already_closed(approval).detail if closed else access.why_not_decide(world, caller, approval)
+    completes = authority.quorums_met(world, run, step, approval.rules, (*approval.voters, caller.name))
+    voted = caller.name in approval.voters and not completes
+    steered = approval.decision.args if approval.decision else None
+    return {
+        "approval": approval,
+        "run": run,
+        "step": step,
+        "holds": holds,
+        "progress": Progress.now(run),
+        "told_next": told_next(world, approval),
+        "closed": closed,
+        "completes": completes,
+        "why_not": why_not,
+        "why_not_approve": why_not or ("You have voted. It needs someone else's vote now." if voted else None),
+        "why_not_abort": Abort.why_not(world, caller, run),
+        "steered_before": changes(step.proposal.args or {}, approval.args or {}),
+        "steered": [] if steered is None else changes(approval.args or {}, steered),
+    }
+
+
+def _review(world: World, caller: Caller, approval: Approval, sent: DecisionForm | None) -> dict[str, Any]:
+    """What policy would make of a steer's arguments. Only those who may steer get to ask it."""
+    if not isinstance(sent, Steer) or sent.errors or sent.after is None:
+        return {}
+    access.approval_for(world, caller, approval.token, decide=True)
+    run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
+    assessment = authority.assess(world, run, step, sent.after)
+    enough = authority.quorums_met(world, run, step, assessment.asks, [caller.name])
+    return {"reviewing": True, "denial": assessment.denial, "enough": enough}
+
+
+def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> HttpResponse:
+    what = decided.key[:80]
+    said = f"Your vote on {what} is counted. It needs more." if decided.status == "pending" else None
+    waiting = needs_of(caller).requests
+    then = " This is the next request." if waiting else ""
+    messages.success(request, (said or f"You {decided.status} {what}.") + then)
+    return redirect("admin:decision", waiting[0].approval.token) if waiting else redirect("admin:inbox")

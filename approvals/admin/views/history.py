@@ -1,0 +1,48 @@
+"""A run's past: one raw entry, and the state as it was at a freeze."""
+
+from django.http import HttpRequest, HttpResponse
+
+from approvals import access
+from approvals.access import Caller
+from approvals.admin.pages import paged, show
+from approvals.admin.progress import Progress
+from approvals.admin.words.timeline import FREEZES, lines
+from approvals.contract.refusals import NotFound
+from approvals.contract.state import Run, Step
+from approvals.contract.state.steps import UNDO_PREFIX
+from approvals.models.replay import replay
+from approvals.models.store import stored_world
+from audit import journal
+from audit.models import Entry
+
+
+def _entry(caller: Caller, run_id: str, seq: int) -> tuple[Run, Entry]:
+    run = access.run_for(stored_world(), caller, run_id)
+    if not 1 <= seq <= run.seq:
+        raise NotFound("entry")
+    return run, journal.read(run.stream).get(seq=seq)
+
+
+def raw_entry(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
+    run, entry = _entry(caller, run_id, seq)
+    return show(request, "entry", f"Entry {seq}", run=run, lines=lines([entry]), entry=entry)
+
+
+def freeze(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
+    run, entry = _entry(caller, run_id, seq)
+    if entry.type not in FREEZES:
+        raise NotFound("freeze")
+    world = replay(run.stream, until=seq)
+    steps = sorted(world.known(Step), key=lambda step: step.seq)
+    page = paged(request, [step for step in reversed(steps) if step.tool and not step.is_undo], 50, "steps")
+    return show(
+        request,
+        "freeze",
+        "The run at its freeze",
+        run=world.run(run.id),
+        entry=entry,
+        frozen=True,
+        progress=Progress.of(steps),
+        ledger_page=page,
+        ledger=[(step, world.find(Step, run.id, UNDO_PREFIX + step.key)) for step in page],
+    )

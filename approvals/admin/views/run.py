@@ -1,0 +1,105 @@
+"""The run page: enough for someone who has never seen the run to understand it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions.reads import read_run
+from approvals.admin.pages import paged, show
+from approvals.admin.progress import Progress
+from approvals.admin.views.controls import CONTROLS
+from approvals.admin.words.timeline import lines
+from approvals.contract.state import Run
+from approvals.contract.state.steps import UNDO_PREFIX
+from approvals.contract.world import World
+from approvals.models.store import descendants, records
+from audit import journal
+
+_ENTRIES = 40
+_STEPS = 20
+_RUNS = 100
+
+
+class Permissions(NamedTuple):
+    run: Run
+    now: tuple[str, ...]
+    removed: list[str]
+    added: list[str]
+
+
+def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
+    world, run = read_run(caller, run_id)
+    seen = access.visible_runs(world, caller).filter(root=run.root)
+    controls = [(kind.verb, kind.label, kind.icon, kind.why_not(world, caller, run)) for kind in CONTROLS]
+    return show(
+        request,
+        "run",
+        f"Run of {run.agent}",
+        run=run,
+        controls=controls,
+        progress=Progress.now(run),
+        escalations=models.Escalation.objects.filter(run=run.id, status="open").order_by("raised_at")[:_STEPS],
+        pause_points=models.PausePoint.objects.filter(run=run.id),
+        interruptions=models.ProhibitedInterruption.objects.filter(run=run.id),
+        owners=models.Ownership.objects.filter(run=run.id).reverse(),
+        backups=world.agent(run.agent).settings.backups,
+        permissions=[_permissions(world, above) for above in world.lineage(run)],
+        **_unstopped(run, seen),
+        **_tree(run, seen),
+        **_ledger(request, run),
+        **_timeline(request, run),
+    )
+
+
+def _permissions(world: World, run: Run) -> Permissions:
+    now = world.agent(run.agent).settings.tools
+    removed = [tool for tool in run.agent_tools if tool not in now]
+    return Permissions(run, now, removed, [tool for tool in now if tool not in run.agent_tools])
+
+
+def _unstopped(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
+    if not (run.pauses or run.ending):
+        return {}
+    below = descendants(run.id).filter(root=run.root, unstopped=True)
+    shown = records(seen.filter(id__in=below.values("id")).order_by("opened_at")[:_RUNS])
+    return {"unstopped": [run, *shown] if run.unstopped else shown, "more_unstopped": below.count() - len(shown)}
+
+
+def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
+    """The runs above this one and below it, each after its parent."""
+    family = seen.filter(Q(id__in=[*run.ancestors, run.id]) | Q(id__in=descendants(run.id).values("id")))
+    members = records(family.order_by("opened_at")[:_RUNS])
+    ids = {member.id for member in members}
+    children: dict[str | None, list[Run]] = defaultdict(list)
+    for member in members:
+        children[member.parent if member.parent in ids else None].append(member)
+
+    def walk(parent: str | None, depth: int) -> Iterator[tuple[Run, int]]:
+        for child in children[parent]:
+            yield child, depth
+            yield from walk(child.id, depth + 1)
+
+    return {"tree": list(walk(None, 0)), "more_runs": family.count() - len(members)}
+
+
+def _ledger(request: HttpRequest, run: Run) -> dict[str, Any]:
+    steps = models.Step.objects.filter(run=run.id)
+    calls = steps.filter(tool__isnull=False).exclude(key__regex=f"^{UNDO_PREFIX}")
+    page = paged(request, calls.order_by("-seq"), _STEPS, "steps")
+    shown = records(page)
+    undos = {step.key: step for step in records(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
+    return {"ledger_page": page, "ledger": [(step, undos.get(UNDO_PREFIX + step.key)) for step in shown]}
+
+
+def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:
+    """Paged by seq, so that an older page stays put while the run goes on."""
+    asked = request.GET.get("until", "")
+    until = min(int(asked), run.seq) if asked.isdecimal() and len(asked) < 19 else run.seq
+    after = max(until - _ENTRIES, 0)
+    entries = journal.read(run.stream, after).filter(seq__lte=until).reverse()
+    return {"lines": lines(entries), "older": after, "newer": until + _ENTRIES if until < run.seq else None}

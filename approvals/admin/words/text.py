@@ -1,0 +1,72 @@
+"""Text from agents and people as inert HTML, with nothing in it left unseen."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+_UNUSUAL = re.compile(r"([^\n\t -~])\1*")
+# Unicode counts these as printable, yet they draw nothing: fillers, joiners and variation selectors.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+
+
+def _is_hidden(character: str) -> bool:
+    return not character.isprintable() or bool(_BLANK.match(character))
+
+
+def has_hidden(text: str) -> bool:
+    return any(_is_hidden(found[1]) for found in _UNUSUAL.finditer(text))
+
+
+def escape_hidden(json_text: str) -> str:
+    """The same JSON, with each hidden character spelt as an escape."""
+    return _UNUSUAL.sub(lambda found: json.dumps(found[0])[1:-1] if _is_hidden(found[1]) else found[0], json_text)
+
+
+def _marker(found: re.Match[str]) -> str:
+    if not _is_hidden(found[1]):
+        return found[0]
+    times = f" &times;{len(found[0])}" if len(found[0]) > 1 else ""
+    return f'<span class="unseen" title="An invisible character">U+{ord(found[1]):04X}{times}</span>'
+
+
+def visible(value: object, limit: int | None = None) -> SafeString:
+    """`bdi` keeps right-to-left letters from reordering the words around them."""
+    if isinstance(value, SafeString):
+        return value
+    text = str(value)
+    if limit and len(text) > limit:
+        text = f"{text[:limit]}…"
+    return mark_safe(f"<bdi>{_UNUSUAL.sub(_marker, escape(text))}</bdi>")
+
+
+def say(sentence: str, *values: object) -> SafeString:
+    """`sentence` is ours and may hold markup. The values are not trusted."""
+    return format_html(sentence, *map(visible, values)) if values else mark_safe(sentence)
+
+
+def code(value: object) -> SafeString:
+    return say("<code>{}</code>", visible(value, 300))
+
+
+def joined(values: Iterable[object], separator: str = " ") -> SafeString:
+    return mark_safe(separator.join(map(visible, values)))
+
+
+def listing(values: Iterable[object], last: str = "and", most: int = 12) -> SafeString:
+    items = list(values)
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most} more"]
+    if len(items) < 2:
+        return joined(items or ["none"])
+    return say("{} {} {}", joined(items[:-1], ", "), mark_safe(last), items[-1])
+
+
+def codes(values: Iterable[object], last: str = "and") -> SafeString:
+    return listing(map(code, values), last)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,34 @@
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from approvals.admin.words.text import counted
+
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+
+
+def duration(seconds: int) -> str:
+    """Exact, for a setting."""
+    parts = []
+    for unit, size in _UNITS:
+        whole, seconds = divmod(seconds, size)
+        if whole:
+            parts.append(counted(whole, unit))
+    return " ".join(parts) or "0 seconds"
+
+
+def when(moment: datetime) -> SafeString:
+    local = timezone.localtime(moment)
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), f"{local.day} {local:%b %Y, %H:%M:%S %Z}")
+
+
+def relative(moment: datetime) -> SafeString:
+    """Rounded, with the exact time as its tooltip."""
+    seconds = (moment - timezone.now()).total_seconds()
+    unit, size = next((pair for pair in _UNITS[:-1] if abs(seconds) >= 1.5 * pair[1]), ("minute", 60))
+    amount = counted(round(abs(seconds) / size), unit) if abs(seconds) >= 60 else "under a minute"
+    words = f"in {amount}" if seconds > 0 else f"{amount} ago"
+    exact = f"{timezone.localtime(moment):%d %b %Y, %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)

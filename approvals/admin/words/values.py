@@ -1,0 +1,77 @@
+"""JSON values for reading: whole and typed, or in brief."""
+
+from itertools import islice
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from approvals.admin.words.text import code, counted, joined, say, visible
+from audit import jsontext
+
+_BRIEF_MEMBERS = 4
+_BRIEF_CHARACTERS = 60
+
+
+def type_of(value: Any) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return "boolean"
+        case str():
+            return "text"
+        case list() | tuple():
+            return "list"
+        case dict():
+            return "object"
+    return "number"
+
+
+def whole(value: Any) -> SafeString:
+    if isinstance(value, dict) and value:
+        return say('<dl class="members">{}</dl>', joined((_member(*member) for member in value.items()), ""))
+    if isinstance(value, list | tuple) and value:
+        return say('<dl class="members items">{}</dl>', joined((_member(*item) for item in enumerate(value, 1)), ""))
+    return _scalar(value)
+
+
+def _member(name: object, value: Any) -> SafeString:
+    kind = type_of(value)
+    long = kind == "text" and len(value) > 200
+    shape = "wide" if long or (kind in ("list", "object") and value) else "narrow"
+    label = f"text, {counted(len(value), 'character')}" if long else kind
+    row = f'<div class="{shape}"><dt>{{}} <span class="type">{label}</span></dt><dd>{{}}</dd></div>'
+    return say(row, name, whole(value))
+
+
+def _scalar(value: Any, limit: int | None = None) -> SafeString:
+    if isinstance(value, str):
+        return say('<span class="value text">"{}"</span>', visible(value, limit))
+    return say(f'<span class="value {type_of(value)}">{{}}</span>', visible(jsontext.dumps(value), limit))
+
+
+def brief(value: Any) -> SafeString:
+    """For lists of things. It says when it leaves something out."""
+    if not isinstance(value, dict) or not value:
+        return _short(value)
+    members = islice(value.items(), _BRIEF_MEMBERS)
+    parts = [say('<span class="name">{}</span> {}', visible(name, 40), _short(member)) for name, member in members]
+    if len(value) > _BRIEF_MEMBERS:
+        parts.append(say('<span class="name">and {} more</span>', len(value) - _BRIEF_MEMBERS))
+    return say('<span class="brief">{}</span>', joined(parts, ", "))
+
+
+def _short(value: Any) -> SafeString:
+    if isinstance(value, list | tuple | dict) and value:
+        size = counted(len(value), "field" if isinstance(value, dict) else "item")
+        return say('<span class="value null">({})</span>', size)
+    return _scalar(value, _BRIEF_CHARACTERS)
+
+
+def prose(value: Any) -> SafeString:
+    """For what an agent wrote to be read, such as a line of its plan."""
+    return visible(value) if isinstance(value, str) else whole(value)
+
+
+def call(tool: str, args: Any) -> SafeString:
+    return say("{} with {}", code(tool), brief(args)) if args else code(tool)

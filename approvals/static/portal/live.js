@@ -1,0 +1,89 @@
+// Keeps the regions marked data-live current on a page marked data-follow, whose value may name one tree of runs.
+// The socket only says that something changed. What is shown always comes from fetching the page again.
+
+import { morph } from "./morph.js";
+
+const POLL_MS = 5000;
+const QUIET_MS = 30000; // relative times and the sidebar's count move without any message
+const ACCESS_WITHDRAWN = 4403;
+const STATES = {
+  live: "Live",
+  polling: "Not live: checking every few seconds",
+  offline: "Not live: the portal cannot be reached",
+  refused: "Not live: you are signed out, or may no longer see this. Reload the page.",
+};
+
+const tree = document.querySelector("main").dataset.follow;
+const indicator = document.getElementById("connection");
+let connected = false;
+let connecting = true;
+let trouble = null;
+let fetching = false;
+let again = false;
+let failures = 0;
+let timer;
+
+function report() {
+  const state = trouble ?? (connected ? "live" : "polling");
+  if (indicator.dataset.state === state || (connecting && state === "polling")) return;
+  indicator.dataset.state = state;
+  indicator.textContent = STATES[state];
+  indicator.hidden = false;
+}
+
+function schedule() {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, connected && !trouble ? QUIET_MS : POLL_MS);
+}
+
+async function load() {
+  const options = { headers: { "X-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(QUIET_MS) };
+  const response = await fetch(location.pathname + location.search, options);
+  if (!response.ok) return response.status >= 500 ? "offline" : "refused";
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const wanted = fresh.getElementById(region.id);
+    if (wanted) morph(region, wanted);
+  }
+  document.title = fresh.title;
+  return null;
+}
+
+async function refresh() {
+  again = fetching;
+  if (fetching) return;
+  fetching = true;
+  const started = performance.now();
+  trouble = await load().catch(() => "offline");
+  report();
+  // Resting as long as the fetch took keeps a busy run's page from hogging the server.
+  await new Promise((resolve) => setTimeout(resolve, Math.min(performance.now() - started, POLL_MS)));
+  fetching = false;
+  if (again) refresh();
+  else schedule();
+}
+
+function connect() {
+  const socket = new WebSocket(`${location.protocol.replace("http", "ws")}//${location.host}/ws/changes`);
+  socket.onmessage = (message) => {
+    const { trees } = JSON.parse(message.data);
+    connected = true;
+    failures = 0;
+    if (trees === null || !tree || trees.includes(tree)) refresh();
+  };
+  socket.onclose = (event) => {
+    const wasConnected = connected;
+    connected = connecting = false;
+    if (event.code === ACCESS_WITHDRAWN) trouble = "refused";
+    else setTimeout(connect, Math.min(500 * 2 ** failures++, 15000) * (0.5 + Math.random() / 2));
+    report();
+    if (wasConnected) schedule();
+  };
+}
+
+if (tree !== undefined) {
+  schedule();
+  setTimeout(() => (connecting = false), POLL_MS);
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  if (window.WebSocket) connect();
+}

@@ -1,0 +1,71 @@
+"""Filters for the portal's templates. Whatever an agent or a person wrote goes through one of them."""
+
+from collections.abc import Sequence
+
+from django import template
+from django.contrib.admin.views.main import ChangeList
+from django.core.paginator import Page
+from django.utils.safestring import SafeString
+
+from approvals.admin.words import rules, runs, text, timeline, times, values
+from audit import jsontext
+from audit.models import Entry
+
+register = template.Library()
+
+register.filter("text", text.visible)
+register.filter("code", text.code)
+register.filter("codes", text.codes)
+register.filter("listing", text.listing)
+register.filter("when", times.when)
+register.filter("relative", times.relative)
+register.filter("duration", times.duration)
+register.filter("whole", values.whole)
+register.filter("brief", values.brief)
+register.filter("prose", values.prose)
+register.filter("call", values.call)
+register.filter("held_by", rules.held_by)
+register.filter("rule_sentence", rules.rule_sentence)
+register.filter("effect", rules.effect)
+register.filter("status_sentence", runs.status_sentence)
+register.filter("why_not_stopped", runs.why_not_stopped)
+register.filter("pause_scope", runs.pause_scope)
+register.filter("lines", timeline.lines)
+
+
+@register.filter
+def indented(stored: str) -> str:
+    return text.escape_hidden(jsontext.dumps(jsontext.loads(stored), indent=2))
+
+
+@register.inclusion_tag("portal/parts/pill.html")
+def pill(state: str) -> dict[str, str]:
+    return {"state": state, "label": state.replace("_", " ")}
+
+
+@register.inclusion_tag("portal/parts/icon.html")
+def icon(name: str) -> dict[str, str]:
+    return {"name": name}
+
+
+@register.simple_tag(takes_context=True)
+def turn_to(context: template.RequestContext, parameter: str, number: int) -> str:
+    """Django's `querystring` tag cannot take the parameter's name from a variable."""
+    query = context.request.GET.copy()
+    query[parameter] = str(number)
+    return f"?{query.urlencode()}"
+
+
+@register.filter
+def line(entry: Entry) -> list[timeline.Line]:
+    return timeline.lines([entry])
+
+
+@register.filter
+def current_page(changelist: ChangeList) -> Page[Entry]:
+    return changelist.paginator.get_page(changelist.page_num)
+
+
+@register.filter
+def every_code(names: Sequence[str]) -> SafeString:
+    return text.listing(map(text.code, names), most=len(names))
