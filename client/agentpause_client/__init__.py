@@ -1,0 +1,57 @@
+"""Put an agent's actions under the control of an agentpause portal. Only the names exported here are public."""
+
+from agentpause_client.agent import Agent
+from agentpause_client.declarations import ProhibitedInterruption
+from agentpause_client.edits import Edit
+from agentpause_client.errors import (
+    AgentPauseError,
+    Denied,
+    NotJson,
+    Refused,
+    ReplayDiverged,
+    ResultNotStored,
+    RunFailed,
+    StepFailed,
+    StepUndone,
+    Unavailable,
+    UsageError,
+)
+from agentpause_client.holds import Aborted, Busy, Edited, Hold, OutcomeUnknown, Paused, PendingApproval
+from agentpause_client.outcomes import Outcome
+from agentpause_client.runs import AsyncRun, Run
+from agentpause_client.scope import Step, current_step
+from agentpause_client.tasks import AsyncTask, Task
+from agentpause_client.tools import AsyncTool, Tool
+
+__all__ = [
+    "Aborted",
+    "Agent",
+    "AgentPauseError",
+    "AsyncRun",
+    "AsyncTask",
+    "AsyncTool",
+    "Busy",
+    "Denied",
+    "Edit",
+    "Edited",
+    "Hold",
+    "NotJson",
+    "Outcome",
+    "OutcomeUnknown",
+    "Paused",
+    "PendingApproval",
+    "ProhibitedInterruption",
+    "Refused",
+    "ReplayDiverged",
+    "ResultNotStored",
+    "Run",
+    "RunFailed",
+    "Step",
+    "StepFailed",
+    "StepUndone",
+    "Task",
+    "Tool",
+    "Unavailable",
+    "UsageError",
+    "current_step",
+]

@@ -1,0 +1,43 @@
+"""A function's arguments as one JSON object, and back."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from inspect import Parameter
+from typing import Any
+
+from agentpause_client.errors import UsageError
+from agentpause_client.values import Json
+
+
+class Parameters:
+    """`skip` leading parameters are supplied by the client, and not stored."""
+
+    def __init__(self, function: Callable[..., Any], skip: int = 0) -> None:
+        self._function = function
+        parameters = list(inspect.signature(function).parameters.values())
+        if any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in parameters):
+            raise UsageError(f"{function.__name__} takes *args, but people and policies need arguments with names.")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise UsageError(f"{function.__name__} is a generator, whose body would run after its step. Return a list.")
+        if len(parameters) < skip:
+            raise UsageError(f"{function.__name__} must take the run as its first parameter.")
+        self._signature = inspect.Signature(parameters[skip:])
+        self._positional = [p.name for p in parameters[skip:] if p.kind is Parameter.POSITIONAL_ONLY]
+        self._rest = next((p.name for p in parameters if p.kind is Parameter.VAR_KEYWORD), None)
+        self.names = [name for name in self._signature.parameters if name != self._rest]
+
+    def by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Defaults are included, so that whoever approves sees all that will run."""
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        named = dict(bound.arguments)
+        rest = named.pop(self._rest) if self._rest else {}
+        return {**named, **rest}
+
+    def call(self, named: Json, *leading: Any) -> Callable[[], Any]:
+        """Raises TypeError, before anything runs, if the arguments do not fit."""
+        args = [named[name] for name in self._positional if name in named]
+        kwargs = {name: value for name, value in named.items() if name not in self._positional}
+        self._signature.bind(*args, **kwargs)
+        return partial(self._function, *leading, *args, **kwargs)

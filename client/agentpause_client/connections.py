@@ -1,0 +1,51 @@
+"""The HTTP connection pools to one portal: one for threads, and one for each event loop."""
+
+import asyncio
+import threading
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import httpx2
+
+
+class Connections:
+    def __init__(self, url: str, token: str) -> None:
+        self._options: dict[str, Any] = {
+            "base_url": f"{url}/api/v1",
+            "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            # Long-polls must never leave a report waiting for a connection.
+            "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4),
+        }
+        self._lock = threading.Lock()
+        self._blocking: httpx2.Client | None = None
+        self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
+
+    def blocking(self) -> httpx2.Client:
+        with self._lock:
+            self._blocking = self._blocking or httpx2.Client(**self._options)
+            return self._blocking
+
+    async def on_this_loop(self) -> httpx2.AsyncClient:
+        loop = asyncio.get_running_loop()
+        if loop not in self._by_loop:
+            client = httpx2.AsyncClient(**self._options)
+            closer = self._close_with(loop, client)
+            self._by_loop[loop] = client, closer
+            await anext(closer)
+        return self._by_loop[loop][0]
+
+    def close(self) -> None:
+        with self._lock:
+            client, self._blocking = self._blocking, None
+        if client:
+            client.close()
+
+    async def _close_with(
+        self, loop: asyncio.AbstractEventLoop, client: httpx2.AsyncClient
+    ) -> AsyncGenerator[None, None]:
+        """Finalising its suspended generators is the only notice that a loop gives of shutting down."""
+        try:
+            yield
+        finally:
+            del self._by_loop[loop]
+            await client.aclose()

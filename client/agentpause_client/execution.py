@@ -1,0 +1,127 @@
+"""One pass of one process through a run, from the top."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from agentpause_client import drivers
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import ReplayDiverged, Unavailable, UsageError
+from agentpause_client.holds import Hold
+from agentpause_client.journal import Journal
+from agentpause_client.keeper import Pulse
+from agentpause_client.link import Link
+from agentpause_client.portal import Reply
+from agentpause_client.values import Json
+
+Wait = bool | float
+ENDINGS = ("completed", "failed", "aborted")
+
+
+def run_path(run_id: str) -> str:
+    return f"/runs/{quote(run_id, safe='')}"
+
+
+@dataclass(eq=False)
+class Shift:
+    """What a run shares with the children that it executes in this process."""
+
+    draining: threading.Event = field(default_factory=threading.Event)
+    release_delay: float = 0  # applies only if nothing progresses
+    asks_for_every_step: bool = False
+    progressed: bool = False
+    held: bool = False
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a run is to be executed."""
+
+    link: Link
+    wait: Wait = False
+    parent: "Execution | None" = None
+    shift: Shift = field(default_factory=Shift)
+
+
+class Execution:
+    def __init__(self, setting: Setting, record: Json, *, is_task: bool) -> None:
+        self.link, self.wait, self.parent, self.shift = setting.link, setting.wait, setting.parent, setting.shift
+        self.is_task = is_task
+        self.record = record  # the run as the user's code sees it
+        self.id: str = record["id"]
+        self.seq: int = record["seq"]
+        self.path = run_path(self.id)
+        self.pulse = Pulse(self.path, record["heartbeat_seconds"])
+        self.journal = Journal()
+        self.strand = drivers.strand()
+        self.unread: set[str] = set()  # what a person has just edited and the user's code has not looked at
+        self.result: Any = None
+        self.closed = False
+        self.active = 0
+        self.holds: dict[str, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
+        self.divergence: ReplayDiverged | None = None
+        self._names: set[str] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def ended(self) -> bool:
+        return self.record["status"] in ENDINGS
+
+    def lineage(self) -> Iterator["Execution"]:
+        yield self
+        if self.parent:
+            yield from self.parent.lineage()
+
+    async def post(self, driver: Driver, route: str, body: Json) -> Reply:
+        reply = await self.link.portal.post(driver, f"{self.path}/{route}", body)
+        self.pulse.last_write = time.monotonic()
+        self._saw(reply.body["seq"])
+        return reply
+
+    async def read(self, driver: Driver, **query: Any) -> Json:
+        record = await self.link.portal.get(driver, self.path, **query)
+        self._saw(record["seq"])
+        return record
+
+    @contextmanager
+    def calling(self, kind: str, key: str, *, again: bool = False) -> Iterator[None]:
+        """Account for a call by the user's code, so that the run neither ends under it nor forgets its hold."""
+        name, seq = f"{kind} {key!r}", self.seq
+        with self._lock:
+            if self.divergence:
+                raise self.divergence
+            if name in self._names and not again:
+                raise UsageError(
+                    f"The {name} came up twice in one execution, and the second would be skipped in silence. "
+                    "Give each a key of its own, or reuse the first result."
+                )
+            self._names.add(name)
+            self.holds.pop(name, None)
+            self.active += 1
+        try:
+            yield
+        except ReplayDiverged as divergence:
+            self.divergence = divergence
+            raise
+        except BaseException as stop:
+            if isinstance(stop, Hold):
+                self.holds[name] = stop, seq
+                self.shift.held = True
+            if isinstance(stop, Unavailable) or not isinstance(stop, Exception):
+                self._names.discard(name)
+            raise
+        finally:
+            with self._lock:
+                self.active -= 1
+
+    def forget_call(self, kind: str, key: str) -> None:
+        """The call left nothing in the journal, so it may be made again."""
+        self._names.discard(f"{kind} {key!r}")
+
+    def _saw(self, seq: int) -> None:
+        with self._lock:
+            self.seq = max(self.seq, seq)

@@ -1,0 +1,61 @@
+"""What a run had done and remembered when an execution began, read in a few requests."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from agentpause_client import keys
+from agentpause_client.values import Json
+
+# The client keeps notes of its own among a run's memos.
+OWN = "agentpause:"
+EDIT = f"{OWN}edit:"
+CHILD = f"{OWN}child:"
+CHECKPOINT = f"{OWN}checkpoint:"
+
+
+def is_history(step: Json) -> bool:
+    """Whether the step has an outcome or may have had an effect, so that no edit can change it."""
+    return step["state"] not in ("waiting", "ready")
+
+
+class Journal:
+    def __init__(self, steps: Iterable[Json] = (), memos: Iterable[Json] = ()) -> None:
+        self.steps = {step["key"]: step for step in steps}
+        self.memos = {memo["key"]: memo for memo in memos}
+        self.edits: list[Json] = [memo["value"] for key, memo in self.memos.items() if key.startswith(EDIT)]
+        self._unreplayed: dict[str, dict[str, Json]] = defaultdict(dict)
+        for key, step in self.steps.items():
+            if step["tool"] and keys.is_derived(key):
+                self._unreplayed[step["tool"]][key] = step
+
+    def replayed(self, step: Json) -> None:
+        self._unreplayed[step["tool"]].pop(step["key"], None)
+
+    def unreplayed(self, tool: str) -> list[Json]:
+        """The tool's steps that are known only by their arguments, and that this execution has not come to."""
+        return list(self._unreplayed[tool].copy().values())
+
+    def verdict_on(self, key: str) -> Json | None:
+        """The portal's answer, where asking would tell neither side anything new.
+
+        A denial, an answer or a settlement counts as delivered only once it is asked for. The listing does not show
+        which steps a person settled, but a run stops at such a step, so it is usually the newest.
+        """
+        step = self.steps.get(key)
+        if not step or step["question"] or step["state"] not in ("done", "failed") or key == next(reversed(self.steps)):
+            return None
+        return {**step, "verdict": step["state"]}
+
+    def memo_key(self, key: str) -> str:
+        """Where the memo is kept, given the edits that had it computed again."""
+        redone_at = [edit["seq"] for edit in self.edits if key in edit["redo"]]
+        return keys.after_edit(key, max(redone_at)) if redone_at else key
+
+    def unspent_memos(self) -> list[str]:
+        """The memos that nothing has been done with yet: no step has an outcome, and no child began, after them."""
+        acts = [step["seq"] for step in self.steps.values() if is_history(step)]
+        acts += [memo["seq"] for key, memo in self.memos.items() if key.startswith(CHILD)]
+        latest = max(acts, default=0)
+        copies = {keys.after_edit(key, edit["seq"]) for edit in self.edits for key in edit["redo"]}
+        later = [key for key, memo in self.memos.items() if memo["seq"] > latest]
+        return [key for key in later if not key.startswith(OWN) and key not in copies]

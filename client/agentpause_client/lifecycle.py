@@ -1,0 +1,150 @@
+"""What surrounds the user's code: catching up with the run before, and ending or releasing it after."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from agentpause_client import edits, rechecks, scope, undo, waiting
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import AgentPauseError, NotJson, Refused, Unavailable, describe
+from agentpause_client.execution import Execution
+from agentpause_client.holds import Busy, Edited, Hold, foremost
+from agentpause_client.journal import Journal
+from agentpause_client.values import Json, round_trip
+from agentpause_client.waiting import Waiter
+
+logger = logging.getLogger("agentpause_client")
+TICK_SECONDS = 0.02
+
+
+@asynccontextmanager
+async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]:
+    execution.link.keeper.watch(execution.pulse)
+    seq = execution.seq
+    try:
+        await _catch_up(execution, driver)
+        try:
+            with scope.inside(execution):
+                yield
+        except (Exception, Hold, BaseExceptionGroup) as error:
+            await _conclude(execution, driver, error)
+            raise
+        await _conclude(execution, driver, None)
+    except GeneratorExit:
+        raise
+    except BaseException as stop:
+        execution.closed = True
+        if isinstance(stop, Hold):
+            stop.resume_run = execution.id
+        if not (isinstance(stop, Edited) and execution.is_task):
+            await _release(execution, driver, min((at for _, at in execution.holds.copy().values()), default=seq))
+        raise
+    finally:
+        execution.link.keeper.forget(execution.pulse)
+
+
+async def _catch_up(execution: Execution, driver: Driver) -> None:
+    """Do what a person has queued, and start the user's code only if the run may move."""
+    waiter = Waiter(execution, driver)
+    while True:
+        record = execution.record
+        # A prohibited interruption is seen through whatever has happened to the run.
+        may_stop = not record["open_interruptions"]
+        if record["undo_queue"]:
+            if record["undo_queue"][0] not in execution.journal.steps:
+                await _load(execution, driver)
+            await undo.run_next(execution, driver)
+            execution.record = await execution.read(driver)
+        elif may_stop and record["status"] == "aborted":
+            raise waiting.aborted(execution)
+        elif may_stop and record["status"] == "paused":
+            execution.record = await waiter.poll(waiting.paused(execution), record["seq"])
+        else:
+            break
+    has_result = execution.is_task and record["status"] in ("completed", "failed")
+    if record["seq"] > 1 and not has_result:
+        await _load(execution, driver)
+    if not execution.ended:
+        await edits.deliver(execution, driver)
+
+
+async def _load(execution: Execution, driver: Driver) -> None:
+    portal, path = execution.link.portal, execution.path
+    execution.journal = Journal(
+        await portal.get_all(driver, f"{path}/steps"), await portal.get_all(driver, f"{path}/memos")
+    )
+
+
+async def _conclude(execution: Execution, driver: Driver, error: BaseException | None) -> None:
+    """End the run, or raise why it stays open. A hold counts even if the user's code caught it."""
+    execution.closed = True
+    while execution.active:
+        await driver.sleep(TICK_SECONDS)
+    if execution.divergence:
+        with suppress(AgentPauseError):
+            await execution.post(driver, "pause", {"reason": str(execution.divergence), "grace_seconds": 0})
+        raise execution.divergence
+    if hold := foremost(hold for hold, _ in execution.holds.copy().values()):
+        raise hold
+    if error and _leaves_open(error):
+        raise error
+    if execution.record["status"] in ("completed", "failed"):
+        return None
+    if error:
+        await _finish(execution, driver, _failure(error))
+        return
+    try:
+        result = round_trip(execution.result, "The run's result")
+    except NotJson as problem:
+        await _finish(execution, driver, _failure(problem))
+        raise
+    await _finish(execution, driver, {"outcome": "completed", "result": result})
+
+
+def _leaves_open(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_leaves_open, error.exceptions))
+    return isinstance(error, Unavailable) or not isinstance(error, Exception)
+
+
+def _failure(error: BaseException) -> Json:
+    return {"outcome": "failed", "result": describe(error)}
+
+
+async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
+    waiter = Waiter(execution, driver)
+    while True:
+        await rechecks.confirm_edits(execution, driver)
+        seq = execution.seq
+        try:
+            execution.record = (await execution.post(driver, "finish", ending)).body
+            return
+        except Refused as refusal:
+            if refusal.code == "run_ended":
+                raise waiting.aborted(execution) from None
+            if refusal.code == "paused":
+                await execution.post(driver, "heartbeat", {})
+                hold: Hold = waiting.paused(execution)
+            elif refusal.code in ("in_flight", "open_children"):
+                hold = Busy(f"Run {execution.id} cannot end yet. {refusal} Resume it later.", run=execution.id)
+            elif refusal.status == 413 and ending["outcome"] == "completed":
+                await _finish(execution, driver, _failure(refusal))
+                raise
+            else:
+                raise
+        await waiter.sit_out(hold, seq)
+
+
+async def _release(execution: Execution, driver: Driver, seq: int) -> None:
+    """`seq` is from before the earliest hold, so that the portal notices whatever has lifted one since."""
+    record, shift, keeper = execution.record, execution.shift, execution.link.keeper
+    if execution.ended and not (record["undo_queue"] or record["open_interruptions"]):
+        return
+    path, body = f"{execution.path}/release", {"seq": seq}
+    if shift.release_delay and not shift.progressed and not execution.parent:
+        keeper.send_later(path, body, min(shift.release_delay, execution.pulse.interval))
+        return
+    try:
+        await keeper.send(driver, path, body, retry=False)
+    except Refused as refusal:
+        logger.error("Run %s could not be released: %s", execution.id, refusal)

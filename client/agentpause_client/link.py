@@ -1,0 +1,27 @@
+"""What all the runs of one agent share in a process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentpause_client.keeper import Keeper
+from agentpause_client.portal import Portal
+
+DEFAULT_LEASE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class UndoHandler:
+    function: Callable[[Any, Any], Any]
+    fails_on: tuple[type[Exception], ...]
+    lease: int | None
+
+
+@dataclass(eq=False)
+class Link:
+    portal: Portal
+    keeper: Keeper
+    digest_key: bytes | None = field(repr=False)
+    credential_checks: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    undo_handlers: dict[str, UndoHandler] = field(default_factory=dict)
+    usual_lease: int = DEFAULT_LEASE_SECONDS

@@ -1,0 +1,48 @@
+"""A finished step as the caller learns of it: the same on the first execution and on every replay."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from agentpause_client.errors import Denied, ResultNotStored, StepFailed, StepUndone, summarise
+from agentpause_client.gate import Proposal
+from agentpause_client.values import Json, same
+
+T = TypeVar("T")
+# Stored in place of a result that could not be, so that replays raise as the first execution did.
+NOT_STORED = "agentpause:result_not_stored"
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    """`args` are what ran, and `proposed` what the agent first asked for."""
+
+    key: str
+    result: T
+    args: dict[str, Any]
+    proposed: dict[str, Any]
+    instruction: str | None
+
+    @property
+    def steered(self) -> bool:
+        return not same(self.args, self.proposed)
+
+
+def outcome_of(proposal: Proposal, verdict: Json) -> Outcome[Any]:
+    key, attempt, instruction = proposal.key, verdict["attempt"], verdict["instruction"]
+    if verdict["verdict"] == "denied":
+        by, reason = verdict["by"], verdict["reason"]
+        message = f"Step {key!r} was denied by {by}: {reason}" + (f" Instruction: {instruction}" if instruction else "")
+        raise Denied(message, key=key, attempt=attempt, by=by, reason=reason, instruction=instruction)
+    if verdict["verdict"] == "failed":
+        raise failure(key, attempt, verdict["error"])
+    if verdict.get("undone"):
+        raise StepUndone(f"Step {key!r} ran and was undone. To do it again, give the call a new key.")
+    result = verdict["result"]
+    if isinstance(result, dict) and result.keys() == {NOT_STORED}:
+        raise ResultNotStored(f"Step {key!r} is done and will not run again. {result[NOT_STORED]}")
+    return Outcome(key, deepcopy(result), verdict["args"] or {}, proposal.args or {}, instruction)
+
+
+def failure(key: str, attempt: str | None, error: Any) -> StepFailed:
+    return StepFailed(f"Step {key!r} failed. {summarise(error)}", key=key, attempt=attempt, error=error)

@@ -1,0 +1,93 @@
+"""Requests to the portal. Every write is safe to send again, so a request is repeated unchanged until answered."""
+
+import itertools
+import json
+import random
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+
+from agentpause_client.connections import Connections
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.values import Json, encode
+
+TIMEOUT_SECONDS = 15
+PAGE_SIZE = 5000
+_ADVICE = {
+    401: " Check AGENTPAUSE_TOKEN; `agentpause token create --agent NAME` makes one.",
+    404: " Check AGENTPAUSE_URL, and that the run belongs to this token's agent.",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: Json
+    resent: bool
+
+
+def backoff(tries: int, most: float) -> float:
+    """Jittered, so that the agents that one outage stopped do not all return at once."""
+    return min(most, 0.1 * 2.0 ** min(tries, 20)) * random.uniform(0.5, 1)
+
+
+class Portal:
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self.url = url
+        self.connections = Connections(url, token)
+        self._patience = patience
+
+    async def get(self, driver: Driver, path: str, **query: Any) -> Json:
+        return (await self._request(driver, "GET", path, query.get("wait", 0), self._patience, params=query)).body
+
+    async def post(self, driver: Driver, path: str, body: Json, *, retry: bool = True) -> Reply:
+        patience = self._patience if retry else 0
+        return await self._request(driver, "POST", path, body.get("wait", 0), patience, content=encode(body))
+
+    async def get_all(self, driver: Driver, path: str) -> list[Json]:
+        page = await self.get(driver, path, limit=PAGE_SIZE)
+        results: list[Json] = page["results"]
+        while page["next"]:
+            # Only the link's query is used: behind a proxy its host may be wrong, and the token goes nowhere else.
+            page = await self.get(driver, path, **httpx2.URL(page["next"]).params)
+            results += page["results"]
+        return results
+
+    async def _request(
+        self, driver: Driver, method: str, path: str, wait: float, patience: float, **options: Any
+    ) -> Reply:
+        give_up_at = None
+        for tries in itertools.count():
+            delay = backoff(tries, 5)
+            try:
+                response = await driver.send(self.connections, method, path, timeout=TIMEOUT_SECONDS + wait, **options)
+            except httpx2.RequestError as error:
+                trouble = repr(error)
+            else:
+                if response.status_code < 500 and response.status_code not in (408, 429):
+                    return Reply(response.status_code, self._body(response), resent=tries > 0)
+                trouble = f"HTTP {response.status_code}"
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    delay += int(asked)
+            give_up_at = give_up_at or time.monotonic() + patience
+            if (left := give_up_at - time.monotonic()) <= 0:
+                break
+            await driver.sleep(min(delay, left))
+        raise Unavailable(f"The portal at {self.url} is not answering ({trouble}). Try again once it is back.")
+
+    def _body(self, response: httpx2.Response) -> Json:
+        status = response.status_code
+        try:
+            body = {} if status == 204 else json.loads(response.content)
+        except ValueError:
+            body = None
+        if not isinstance(body, dict) or not (response.is_success or "code" in body):
+            message = f"{self.url} answered HTTP {status}, but not as a portal does. Check AGENTPAUSE_URL."
+            raise Refused(message, status=status, code="not_a_portal")
+        if response.is_success:
+            return body
+        fields = tuple(error["field"] for error in body.get("errors", ()))
+        raise Refused(f"{body.get('detail')}{_ADVICE.get(status, '')}", status=status, code=body["code"], fields=fields)

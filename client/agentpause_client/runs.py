@@ -1,0 +1,109 @@
+"""The run as the user's code holds it."""
+
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
+from functools import partial
+from typing import Any, ParamSpec, TypeVar, overload
+
+from agentpause_client import edits, fanout, memos, steps
+from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
+from agentpause_client.edits import Edit
+from agentpause_client.execution import Execution
+
+P = ParamSpec("P")
+T = TypeVar("T")
+FAN_OUT = 32
+
+
+class _Run:
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+
+    @property
+    def id(self) -> str:
+        return self._execution.id
+
+    @property
+    def key(self) -> str:
+        return str(self._execution.record["key"])
+
+    @property
+    def plan(self) -> list[Any]:
+        """As last declared, checkpointed or edited."""
+        self._execution.unread.discard("plan")
+        return list(deepcopy(self._execution.record["plan"]))
+
+    @property
+    def context(self) -> dict[str, Any]:
+        """As last declared, checkpointed or edited."""
+        self._execution.unread.discard("context")
+        return dict(deepcopy(self._execution.record["context"]))
+
+    @property
+    def instructions(self) -> list[str]:
+        """What people have told the run, oldest first."""
+        self._execution.unread.discard("instruction")
+        return list(self._execution.record["instructions"])
+
+    @property
+    def edits(self) -> list[Edit]:
+        """Who changed what and why, oldest first."""
+        self._execution.unread.clear()
+        return deepcopy(edits.all_edits(self._execution))
+
+    def set_result(self, result: Any) -> None:
+        """What a block's run completes with. A task returns its result instead."""
+        self._execution.result = result
+
+
+class Run(_Run):
+    def memo(self, key: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a function that has no effects once, and give every replay the same value."""
+        value: T = run_blocking(memos.memo(self._execution, BLOCKING, key, partial(function, *args, **kwargs)))
+        return value
+
+    def checkpoint(
+        self, key: str, *, plan: list[Any] | None = None, context: dict[str, Any] | None = None, next: Any = None
+    ) -> None:
+        """Show people where the run stands. A key that the run has used before changes nothing."""
+        run_blocking(memos.checkpoint(self._execution, BLOCKING, key, {"plan": plan, "context": context, "next": next}))
+
+    def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
+        """A person's answer, which fits the JSON Schema if one is given."""
+        return run_blocking(steps.ask(self._execution, BLOCKING, prompt, schema, key))
+
+    def gather(self, *branches: Callable[[], T], limit: int = FAN_OUT) -> list[T]:
+        """Call each in a thread of this run, and return the results in order."""
+        return run_blocking(fanout.gather(BLOCKING, [partial(_call, branch) for branch in branches], limit))
+
+
+class AsyncRun(_Run):
+    @overload
+    async def memo(self, key: str, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+    @overload
+    async def memo(self, key: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+    async def memo(self, key: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call a function that has no effects once, and give every replay the same value."""
+        return await memos.memo(self._execution, ASYNCIO, key, partial(function, *args, **kwargs))
+
+    async def checkpoint(
+        self, key: str, *, plan: list[Any] | None = None, context: dict[str, Any] | None = None, next: Any = None
+    ) -> None:
+        """Show people where the run stands. A key that the run has used before changes nothing."""
+        await memos.checkpoint(self._execution, ASYNCIO, key, {"plan": plan, "context": context, "next": next})
+
+    async def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
+        """A person's answer, which fits the JSON Schema if one is given."""
+        return await steps.ask(self._execution, ASYNCIO, prompt, schema, key)
+
+    async def gather(self, *branches: Awaitable[T], limit: int = FAN_OUT) -> list[T]:
+        """Await them side by side, and return the results in order."""
+        return await fanout.gather(ASYNCIO, [partial(_await, branch) for branch in branches], limit)
+
+
+async def _call(branch: Callable[[], Any], driver: Driver) -> Any:
+    return await driver.call(branch)
+
+
+async def _await(branch: Awaitable[Any], driver: Driver) -> Any:
+    return await branch

@@ -1,0 +1,61 @@
+"""Which run and step the calling code is in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agentpause_client.errors import UsageError
+from agentpause_client.execution import Execution
+
+
+@dataclass(frozen=True)
+class Step:
+    """The step that a tool is executing. `idempotency_key` is the same on every attempt at it."""
+
+    run: str
+    key: str
+    attempt: str
+    idempotency_key: str
+    args: dict[str, Any]
+    instruction: str | None
+
+
+Place = Execution | Step | Literal["memo"]
+_place: ContextVar[Place | None] = ContextVar("agentpause_place", default=None)
+
+
+@contextmanager
+def inside(place: Place) -> Iterator[None]:
+    token = _place.set(place)
+    try:
+        yield
+    finally:
+        _place.reset(token)
+
+
+def current_step() -> Step:
+    """The step that the calling tool or undo handler is executing."""
+    if not isinstance(step := _place.get(), Step):
+        raise UsageError("current_step() is for the body of a tool or an undo handler.")
+    return step
+
+
+def enclosing_run(what: str) -> Execution | None:
+    place = _place.get()
+    if place is None or isinstance(place, Execution):
+        return place
+    raise UsageError(
+        f"{what} was called inside a {'memo' if place == 'memo' else 'tool'}, whose body a replay skips. "
+        "Call it from the task itself."
+    )
+
+
+def current_run(what: str) -> Execution:
+    if execution := enclosing_run(what):
+        return execution
+    raise UsageError(
+        f"{what} was called outside a run, so nothing would govern it. Call it from a task or in "
+        "`with agent.run(...)`. A new thread has no run: use run.gather()."
+    )

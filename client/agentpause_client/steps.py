@@ -1,0 +1,124 @@
+"""A whole step: match it to the journal, claim it, have its effect, report."""
+
+import itertools
+import logging
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from agentpause_client import gate, keys, replay, scope
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import NotJson, Refused, ReplayDiverged, Unavailable, describe, summarise
+from agentpause_client.execution import Execution
+from agentpause_client.gate import Proposal
+from agentpause_client.holds import OutcomeUnknown
+from agentpause_client.outcomes import NOT_STORED, Outcome, failure, outcome_of
+from agentpause_client.portal import backoff
+from agentpause_client.scope import Step
+from agentpause_client.values import Json, round_trip
+from agentpause_client.waiting import Waiter
+
+logger = logging.getLogger("agentpause_client")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """`prepare` turns the portal's arguments into the call to make. If it raises, nothing has run."""
+
+    prepare: Callable[[Json], Callable[[], Any]]
+    fails_on: tuple[type[Exception], ...] = ()
+    undo_tool: str | None = None
+    redact: Callable[[str], str] = str
+
+
+async def take(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
+    with execution.calling("step", proposal.key, again=proposal.retry is not None):
+        proposal = await replay.reconcile(execution, driver, proposal)
+        must_ask = proposal.retry or execution.shift.asks_for_every_step
+        if not must_ask and (verdict := execution.journal.verdict_on(proposal.key)):
+            return outcome_of(proposal, verdict)
+        # A TaskGroup cancels the other branches when one meets a hold, which must not cut an effect short.
+        return await driver.shielded(perform(execution, driver, proposal, effect), lambda: execution.shift.held)
+
+
+async def ask(execution: Execution, driver: Driver, prompt: str, schema: Any, key: str | None) -> Any:
+    scope.enclosing_run("run.ask()")
+    question = round_trip({"prompt": prompt, "schema": schema}, "The question")
+    proposal = Proposal(key=keys.fit(key or keys.derived("question", question)), question=question)
+    return (await take(execution, driver, proposal, None)).result
+
+
+async def perform(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
+    waiter, tries = Waiter(execution, driver), itertools.count()
+    doubt = None
+    while True:
+        try:
+            claimed = await gate.claim(execution, driver, proposal, waiter)
+        except Unavailable as outage:
+            # Unavailable says that nothing ran, which is no longer known.
+            if doubt:
+                raise doubt from outage
+            raise
+        except Refused as refusal:
+            if refusal.code != "key_reused":
+                raise
+            message = f"The key {proposal.key!r} already names a different call, here or in a run that has it once."
+            raise ReplayDiverged(f"{message} {replay.ADVICE}") from None
+        if not isinstance(claimed, Step):
+            return outcome_of(proposal, claimed)
+        assert effect, "a question is answered, never granted"
+        try:
+            return await _execute(execution, driver, proposal, effect, claimed)
+        except OutcomeUnknown as unknown:
+            doubt = unknown
+            await waiter.sit_out(doubt, execution.seq, at_most=0)
+            await driver.sleep(backoff(next(tries), 15))
+
+
+async def _execute(
+    execution: Execution, driver: Driver, proposal: Proposal, effect: Effect, step: Step
+) -> Outcome[Any]:
+    verdict = {"attempt": step.attempt, "args": step.args, "instruction": step.instruction}
+    call = None
+    try:
+        call = effect.prepare(deepcopy(step.args))
+        with scope.inside(step):
+            returned = await driver.call(call)
+    except Exception as raised:
+        error = describe(raised, effect.redact)
+        if call and not isinstance(raised, effect.fails_on):
+            logger.warning("Step %r raised %s", step.key, summarise(error))
+            await gate.report(execution, driver, step, "unknown", error=error)
+            advice = "If that exception always means no effect, list it in fails_on=."
+            raise _doubt(step, f"raised {summarise(error)}, and may have had its effect. {advice}") from raised
+        await _report(execution, driver, step, "failed", error=error)
+        raise failure(step.key, step.attempt, error) from raised
+    except BaseException as interruption:
+        await gate.report(execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.redact))
+        raise
+    result = await _report_done(execution, driver, step, effect, returned)
+    return outcome_of(proposal, {**verdict, "verdict": "done", "result": result})
+
+
+async def _report_done(execution: Execution, driver: Driver, step: Step, effect: Effect, returned: Any) -> Any:
+    try:
+        result = round_trip(returned, "Its result")
+        undo = {"tool": effect.undo_tool, "args": {"args": step.args, "result": result}} if effect.undo_tool else None
+        await _report(execution, driver, step, "done", result=result, undo=undo)
+    except (NotJson, Refused) as problem:
+        if isinstance(problem, Refused) and problem.status not in (400, 413, 422):
+            raise _doubt(step, f"ran, but the portal refused its report: {problem}") from problem
+        result = {NOT_STORED: str(problem)}
+        await _report(execution, driver, step, "done", result=result)
+    return result
+
+
+async def _report(execution: Execution, driver: Driver, step: Step, outcome: str, **details: Any) -> None:
+    if not await gate.report(execution, driver, step, outcome, **details):
+        raise _doubt(step, f"is {outcome}, but the portal is not answering. This process goes on sending the report.")
+    execution.shift.progressed = True
+
+
+def _doubt(step: Step, what: str) -> OutcomeUnknown:
+    return OutcomeUnknown(f"Step {step.key!r} {what}", run=step.run, key=step.key)

@@ -1,0 +1,93 @@
+"""Stopping at a hold: blocking until it may have lifted, or raising it."""
+
+import math
+import time
+from datetime import UTC, datetime
+
+from agentpause_client import edits
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import Unavailable
+from agentpause_client.execution import ENDINGS, Execution
+from agentpause_client.holds import Aborted, Busy, Hold, Paused
+from agentpause_client.portal import backoff
+from agentpause_client.values import Json
+
+POLL_SECONDS = 20
+
+
+def paused(execution: Execution, key: str | None = None) -> Paused:
+    return Paused(f"Run {execution.id} is paused. Resume it here once a person has.", run=execution.id, key=key)
+
+
+def aborted(execution: Execution, key: str | None = None) -> Aborted:
+    message = f"Run {execution.id} has ended and takes no more steps. To try again, start one with a new key."
+    return Aborted(message, run=execution.id, key=key)
+
+
+class Waiter:
+    """The waiting of one call, which `wait=` bounds as a whole. It outlasts an outage of the portal."""
+
+    def __init__(self, execution: Execution, driver: Driver) -> None:
+        self._execution = execution
+        self._driver = driver
+        self._closed_before = execution.closed
+        self._deadline: float | None = None
+
+    async def poll(self, hold: Hold, seq: int, at_most: float = POLL_SECONDS) -> Json:
+        """The run, once it has moved past `seq` or a while has passed. Raises the hold when time is up."""
+        execution = self._execution
+        if self._deadline is None:
+            self._deadline = time.monotonic() + (math.inf if execution.wait is True else execution.wait)
+        above = list(execution.lineage())[1:]
+        while (left := self._deadline - time.monotonic()) > 0:
+            if execution.closed != self._closed_before or any(other.closed for other in above):
+                break
+            try:
+                # The runs above are blocked on this one, and a heartbeat is their only way to acknowledge a pause.
+                for other in above if isinstance(hold, Paused) else ():
+                    await other.post(self._driver, "heartbeat", {})
+                return await execution.read(self._driver, after=seq, wait=round(min(left, at_most), 3))
+            except Unavailable:
+                await self._driver.sleep(min(left, backoff(4, 5)))
+        raise hold
+
+    async def sit_out(self, hold: Hold, seq: int, at_most: float = POLL_SECONDS) -> Json:
+        """As `poll`, in the middle of the user's code, which must not go on if the run changed under it."""
+        record = await self.poll(hold, seq, at_most)
+        edits.require_unchanged(self._execution, record)
+        return record
+
+
+async def stop_if_leaving(execution: Execution, driver: Driver, key: str) -> None:
+    """Take no new step once the process is letting go of the run, except to finish a prohibited interruption."""
+    if execution.closed:
+        why = "its task or block has already returned. Await every call, or use run.gather()"
+    elif execution.shift.draining.is_set():
+        why = "this worker is stopping. Another will take the run up"
+    else:
+        return
+    for member in [execution] if execution.closed else execution.lineage():
+        if member.record["prohibited_interruptions"] and (await member.read(driver))["open_interruptions"]:
+            return
+    raise Busy(f"{key!r} was not started, because {why}.", run=execution.id, key=key)
+
+
+async def heed(execution: Execution, driver: Driver, status: str) -> None:
+    """Honour a pause or an abort between steps, so that a run of nothing but memos cannot outlast one."""
+    if status in ("running", "waiting"):
+        return
+    waiter, record = Waiter(execution, driver), await execution.read(driver)
+    while not record["open_interruptions"]:
+        if record["status"] in ENDINGS:
+            raise aborted(execution)
+        if not _pause_is_due(record):
+            return
+        if execution.wait:
+            await execution.post(driver, "heartbeat", {})
+        record = await waiter.sit_out(paused(execution), record["seq"])
+
+
+def _pause_is_due(record: Json) -> bool:
+    at_once = record["status"] == "paused" or not record["pause_points"]
+    now = datetime.now(UTC)
+    return any(at_once or datetime.fromisoformat(pause["grace_until"]) <= now for pause in record["pauses"])
