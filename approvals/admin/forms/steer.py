@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 from django import forms
 from msgspec import UNSET
 
+from approvals import access
 from approvals.access import Caller
 from approvals.admin.forms import typed
 from approvals.admin.forms.base import Prose, digest
 from approvals.admin.forms.decisions import DecisionForm
 from approvals.admin.words.text import visible
+from approvals.contract.decisions import already_closed
+from approvals.contract.refusals import Refusal
 from approvals.contract.state import Approval, Decision
+from approvals.models.store import stored_world
 from audit import jsontext
 
 # Django refuses a form of over 1,000 fields. Arguments beyond these are replaced through `extra`.
@@ -105,8 +109,15 @@ class Steer(DecisionForm):
 
     def submit(self) -> bool:
         """New arguments are sent only once the person has seen exactly them beside the old ones."""
-        unseen = self.is_valid() and self.after is not None and self.cleaned_data["reviewed"] != self.fingerprint
-        return not unseen and super().submit()
+        if not self.is_valid() or self.after is None or self.cleaned_data["reviewed"] == self.fingerprint:
+            return super().submit()
+        try:
+            approval = access.approval_for(stored_world(), self.caller, self.approval.token, decide=True)
+            if approval.status != "pending":
+                raise already_closed(approval)
+        except Refusal as refusal:
+            self.refuse(refusal)
+        return False
 
     def decision(self) -> Decision:
         return Decision(decision="steer", reason=self.why, args=self.after, instruction=self.instructed)

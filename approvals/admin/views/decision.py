@@ -18,6 +18,7 @@ from approvals.contract import authority, decisions
 from approvals.contract.policy import Match
 from approvals.contract.state import Approval, Step
 from approvals.contract.world import World
+from approvals.models.store import stored_world
 
 
 class Hold(NamedTuple):
@@ -71,10 +72,9 @@ def _facts(world: World, caller: Caller, approval: Approval) -> dict[str, Any]:
 
 
 def _review(world: World, caller: Caller, approval: Approval, sent: DecisionForm | None) -> dict[str, Any]:
-    """What policy would make of a steer's arguments. Only those who may steer get to ask it."""
+    """What policy would make of a steer's arguments."""
     if not isinstance(sent, Steer) or sent.errors or sent.after is None:
         return {}
-    access.approval_for(world, caller, approval.token, decide=True)
     run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
     assessment = authority.assess(world, run, step, sent.after)
     enough = authority.quorums_met(world, run, step, assessment.asks, [caller.name])
@@ -83,8 +83,11 @@ def _review(world: World, caller: Caller, approval: Approval, sent: DecisionForm
 
 def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> HttpResponse:
     what = decided.key[:80]
-    said = f"Your vote on {what} is counted. It needs more." if decided.status == "pending" else None
-    waiting = needs_of(caller).requests
-    then = " This is the next request." if waiting else ""
-    messages.success(request, (said or f"You {decided.status} {what}.") + then)
-    return redirect("admin:decision", waiting[0].approval.token) if waiting else redirect("admin:inbox")
+    said = f"Your vote on {what} is counted." if decided.status == "pending" else f"You {decided.status} {what}."
+    if stored_world().get(Step, decided.run, decided.key).state == "waiting":
+        said += " It needs more votes before it runs."
+    if waiting := needs_of(caller).requests:
+        messages.success(request, f"{said} This is the next request.")
+        return redirect("admin:decision", waiting[0].approval.token)
+    messages.success(request, said)
+    return redirect("admin:inbox")

@@ -22,6 +22,7 @@ class Line(NamedTuple):
     reason: str | None
     instruction: str | None
     token: str | None
+    child: str | None
 
     @property
     def run(self) -> str | None:
@@ -46,4 +47,5 @@ def _line(entry: Entry, event: events.Event, keys: dict[str, str]) -> Line:
     actor = "The portal" if entry.actor == SYSTEM else entry.actor_name
     sentence = say("<b>{}</b> {}", actor, SENTENCES[entry.type](event, about))
     reason = getattr(event.proposal if isinstance(event, events.StepProposed) else event, "reason", None)
-    return Line(entry, sentence, reason, getattr(event, "instruction", None) or None, token)
+    instruction = getattr(event, "instruction", None) or None
+    return Line(entry, sentence, reason, instruction, token, getattr(event, "child", None))

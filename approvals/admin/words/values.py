@@ -1,11 +1,13 @@
 """JSON values for reading: whole and typed, or in brief."""
 
+import re
 from itertools import islice
 from typing import Any
 
 from django.utils.safestring import SafeString
 
 from approvals.admin.words.text import code, counted, joined, say, visible
+from approvals.contract.state import Approval
 from audit import jsontext
 
 _BRIEF_MEMBERS = 4
@@ -38,7 +40,7 @@ def whole(value: Any) -> SafeString:
 def _member(name: object, value: Any) -> SafeString:
     kind = type_of(value)
     long = kind == "text" and len(value) > 200
-    shape = "wide" if long or (kind in ("list", "object") and value) else "narrow"
+    shape = "long" if long else "nested" if kind in ("list", "object") and value else "narrow"
     label = f"text, {counted(len(value), 'character')}" if long else kind
     row = f'<div class="{shape}"><dt>{{}} <span class="type">{label}</span></dt><dd>{{}}</dd></div>'
     return say(row, name, whole(value))
@@ -55,7 +57,7 @@ def brief(value: Any) -> SafeString:
     if not isinstance(value, dict) or not value:
         return _short(value)
     members = islice(value.items(), _BRIEF_MEMBERS)
-    parts = [say('<span class="name">{}</span> {}', visible(name, 40), _short(member)) for name, member in members]
+    parts = [say('<span class="name">{}:</span> {}', visible(name, 40), _short(member)) for name, member in members]
     if len(value) > _BRIEF_MEMBERS:
         parts.append(say('<span class="name">and {} more</span>', len(value) - _BRIEF_MEMBERS))
     return say('<span class="brief">{}</span>', joined(parts, ", "))
@@ -73,5 +75,20 @@ def prose(value: Any) -> SafeString:
     return visible(value) if isinstance(value, str) else whole(value)
 
 
+def _key_arguments(approval: Approval) -> dict[str, Any]:
+    """If not all can be shown in brief, those that the rules' conditions read come first."""
+    args = approval.args or {}
+    if len(args) <= _BRIEF_MEMBERS:
+        return args
+    read = {word for rule in approval.rules for word in re.findall(r"\w+", rule.when or "")}
+    return {name: args[name] for name in sorted(args, key=lambda name: name not in read)}
+
+
+def request(approval: Approval) -> SafeString:
+    if approval.question:
+        return visible(approval.question.prompt, 160)
+    return call(approval.tool or "", _key_arguments(approval))
+
+
 def call(tool: str, args: Any) -> SafeString:
-    return say("{} with {}", code(tool), brief(args)) if args else code(tool)
+    return say('{} <span class="brief">({})</span>', code(tool), brief(args)) if args else code(tool)
