@@ -1,5 +1,6 @@
 import pytest
 
+from approvals.models.replay import replay
 from tests.support.team import LARGE_REFUND, REFUND
 
 TRANSFER = {"name": "transfer", "tools": ["debit", "fee", "credit"], "reason": "Money in flight", "max_seconds": 60}
@@ -63,6 +64,21 @@ class TestPause:
         assert kinds(run) == ["paused_by_agent"]
         team.owner.control(run, "resume")
         assert kinds(run) == []
+
+    def test_intent_context_progress_and_effects_survive_a_freeze(self, team, ledger):
+        run = team.agent.open(intent="Refund", plan=["email", "close"], tools=["email", "close"])
+        run.act(ledger, "email")
+        run.post("checkpoint", key="emailed", context={"tone": "warm"})
+        stop(team, run)
+        frozen_at = run.read()["seq"]
+        team.owner.control(run, "edit", context={"tone": "cold"})
+        team.owner.control(run, "abort")
+
+        then = replay(f"run:{run.id}", until=frozen_at)
+        frozen = then.run(run.id)
+        assert (frozen.status, frozen.declared.intent, frozen.context) == ("paused", "Refund", {"tone": "warm"})
+        assert (frozen.plan, frozen.declared.tools) == (["email", "close"], ("email", "close"))
+        assert [(step.key, step.result) for step in then.done_steps(frozen)] == [("email", {"id": 1})]
 
     def test_who_when_and_why_are_journalled(self, team, run):
         team.owner.control(run, "pause", reason="Odd amounts")

@@ -51,6 +51,9 @@ FATES = {
     "gives up": (False, "not_run"),
 }
 fates = st.sampled_from(["works"] * 4 + list(FATES))
+seldom = st.sampled_from([False, False, False, True])
+# Hypothesis switches rules off at random. Bursts of work ride on other rules, so that no story is all pauses.
+bursts = st.lists(st.tuples(any_index, st.sampled_from(list(STEPS)), fates, seldom, seldom), min_size=3, max_size=8)
 
 
 @dataclass
@@ -99,11 +102,19 @@ class Portal(RuleBasedStateMachine):
 
     # The agent
 
-    @initialize()
-    def first_run(self):
+    @initialize(pause_points=st.booleans(), burst=bursts)
+    def start(self, pause_points, burst):
         self.open_run(None, False, False)
+        self.open_run(0, pause_points, False)
+        self.open_run(None, pause_points, True)
+        self.work(burst)
 
-    @precondition(lambda self: len(self.run_ids) < 4)
+    @rule(burst=bursts)
+    def work(self, burst):
+        for request in burst:
+            self.ask(*request)
+
+    @precondition(lambda self: len(self.run_ids) < 6)
     @rule(parent=st.none() | any_index, pause_points=st.booleans(), credentials=st.booleans())
     def open_run(self, parent, pause_points, credentials):
         run_id, parent_id = f"r{next(self.counter)}", None if parent is None else self.run(parent).id
@@ -118,8 +129,8 @@ class Portal(RuleBasedStateMachine):
             self.memory.play(BOT, partial(runs.open_run, run_id=run_id, opening=opening), parent_id)
             self.run_ids.append(run_id)
 
-    @rule(index=any_index, key=st.sampled_from(list(STEPS)), fate=fates, prompt=st.booleans(), lost=st.booleans())
-    def ask(self, index, key, fate="works", prompt=True, lost=False, proposal=None):
+    def ask(self, index, key, fate="works", slow=False, lost=False, proposal=None):
+        """`slow`: the report is left for later. `lost`: the answer never arrives."""
         run = self.run(index)
         before = self.memory.load(state.Step, (run.id, key))
         request = steps.StepRequest(
@@ -143,7 +154,7 @@ class Portal(RuleBasedStateMachine):
             process["listening"] = True
 
         self.send(BOT, run, partial(steps.ask, request=request), hear)
-        if prompt and self.unreported:
+        if not slow and self.unreported:
             self.report(-1)
 
     @rule(index=any_index, fate=fates)
@@ -249,11 +260,12 @@ class Portal(RuleBasedStateMachine):
                     settled = events.StepSettled(step.key, attempt.id, outcome, "Checked the bank")
                     self.send(OWNER, self.memory.load(state.Run, (step.run,)), partial(results.settle, settled=settled))
 
-    @rule(index=any_index, grace=st.sampled_from([0, 30]), force=st.sampled_from([False, False, True]))
-    def pause(self, index, grace, force):
+    @rule(index=any_index, grace=st.sampled_from([0, 30]), force=seldom, burst=bursts)
+    def pause(self, index, grace, force, burst=()):
         run = self.run(index)
         order = pauses.PauseOrder("Stop", grace, force)
         self.send(OWNER, run, partial(pauses.pause_run, order=order), partial(self.note_pause, run, grace))
+        self.work(burst)
 
     @rule(index=any_index)
     def take_over(self, index):
@@ -270,8 +282,8 @@ class Portal(RuleBasedStateMachine):
         )
 
     @precondition(lambda self: self.stops)
-    @rule(index=any_index)
-    def resume(self, index):
+    @rule(index=any_index, burst=bursts)
+    def resume(self, index, burst=()):
         source = list(self.stops)[index % len(self.stops)]
         if source == "agent":
             agent = self.memory.load(state.Agent, ("bot",))
@@ -280,23 +292,25 @@ class Portal(RuleBasedStateMachine):
         else:
             run = self.memory.load(state.Run, (source,))
             self.send(OWNER, run, partial(pauses.resume_run, reason="Go on", seq=run.seq), partial(self.lift, source))
+        self.work(burst)
 
     def lift(self, source, _):
         self.stops.pop(source, None)
         still = [run for run in self.memory.all(state.Run) if any(s.reaches(run) for s in self.stops.values())]
         self.seen_paused &= {run.id for run in still}
 
-    @precondition(lambda self: not self.stops)
+    @precondition(lambda self: not self.stops and len(self.granted) > 5)
     @rule()
     def pause_agent(self):
         agent = self.memory.load(state.Agent, ("bot",))
         self.memory.play(OWNER, partial(pauses.pause_agent, agent=agent, order=pauses.PauseOrder("Stop", 0)))
         self.stops["agent"] = Stop(lambda run: True, self.memory.now, next(self.counter))
 
-    @rule(index=any_index)
-    def abort(self, index):
+    @rule(index=any_index, burst=bursts)
+    def abort(self, index, burst=()):
         run = self.run(index)
         self.send(OWNER, run, partial(runs.abort, reason="Enough"), partial(self.end, run))
+        self.work(burst)
 
     def end(self, run, _):
         self.aborted |= {other.id for other in self.memory.all(state.Run) if run.id in (other.id, *other.ancestors)}
@@ -332,6 +346,36 @@ class Portal(RuleBasedStateMachine):
         )
         team = Configuration(people={"owner": state.PersonSettings(roles=("approver",))}, agents={"bot": bot})
         self.memory.play(SYSTEM, partial(configure, configuration=team, reason="Test"))
+
+    # Longer stories, which chance alone would seldom tell
+
+    @rule(index=any_index, key=st.sampled_from(["refund", "refund, retry-safe"]), edited=st.booleans())
+    def get_approval(self, index, key, edited):
+        self.ask(index, key)
+        for _ in range(sum(len(run.pending) for run in self.memory.all(state.Run))):
+            self.decide(0, "approve")
+        if edited:
+            self.pause(index, 0, False)
+            self.housekeeping(index, "heartbeat")
+            self.edit(index)
+            if self.stops:
+                self.resume(len(self.stops) - 1)
+
+    @rule(index=any_index, paused=st.booleans())
+    def abort_and_undo(self, index, paused):
+        self.abort(index)
+        self.request_undo(index, False)
+        if paused:
+            self.pause(index, 0, False)
+
+    def come_back_for_more(self):
+        """Whatever the story was, every agent now tries everything again, and so does a new run."""
+        for index in range(len(self.run_ids)):
+            self.replay_the_task(index, "works")
+        self.open_run(None, False, False)
+        for key in ("email, once", "refund, once"):
+            self.ask(len(self.run_ids) - 1, key)
+        self.no_effect_happens_twice()
 
     # The network and the clock
 
@@ -379,6 +423,9 @@ class Portal(RuleBasedStateMachine):
                 assert step.state in ("done", "in_flight", "unknown")
 
     def teardown(self):
+        if not self.run_ids:
+            return
+        self.come_back_for_more()
         for _ in range(4):
             self.wait(5000, swept=True)
         assert [run.id for run in self.memory.all(state.Run) if run.due_at] == [], "a deadline keeps coming back"
@@ -396,8 +443,8 @@ class Portal(RuleBasedStateMachine):
 
 
 Portal.TestCase.settings = settings(
-    max_examples=int(os.environ.get("AGENTPAUSE_TEST_EXAMPLES", 250)),
-    stateful_step_count=80,
+    max_examples=int(os.environ.get("AGENTPAUSE_TEST_EXAMPLES", 300)),
+    stateful_step_count=25,
     derandomize=True,
     database=None,
     phases=[Phase.generate, Phase.shrink],
