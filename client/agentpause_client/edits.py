@@ -27,10 +27,12 @@ async def deliver(execution: Execution, driver: Driver) -> None:
     """The portal lists an edit only until it is confirmed, so it is noted for replays, with the memos it voids."""
     journal = execution.journal
     for edit in execution.record["edits"]:
-        execution.unread.update(edit.keys() & EDITABLE)
         if (key := f"{EDIT}{edit['seq']}") not in journal.memos:
             note = {**edit, "redo": journal.unspent_memos()}
             journal.edits.append((await execution.post(driver, "memos", {"key": key, "value": note})).body["value"])
+    # An earlier execution may have confirmed it on the way to a question, with no effect proposed since.
+    latest = max((step["seq"] for step in journal.steps.values() if step["tool"]), default=0)
+    execution.unread = {name for edit in journal.edits if edit["seq"] > latest for name in EDITABLE if name in edit}
 
 
 def require_delivered(execution: Execution, edits: list[Json]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from agentpause_client import rechecks, waiting
 from agentpause_client.drivers import Driver
-from agentpause_client.errors import Refused
+from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.execution import Execution
 from agentpause_client.holds import Busy, Hold, OutcomeUnknown, PendingApproval
 from agentpause_client.scope import Step
@@ -15,6 +15,7 @@ from agentpause_client.waiting import Waiter
 
 # What happens in another run does not wake a long-poll on this one.
 OTHER_RUN_POLL_SECONDS = 1
+OUTAGE_POLL_SECONDS = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +34,18 @@ class Proposal:
 
 async def claim(execution: Execution, driver: Driver, proposal: Proposal, waiter: Waiter) -> Step | Json:
     """A step to execute now, whose lease is kept until `report`; or the verdict `done`, `failed` or `denied`."""
+    held = None
     while True:
         await waiting.stop_if_leaving(execution, driver, proposal.key)
         attempt = uuid.uuid4().hex
-        if (verdict := await _ask(execution, driver, proposal, attempt)) is None:
+        try:
+            verdict = await _ask(execution, driver, proposal, attempt)
+        except Unavailable:
+            if held is None:
+                raise
+            await waiter.sit_out(held, execution.seq, at_most=OUTAGE_POLL_SECONDS)
+            continue
+        if verdict is None:
             continue
         match verdict["verdict"]:
             case "go":
@@ -50,7 +59,8 @@ async def claim(execution: Execution, driver: Driver, proposal: Proposal, waiter
                 await rechecks.recheck(execution, driver, verdict)
             case _:
                 at_most = OTHER_RUN_POLL_SECONDS if "first_run" in verdict else waiting.POLL_SECONDS
-                await waiter.sit_out(_hold(execution, proposal.key, verdict), verdict["seq"], at_most)
+                held = _hold(execution, proposal.key, verdict)
+                await waiter.sit_out(held, verdict["seq"], at_most)
 
 
 async def report(

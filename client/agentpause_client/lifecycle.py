@@ -89,7 +89,7 @@ async def _conclude(execution: Execution, driver: Driver, error: BaseException |
     if error and _leaves_open(error):
         raise error
     if execution.record["status"] in ("completed", "failed"):
-        return None
+        return
     if error:
         await _finish(execution, driver, _failure(error))
         return

@@ -117,7 +117,7 @@ async def _report_done(execution: Execution, driver: Driver, step: Step, effect:
 async def _report(execution: Execution, driver: Driver, step: Step, outcome: str, **details: Any) -> None:
     if not await gate.report(execution, driver, step, outcome, **details):
         raise _doubt(step, f"is {outcome}, but the portal is not answering. This process goes on sending the report.")
-    execution.shift.progressed = True
+    execution.shift.progressed |= outcome == "done"
 
 
 def _doubt(step: Step, what: str) -> OutcomeUnknown:

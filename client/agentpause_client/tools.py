@@ -45,7 +45,7 @@ class _CallOptions:
 class _Tool(Generic[P, T]):
     def __init__(self, link: Link, function: Callable[..., Any], options: ToolOptions) -> None:
         functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
-        self.name: str = options.get("name", function.__name__)
+        self.name: str = options.get("name") or function.__name__
         self._link = link
         self._options = options
         self._parameters = Parameters(function)

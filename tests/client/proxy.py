@@ -1,0 +1,58 @@
+"""A loopback proxy in front of the test's portal, which loses the requests and answers that it is told to."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx2
+
+
+class Proxy:
+    def __init__(self, portal_url):
+        self.requests = []
+        self.down = False
+        self.turned_away = 0
+        self._losses = {}
+        self._http = httpx2.Client(base_url=portal_url, timeout=90, trust_env=False)
+        proxy = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                proxy._relay(self)
+
+            do_GET = do_POST
+
+            def log_message(self, *arguments):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def lose_answer(self, route, meanwhile=lambda: None):
+        """The next POST to this route reaches the portal, and its answer does not come back."""
+        self._losses[route] = meanwhile
+
+    def count(self, method, route):
+        return self.requests.count((method, route))
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+        self._http.close()
+
+    def _relay(self, handler):
+        body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+        route = handler.path.partition("?")[0].rpartition("/")[2]
+        if self.down:
+            self.turned_away += 1
+            return
+        self.requests.append((handler.command, route))
+        headers = {"Authorization": handler.headers["Authorization"], "Content-Type": "application/json"}
+        response = self._http.request(handler.command, handler.path, content=body, headers=headers)
+        if handler.command == "POST" and (meanwhile := self._losses.pop(route, None)):
+            meanwhile()
+            return
+        handler.send_response(response.status_code)
+        handler.send_header("Content-Length", len(response.content))
+        handler.end_headers()
+        handler.wfile.write(response.content)

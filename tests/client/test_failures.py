@@ -1,0 +1,184 @@
+"""Tools that raise, answers that get lost, and a portal that is away."""
+
+import json
+
+import pytest
+
+from agentpause_client import (
+    OutcomeUnknown,
+    Paused,
+    PendingApproval,
+    Refused,
+    StepFailed,
+    Unavailable,
+    UsageError,
+    current_step,
+)
+from tests.client.kit import got, in_background, pending
+from tests.support.api import Caller
+from tests.support.portal import eventually
+
+
+def single(kit, tool, **args):
+    @kit.task
+    async def single(run):
+        return await got(tool(**args))
+
+    return single
+
+
+def test_an_exception_is_unknown_until_a_person_settles_it(kit, owner, ledger):
+    @kit.tool(key="wire")
+    def wire():
+        ledger.append("wire")
+        raise TimeoutError
+
+    task = single(kit, wire)
+    assert isinstance(kit.stopped(OutcomeUnknown, task).__cause__, TimeoutError)
+    kit.stopped(OutcomeUnknown, task)
+    attempt = kit.run().steps()["wire"]["attempt"]
+    owner.post(f"/runs/{kit.run().id}/settle", key="wire", attempt=attempt, outcome="done", result=7, reason="Seen")
+    assert (kit.start(task), ledger) == (7, ["wire"])
+
+
+def test_a_retry_safe_tool_is_tried_again_under_the_same_idempotency_key(kit, ledger):
+    @kit.tool(retry_safe=True)
+    def wire():
+        ledger.append(current_step().idempotency_key)
+        if len(ledger) == 1:
+            raise TimeoutError
+        return "sent"
+
+    assert kit.start(single(kit, wire), wait=True) == "sent"
+    assert ledger == [ledger[0]] * 2
+
+
+def test_a_listed_exception_fails_the_step_alike_on_replay_and_can_be_retried(kit, owner, ledger):
+    @kit.tool(fails_on=LookupError)
+    def charge():
+        ledger.append("try")
+        if len(ledger) == 1:
+            raise KeyError("card")
+        return "charged"
+
+    errors = []
+
+    @kit.task
+    async def pay(run):
+        try:
+            return await got(charge())
+        except StepFailed as failed:
+            errors.append(failed.error)
+            await got(run.ask("Try again?"))
+            return await got(charge.options(retry=failed)())
+
+    owner.decide(kit.stopped(PendingApproval, pay).approval, "answer", answer="Yes")
+    assert (kit.start(pay), ledger) == ("charged", ["try", "try"])
+    assert errors == [{"type": "KeyError", "message": "'card'"}] * 2
+
+
+def test_a_steer_that_does_not_fit_the_tool_runs_nothing(kit, owner, ledger):
+    task = single(kit, kit.refund(), order="a", amount=180)
+    owner.decide(kit.stopped(PendingApproval, task).approval, "steer", args={"order": "a", "amount": 5, "tip": 1})
+    assert (kit.stopped(StepFailed, task).error["type"], ledger) == ("TypeError", [])
+
+
+def test_a_secret_reaches_the_tool_and_never_the_portal(make_kit, owner, ledger):
+    def login(password):
+        ledger.append(password)
+        raise ValueError(f"{password} is wrong")
+
+    keyless, kit = make_kit(), make_kit(digest_key="a long random string")
+    keyless.stopped(UsageError, single(keyless, keyless.tool(login, secret="password"), password="hunter2"), key="k")
+    tool = kit.tool(login, key="login:{password}", secret="password", fails_on=ValueError, ask=True)
+    task = single(kit, tool, password="hunter2")
+
+    owner.decide(kit.stopped(PendingApproval, task).approval, "approve")
+    kit.stopped(StepFailed, task)
+    assert ledger == ["hunter2"]
+    assert "hunter2" not in json.dumps([kit.run().journal(), kit.run().steps()])
+
+    owner.decide(kit.stopped(PendingApproval, task, key="steered").approval, "steer", args={"password": "other"})
+    assert ("cannot be steered" in str(kit.stopped(StepFailed, task, key="steered")), ledger) == (True, ["hunter2"])
+
+
+def test_lost_answers_repeat_nothing(make_kit, proxy, ledger):
+    kit = make_kit(url=proxy.url)
+    routes = ["runs", "steps", "results", "finish"]
+    for route in routes:
+        proxy.lose_answer(route)
+    assert kit.start(single(kit, kit.effect("email", key="email"), to="a")) == {"to": "a"}
+    assert [proxy.count("POST", route) for route in routes] == [2] * 4
+    assert (ledger, len(kit.run().steps()["email"]["attempts"])) == ([("email", "a")], 1)
+
+
+def test_a_lost_grant_that_a_pause_overtakes_is_given_back(make_kit, proxy, owner, ledger):
+    kit = make_kit(url=proxy.url)
+    task = single(kit, kit.effect("email", key="email"))
+    proxy.lose_answer("steps", lambda: owner.control(kit.run(), "pause"))
+    kit.stopped(Paused, task)
+    assert (kit.run().status, kit.run().steps()["email"]["state"], ledger) == ("paused", "ready", [])
+    owner.control(kit.run(), "resume")
+    kit.start(task)
+    assert ledger == [("email",)]
+
+
+def test_nothing_runs_while_the_portal_is_away_and_the_run_stays_open(make_kit, proxy, ledger):
+    kit = make_kit(url=proxy.url, patience=0.2)
+    task = single(kit, kit.effect("email", key="email"))
+    proxy.lose_answer("steps", lambda: setattr(proxy, "down", True))
+    kit.stopped(Unavailable, task)
+    kit.stopped(Unavailable, task)
+    assert (ledger, kit.run().status) == ([], "running")
+
+    proxy.down = False
+    eventually(lambda: kit.run().steps()["email"]["state"] == "ready")
+    kit.start(task)
+    assert ledger == [("email",)]
+
+
+def test_a_wait_outlasts_an_outage(make_kit, proxy, owner, ledger):
+    kit = make_kit(url=proxy.url, patience=0)
+    waiting = in_background(kit.start, single(kit, kit.refund(), order="a", amount=180), wait=True)
+    [approval] = pending(owner)
+    proxy.down = True
+    owner.decide(approval["token"], "approve")
+    eventually(lambda: proxy.turned_away)
+    assert ledger == []
+    proxy.down = False
+    assert waiting.result(60) == {"paid": 180}
+
+
+def test_a_report_that_meets_an_outage_is_delivered_after_it(make_kit, proxy, ledger):
+    kit = make_kit(url=proxy.url, patience=0.2)
+
+    @kit.tool(key="wire")
+    def wire():
+        ledger.append("wire")
+        proxy.down = True
+        return 7
+
+    task = single(kit, wire)
+    kit.stopped(OutcomeUnknown, task)
+    proxy.down = False
+    eventually(lambda: kit.run().steps()["wire"]["state"] == "done")
+    assert (kit.start(task), ledger) == (7, ["wire"])
+
+
+def test_a_slow_tool_keeps_renewing_a_lease_within_the_agents_limit(kit, live_team):
+    live_team.configure(limits={"lease": 2})
+
+    @kit.tool
+    def slow():
+        eventually(lambda: sum("renewed" in kind for kind in kit.run().types()) >= 2)
+        return "kept"
+
+    assert kit.start(single(kit, slow)) == "kept"
+
+
+def test_a_bad_token_says_what_to_check(make_kit):
+    kit = make_kit(Caller(None, "nobody", "not-a-token"))
+    task = single(kit, kit.effect("email"))
+    assert "AGENTPAUSE_TOKEN" in str(kit.stopped(Refused, task))
+    with pytest.raises(Refused):
+        kit.do(lambda: got((kit.agent.awork if kit.is_async else kit.agent.work)()))

@@ -1,0 +1,116 @@
+"""The public names, their types, and the mistakes that are caught before anything is sent."""
+
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import agentpause_client
+from agentpause_client import (
+    Agent,
+    AgentPauseError,
+    AsyncRun,
+    AsyncTask,
+    AsyncTool,
+    Hold,
+    NotJson,
+    PendingApproval,
+    Run,
+    Task,
+    Tool,
+    UsageError,
+)
+from agentpause_client.values import round_trip
+
+HOLDS = {"Hold", "Aborted", "Busy", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
+ERRORS = {"AgentPauseError", "Denied", "NotJson", "Refused", "ReplayDiverged", "ResultNotStored", "RunFailed"}
+ERRORS |= {"StepFailed", "StepUndone", "Unavailable", "UsageError"}
+OTHERS = {"Agent", "AsyncRun", "AsyncTask", "AsyncTool", "Edit", "Outcome", "ProhibitedInterruption", "Run", "Step"}
+OTHERS |= {"Task", "Tool", "current_step"}
+
+
+@pytest.fixture
+def agent():
+    """It is never made to send anything."""
+    return Agent("https://portal.invalid", "token")
+
+
+def public(kind):
+    return {name for name in dir(kind) if not name.startswith("_")}
+
+
+def test_the_public_names_are_these():
+    assert set(agentpause_client.__all__) == HOLDS | ERRORS | OTHERS
+    assert public(Agent) == {"tool", "task", "credential", "run", "resume", "aresume", "work", "awork", "close"}
+    assert public(Tool) == public(AsyncTool) == {"options", "outcome", "undo"}
+    assert public(Task) == public(AsyncTask) == {"options", "start"}
+    reads = {"id", "key", "plan", "context", "instructions", "edits"}
+    assert public(Run) == public(AsyncRun) == reads | {"memo", "checkpoint", "ask", "gather", "set_result"}
+
+
+def test_except_exception_catches_errors_and_no_holds():
+    for name in HOLDS | ERRORS:
+        raised = pickle.loads(pickle.dumps(getattr(agentpause_client, name)("message")))
+        assert isinstance(raised, Hold if name in HOLDS else AgentPauseError)
+        assert isinstance(raised, Exception) == (name in ERRORS)
+
+
+def test_the_client_imports_nothing_of_the_server():
+    program = "import sys, agentpause_client; print({'django', 'approvals', 'msgspec'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_decorators_keep_the_types_of_what_they_wrap(tmp_path):
+    (tmp_path / "typed.py").write_text("""
+from typing import assert_type
+from agentpause_client import Agent, AsyncRun, Outcome, Run
+agent = Agent()
+@agent.tool
+def plain(n: int) -> str: return ""
+@agent.tool(ask=True)
+async def later(n: int) -> str: return ""
+@agent.task(key="{n}")
+def task(run: Run, n: int) -> Outcome[str]: return plain.options(key="k").outcome(run.memo("m", abs, n))
+@agent.task
+async def main(run: AsyncRun) -> None:
+    assert_type(await run.gather(later(1)), list[str])
+    assert_type(task.options(wait=True)(1), Outcome[str])
+    plain("one")  # type: ignore[arg-type]
+    await later("one")  # type: ignore[arg-type]
+    task("one")  # type: ignore[arg-type]
+""")
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "typed.py"]
+    checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda agent: Agent(token="token"), "AGENTPAUSE_URL"),
+        (lambda agent: Agent("https://portal.invalid"), "AGENTPAUSE_TOKEN"),
+        (lambda agent: agent.tool(key="{ordr}")(lambda order: None), "not a parameter"),
+        (lambda agent: agent.tool(secret="pasword")(lambda password: None), "not a parameter"),
+        (lambda agent: agent.tool(asks=True)(lambda: None), "no option asks"),
+        (lambda agent: agent.tool(once=True)(lambda: None), "once= takes"),
+        (lambda agent: agent.tool(lambda *orders: None), "with names"),
+        (lambda agent: agent.tool(lambda: (yield)), "generator"),
+        (lambda agent: agent.task(lambda: None), "first parameter"),
+        (lambda agent: agent.task(pause_point=["a"])(lambda run: None), "cannot declare"),
+        (lambda agent: agent.task(tools="refund")(lambda run: None)(), "takes a list"),
+        (lambda agent: agent.task(credentials=["bank"])(lambda run: None)(), "has no check"),
+        (lambda agent: agent.work(), "no tasks"),
+        (lambda agent: agentpause_client.current_step(), "body of a tool"),
+        (lambda agent: PendingApproval.from_json('{"run": 1}'), "to_json"),
+    ],
+)
+def test_a_mistake_says_what_to_change(agent, mistake, advice):
+    with pytest.raises(UsageError, match=advice):
+        mistake(agent)
+
+
+@pytest.mark.parametrize("value", [{1: "a"}, float("inf"), "\ud800", {"a"}, b"bytes"], ids=ascii)
+def test_only_strict_json_is_kept(value):
+    with pytest.raises(NotJson):
+        round_trip([value], "It")
