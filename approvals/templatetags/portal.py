@@ -64,7 +64,8 @@ def line(entry: Entry) -> list[timeline.Line]:
 
 @register.filter
 def current_page(changelist: ChangeList) -> Page[Entry]:
-    return changelist.paginator.get_page(changelist.page_num)
+    page: Page[Entry] = changelist.paginator.get_page(changelist.page_num)
+    return page
 
 
 @register.filter

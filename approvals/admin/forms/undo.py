@@ -1,5 +1,5 @@
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from django import forms
 
@@ -14,7 +14,8 @@ from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.models.store import stored_world
 
 
-class UndoPlan(NamedTuple):
+@dataclass(frozen=True)
+class UndoPlan:
     queue: list[Step]
     irreversible: list[Step]
     failed: list[Step]

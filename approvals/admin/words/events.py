@@ -134,7 +134,7 @@ _on(ev.LeaseLapsed, lambda e, a: say("had no report on {} in time, so its outcom
 _on(ev.StepReported, _reported)
 _on(ev.StepSettled, lambda e, a: say("settled {}: {}.", code(e.key), _SETTLED[e.outcome]))
 
-_on(ev.ApprovalRequested, lambda e, a: say("held {} for a decision. {}.", a.step, listing(map(rules.held_by, e.rules))))
+_on(ev.ApprovalRequested, lambda e, a: say("held {} for a decision: {}.", a.step, listing(map(rules.held_by, e.rules))))
 _on(ev.ApprovalVoted, lambda e, a: say("voted to approve {}, which needs more votes.", a.step))
 _on(ev.ApprovalApproved, lambda e, a: say("approved {}.", a.step))
 _on(ev.ApprovalDenied, lambda e, a: say("denied {}.", a.step))

@@ -7,16 +7,16 @@ from approvals.contract import authority
 from approvals.contract.policy import DEFAULT_RULE, Effect, Match, Rule
 
 _NOT_FROM_POLICY = {
-    authority.AGENT_ASKED: "The agent asked for a person",
-    authority.ASKED_BEFORE: "It was held before, and that approval no longer stands",
-    authority.STEERED: "A person changed its arguments",
-    DEFAULT_RULE: "No rule covers it, and the default is to ask",
+    authority.AGENT_ASKED: "the agent asked for a person",
+    authority.ASKED_BEFORE: "it was held before, and that approval no longer stands",
+    authority.STEERED: "a person changed its arguments",
+    DEFAULT_RULE: "no rule covers it, and the default is to ask",
 }
 
 
 def held_by(match: Match) -> SafeString:
     ours = _NOT_FROM_POLICY.get(match.name)
-    return say(ours) if ours else say("The rule “{}”", match.name)
+    return say(ours) if ours else say("the rule “{}”", match.name)
 
 
 def rule_sentence(rule: Rule) -> SafeString:

@@ -69,10 +69,11 @@ def test_the_review_says_what_policy_makes_of_the_new_arguments(team, visit, run
     denied = page.send("steer", arg1="9001", reason="More")
     assert 'Denied by the rule "never"' in denied.text
     assert not any(button.get("name") == "reviewed" for button in denied.buttons)
-    review = page.send("steer", arg1="2000", reason="More")
+    review = page.send("steer", arg1="2000", instruction="Add the shipping", reason="More")
     assert "Your vote alone is not enough" in review.text
     assert "needs more votes" in review.confirm_steer().text
-    assert "Before180 After2000" in visit("backup").request(run.ask("refund", REFUND)).text
+    second = visit("backup").request(run.ask("refund", REFUND)).text
+    assert "Before180 After2000 A person instructed: Add the shipping" in second
 
 
 def test_an_instruction_alone_runs_nothing(visit, run):
