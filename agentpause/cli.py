@@ -68,7 +68,8 @@ def _set_up() -> None:
 
 
 def _use_home(home: str) -> None:
-    """The demo's sample people must never reach a real portal's database."""
+    """The demo's sample people must never reach a real portal's database or mail server."""
     os.environ["AGENTPAUSE_HOME"] = home
-    for name in ("AGENTPAUSE_DATABASE_URL", "AGENTPAUSE_SECRET_KEY"):
+    os.environ["AGENTPAUSE_EMAIL_URL"] = f"filemail:///{home}/emails"
+    for name in ("AGENTPAUSE_DATABASE_URL", "AGENTPAUSE_SECRET_KEY", "AGENTPAUSE_PUBLIC_URL"):
         os.environ.pop(name, None)

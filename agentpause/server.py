@@ -39,7 +39,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{name}:{listener.getsockname()[1]}"
 
 
-def serve(listener: socket.socket, on_ready: Callable[[], None], *, with_worker: bool = True) -> None:
+def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, with_worker: bool = True) -> None:
     """Returns after SIGINT or SIGTERM, once everything has stopped."""
     config = uvicorn.Config(
         "agentpause.asgi:application",
@@ -57,5 +57,6 @@ def serve(listener: socket.socket, on_ready: Callable[[], None], *, with_worker:
         signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
     with ExitStack() as stack:
         if with_worker:
-            stack.enter_context(supervised("agentpause", "worker", "--supervised"))
+            links_lead_to = {"AGENTPAUSE_PUBLIC_URL": settings.AGENTPAUSE_PUBLIC_URL or url}
+            stack.enter_context(supervised("agentpause", "worker", "--supervised", env=links_lead_to))
         server.run([listener])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -13,10 +14,17 @@ env.prefix = "AGENTPAUSE_"
 
 AGENTPAUSE_HOME = home.directory()
 AGENTPAUSE_MAX_BODY_BYTES: int = env.int("MAX_BODY_BYTES", 8 * 2**20)
+AGENTPAUSE_PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
+AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = env.bool("NOTIFY_PRIVATE_ADDRESSES", False)
 
 DEBUG = False
 SECRET_KEY = env.str("SECRET_KEY", "") or home.secret_key(AGENTPAUSE_HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
+if AGENTPAUSE_PUBLIC_URL:
+    _public = urlsplit(AGENTPAUSE_PUBLIC_URL)
+    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+        raise ImproperlyConfigured("AGENTPAUSE_PUBLIC_URL must look like https://portal.example.com")
+    ALLOWED_HOSTS.append(_public.hostname)
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 USE_I18N = False
 ROOT_URLCONF = "agentpause.urls"
@@ -45,6 +53,13 @@ def _database() -> dict[str, Any]:
 
 # Views run in fixed pools of threads, so connections that stay open stay few.
 DATABASES = {"default": {**_database(), "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+_email = env.email_url_config(env.str("EMAIL_URL", "") or "consolemail://")
+if "EMAIL_BACKEND" not in _email:
+    raise ImproperlyConfigured("AGENTPAUSE_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://")
+globals().update({name: value for name, value in _email.items() if name.startswith("EMAIL_") and value})
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "agentpause@localhost")
 
 INSTALLED_APPS = [
     "agentpause",
@@ -133,8 +148,8 @@ Q_CLUSTER = {
     "workers": 2,
     "timeout": 60,
     "retry": 90,
-    "catch_up": False,
-    "ack_failures": True,  # a sweep that failed is enqueued afresh for as long as anything is due
+    "scheduler": False,  # it ticks every 30 s, so `agentpause worker` enqueues what is due instead
+    "ack_failures": True,  # a task that failed is enqueued afresh for as long as anything is due
     "save_limit": -1,
     "log_level": "WARNING",
 }

@@ -3,7 +3,7 @@
 What a caller may not see is `NotFound`; what they see but may not do is `Forbidden`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from django.contrib.auth.backends import ModelBackend
@@ -16,8 +16,23 @@ from approvals.contract.state import Agent, Approval, Escalation, Person, Run, S
 from approvals.contract.world import World
 from audit.format import Actor
 
-Act = Literal["read", "work", "pause", "abort", "resume", "edit", "undo", "settle", "reassign", "takeover"]
+Act = Literal[
+    "read",
+    "work",
+    "pause",
+    "abort",
+    "resume",
+    "edit",
+    "undo",
+    "settle",
+    "reassign",
+    "takeover",
+    "wake",
+    "signal",
+    "extend",
+]
 _AGENT_ACTS = {"pause", "abort"}
+_SAFETY_CONTACT_ACTS = {"wake", "pause"}
 _ADMINISTRATOR_ACTS = {"pause", "abort", "reassign", "takeover"}
 
 
@@ -51,6 +66,8 @@ class Caller:
 
 def run_for(world: World, caller: Caller, run_id: str, act: Act = "read") -> Run:
     run = world.find(Run, run_id)
+    if act == "signal" and caller.scope == "signal":
+        caller = replace(caller, scope="full")
     if run is None or not can_see(world, caller, run):
         raise NotFound("run")
     _refuse(why_not(world, caller, run, act))
@@ -72,16 +89,16 @@ def escalation_for(world: World, caller: Caller, escalation_id: str) -> Escalati
     if escalation is None or not can_see(world, caller, run := world.run(escalation.run)):
         raise NotFound("escalation")
     _refuse(_why_not_write(caller))
-    if caller.kind != "person" or caller.name not in (*escalation.recipients, *authority.controllers(world, run)):
+    if caller.kind != "person" or caller.name not in (*escalation.addressees, *authority.controllers(world, run)):
         raise Forbidden("Only those who were told, or who control the run, may acknowledge this.")
     return escalation
 
 
 def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pause", "resume"] = "read") -> Agent:
     agent = world.find(Agent, name)
-    if agent is None or not (
-        _reads_all(world, caller) or _minds(world, caller, agent) or caller.actor == Actor("agent", name)
-    ):
+    if agent is None or caller.scope == "signal":
+        raise NotFound("agent")
+    if not (_reads_all(world, caller) or _minds(world, caller, agent) or caller.actor == Actor("agent", name)):
         raise NotFound("agent")
     if act != "read":
         _refuse(why_not_for_agent(world, caller, agent, act))
@@ -92,6 +109,12 @@ def require_administrator(world: World, caller: Caller) -> None:
     _refuse(_why_not_write(caller))
     if caller.kind != "system" and not is_administrator(world, caller):
         raise Forbidden("Only an administrator may do this.")
+
+
+def require_self_or_administrator(world: World, caller: Caller, username: str) -> None:
+    _refuse(_why_not_write(caller))
+    if caller.name != username or _person(world, caller) is None:
+        require_administrator(world, caller)
 
 
 def require_agent(caller: Caller) -> None:
@@ -111,12 +134,14 @@ def require_parent(world: World, caller: Caller, parent_id: str) -> None:
 
 
 def can_see(world: World, caller: Caller, run: Run) -> bool:
+    if caller.scope == "signal":
+        return False
     if caller.kind == "agent":
         return any(above.agent == caller.name for above in world.lineage(run))
     if _reads_all(world, caller):
         return True
     return _person(world, caller) is not None and (
-        caller.name in authority.controllers(world, run)
+        caller.name in (*authority.controllers(world, run), *run.guests)
         or models.NamedApprover.objects.filter(approval__run=run.id, person=caller.name).exists()
     )
 
@@ -127,11 +152,13 @@ def why_not(world: World, caller: Caller, run: Run, act: Act) -> str | None:
         return None
     if reason := _why_not_write(caller):
         return reason
-    if act == "work":
+    if act == "work" or (act == "signal" and caller.kind == "agent"):
         return None if caller.actor == Actor("agent", run.agent) else "Only the run's own agent may do this."
     if caller.kind == "agent":
         return None if act in _AGENT_ACTS else "Only a person may do this."
     if act in _ADMINISTRATOR_ACTS and is_administrator(world, caller):
+        return None
+    if act in _SAFETY_CONTACT_ACTS and caller.name == run.safety_contact:
         return None
     if caller.name not in authority.controllers(world, run):
         return "Only the owners and backups of this run, or of a run above it, may do this."
@@ -188,7 +215,7 @@ def _minds(world: World, caller: Caller, agent: Agent) -> bool:
 
 
 def _why_not_write(caller: Caller) -> str | None:
-    return None if caller.scope == "full" else "This token may only read."
+    return None if caller.scope == "full" else f"This token may only {caller.scope}."
 
 
 def _refuse(reason: str | None) -> None:
@@ -235,6 +262,8 @@ def addressed_escalations(world: World, caller: Caller) -> QuerySet[models.Escal
 
 def _sees(world: World, caller: Caller, run: str) -> Q:
     """`run` is the path from the queried model to its run, such as "run__"."""
+    if caller.scope == "signal":
+        return Q(pk__in=[])
     if _reads_all(world, caller):
         return Q()
     if caller.kind == "agent":
@@ -242,7 +271,8 @@ def _sees(world: World, caller: Caller, run: str) -> Q:
     if _person(world, caller) is None:
         return Q(pk__in=[])
     named = models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk"), person=caller.name)
-    return _controls(caller, run) | Q(Exists(named))
+    guest = models.Guest.objects.filter(run=OuterRef(f"{run}pk"), person=caller.name)
+    return _controls(caller, run) | Q(Exists(named)) | Q(Exists(guest))
 
 
 def _controls(caller: Caller, run: str) -> Q:

@@ -1,30 +1,41 @@
-"""Background work, run by the django-q2 cluster."""
+"""Background work, run by django-q2. Each kind has a queue of its own, so no slow receiver can delay a deadline."""
 
 from django.utils import timezone
-from django_q.models import OrmQ, Schedule
+from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
 from approvals.actions import deadlines
+from approvals.notify import sending
 
-SWEEP = "approvals.tasks.sweep"
+DEADLINES, DELIVERIES = QUEUES = ("deadlines", "deliveries")
 _RUNS_PER_SWEEP = 500
 
 
-def sweep() -> int:
+def sweep() -> None:
     """Enforce the deadlines that no request has met."""
-    return deadlines.enforce(models.Run.objects.all(), _RUNS_PER_SWEEP)
+    deadlines.note_worker_alive()
+    deadlines.enforce(models.Run.objects.all(), _RUNS_PER_SWEEP)
 
 
-def sweep_if_due() -> None:
-    """django-q2's scheduler is too coarse for deadlines, so the web processes call this often."""
-    now = timezone.now()
-    if models.Run.objects.filter(due_at__lte=now).exists() and not OrmQ.objects.filter(lock__lte=now).exists():
-        async_task(SWEEP)
+def deliver() -> None:
+    sending.send_due()
 
 
-def schedule() -> None:
-    """The safety net, for when no web process is running."""
-    Schedule.objects.get_or_create(
-        name=SWEEP, defaults={"func": SWEEP, "schedule_type": Schedule.MINUTES, "minutes": 1}
-    )
+def enqueue_due() -> None:
+    """Deadlines and the outbox are data, so a task that is lost is simply enqueued again."""
+    pulse = models.WorkerPulse.last()
+    if _any_due(models.Run) or pulse is None or timezone.now() - pulse > models.WorkerPulse.INTERVAL:
+        _enqueue("approvals.tasks.sweep", DEADLINES)
+    if _any_due(models.Delivery):
+        _enqueue("approvals.tasks.deliver", DELIVERIES)
+
+
+def _any_due(model: type[models.Run | models.Delivery]) -> bool:
+    return model.objects.filter(due_at__lte=timezone.now()).exists()
+
+
+def _enqueue(task: str, queue: str) -> None:
+    broker = get_broker(queue)
+    if not broker.queue_size():
+        async_task(task, broker=broker)

@@ -1,15 +1,22 @@
 """Changing people and agents."""
 
+from collections.abc import Mapping
+from typing import Literal, TypeVar
+
 from django.contrib.auth.hashers import make_password
+from msgspec.structs import replace
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import locks
+from approvals.actions import locks, outbox
 from approvals.actions.write import write
-from approvals.contract.configuration import Change, Configuration, configure
-from approvals.contract.refusals import Conflict, Invalid
-from approvals.contract.state import Person, PersonSettings
+from approvals.contract.configuration import Address, Change, Configuration, configure
+from approvals.contract.refusals import Conflict, Invalid, NotFound
+from approvals.contract.state import Agent, AgentSettings, Away, Destination, Person, PersonSettings
 from approvals.contract.turn import Turn
+
+Holder = Literal["person", "agent"]
+S = TypeVar("S", PersonSettings, AgentSettings)
 
 
 def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run: bool = False) -> list[Change]:
@@ -17,7 +24,66 @@ def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run:
         access.require_administrator(turn.world, caller)
         return configure(turn, configuration, reason)
 
-    return write(caller, rule, exclusive=True, dry_run=dry_run)[1]
+    with locks.writing(exclusive=True):
+        changes = write(caller, rule, exclusive=True, dry_run=dry_run)[1]
+        if not dry_run:
+            _keep_addresses(configuration.addresses)
+    return changes
+
+
+def add_destination(
+    caller: Caller, holder: Holder, name: str, destination: Destination, address: Address | None, reason: str
+) -> None:
+    """`approvals.notify.destinations` makes the destination and its address from what a person typed."""
+    with locks.writing(exclusive=True):
+        _change_destinations(caller, holder, name, reason, without=destination.id, plus=(destination,))
+        _keep_addresses({destination.id: address} if address else {})
+
+
+def remove_destination(caller: Caller, holder: Holder, name: str, destination_id: str, reason: str) -> None:
+    with locks.writing(exclusive=True):
+        _change_destinations(caller, holder, name, reason, without=destination_id, plus=())
+        _keep_addresses({})
+
+
+def _change_destinations(
+    caller: Caller, holder: Holder, name: str, reason: str, without: str, plus: tuple[Destination, ...]
+) -> None:
+    def changed(settings: S) -> dict[str, S]:
+        return {name: replace(settings, notify=(*(d for d in settings.notify if d.id != without), *plus))}
+
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        if holder == "person" and (person := turn.world.find(Person, name)):
+            configure(turn, Configuration(people=changed(person.settings)), reason)
+        elif holder == "agent" and (agent := turn.world.find(Agent, name)):
+            configure(turn, Configuration(agents=changed(agent.settings)), reason)
+        else:
+            raise NotFound(holder)
+
+    write(caller, rule, exclusive=True)
+
+
+def _keep_addresses(new: Mapping[str, Address]) -> None:
+    """Store the secrets of new destinations, and forget those that nobody uses any more."""
+    for destination_id, address in new.items():
+        models.Address.objects.get_or_create(id=destination_id, defaults={"url": address.url, "secret": address.secret})
+    stored = set(models.Address.objects.values_list("id", flat=True))
+    if stored:
+        models.Address.objects.filter(id__in=stored - set(outbox.configured_destinations())).delete()
+
+
+def set_away(caller: Caller, username: str, away: Away | None, reason: str) -> None:
+    """A person says that they are away or back, or an administrator says it for them."""
+
+    def rule(turn: Turn) -> None:
+        access.require_self_or_administrator(turn.world, caller, username)
+        person = turn.world.find(Person, username)
+        if person is None:
+            raise NotFound("person")
+        configure(turn, Configuration(people={username: replace(person.settings, away=away)}), reason)
+
+    write(caller, rule, exclusive=True)
 
 
 def create_administrator(

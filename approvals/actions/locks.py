@@ -1,4 +1,4 @@
-"""One writer at a time for each thing, taken in one order: configuration, a tree of runs, a `once` key."""
+"""One writer at a time for each thing, taken in one order: configuration, a tree of runs, what trees share."""
 
 import threading
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from django.db import connection, transaction
 
-_CONFIGURATION, _TREE, _ONCE_KEY = 0x61700001, 0x61700002, 0x61700003
+_CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET = range(0x61700001, 0x61700005)
 _sqlite_writer = threading.Lock()
 
 
@@ -33,6 +33,10 @@ def new_tree(agent: str, key: str) -> None:
 
 def once_key(agent: str, key: str) -> None:
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _ONCE_KEY, f"{agent} {key}")
+
+
+def budget(agent: str) -> None:
+    _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _BUDGET, agent)
 
 
 def _on_postgresql(sql: str, *parameters: int | str) -> None:

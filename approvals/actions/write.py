@@ -1,4 +1,4 @@
-"""The one write path: lock, authorise, decide, append, project, commit, wake listeners."""
+"""The one write path: lock, authorise, decide, append, project, queue notifications, commit, wake listeners."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals import access
 from approvals.access import Act, Caller
-from approvals.actions import locks, wakeups
+from approvals.actions import locks, outbox, wakeups
 from approvals.contract import workers
 from approvals.contract.play import play
 from approvals.contract.refusals import Refusal
@@ -59,4 +59,5 @@ def _keep(turn: Turn) -> None:
     store.save(turn.world.take_changes())
     if turn.drafts:
         journal.append(turn.drafts)
+        outbox.fill(turn)
         wakeups.announce({draft.stream for draft in turn.drafts})

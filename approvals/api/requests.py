@@ -20,15 +20,19 @@ from approvals.api.fields import (
     Strict,
     Text,
     Time,
+    Whole,
 )
 from approvals.contract import events, state
+from approvals.contract.dormancy import SleepRequest
 from approvals.contract.pauses import PauseOrder
 from approvals.contract.runs import Opening
 from approvals.contract.state.runs import Status
+from approvals.contract.state.sleeps import SleepType
 from approvals.contract.state.steps import ApprovalStatus
 from approvals.contract.steps import StepRequest
 
 MAX_WAIT_SECONDS = 60
+MAX_OBLIGATIONS = 100
 
 
 def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -100,7 +104,7 @@ class Checkpoint(Strict):
     plan = JsonArray(required=False)
     context = JsonObject(required=False)  # type: ignore[assignment]
     next = Json(required=False, help_text="What the agent would do next, best as a sentence.")
-    obligations = Obligation(many=True, required=False, max_length=1000)  # type: ignore[call-arg]
+    obligations = Obligation(many=True, required=False, max_length=MAX_OBLIGATIONS)  # type: ignore[call-arg]
 
     def validate(self, data: dict[str, Any]) -> events.RunCheckpointed:
         checkpointed = events.RunCheckpointed(**data)
@@ -260,6 +264,52 @@ class UndoRun(Reasoned):
 class Recheck(Strict):
     seq = Seq(help_text="The seq of the recheck verdict.")
     credentials = serializers.DictField(child=Flag(), default=dict)
+
+
+# Dormancy
+
+
+class Sleep(Strict):
+    key = Name(help_text="Names the sleep, the same on every replay. The first request fixes its terms.")
+    type = ChoiceField(get_args(SleepType))
+    reason = Text()
+    resume_condition = Text()
+    max_seconds = Seconds()
+    safety_contact = Name(help_text="The person who is told if the run does not come back.")
+    signal = Name(required=False, allow_null=True, help_text="The name of a signal that ends it early.")
+    heartbeat_seconds = Seconds(required=False, allow_null=True, help_text="Promises heartbeats while asleep.")
+    notes = Json(required=False, help_text="Given back on waking.")
+    obligations = Obligation(many=True, required=False, max_length=MAX_OBLIGATIONS)  # type: ignore[call-arg]
+
+    def validate(self, data: dict[str, Any]) -> SleepRequest:
+        promised = tuple(data.pop("obligations")) if "obligations" in data else None
+        asked = _take(data, "key", "notes")
+        return SleepRequest(terms=state.SleepTerms(**data), obligations=promised, **asked)
+
+
+class Wake(Reasoned):
+    key = Name(help_text="The sleep's key.")
+
+
+class Signal(Strict):
+    key = Name(help_text="A key that was used before changes nothing.")
+    name = Name()
+    data = Json(required=False)  # type: ignore[assignment]
+    reason = Text(required=False, help_text="Required of a person.")
+
+    def validate(self, data: dict[str, Any]) -> events.SignalReceived:
+        return events.SignalReceived(**data)
+
+
+class ExtendBudget(Reasoned):
+    key = Name(help_text="A key that was used before changes nothing.")
+    count = Whole(min_value=0, max_value=1_000_000, required=False, help_text="More sleeps.")
+    seconds = Seconds(min_value=0, required=False, help_text="More time asleep.")
+
+    def validate(self, data: dict[str, Any]) -> events.BudgetExtended:
+        if not (data.get("count") or data.get("seconds")):
+            raise ValidationError({"count": "Give a count, seconds or both."})
+        return events.BudgetExtended(**data)
 
 
 # Queries

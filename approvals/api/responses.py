@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
+from django.utils import timezone
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from approvals import models
-from approvals.contract import state, verdicts
+from approvals.contract import budgets, dormancy, state, verdicts
 from approvals.contract.policy import Match
-from approvals.contract.state import Call, Denial, Question
+from approvals.contract.state import Call, Denial, Obligation, Question
 from approvals.contract.state.runs import Status
+from approvals.contract.state.sleeps import WokenBy
 from approvals.contract.state.steps import ApprovalStatus, StepState
+from approvals.models.store import stored_world
 
 T = TypeVar("T")
 
@@ -36,6 +39,10 @@ class Problem(Struct, kw_only=True):
     code: str
     detail: str
     errors: list[FieldError] | UnsetType = UNSET
+
+
+class Dormancy(state.Dormancy, frozen=True, kw_only=True):
+    budget: budgets.Balance
 
 
 class Run(state.Declaration, frozen=True, kw_only=True):
@@ -63,7 +70,7 @@ class Run(state.Declaration, frozen=True, kw_only=True):
     undo_queue: tuple[str, ...]
     released: bool
     worker: str | None
-    dormancy: None = None
+    dormancy: Dormancy | None
     result: Any
     opened_at: datetime
     last_contact_at: datetime
@@ -86,6 +93,7 @@ def runs(records: Sequence[state.Run]) -> list[Run]:
                 "unacknowledged",
                 "dormancy",
             ),
+            dormancy=_dormancy(run),
             edits=run.unconfirmed_edits,
             in_flight=list(run.leases),
             open_interruptions=run.interruptions,
@@ -93,6 +101,12 @@ def runs(records: Sequence[state.Run]) -> list[Run]:
         )
         for run in records
     ]
+
+
+def _dormancy(run: state.Run) -> Dormancy | None:
+    if run.dormancy is None:
+        return None
+    return Dormancy(**asdict(run.dormancy), budget=budgets.balance(stored_world(), run, timezone.now()))
 
 
 def run(record: state.Run) -> Run:
@@ -163,6 +177,40 @@ class Verdict(Struct, kw_only=True):
     credentials: tuple[str, ...] | UnsetType = UNSET
     edits: tuple[state.Edit, ...] | UnsetType = UNSET
     first_run: str | UnsetType = UNSET
+
+
+class SleepVerdict(Struct, kw_only=True):
+    verdict: dormancy.SleepVerdict
+    seq: int
+    budget: budgets.Balance
+    wake_by: datetime | UnsetType = UNSET
+    woken_by: WokenBy | UnsetType | None = UNSET
+    notes: Any = UNSET
+    obligations: tuple[state.Obligation, ...] | UnsetType = UNSET
+    data: Any = UNSET
+
+
+class Sleep(state.SleepTerms, frozen=True, kw_only=True):
+    key: str
+    seq: int
+    state: Literal["escalated", "dormant", "awake"]
+    notes: Any
+    obligations: tuple[Obligation, ...]
+    entered_at: datetime | None
+    woken_at: datetime | None
+    woken_by: WokenBy | None
+    data: Any
+
+
+def sleep(record: state.Sleep) -> Sleep:
+    return Sleep(**asdict(record.terms), **_copied(record, Sleep, *record.terms.__struct_fields__))
+
+
+class Signalled(Struct, kw_only=True):
+    """All that a signal token learns. `used` says whether the signal has ended a sleep."""
+
+    key: str
+    used: bool
 
 
 class Memo(Struct, kw_only=True):

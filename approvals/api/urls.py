@@ -2,7 +2,7 @@ from django.urls import URLPattern, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from approvals.api import control, decisions, health, problems, runs, steps
+from approvals.api import control, decisions, dormancy, health, problems, runs, steps
 
 ENDPOINTS = {
     "runs": runs.Runs,
@@ -25,6 +25,11 @@ ENDPOINTS = {
     "runs/<str:run_id>/edit": control.Edit,
     "runs/<str:run_id>/recheck": control.Recheck,
     "runs/<str:run_id>/undo": control.Undo,
+    "runs/<str:run_id>/sleep": dormancy.Sleep,
+    "runs/<str:run_id>/sleeps": dormancy.Sleeps,
+    "runs/<str:run_id>/wake": dormancy.Wake,
+    "runs/<str:run_id>/signals": dormancy.Signals,
+    "runs/<str:run_id>/budget": dormancy.Budget,
     "agents/<str:name>/pause": control.AgentPause,
     "agents/<str:name>/resume": control.AgentResume,
     "pause": control.PauseAll,

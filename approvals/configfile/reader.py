@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, get_args
 
-from approvals.configfile import durations, names, nodes
+from approvals.configfile import durations, names, nodes, notifications
 from approvals.configfile.nodes import ConfigError, Node
 from approvals.contract import policy
-from approvals.contract.configuration import Configuration
+from approvals.contract.configuration import Address, Configuration
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import AgentSettings, EscalationTimes, Limits, PersonSettings, Role
+from approvals.contract.state import AgentSettings, Budget, EscalationTimes, Limits, PersonSettings, Role
 
 Reader = Callable[[Node], Any]
 
@@ -43,9 +44,11 @@ def read(content: bytes) -> ConfigFile:
             places.update({f"{section}.{name}.{path}": member for path, member in _rule_places(members)})
         return found
 
-    people = entries("people", _PERSON, ["username"], PersonSettings)
-    agents = entries("agents", _AGENT, ["name", "owner"], AgentSettings)
-    return ConfigFile(Configuration(people=people, agents=agents), places)
+    addresses: dict[str, Address] = {}
+    notify: Reader = partial(notifications.read_destinations, addresses=addresses)
+    people = entries("people", {**_PERSON, "notify": notify}, ["username"], PersonSettings)
+    agents = entries("agents", {**_AGENT, "notify": notify}, ["name", "owner"], AgentSettings)
+    return ConfigFile(Configuration(people=people, agents=agents, addresses=addresses), places)
 
 
 def _rule_places(members: dict[str, Node]) -> list[tuple[str, Node]]:
@@ -79,6 +82,20 @@ def _quorum(text: str) -> int:
     return int(text)
 
 
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise ValueError(f'"{text}" is not a number of sleeps.')
+    return int(text)
+
+
+def _budget(node: Node) -> Budget:
+    duration = _one(durations.seconds)
+    given = _fields(node, {"max_count": _one(_count), "max_total": duration, "per": duration})
+    # A budget that names one measure has no limit on the other.
+    unlimited = {"max_count": None, "max_total": None} if given.keys() - {"per"} else {}
+    return Budget(**{**unlimited, **given})
+
+
 def _rule_name(text: str) -> str:
     if text == policy.DEFAULT_RULE or text.startswith("(") or len(text) > 200:
         raise ValueError('A rule\'s name is at most 200 characters, is not "default", and does not start with (.')
@@ -104,6 +121,7 @@ _PERSON: dict[str, Reader] = {
     "email": lambda node: "" if node.is_empty else node.parsed(names.email),
     "roles": lambda node: tuple(sorted({item.choice(get_args(Role)) for item in node.items()})),
     "active": Node.flag,
+    "away": notifications.read_away,
 }
 _RULE: dict[str, Reader] = {
     "name": _one(_rule_name),
@@ -123,5 +141,6 @@ _AGENT: dict[str, Reader] = {
     "requires_parent": Node.flag,
     "escalation": _durations(EscalationTimes),
     "limits": _durations(Limits),
+    "dormancy": _budget,
     "policy": lambda node: policy.Policy(**_fields(node, _POLICY)),
 }

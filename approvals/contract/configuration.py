@@ -11,9 +11,17 @@ from approvals.contract.turn import Turn
 from approvals.contract.world import World
 
 
+class Address(Struct, frozen=True):
+    """The secret half of a destination, which is stored outside the journal."""
+
+    url: str
+    secret: str = ""
+
+
 class Configuration(Struct, frozen=True, kw_only=True):
     people: Mapping[str, PersonSettings] = {}
     agents: Mapping[str, AgentSettings] = {}
+    addresses: Mapping[str, Address] = {}  # by the id of their destination
 
 
 class Change(Struct, frozen=True):
@@ -40,6 +48,10 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
     for name, settings in configuration.agents.items():
         _check_references(world, name, settings)
     for name, person in configuration.people.items():
+        if person.away and (person.away.delegate == name or world.find(Person, person.away.delegate) is None):
+            raise Invalid(
+                f"people.{name}.away", f"The delegate must be another person, and {person.away.delegate} is not."
+            )
         # Deactivating someone must always be possible, whatever they own.
         if person.active and "approver" not in person.roles and (owned := world.agents_owned_by(name)):
             problem = f"{name} owns the agent {owned[0].name}, and an owner needs the approver role."

@@ -2,7 +2,17 @@
 
 from collections import defaultdict
 
-from approvals.contract import decisions, escalations, events, interruptions, pauses, undo
+from approvals.contract import (
+    decisions,
+    dormancy,
+    escalations,
+    events,
+    interruptions,
+    notices,
+    obligations,
+    pauses,
+    undo,
+)
 from approvals.contract.state import Run
 from approvals.contract.turn import SYSTEM, Turn
 
@@ -18,12 +28,13 @@ def conclude(turn: Turn) -> None:
             interruptions.review(turn, turn.current(run))
             undo.review(turn, run, changed[run.id])
             _withdraw_after_end(turn, turn.current(run))
+            dormancy.review(turn, turn.current(run))
+            obligations.review(turn, turn.current(run))
         pauses.review(turn, turn.current(run))
-        if run.id in changed:
-            escalations.review(turn, turn.current(run))
-            if parent := _parent_to_wake(turn, turn.current(run)):
-                turn.record(parent, events.ChildUnblocked(run.id), SYSTEM)
-                changed.setdefault(parent.id, set())
+        escalations.review(turn, turn.current(run))
+        if parent := _parent_to_wake(turn, turn.current(run)):
+            turn.record(parent, events.ChildUnblocked(run.id), SYSTEM)
+    notices.announce(turn)
 
 
 def _changed_steps(turn: Turn) -> dict[str, set[str]]:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from approvals.contract import escalations, events, interruptions
+from approvals.contract import escalations, events, interruptions, pauses
 from approvals.contract.state import Run
 from approvals.contract.turn import Turn
 
@@ -25,8 +25,14 @@ def enforce(turn: Turn, run: Run) -> None:
             turn.record(run, events.ApprovalExpired(approval.token))
         else:
             escalations.chase(turn, run, approval)
+    if run.dormancy and passed(run.dormancy.wake_by):
+        turn.record(run, events.SleepEnded(run.dormancy.key, "timer"))
     run = turn.current(run)
     if passed(run.lost_at):
-        turn.record(run, events.RunLost(run.last_contact_at))
+        run = turn.record(run, events.RunLost(run.last_contact_at))
     if passed(run.unclaimed_at):
         escalations.escalate(turn, run, "unclaimed", "", "The run could go on, but no worker has taken it.")
+    if passed(run.stop_overdue_at):
+        pauses.review(turn, turn.current(run))  # what has just lapsed may have been all that kept it going
+        if not turn.current(run).frozen_seq:
+            escalations.escalate(turn, run, "not_stopping", "", "It was told to pause, and has not stopped.")

@@ -15,7 +15,9 @@ def edit(turn: Turn, run: Run, edited: events.RunEdited, seq: int | None = None)
     if run.ending:
         raise RunEnded(run.ending)
     if not is_editable(run):
-        raise Conflict("not_held", "Only a run that has stopped, or waits for approval, can be edited. Pause it first.")
+        raise Conflict(
+            "not_held", "Only a run that has stopped, sleeps or waits for approval, can be edited. Pause it first."
+        )
     if seq is not None and run.revised_seq > seq:
         raise Conflict("stale", "The plan or context changed after you last looked. Read it again.")
     turn.record(run, edited)
@@ -26,7 +28,7 @@ def edit(turn: Turn, run: Run, edited: events.RunEdited, seq: int | None = None)
 
 
 def is_editable(run: Run) -> bool:
-    return not run.ending and bool(run.stopped or run.pending or run.unconfirmed_edits)
+    return not run.ending and bool(run.stopped or run.pending or run.dormancy or run.unconfirmed_edits)
 
 
 def _is_resend(turn: Turn, run: Run, edited: events.RunEdited) -> bool:

@@ -10,7 +10,6 @@ from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
 
 _UNKNOWN = "Nobody knows whether this step took effect. Check the system that it acts on, then settle it."
-_LOST = "The agent has missed three heartbeats."
 
 
 def escalate(
@@ -86,7 +85,7 @@ def review(turn: Turn, run: Run) -> None:
         if topic("unknown_outcome", key) not in run.escalations:
             escalate(turn, run, "unknown_outcome", key, _UNKNOWN)
     if run.lost and topic("lost") not in run.escalations:
-        escalate(turn, run, "lost", "", _LOST)
+        _report_lost(turn, run)
     for name, escalation_id in run.escalations.items():
         kind, _, subject = name.partition(":")
         over = {
@@ -96,15 +95,26 @@ def review(turn: Turn, run: Run) -> None:
             "unclaimed": run.claimable_since is None,
             "paused_by_agent": not run.pauses,
             "credentials_failed": not run.pauses,
+            "budget_spent": not run.pauses,
+            "not_stopping": not run.pauses or run.frozen_seq is not None,
         }
         if over.get(kind):
             turn.record(run, events.EscalationResolved(escalation_id), SYSTEM)
+
+
+def _report_lost(turn: Turn, run: Run) -> None:
+    told = accountable(turn.world, run)
+    if run.safety_contact and (run.dormancy or run.not_back):
+        told = list(dict.fromkeys([*authority.active(turn.world, [run.safety_contact]), *told]))
+    overslept = run.not_back and not run.dormancy
+    message = "The agent has not come back from its sleep." if overslept else "The agent has missed three heartbeats."
+    escalate(turn, run, "lost", "", message, told)
 
 
 def hand_over(turn: Turn, run: Run) -> None:
     """Tell a new owner of what is still open."""
     for escalation_id in turn.current(run).escalations.values():
         open_one = turn.world.get(Escalation, escalation_id)
-        if open_one.status == "open":
+        if open_one.status == "open" and open_one.kind != "obligation":  # those follow by themselves
             told = dict.fromkeys([*accountable(turn.world, turn.current(run)), *open_one.recipients])
             escalate(turn, run, open_one.kind, open_one.subject, open_one.message, list(told))

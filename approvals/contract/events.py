@@ -11,15 +11,19 @@ from approvals.contract.state import (
     Call,
     Declaration,
     Denial,
+    Destination,
     EscalationKind,
     Obligation,
     Outcome,
     PersonSettings,
     Proposal,
     Scope,
+    SleepTerms,
     Vote,
 )
+from approvals.contract.state.sleeps import WokenBy
 
+About = Literal["approval", "escalation"]
 TYPES: dict[str, type["Event"]] = {}
 
 
@@ -424,3 +428,72 @@ class EscalationAcknowledged(Event, frozen=True):
 class EscalationResolved(Event, frozen=True):
     TYPE = "escalation.resolved"
     id: str
+
+
+class NotificationQueued(Event, frozen=True):
+    """`subject` is the approval's token or the escalation's id. `stand_ins` are the delegates of those away."""
+
+    TYPE = "notification.queued"
+    about: About
+    subject: str
+    people: tuple[str, ...]
+    stand_ins: tuple[str, ...]
+    destinations: tuple[Destination, ...]
+
+
+class NobodyToNotify(Event, frozen=True):
+    """Nobody concerned has a destination, so only the portal's pages show it."""
+
+    TYPE = "notification.skipped"
+    about: About
+    subject: str
+    people: tuple[str, ...]
+    stand_ins: tuple[str, ...]
+
+
+# Dormancy
+
+
+class SleepRequested(Event, frozen=True):
+    TYPE = "sleep.requested"
+    key: str
+    terms: SleepTerms
+    notes: Any
+    obligations: tuple[Obligation, ...]
+
+
+class SleepStarted(Event, frozen=True):
+    TYPE = "sleep.started"
+    key: str
+    wake_by: datetime
+
+
+class SleepRefused(Event, frozen=True):
+    TYPE = "sleep.refused"
+    key: str
+
+
+class SleepEnded(Event, frozen=True):
+    """`signal` is the key of the signal that ended it, and `reason` is a person's."""
+
+    TYPE = "sleep.ended"
+    key: str
+    woken_by: WokenBy
+    signal: str | None = None
+    reason: str | None = None
+
+
+class SignalReceived(Event, frozen=True):
+    TYPE = "signal.received"
+    key: str
+    name: str
+    data: Any = None
+    reason: str | None = None
+
+
+class BudgetExtended(Event, frozen=True):
+    TYPE = "budget.extended"
+    key: str
+    reason: str
+    count: int = 0
+    seconds: int = 0

@@ -11,6 +11,7 @@ from approvals.contract.refusals import Conflict, RunEnded
 from approvals.contract.state import PORTAL, Agent, Pause, Proposal, Run
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.verdicts import Verdict
+from audit.format import Actor
 
 PORTAL_STREAM = f"portal:{PORTAL}"
 
@@ -21,10 +22,10 @@ class PauseOrder(Struct, frozen=True):
     force: bool = False  # also cuts open prohibited interruptions
 
 
-def pause_run(turn: Turn, run: Run, order: PauseOrder) -> None:
+def pause_run(turn: Turn, run: Run, order: PauseOrder, by: Actor | None = None) -> None:
     if not run.active:
         raise RunEnded(run.ending)
-    _place(turn, [run, *turn.world.active_descendants(run)], run.stream, order)
+    _place(turn, [run, *turn.world.active_descendants(run)], run.stream, order, by)
 
 
 def pause_and_tell(turn: Turn, run: Run, order: PauseOrder) -> None:
@@ -106,7 +107,7 @@ def review(turn: Turn, run: Run) -> None:
     """Record that the run, and then its tree, has stopped."""
     if not run.pauses or run.frozen_seq:
         return
-    knows = run.told_to_stop or run.pending or run.released or run.lost or run.ending
+    knows = run.told_to_stop or run.pending or run.released or run.lost or run.ending or run.dormancy
     if not run.stopped and (run.in_flight or not knows):
         return
     if not turn.world.has_unstopped_descendant(run):
@@ -120,7 +121,7 @@ def cut_interruptions(turn: Turn, run: Run) -> None:
         interruptions.close(turn, run, interruption, "forced")
 
 
-def _place(turn: Turn, runs: Iterable[Run], source: str, order: PauseOrder) -> None:
+def _place(turn: Turn, runs: Iterable[Run], source: str, order: PauseOrder, by: Actor | None = None) -> None:
     asked_until = turn.now + timedelta(seconds=order.grace_seconds)
     for run in runs:
         earlier = _from(run, source)
@@ -128,7 +129,7 @@ def _place(turn: Turn, runs: Iterable[Run], source: str, order: PauseOrder) -> N
         # A pause that an undo has overtaken is no longer the same pause.
         unchanged = earlier and earlier.grace_until == grace_until and earlier.seq > run.undo_seq
         if not (unchanged and _is_resend(turn, earlier, order.reason)):
-            turn.record(run, events.PauseRequested(source, order.reason, grace_until))
+            turn.record(run, events.PauseRequested(source, order.reason, grace_until), by)
         if order.force:
             cut_interruptions(turn, run)
 

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.contract import events, pauses
+from approvals.contract import events, obligations, pauses
 from approvals.contract.refusals import Conflict, Forbidden, Invalid, RunEnded
 from approvals.contract.state import Agent, Checkpoint, Declaration, Memo, Run
 from approvals.contract.turn import SYSTEM, Turn
@@ -91,6 +91,7 @@ def checkpoint(turn: Turn, run: Run, checkpointed: events.RunCheckpointed) -> No
         raise RunEnded(run.ending)
     if run.unconfirmed_edits:
         raise Conflict("edit_unconfirmed", "A person edited this run. Read the edit and confirm it with a recheck.")
+    obligations.require_delegates(turn.world, checkpointed.obligations or ())
     turn.record(run, checkpointed)
 
 

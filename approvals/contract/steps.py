@@ -36,7 +36,7 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
         or _from_run_state(turn, run, step, request)
         or _from_authority(turn, run, step or _propose(turn, run, request), request)
     )
-    if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "recheck"):
+    if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
         turn.record(run, events.StepNewsDelivered(request.key, verdict.kind))
     return verdict
 
@@ -106,6 +106,8 @@ def _from_run_state(turn: Turn, run: Run, step: Step | None, request: StepReques
         return Verdict("unknown" if step and step.state == "unknown" else "ended")
     if pauses.stops_here(run, request.proposal.tool, turn.now):
         return pauses.tell(turn, run, request.key, request.proposal)
+    if run.dormancy:
+        return Verdict("dormant")
     if run.credentials_due or run.unconfirmed_edits:
         credentials = run.declared.credentials if run.credentials_due else ()
         return Verdict("recheck", {"credentials": credentials, "edits": run.unconfirmed_edits})

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from approvals.contract.state import Approval, Step
 
-Kind = Literal["done", "failed", "denied", "busy", "unknown", "ended", "paused", "recheck", "wait", "go"]
+Kind = Literal["done", "failed", "denied", "busy", "unknown", "ended", "paused", "dormant", "recheck", "wait", "go"]
 
 
 class Verdict(Struct, frozen=True):

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from approvals.contract.state import PORTAL, Agent, Approval, Key, Person, Portal, Record, Run, Step
+from approvals.contract.state import PORTAL, Agent, Approval, Extension, Key, Person, Portal, Record, Run, Sleep, Step
 
 R = TypeVar("R", bound=Record)
 
@@ -36,6 +37,12 @@ class Source:
         return ()
 
     def done_steps(self, run: Run) -> Iterable[Step]:
+        return ()
+
+    def sleeps_charged(self, run: Run, since: datetime | None) -> Iterable[Sleep]:
+        return ()
+
+    def extensions(self, run: Run, since: datetime | None) -> Iterable[Extension]:
         return ()
 
     def administrators(self) -> Iterable[Person]:
@@ -137,6 +144,24 @@ class World:
     def done_steps(self, run: Run) -> list[Step]:
         stored = self._source.done_steps(run)
         return self._select(Step, stored, lambda step: step.run == run.id and step.state == "done")
+
+    def sleeps_charged(self, run: Run, since: datetime | None) -> list[Sleep]:
+        """The run's own sleeps or, with `since`, its agent's that began after then or are not yet over."""
+
+        def charged(sleep: Sleep) -> bool:
+            if sleep.entered_at is None or since is None:
+                return sleep.entered_at is not None and sleep.run == run.id
+            return sleep.agent == run.agent and (sleep.entered_at > since or sleep.woken_at is None)
+
+        return self._select(Sleep, self._source.sleeps_charged(run, since), charged)
+
+    def extensions(self, run: Run, since: datetime | None) -> list[Extension]:
+        """The run's own extensions or, with `since`, its agent's that were granted after then."""
+        return self._select(
+            Extension,
+            self._source.extensions(run, since),
+            lambda more: more.run == run.id if since is None else more.agent == run.agent and more.granted_at > since,
+        )
 
     def administrators(self) -> list[Person]:
         stored = self._source.administrators()

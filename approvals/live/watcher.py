@@ -1,15 +1,14 @@
-"""One thread in each web process, which learns of every process's writes and of passed deadlines."""
+"""One thread in each web process, which learns of every process's writes."""
 
 import asyncio
 import logging
 import threading
-import time
 from collections.abc import Iterator
 
 import psycopg
 from django.db import Error, connection
 
-from approvals import models, tasks
+from approvals import models
 from approvals.actions import wakeups
 from approvals.actions.wakeups import EVERYTHING
 from approvals.live import topics
@@ -19,7 +18,7 @@ from audit.models import Entry
 logger = logging.getLogger(__name__)
 
 _SQLITE_POLL_SECONDS = 0.05
-_DEADLINE_POLL_SECONDS = 0.5
+_STOP_CHECK_SECONDS = 0.5
 _RECONNECT_SECONDS = 1
 _MOST_NAMED = 500
 
@@ -46,15 +45,11 @@ class Watcher(threading.Thread):
             self._stopping.wait(_RECONNECT_SECONDS)
 
     def _watch(self) -> None:
-        deadlines_checked = 0.0
         for streams in _listen() if connection.vendor == "postgresql" else _poll():
             if self._stopping.is_set():
                 return
             if streams:
                 self._loop.call_soon_threadsafe(hub.publish, _topics(streams))
-            if time.monotonic() - deadlines_checked >= _DEADLINE_POLL_SECONDS:
-                deadlines_checked = time.monotonic()
-                tasks.sweep_if_due()
 
 
 def _listen() -> Iterator[set[str]]:
@@ -62,7 +57,7 @@ def _listen() -> Iterator[set[str]]:
         listener.execute(f"LISTEN {wakeups.CHANNEL}")
         yield {EVERYTHING}  # whatever was written while nobody listened
         while True:
-            heard = [*listener.notifies(timeout=_DEADLINE_POLL_SECONDS, stop_after=1), *listener.notifies(timeout=0)]
+            heard = [*listener.notifies(timeout=_STOP_CHECK_SECONDS, stop_after=1), *listener.notifies(timeout=0)]
             yield {stream for notification in heard for stream in notification.payload.split("\n")}
 
 

@@ -1,11 +1,13 @@
-"""Projections of the journal. Only `approvals.actions` writes them."""
+"""Projections of the journal, and the outbox. Only `approvals.actions` writes them."""
 
 from approvals.models.agents import Agent, Backup, Portal, Token
+from approvals.models.outbox import Address, Delivery, WorkerPulse
 from approvals.models.people import Person
 from approvals.models.runs import (
     Ancestry,
     Checkpoint,
     Escalation,
+    Guest,
     Memo,
     Ownership,
     PausePoint,
@@ -13,15 +15,20 @@ from approvals.models.runs import (
     Recipient,
     Run,
 )
+from approvals.models.sleeps import Extension, Signal, Sleep
 from approvals.models.steps import Approval, NamedApprover, Step
 
 __all__ = [
+    "Address",
     "Agent",
     "Ancestry",
     "Approval",
     "Backup",
     "Checkpoint",
+    "Delivery",
     "Escalation",
+    "Extension",
+    "Guest",
     "Memo",
     "NamedApprover",
     "Ownership",
@@ -31,6 +38,9 @@ __all__ = [
     "ProhibitedInterruption",
     "Recipient",
     "Run",
+    "Signal",
+    "Sleep",
     "Step",
     "Token",
+    "WorkerPulse",
 ]

@@ -3,6 +3,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
 from approvals.contract import state
+from approvals.models.fields import JsonText
 from approvals.models.projection import Projection
 
 
@@ -20,6 +21,8 @@ class Person(AbstractBaseUser, Projection[state.Person]):
     is_approver = models.BooleanField("approver")
     is_auditor = models.BooleanField("auditor")
     is_administrator = models.BooleanField("administrator")
+    notify = JsonText(tuple[state.Destination, ...])
+    away = JsonText(state.Away | None)
 
     objects = BaseUserManager["Person"]()
 

@@ -25,6 +25,7 @@ class Run(Projection[state.Run]):
     DERIVED = ("root", "parent", "owner", "status", "active", "unstopped", "due_at")
     COMPANIONS = (
         Companion("ancestry", "ancestors", lambda run: [{"ancestor_id": above} for above in run.ancestors]),
+        Companion("guest_rows", "guests", lambda run: [{"person_id": name} for name in run.guests]),
         Companion("owners", "ownerships", _ownership_rows),
         Companion("pause_points", "declared", lambda run: [{"tool": tool} for tool in run.declared.pause_points]),
         Companion(
@@ -73,6 +74,12 @@ class Run(Projection[state.Run]):
     interruptions = JsonText(tuple[state.OpenInterruption, ...])
     undo_queue = JsonText(tuple[str, ...])
     undo_seq = models.PositiveBigIntegerField()
+
+    dormancy = JsonText(state.Dormancy | None)
+    woken_at = models.DateTimeField(null=True)
+    safety_contact = models.CharField(max_length=150, null=True)
+    signals = JsonText(dict[str, str])
+    guests = JsonText(tuple[str, ...])
 
     unconfirmed_edits = JsonText(tuple[state.Edit, ...])
     edited_seq = models.PositiveBigIntegerField()
@@ -123,6 +130,13 @@ class Ancestry(models.Model):
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="ancestry")
     ancestor = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="+")
+
+
+class Guest(models.Model):
+    """A safety contact or a delegate, who may see the run."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="guest_rows")
+    person = person_key()
 
 
 class Ownership(models.Model):
@@ -188,7 +202,7 @@ class Checkpoint(Projection[state.Checkpoint]):
 
 class Escalation(Projection[state.Escalation]):
     RECORD = state.Escalation
-    COMPANIONS = (Companion("told", "recipients", lambda e: [{"person_id": name} for name in e.recipients]),)
+    COMPANIONS = (Companion("told", "addressees", lambda e: [{"person_id": name} for name in e.addressees]),)
 
     id = models.CharField(max_length=32, primary_key=True)
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="escalation_rows")
@@ -196,6 +210,7 @@ class Escalation(Projection[state.Escalation]):
     subject = models.TextField(blank=True)
     message = JsonText(str)
     recipients = JsonText(tuple[str, ...])
+    stand_ins = JsonText(tuple[str, ...])
     raised_at = models.DateTimeField()
     status = models.CharField(max_length=16)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
@@ -23,6 +24,9 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
     models.Step,
     models.Approval,
     models.Escalation,
+    models.Sleep,
+    models.Signal,
+    models.Extension,
 )
 MODELS = {model.RECORD: model for model in PROJECTIONS}
 
@@ -69,6 +73,14 @@ class Database(Source):
     def done_steps(self, run: state.Run) -> Iterable[state.Step]:
         return records(models.Step.objects.filter(run=run.id, state="done"))
 
+    def sleeps_charged(self, run: state.Run, since: datetime | None) -> Iterable[state.Sleep]:
+        shared = Q(agent=run.agent) & (Q(entered_at__gt=since) | Q(state="dormant")) if since else Q(run=run.id)
+        return records(models.Sleep.objects.filter(shared))
+
+    def extensions(self, run: state.Run, since: datetime | None) -> Iterable[state.Extension]:
+        shared = Q(agent=run.agent, granted_at__gt=since) if since else Q(run=run.id)
+        return records(models.Extension.objects.filter(shared))
+
     def administrators(self) -> Iterable[state.Person]:
         return records(models.Person.objects.filter(is_administrator=True, is_active=True))
 
@@ -88,7 +100,7 @@ def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:
         elif changed := _changed(model.columns(before), columns):
             model.keyed(after.identity).update(**changed)
         for companion in model.COMPANIONS:
-            if before is None or getattr(before, companion.source) is not getattr(after, companion.source):
+            if before is None or getattr(before, companion.source) != getattr(after, companion.source):
                 table, owner = companion_table(model, companion, after)
                 if before is not None:
                     table._default_manager.filter(**owner).delete()

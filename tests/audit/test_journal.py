@@ -23,7 +23,7 @@ def test_entries_are_stored_in_the_export_format_and_chained(team, stream):
     rows = list(journal.read(stream))
     entries = [json.loads(row.text) for row in rows]
     assert list(entries[-1]) == ["v", "stream", "seq", "time", "type", "actor", "prev", "payload_sha256"]
-    assert [(e["v"], e["stream"], e["seq"]) for e in entries] == [(1, stream, seq) for seq in (1, 2, 3, 4)]
+    assert [(e["v"], e["stream"], e["seq"]) for e in entries] == [(1, stream, seq) for seq in (1, 2, 3, 4, 5)]
     assert (entries[-1]["type"], entries[-1]["actor"]) == (
         "approval.steered",
         {"kind": "person", "name": team.owner.name},

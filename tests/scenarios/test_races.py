@@ -2,28 +2,15 @@
 
 import signal
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from threading import Barrier
 
 import httpx2
 import pytest
 
-from tests.support.portal import eventually
+from tests.support.portal import eventually, together
 from tests.support.team import REFUND, Team
 
 ROUNDS = 8
-
-
-def together(*calls):
-    barrier = Barrier(len(calls))
-
-    def start(call):
-        barrier.wait()
-        return call()
-
-    with ThreadPoolExecutor(len(calls)) as pool:
-        return list(pool.map(start, calls))
 
 
 def test_when_approve_races_deny_one_wins(live_team):

@@ -83,6 +83,12 @@ class Run:
             self.report(key or tool, verdict, result={"id": len(ledger)}, undo=undo)
         return verdict
 
+    def sleep(self, safety_contact, key="night", expect=None, **more):
+        terms = {"type": "consequential", "reason": "Waiting for the supplier", "resume_condition": "They reply"}
+        return self.post(
+            "sleep", expect, key=key, safety_contact=safety_contact, **{"max_seconds": 3600, **terms, **more}
+        )
+
     def release(self, seq=None):
         return self.post("release", seq=self.read()["seq"] if seq is None else seq)
 

@@ -35,6 +35,12 @@ class Memory(Source):
     runs_keyed = active_runs = active_descendants = active_runs_under = unstopped_descendants = _runs
     once_steps = done_steps = _steps
 
+    def sleeps_charged(self, run, since):
+        return self.all(state.Sleep)
+
+    def extensions(self, run, since):
+        return self.all(state.Extension)
+
     def administrators(self):
         return self.all(state.Person)
 

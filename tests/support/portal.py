@@ -7,7 +7,9 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 from urllib.parse import urlsplit
 
 import httpx2
@@ -26,6 +28,17 @@ def eventually(check, seconds=30):
         assert time.monotonic() < deadline, "It did not happen."
         time.sleep(0.05)
     return found
+
+
+def together(*calls):
+    barrier = Barrier(len(calls))
+
+    def start(call):
+        barrier.wait()
+        return call()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(start, calls))
 
 
 def free_port():

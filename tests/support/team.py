@@ -27,10 +27,7 @@ class Team:
         self.portal = portal
         self._suffix = fresh()[:6]
         self._settings = {}
-        self._apply(
-            people=[{"username": self.name(who), "roles": roles} for who, roles in ROLES.items()],
-            agents=[self._agent("bot", {})],
-        )
+        self._apply(people=[self._person(who) for who in ROLES], agents=[self._agent("bot", {})])
 
     def name(self, short):
         return f"{short}-{self._suffix}"
@@ -43,7 +40,7 @@ class Team:
         self.configure(agent, policy={"default": default, "rules": rules})
 
     def set_person(self, short, **settings):
-        self._apply(people=[{"username": self.name(short), "roles": ROLES.get(short, ["approver"]), **settings}])
+        self._apply(people=[{**self._person(short), **settings}])
 
     def caller(self, kind, short, *flags):
         token = self.portal.command("token", "create", f"--{kind}", self.name(short), *flags).strip()
@@ -68,6 +65,10 @@ class Team:
             raise AttributeError(who)
         setattr(self, who, self.caller("person", who))
         return getattr(self, who)
+
+    def _person(self, short):
+        name = self.name(short)
+        return {"username": name, "email": f"{name}@example.com", "roles": ROLES.get(short, ["approver"])}
 
     def _agent(self, short, settings):
         usual = {

@@ -56,4 +56,4 @@ class Command(OperatorCommand):
                 self.say(WELCOME.format(url=url, password=password, home=settings.AGENTPAUSE_HOME))
                 stack.enter_context(supervised("agentpause.demo", env={"AGENTPAUSE_DEMO": json.dumps(for_agents)}))
 
-            server.serve(listener, start_agents)
+            server.serve(listener, url, start_agents)

@@ -19,4 +19,4 @@ class Command(OperatorCommand):
         lines = [f"agentpause is ready at {url}"]
         if link := setup.link():
             lines.append(f"There is no administrator yet. Create one with this link, which works once:\n{url}{link}")
-        server.serve(listener, lambda: self.say("\n".join(lines)), with_worker=not no_worker)
+        server.serve(listener, url, lambda: self.say("\n".join(lines)), with_worker=not no_worker)

@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 
-from approvals.contract.fold import approvals, config, control, runs, steps
+from approvals.contract.fold import approvals, config, control, runs, sleeps, steps
 from approvals.contract.state import Agent, Person, Portal, Run, Token
 from approvals.contract.world import World
 from audit.format import Draft
 
 Head = Run | Person | Agent | Token | Portal
 _HEADS: dict[str, type[Head]] = {"run": Run, "person": Person, "agent": Agent, "token": Token, "portal": Portal}
-_RUN_FOLDS: tuple[Callable[[World, Run, Draft], None], ...] = (runs.fold, steps.fold, approvals.fold, control.fold)
+_RUN_FOLDS: tuple[Callable[[World, Run, Draft], None], ...] = (
+    runs.fold,
+    steps.fold,
+    approvals.fold,
+    control.fold,
+    sleeps.fold,
+)
 
 
 def head_of(world: World, stream: str) -> Head | None:

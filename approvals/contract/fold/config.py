@@ -16,6 +16,8 @@ def fold(world: World, name: str, entry: Draft) -> None:
                     is_approver="approver" in settings.roles,
                     is_auditor="auditor" in settings.roles,
                     is_administrator="administrator" in settings.roles,
+                    notify=settings.notify,
+                    away=settings.away,
                 )
             )
         case events.AgentConfigured():

@@ -1,5 +1,6 @@
 """Changes to a run that several kinds of event make."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import UNSET
@@ -37,3 +38,8 @@ def end_hold(world: World, run: Run, entry: Draft) -> None:
 
 def unpause(world: World, run: Run) -> None:
     world.change(run, pauses=(), told_to_stop=False, stopped=False, frozen_seq=None, stopped_before=None)
+
+
+def invite(world: World, run: Run, people: Iterable[str | None]) -> None:
+    if newcomers := [name for name in dict.fromkeys(people) if name and name not in run.guests]:
+        world.change(run, guests=(*run.guests, *newcomers))

@@ -1,5 +1,5 @@
 from approvals.contract import events
-from approvals.contract.fold.marks import given, unblock, unpause, worked_on
+from approvals.contract.fold.marks import given, invite, unblock, unpause, worked_on
 from approvals.contract.state import Checkpoint, Escalation, Memo, Ownership, Run
 from approvals.contract.state.runs import Ending, topic
 from approvals.contract.world import World
@@ -34,6 +34,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.RunCheckpointed():
             world.put(Checkpoint(run=run.id, key=event.key, seq=entry.seq))
             world.change(run, revised_seq=entry.seq, **given(event, "plan", "context", "next", "obligations"))
+            invite(world, run, (obligation.delegate for obligation in world.run(run.id).obligations))
             worked_on(world, run)
         case events.RunReleased():
             world.change(run, released=True, unblocked=event.unblocked, worker=None)
@@ -68,6 +69,10 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 )
             )
             world.change(run, escalations={**run.escalations, topic(event.kind, event.subject): event.id})
+        case events.NotificationQueued() | events.NobodyToNotify():
+            invite(world, run, event.stand_ins)
+            if event.about == "escalation" and event.stand_ins:
+                world.change(world.get(Escalation, event.subject), stand_ins=event.stand_ins)
         case events.EscalationAcknowledged():
             world.change(world.get(Escalation, event.id), status="acknowledged")
         case events.EscalationResolved():

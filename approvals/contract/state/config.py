@@ -10,7 +10,7 @@ from approvals.contract.state.record import Record
 from audit.format import Actor
 
 Role = Literal["approver", "auditor", "administrator"]
-Scope = Literal["full", "read"]
+Scope = Literal["full", "read", "signal"]
 PORTAL = "all"
 
 
@@ -25,10 +25,30 @@ class Pause(Struct, frozen=True, kw_only=True):
     seq: int
 
 
+class Destination(Struct, frozen=True, kw_only=True):
+    """Where notifications go. A URL is a secret, so the journal holds only its `id` and a `label`."""
+
+    id: str
+    kind: Literal["email", "apprise", "webhook"]
+    label: str
+    arguments: bool = False  # whether notifications include a step's arguments
+
+    @classmethod
+    def email(cls, address: str, arguments: bool = False) -> "Destination":
+        return cls(id=f"email:{address}", kind="email", label=address, arguments=arguments)
+
+
+class Away(Struct, frozen=True, kw_only=True):
+    delegate: str
+    until: datetime
+
+
 class PersonSettings(Struct, frozen=True, kw_only=True):
     email: str = ""
     roles: tuple[Role, ...] = ()
     active: bool = True
+    notify: tuple[Destination, ...] = ()
+    away: Away | None = None
 
 
 class Person(Record, frozen=True, kw_only=True):
@@ -41,6 +61,14 @@ class Person(Record, frozen=True, kw_only=True):
     is_approver: bool
     is_auditor: bool
     is_administrator: bool
+    notify: tuple[Destination, ...]
+    away: Away | None
+
+    @property
+    def all_destinations(self) -> tuple[Destination, ...]:
+        """Their email address counts as one, unless `notify` lists it with options of its own."""
+        own = [Destination.email(self.email)] if self.email else []
+        return tuple({destination.id: destination for destination in (*own, *self.notify)}.values())
 
     @property
     def settings(self) -> PersonSettings:
@@ -50,7 +78,7 @@ class Person(Record, frozen=True, kw_only=True):
             "auditor": self.is_auditor,
         }
         roles = tuple(role for role in held if held[role])
-        return PersonSettings(email=self.email, roles=roles, active=self.is_active)
+        return PersonSettings(email=self.email, roles=roles, active=self.is_active, notify=self.notify, away=self.away)
 
 
 class EscalationTimes(Struct, frozen=True, kw_only=True):
@@ -68,6 +96,14 @@ class Limits(Struct, frozen=True, kw_only=True):
     heartbeat: int = 3600
 
 
+class Budget(Struct, frozen=True, kw_only=True):
+    """How many sleeps, and how many seconds of sleep: for each run, or for all together in any `per` seconds."""
+
+    max_count: int | None = 10
+    max_total: int | None = 7 * 86400
+    per: int | None = None
+
+
 class AgentSettings(Struct, frozen=True, kw_only=True):
     owner: str
     backups: tuple[str, ...] = ()
@@ -76,6 +112,8 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     requires_parent: bool = False
     escalation: EscalationTimes = EscalationTimes()
     limits: Limits = Limits()
+    dormancy: Budget = Budget()
+    notify: tuple[Destination, ...] = ()
     policy: Policy = Policy()
 
 

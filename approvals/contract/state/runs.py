@@ -7,9 +7,10 @@ from msgspec import UNSET, Struct, UnsetType
 
 from approvals.contract.state.config import Pause
 from approvals.contract.state.record import Record
+from approvals.contract.state.sleeps import Dormancy, Obligation
 
 Ending = Literal["completed", "failed", "aborted"]
-Status = Literal["completed", "failed", "aborted", "pausing", "paused", "waiting", "running"]
+Status = Literal["completed", "failed", "aborted", "pausing", "paused", "dormant", "waiting", "running"]
 EscalationKind = Literal[
     "unanswered",
     "unknown_outcome",
@@ -20,8 +21,13 @@ EscalationKind = Literal[
     "credentials_failed",
     "interrupted",
     "not_undone",
+    "not_stopping",
+    "budget_spent",
+    "obligation",
 ]
 MISSED_HEARTBEATS = 3
+# Even with no grace, a run needs a moment to ask and be told.
+LEAST_TIME_TO_STOP = timedelta(seconds=5)
 
 
 class ProhibitedInterruption(Struct, frozen=True, kw_only=True):
@@ -54,12 +60,6 @@ class Declaration(Struct, frozen=True, kw_only=True):
     heartbeat_seconds: int = 300
     pause_points: tuple[str, ...] = ()
     prohibited_interruptions: tuple[ProhibitedInterruption, ...] = ()
-
-
-class Obligation(Struct, frozen=True, kw_only=True):
-    what: str
-    due: datetime | None = None
-    delegate: str | None = None
 
 
 class Ownership(Struct, frozen=True, kw_only=True):
@@ -125,6 +125,12 @@ class Run(Record, frozen=True, kw_only=True):
     undo_queue: tuple[str, ...] = ()
     undo_seq: int = 0
 
+    dormancy: Dormancy | None = None
+    woken_at: datetime | None = None
+    safety_contact: str | None = None  # of the present or the latest sleep
+    signals: dict[str, str] = {}  # those that no sleep has used: key to name
+    guests: tuple[str, ...] = ()  # safety contacts and delegates, who may see the run
+
     unconfirmed_edits: tuple[Edit, ...] = ()
     edited_seq: int = 0
     credentials_due: bool = False
@@ -167,6 +173,8 @@ class Run(Record, frozen=True, kw_only=True):
             return self.ending
         if self.pauses:
             return "paused" if self.frozen_seq else "pausing"
+        if self.dormancy:
+            return "dormant"
         return "waiting" if self.pending else "running"
 
     @property
@@ -193,20 +201,37 @@ class Run(Record, frozen=True, kw_only=True):
 
     @property
     def may_act(self) -> bool:
-        return not (self.ending or self.stopped) or bool(self.interruptions) or self.undoing
+        return not (self.ending or self.stopped or self.dormancy) or bool(self.interruptions) or self.undoing
 
     @property
     def silence_allowed(self) -> timedelta:
         return timedelta(seconds=MISSED_HEARTBEATS * self.declared.heartbeat_seconds)
 
     @property
+    def not_back(self) -> bool:
+        """Whether it has been silent since it last woke."""
+        return self.woken_at is not None and self.last_contact_at < self.woken_at and not self.ending
+
+    @property
     def lost_at(self) -> datetime | None:
+        if self.lost:
+            return None
+        if self.dormancy and self.dormancy.heartbeat_seconds:
+            return self.last_contact_at + timedelta(seconds=MISSED_HEARTBEATS * self.dormancy.heartbeat_seconds)
         waiting = self.undo_queue[0] in self.pending if self.undoing else bool(self.pending)
         # A worker that took the run for one decision must act on it, though others are still pending.
         excused = waiting and not (self.worker and self.undelivered)
-        if self.lost or self.released or excused or not self.may_act:
+        if excused or not self.may_act or (self.released and not self.not_back):
             return None
         return max(self.last_contact_at, self.hold_ended_at or self.last_contact_at) + self.silence_allowed
+
+    @property
+    def stop_overdue_at(self) -> datetime | None:
+        """When a pause that has not taken hold is reported. The topmost run that it reached speaks for its tree."""
+        if self.frozen_seq or topic("not_stopping") in self.escalations:
+            return None
+        own = [p for p in self.pauses if not self.ancestors or p.source in (self.stream, f"agent:{self.agent}")]
+        return min((max(pause.grace_until, pause.at + LEAST_TIME_TO_STOP) for pause in own), default=None)
 
     @property
     def unclaimed_at(self) -> datetime | None:
@@ -220,6 +245,8 @@ class Run(Record, frozen=True, kw_only=True):
         deadlines = [
             self.lost_at,
             self.unclaimed_at,
+            self.stop_overdue_at,
+            self.dormancy.wake_by if self.dormancy else None,
             *self.leases.values(),
             *self.pending.values(),
             *(interruption.expires_at for interruption in self.interruptions),
@@ -257,8 +284,13 @@ class Escalation(Record, frozen=True, kw_only=True):
     subject: str
     message: str
     recipients: tuple[str, ...]
+    stand_ins: tuple[str, ...] = ()
     raised_at: datetime
     status: Literal["open", "acknowledged", "resolved"] = "open"
+
+    @property
+    def addressees(self) -> tuple[str, ...]:
+        return (*self.recipients, *self.stand_ins)
 
 
 def topic(kind: EscalationKind, subject: str = "") -> str:

@@ -6,9 +6,22 @@ from approvals.api.urls import ENDPOINTS
 from tests.support.api import Caller
 from tests.support.team import LARGE_REFUND, REFUND
 
-CALLERS = ["agent", "reader", "stranger", "owner", "backup", "named", "auditor", "admin", "outsider"]
-SEES_RUN = {"agent", "reader", "owner", "backup", "named", "auditor", "admin"}
-SEES_AGENT = SEES_RUN - {"named"}
+CALLERS = [
+    "agent",
+    "reader",
+    "stranger",
+    "owner",
+    "backup",
+    "named",
+    "auditor",
+    "admin",
+    "outsider",
+    "contact",
+    "delegate",
+    "signaller",
+]
+SEES_RUN = {"agent", "reader", "owner", "backup", "named", "auditor", "admin", "contact", "delegate"}
+SEES_AGENT = SEES_RUN - {"named", "contact", "delegate"}
 EVERYONE = set(CALLERS)
 CONTROLLERS = {"owner", "backup"}
 RUN = "runs/<str:run_id>"
@@ -16,14 +29,20 @@ RUN = "runs/<str:run_id>"
 # For each method and route: who sees the thing, and who may do it.
 EXPECTED = {
     **{("GET", route): (EVERYONE, EVERYONE) for route in ("runs", "approvals", "escalations", "pause")},
-    **{("GET", RUN + route): (SEES_RUN, SEES_RUN) for route in ("", "/journal", "/memos", "/steps")},
+    **{
+        ("GET", RUN + route): (SEES_RUN, SEES_RUN)
+        for route in ("", "/journal", "/memos", "/steps", "/sleeps", "/budget")
+    },
     **{("POST", route): (EVERYONE, {"agent", "stranger"}) for route in ("runs", "runs/claim")},
     **{
         ("POST", f"{RUN}/{route}"): (SEES_RUN, {"agent"})
-        for route in ("memos", "checkpoint", "heartbeat", "release", "finish", "steps", "results", "recheck")
+        for route in ("memos", "checkpoint", "heartbeat", "release", "finish", "steps", "results", "recheck", "sleep")
     },
-    **{("POST", f"{RUN}/{route}"): (SEES_RUN, CONTROLLERS) for route in ("settle", "resume", "edit", "undo")},
-    **{("POST", f"{RUN}/{route}"): (SEES_RUN, {*CONTROLLERS, "admin", "agent"}) for route in ("pause", "abort")},
+    **{("POST", f"{RUN}/{route}"): (SEES_RUN, CONTROLLERS) for route in ("settle", "resume", "edit", "undo", "budget")},
+    ("POST", f"{RUN}/pause"): (SEES_RUN, {*CONTROLLERS, "admin", "agent", "contact"}),
+    ("POST", f"{RUN}/abort"): (SEES_RUN, {*CONTROLLERS, "admin", "agent"}),
+    ("POST", f"{RUN}/wake"): (SEES_RUN, {*CONTROLLERS, "contact"}),
+    ("POST", f"{RUN}/signals"): (SEES_RUN, {*CONTROLLERS, "agent", "signaller"}),
     **{("POST", f"{RUN}/{route}"): (SEES_RUN, {*CONTROLLERS, "admin"}) for route in ("takeover", "reassign")},
     **{("POST", route): (EVERYONE, {"admin"}) for route in ("pause", "resume")},
     ("GET", "agents/<str:name>/pause"): (SEES_AGENT, SEES_AGENT),
@@ -48,19 +67,25 @@ BODIES = {
     "resume": {"seq": 1, "reason": "r"},
     "edit": {"instruction": "i", "reason": "r"},
     "reassign": {"owner": "nobody", "reason": "r"},
+    "sleep": {},
+    "wake": {"key": "k", "reason": "r"},
+    "signals": {"key": "k", "name": "n", "reason": "r"},
+    "budget": {"key": "k", "count": 1, "reason": "r"},
     "decision": {"decision": "approve", "reason": "r"},
 }
 
 
 @pytest.fixture
 def callers(team):
-    team.set_person("named")
+    for who in ("named", "contact", "delegate"):
+        team.set_person(who)
     team.configure("stranger", owner=team.name("outsider"), backups=[])
     team.set_rules({**LARGE_REFUND, "approvers": [team.name("named")]})
     extra = {
         "reader": team.caller("agent", "bot", "--scope", "read"),
         "stranger": team.caller("agent", "stranger"),
-        "named": team.caller("person", "named"),
+        "signaller": team.caller("agent", "bot", "--scope", "signal"),
+        **{who: team.caller("person", who) for who in ("named", "contact", "delegate")},
     }
     return {who: extra.get(who) or getattr(team, who) for who in CALLERS}
 
@@ -69,12 +94,9 @@ def scene(team):
     run = team.agent.open()
     held = run.ask("refund", REFUND)
     run.report("deploy", run.ask("deploy"), "unknown")
-    return {
-        "run_id": run.id,
-        "token": held["approval"],
-        "name": team.agent.name,
-        "escalation_id": run.escalations()[0]["id"],
-    }
+    unknown = run.escalations()[0]
+    run.sleep(team.name("contact"), obligations=[{"what": "Reply", "delegate": team.name("delegate")}])
+    return {"run_id": run.id, "token": held["approval"], "name": team.agent.name, "escalation_id": unknown["id"]}
 
 
 def test_every_route_has_an_expectation():

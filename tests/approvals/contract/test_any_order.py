@@ -16,7 +16,20 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from msgspec.structs import replace
 
-from approvals.contract import decisions, edits, events, ownership, pauses, results, runs, state, steps, undo, workers
+from approvals.contract import (
+    decisions,
+    dormancy,
+    edits,
+    events,
+    ownership,
+    pauses,
+    results,
+    runs,
+    state,
+    steps,
+    undo,
+    workers,
+)
 from approvals.contract.configuration import Configuration, configure
 from approvals.contract.fold import fold
 from approvals.contract.policy import Policy, Rule
@@ -39,6 +52,7 @@ STEPS = {
     "email, once": state.Proposal(tool="email", args={}, once="agent"),
     **{f"{tool} {n}": state.Proposal(tool=tool, args={}) for tool in TRANSFER.tools for n in (1, 2)},
 }
+MOST_SLEEPS = 3
 any_index = st.integers(0, 11)
 # What a process does with a `go`: whether the effect happens, and what it will report.
 FATES = {
@@ -188,6 +202,8 @@ class Portal(RuleBasedStateMachine):
                 assert self.approved.get((run.id, key)) == args, "granted without approval"
         if tool == "debit" and not resent:
             self.credits_owed[run.id] += 1
+        asleep = self.memory.load(state.Run, (run.id,)).dormancy
+        assert not asleep or key.startswith("undo:"), "granted while dormant"
         stops = [stop for stop in self.stops.values() if stop.reaches(run)]
         if key.startswith("undo:"):
             assert all(stop.at < self.undo_requested[run.id] for stop in stops), "an undo ignored a later pause"
@@ -233,7 +249,36 @@ class Portal(RuleBasedStateMachine):
         else:
             self.send(BOT, run, partial(runs.finish, finished=events.RunFinished(what, None)), partial(self.end, run))
 
+    @rule(index=any_index, key=st.sampled_from("abcd"), seconds=st.sampled_from([60, 500]), burst=bursts)
+    def sleep(self, index, key, seconds, burst):
+        terms = state.SleepTerms(
+            type="predictive",
+            reason="Idle",
+            resume_condition="Later",
+            max_seconds=seconds,
+            safety_contact="owner",
+            signal="s",
+        )
+        run, request = self.run(index), dormancy.SleepRequest(key=key, terms=terms)
+
+        def hear(verdict):
+            if verdict == "escalated" and run.id not in self.stops:
+                self.note_pause(run, 0, None)
+
+        self.send(BOT, run, partial(dormancy.sleep, request=request), hear)
+        self.work(burst)
+
     # People
+
+    @rule(index=any_index, what=st.sampled_from(["signal", "wake", "extend"]))
+    def tend_a_sleeper(self, index, what):
+        run, key = self.run(index), f"k{next(self.counter)}"
+        commands = {
+            "signal": partial(dormancy.signal, received=events.SignalReceived(key, "s")),
+            "wake": partial(dormancy.wake, key=run.dormancy.key if run.dormancy else "a", reason="Needed"),
+            "extend": partial(dormancy.extend_budget, extended=events.BudgetExtended(key, "Once more", 1, 500)),
+        }
+        self.send(OWNER, run, commands[what])
 
     @precondition(lambda self: self.memory.all(state.Approval))
     @rule(index=any_index, choice=st.sampled_from(["approve", "approve", "deny", 90, 150]))
@@ -342,6 +387,7 @@ class Portal(RuleBasedStateMachine):
             owner="owner",
             tools=("lookup", "email", "debit", "credit", "reverse", *["refund"] * may_refund),
             escalation=state.EscalationTimes(after=100, expire=1000),
+            dormancy=state.Budget(max_count=MOST_SLEEPS, max_total=1000, per=10**9),
             policy=Policy(default="allow", rules=POLICIES[policy]),
         )
         team = Configuration(people={"owner": state.PersonSettings(roles=("approver",))}, agents={"bot": bot})
@@ -397,6 +443,13 @@ class Portal(RuleBasedStateMachine):
         assert max(self.effects.values(), default=0) <= 1
 
     @invariant()
+    def only_a_person_adds_to_the_budget(self):
+        slept = [sleep for sleep in self.memory.all(state.Sleep) if sleep.entered_at]
+        extensions = len(self.memory.all(state.Extension))
+        assert len(slept) <= MOST_SLEEPS + extensions
+        assert sum(sleep.seconds_charged for sleep in slept) <= 1000 + 500 * extensions
+
+    @invariant()
     def paused_means_that_nothing_below_is_running(self):
         everything = self.memory.all(state.Run)
         for run in everything:
@@ -412,7 +465,9 @@ class Portal(RuleBasedStateMachine):
         for run in self.memory.all(state.Run):
             a_person_must_resume = run.pauses and run.frozen_seq and not run.undoing
             awaits_children = (run.open_children and not run.ending) or (run.stopped and not run.frozen_seq)
-            calls_for_help = any(not topic.startswith(("not_undone", "interrupted")) for topic in run.escalations)
+            calls_for_help = any(
+                not topic.startswith(("not_undone", "interrupted", "not_stopping")) for topic in run.escalations
+            )
             assert not run.active or run.due_at or calls_for_help or a_person_must_resume or awaits_children
             assert all(f"unknown_outcome:{key}" in run.escalations for key in run.unknown)
 

@@ -1,0 +1,68 @@
+"""The config file's `notify` and `away`."""
+
+import os
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.utils import timezone
+
+from approvals.configfile import names
+from approvals.configfile.nodes import Node
+from approvals.contract.configuration import Address
+from approvals.contract.state import Away, Destination
+from approvals.notify import destinations
+
+
+def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destination, ...]:
+    """Their secret halves are added to `addresses`."""
+    found = {}
+    for item in node.items():
+        members = item.members([*destinations.KINDS, "secret", "arguments"])
+        kinds = [kind for kind in destinations.KINDS if kind in members]
+        if len(kinds) != 1:
+            raise item.error(f"Give exactly one of {', '.join(destinations.KINDS)}.")
+        target = members[kinds[0]].parsed(_from_environment)
+        secret = members["secret"].parsed(_from_environment) if "secret" in members else ""
+        try:
+            arguments = "arguments" in members and members["arguments"].flag()
+            destination, address = destinations.make(kinds[0], target, secret, arguments=arguments)
+        except ValueError as error:
+            raise item.error(str(error)) from None
+        found[destination.id] = destination
+        if address:
+            addresses[destination.id] = address
+    return tuple(found.values())
+
+
+def read_away(node: Node) -> Away | None:
+    if node.is_empty:
+        return None
+    members = node.members(["delegate", "until"], required=["delegate", "until"])
+    return Away(delegate=members["delegate"].parsed(names.username), until=members["until"].parsed(_until))
+
+
+def end_of(day: date) -> datetime:
+    """Someone who is away until a day is away for all of it, in the portal's time zone."""
+    return timezone.make_aware(datetime.combine(day + timedelta(days=1), time())).astimezone(UTC)
+
+
+def _until(text: str) -> datetime:
+    try:
+        if len(text) == len("2027-01-04"):
+            return end_of(date.fromisoformat(text))
+        if (moment := datetime.fromisoformat(text)).tzinfo:
+            return moment.astimezone(UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f'"{text}" is not a date. Write 2027-01-04, or 2027-01-04T09:00:00Z with its zone.')
+
+
+def _from_environment(text: str) -> str:
+    """`$NAME` stands for that variable, so that a file in version control need hold no secret."""
+    variable = re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", text)
+    if variable is None:
+        return text
+    name = variable[1] or variable[2]
+    if not os.environ.get(name):
+        raise ValueError(f"The environment variable {name} is not set.")
+    return os.environ[name]

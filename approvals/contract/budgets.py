@@ -1,0 +1,66 @@
+"""How much more a run may sleep."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from approvals.contract.state import Extension, Run, Sleep
+from approvals.contract.world import World
+
+
+class Allowance(Struct, frozen=True):
+    """One measure of a budget. `limit` and `left` are None where it has no limit."""
+
+    limit: int | None
+    used: int
+    left: int | None
+
+    def covers(self, wanted: int) -> bool:
+        return self.left is None or wanted <= self.left
+
+
+class Balance(Struct, frozen=True):
+    """With `per_seconds`, all the agent's runs share the budget over that rolling window."""
+
+    count: Allowance
+    seconds: Allowance
+    per_seconds: int | None
+
+    def covers(self, seconds: int) -> bool:
+        return self.count.covers(1) and self.seconds.covers(seconds)
+
+
+def balance(world: World, run: Run, now: datetime) -> Balance:
+    budget = world.agent(run.agent).settings.dormancy
+    since = now - timedelta(seconds=budget.per) if budget.per else None
+    sleeps, extensions = world.sleeps_charged(run, since), world.extensions(run, since)
+    return Balance(
+        _allowance(run, budget.max_count, sleeps, lambda sleep: 1, extensions, lambda more: more.count),
+        _allowance(run, budget.max_total, sleeps, lambda s: s.seconds_charged, extensions, lambda more: more.seconds),
+        budget.per,
+    )
+
+
+def _allowance(
+    run: Run,
+    limit: int | None,
+    sleeps: list[Sleep],
+    cost: Callable[[Sleep], int],
+    extensions: list[Extension],
+    gift: Callable[[Extension], int],
+) -> Allowance:
+    """An extension belongs to its run: that run's later sleeps draw on it first, and no other run's can."""
+    extra: dict[str, int] = defaultdict(int)
+    from_budget = 0
+    timeline: list[Sleep | Extension] = [*sleeps, *extensions]
+    for item in sorted(timeline, key=lambda item: item.seq):
+        if isinstance(item, Extension):
+            extra[item.run] += gift(item)
+        else:
+            from_extra = min(extra[item.run], cost(item))
+            extra[item.run] -= from_extra
+            from_budget += cost(item) - from_extra
+    left = None if limit is None else max(0, limit - from_budget) + extra[run.id]
+    return Allowance(limit, sum(map(cost, sleeps)), left)

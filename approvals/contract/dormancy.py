@@ -1,0 +1,115 @@
+"""Sleeping on purpose, within a budget, and waking."""
+
+from datetime import timedelta
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from approvals.contract import authority, budgets, escalations, events, obligations, pauses
+from approvals.contract.refusals import Conflict, Invalid, RunEnded
+from approvals.contract.state import Extension, Obligation, Run, Signal, Sleep, SleepTerms
+from approvals.contract.state.runs import topic
+from approvals.contract.turn import SYSTEM, Turn
+
+SleepVerdict = Literal["dormant", "awake", "escalated", "paused", "ended"]
+MAX_UNUSED_SIGNALS = 1000
+
+
+class SleepRequest(Struct, frozen=True, kw_only=True):
+    key: str
+    terms: SleepTerms
+    notes: Any = None
+    obligations: tuple[Obligation, ...] | None = None
+
+
+def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
+    """The first request with a key fixes the sleep's terms."""
+    known = turn.world.find(Sleep, run.id, request.key)
+    if known and known.state == "awake" and known.woken_by != "end":
+        return "awake"
+    if run.ending:
+        return "ended"
+    if known and known.state == "escalated" and topic("budget_spent", known.key) in run.escalations:
+        return "escalated"
+    if known is None:
+        _validate(turn, run, request)
+    if run.pauses:
+        if not run.told_to_stop:
+            turn.record(run, events.PauseDelivered(None))
+        return "paused"
+    if known and known.state == "dormant":
+        return "dormant"
+    if run.dormancy:
+        raise Conflict("already_dormant", "The run is in another sleep.", key=run.dormancy.key)
+    if run.in_flight:
+        raise Conflict("in_flight", "A step or a prohibited interruption is still in flight.")
+    if known is None:
+        promised = run.obligations if request.obligations is None else request.obligations
+        run = turn.record(run, events.SleepRequested(request.key, request.terms, request.notes, promised))
+    return _begin(turn, run, turn.world.get(Sleep, run.id, request.key), refused_before=known is not None)
+
+
+def _validate(turn: Turn, run: Run, request: SleepRequest) -> None:
+    if not authority.active(turn.world, [request.terms.safety_contact]):
+        raise Invalid("safety_contact", "The safety contact must be an active person.")
+    wake_by = turn.now + timedelta(seconds=request.terms.max_seconds)
+    obligations.require_covered(turn.world, run, request.obligations or (), wake_by)
+
+
+def _begin(turn: Turn, run: Run, wanted: Sleep, refused_before: bool) -> SleepVerdict:
+    if signal_key := next((key for key, name in run.signals.items() if name == wanted.terms.signal), None):
+        turn.record(run, events.SleepEnded(wanted.key, "signal", signal=signal_key), SYSTEM)
+        return "awake"
+    if budgets.balance(turn.world, run, turn.now).covers(wanted.terms.max_seconds):
+        turn.record(run, events.SleepStarted(wanted.key, turn.now + timedelta(seconds=wanted.terms.max_seconds)))
+        return "dormant"
+    if refused_before:
+        turn.record(run, events.SleepEnded(wanted.key, "budget"), SYSTEM)
+        return "awake"
+    reason = "It asked for more sleep than its dormancy budget covers."
+    turn.record(run, events.SleepRefused(wanted.key), SYSTEM)
+    pauses.pause_run(turn, run, pauses.PauseOrder(reason, grace_seconds=0), by=SYSTEM)
+    turn.record(run, events.PauseDelivered(None))
+    message = f"{reason} Extend the budget and resume it to let it sleep, or only resume it to keep it awake."
+    escalations.escalate(turn, run, "budget_spent", wanted.key, message)
+    return "escalated"
+
+
+def wake(turn: Turn, run: Run, key: str, reason: str) -> None:
+    known = turn.world.find(Sleep, run.id, key)
+    if known is None or known.state == "escalated":
+        raise Conflict("not_dormant", "The run has had no sleep with this key.")
+    if known.state == "dormant":
+        turn.record(run, events.SleepEnded(key, "person", reason=reason))
+
+
+def signal(turn: Turn, run: Run, received: events.SignalReceived) -> None:
+    """Each signal ends one sleep: the present one, or else the next that waits for its name."""
+    if known := turn.world.find(Signal, run.id, received.key):
+        if known.name != received.name:
+            raise Invalid("key", "This key was first used for another signal.", code="key_reused")
+        return
+    if run.ending:
+        raise RunEnded(run.ending)
+    awaited = run.dormancy if run.dormancy and run.dormancy.signal == received.name else None
+    if not awaited and len(run.signals) >= MAX_UNUSED_SIGNALS:
+        raise Conflict("too_many_signals", f"The run has {MAX_UNUSED_SIGNALS} signals that no sleep has used.")
+    turn.record(run, received)
+    if awaited:
+        turn.record(run, events.SleepEnded(awaited.key, "signal", signal=received.key), SYSTEM)
+
+
+def extend_budget(turn: Turn, run: Run, extended: events.BudgetExtended) -> None:
+    if known := turn.world.find(Extension, run.id, extended.key):
+        if (known.count, known.seconds) != (extended.count, extended.seconds):
+            raise Invalid("key", "This key was first used for another extension.", code="key_reused")
+        return
+    if run.ending:
+        raise RunEnded(run.ending)
+    turn.record(run, extended)
+
+
+def review(turn: Turn, run: Run) -> None:
+    """A run that has ended gives back the rest of its sleep."""
+    if run.ending and run.dormancy:
+        turn.record(run, events.SleepEnded(run.dormancy.key, "end"), SYSTEM)

@@ -1,0 +1,49 @@
+"""Who hears of a new approval or escalation outside the portal, and where."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from approvals.contract import authority, escalations, events
+from approvals.contract.state import Destination, Person, Run
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.world import World
+
+
+def announce(turn: Turn) -> None:
+    """Queue a notification for each approval and escalation that the turn raised and left open."""
+    for draft in list(turn.drafts):
+        event = draft.data
+        if isinstance(event, events.ApprovalRequested):
+            approval = turn.world.approval(event.token)
+            if approval.status == "pending":
+                first = next(filter(None, escalations.ladder(turn, approval)), [])
+                _queue(turn, turn.world.run(approval.run), "approval", approval.token, first)
+        elif isinstance(event, events.EscalationRaised):
+            run = turn.world.run(draft.stream.removeprefix("run:"))
+            if event.id in run.escalations.values():
+                _queue(turn, run, "escalation", event.id, event.recipients)
+
+
+def _queue(turn: Turn, run: Run, about: events.About, subject: str, told: Iterable[str]) -> None:
+    people = list(told)
+    stand_ins = [name for name in standing_in_for(turn.world, people, turn.now) if name not in people]
+    reachable = [d for name in (*people, *stand_ins) for d in turn.world.get(Person, name).all_destinations]
+    agents = dict.fromkeys(above.agent for above in turn.world.lineage(run))
+    reachable += [d for name in agents for d in turn.world.agent(name).settings.notify]
+    destinations: dict[str, Destination] = {destination.id: destination for destination in reachable}
+    if destinations:
+        queued = events.NotificationQueued(
+            about, subject, tuple(people), tuple(stand_ins), tuple(destinations.values())
+        )
+        turn.record(run, queued, SYSTEM)
+    else:
+        turn.record(run, events.NobodyToNotify(about, subject, tuple(people), tuple(stand_ins)), SYSTEM)
+
+
+def standing_in_for(world: World, people: Iterable[str], now: datetime) -> list[str]:
+    """The delegates of those who are away, and theirs in turn."""
+    found: list[str] = []
+    for name in people:
+        while (away := world.get(Person, name).away) and now < away.until and away.delegate not in found:
+            found.append(name := away.delegate)
+    return authority.active(world, found)

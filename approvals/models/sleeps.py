@@ -1,0 +1,59 @@
+from django.db import models
+from django.db.models import Q
+
+from approvals.contract import state
+from approvals.models.agents import Agent
+from approvals.models.fields import JsonText
+from approvals.models.projection import Projection
+from approvals.models.runs import KEY_LENGTH, Run
+
+
+class Sleep(Projection[state.Sleep]):
+    RECORD = state.Sleep
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="sleeps", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="+", db_index=False)
+    seq = models.PositiveBigIntegerField()
+    terms = JsonText(state.SleepTerms)
+    notes = JsonText()
+    obligations = JsonText(tuple[state.Obligation, ...])
+    entered_at = models.DateTimeField(null=True)
+    woken_at = models.DateTimeField(null=True)
+    woken_by = models.CharField(max_length=16, null=True)
+    data = JsonText()
+    state = models.CharField(max_length=16)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "key"], name="sleep_key"),
+            models.UniqueConstraint(fields=["agent", "run"], condition=Q(state="dormant"), name="one_sleep_at_a_time"),
+        ]
+        indexes = [models.Index(fields=["agent", "entered_at"], name="sleep_window")]
+
+
+class Signal(Projection[state.Signal]):
+    RECORD = state.Signal
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="+", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    name = models.CharField(max_length=KEY_LENGTH)
+    data = JsonText()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="signal_key")]
+
+
+class Extension(Projection[state.Extension]):
+    RECORD = state.Extension
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="extensions", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="+")
+    seq = models.PositiveBigIntegerField()
+    granted_at = models.DateTimeField()
+    count = models.PositiveIntegerField()
+    seconds = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="extension_key")]

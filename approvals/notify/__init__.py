@@ -1,0 +1,1 @@
+"""Sending the outbox: by email, through Apprise, and as Standard Webhooks."""

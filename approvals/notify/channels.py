@@ -1,0 +1,75 @@
+"""One try at one delivery. These run in threads of their own, and touch no database."""
+
+import httpx2
+from django.core.mail import EmailMessage
+from django.utils import timezone
+from msgspec.structs import asdict
+from standardwebhooks import Webhook
+
+from approvals import models
+from approvals.notify import destinations, guard, messages
+from audit import jsontext
+
+TIMEOUT_SECONDS = 10
+
+
+class NotDelivered(Exception):
+    """`final`: trying again will not help. `gone`: the receiver asked never to be sent anything again."""
+
+    def __init__(self, why: str, *, final: bool = False, gone: bool = False) -> None:
+        super().__init__(why)
+        self.final = final
+        self.gone = gone
+
+
+def send(delivery: models.Delivery, address: models.Address | None) -> None:
+    if delivery.destination.kind == "email":
+        _email(delivery)
+        return
+    if address is None:
+        raise NotDelivered("The destination has been removed.", final=True)
+    if address.disabled_at and delivery.notice.type != "destination.tested":
+        raise NotDelivered("The destination is disabled, because it answered 410. A test enables it again.", final=True)
+    try:
+        with guard.public_only():
+            (_webhook if delivery.destination.kind == "webhook" else _apprise)(delivery, address)
+    except guard.PrivateAddress as refusal:
+        raise NotDelivered(str(refusal), final=True) from None
+
+
+def _email(delivery: models.Delivery) -> None:
+    headers = {"Message-ID": f"<{delivery.id}@agentpause>", "Auto-Submitted": "auto-generated"}
+    subject, body = messages.title(delivery.notice), messages.body(delivery.notice)
+    try:
+        EmailMessage(subject, body, to=[delivery.destination.label], headers=headers).send()
+    except OSError as error:
+        raise NotDelivered(f"The mail server did not take it: {error}") from None
+
+
+def _apprise(delivery: models.Delivery, address: models.Address) -> None:
+    service = destinations.apprise_service(address.url)
+    if not service.notify(
+        title=messages.title(delivery.notice), body=messages.body(delivery.notice), body_format="text"
+    ):
+        raise NotDelivered(f"{service.service_name} did not take it.")
+
+
+def _webhook(delivery: models.Delivery, address: models.Address) -> None:
+    facts = {name: value for name, value in asdict(delivery.notice).items() if value is not None and value != ()}
+    envelope = {"type": facts.pop("type"), "timestamp": facts.pop("time")}
+    body, now = jsontext.dumps({**envelope, "data": {**facts, "url": messages.link(delivery.notice)}}), timezone.now()
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": "agentpause",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(address.secret).sign(delivery.id, now, body),
+    }
+    try:
+        # Only the status matters, so the answer's body is never read.
+        with httpx2.stream("POST", address.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS) as answer:
+            status = answer.status_code
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise NotDelivered(f"No answer: {type(error).__name__}.") from None  # its text may hold the URL
+    if not 200 <= status < 300:
+        raise NotDelivered(f"It answered {status}.", gone=status == 410)

@@ -1,0 +1,72 @@
+"""Checking a destination as an administrator gives it, and parting what the journal may hold from what is secret."""
+
+import base64
+import binascii
+import secrets
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.utils.crypto import salted_hmac
+
+from approvals.contract.configuration import Address
+from approvals.contract.state import Destination
+from approvals.notify import guard
+
+KINDS = ("email", "apprise", "webhook")
+_SECRET_PREFIX = "whsec_"
+
+
+def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -> tuple[Destination, Address | None]:
+    """Raises ValueError with what is wrong, which never repeats a URL or a secret."""
+    if secret and kind != "webhook":
+        raise ValueError("Only a webhook has a secret.")
+    if kind == "email":
+        try:
+            validate_email(target)
+        except ValidationError:
+            raise ValueError("This is not an email address.") from None
+        return Destination.email(target, arguments), None
+    # Keyed, so that an auditor cannot test guesses at a password in the URL against the journal.
+    destination_id = salted_hmac(__name__, f"{kind}\n{target}\n{secret}", algorithm="sha256").hexdigest()[:32]
+    if kind == "webhook":
+        label = f"Webhook to {_checked_webhook(target, secret)}"
+        return Destination(id=destination_id, kind="webhook", label=label, arguments=arguments), Address(target, secret)
+    service = apprise_service(target)
+    guard.refuse_named(service.host or "")
+    label = f"{service.service_name} ({destination_id[:4]})"
+    return Destination(id=destination_id, kind="apprise", label=label, arguments=arguments), Address(target)
+
+
+def new_secret() -> str:
+    return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def apprise_service(url: str) -> Any:
+    import apprise  # it loads over a hundred services, which most commands have no use for
+
+    service = apprise.Apprise.instantiate(url)
+    if service is None:
+        raise ValueError("Apprise does not know this URL. It looks like slack://TOKEN_A/TOKEN_B/TOKEN_C.")
+    return service
+
+
+def _checked_webhook(url: str, secret: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.port != 0 and url.isprintable() and " " not in url
+    except ValueError:
+        usable = False
+    if not usable or not parts.hostname:
+        raise ValueError("A webhook's URL looks like https://example.com/hooks/agentpause.")
+    guard.refuse_named(parts.hostname)
+    try:
+        key = base64.b64decode(secret.removeprefix(_SECRET_PREFIX), validate=True)
+    except (binascii.Error, ValueError):
+        key = b""
+    if not secret.startswith(_SECRET_PREFIX) or not 24 <= len(key) <= 64:
+        raise ValueError(
+            'A webhook needs a secret: 24 to 64 random bytes, as from `echo "whsec_$(openssl rand -base64 32)"`.'
+        )
+    return parts.hostname
