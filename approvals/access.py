@@ -162,7 +162,7 @@ def why_not(world: World, caller: Caller, run: Run, act: Act) -> str | None:
         return None
     if caller.name not in authority.controllers(world, run):
         return "Only the owners and backups of this run, or of a run above it, may do this."
-    if run.taken_over and (act == "reassign" or (act == "resume" and caller.name != run.owner)):
+    if run.taken_over and (act == "reassign" or (act in ("resume", "undo") and caller.name != run.owner)):
         return f"{run.owner} has taken this run over, and keeps it until an administrator reassigns it."
     return None
 

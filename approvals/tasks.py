@@ -25,14 +25,14 @@ def deliver() -> None:
 def enqueue_due() -> None:
     """Deadlines and the outbox are data, so a task that is lost is simply enqueued again."""
     pulse = models.WorkerPulse.last()
-    if _any_due(models.Run) or pulse is None or timezone.now() - pulse > models.WorkerPulse.INTERVAL:
+    if (
+        deadlines.due(models.Run.objects.all(), 1)
+        or pulse is None
+        or timezone.now() - pulse > models.WorkerPulse.INTERVAL
+    ):
         _enqueue("approvals.tasks.sweep", DEADLINES)
-    if _any_due(models.Delivery):
+    if models.Delivery.objects.filter(due_at__lte=timezone.now()).exists():
         _enqueue("approvals.tasks.deliver", DELIVERIES)
-
-
-def _any_due(model: type[models.Run | models.Delivery]) -> bool:
-    return model.objects.filter(due_at__lte=timezone.now()).exists()
 
 
 def _enqueue(task: str, queue: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Self
 import msgspec
 
 MAX_NESTING = 64
+MAX_DIGITS = 4000  # safely below what Python and msgspec read back
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -61,16 +62,16 @@ def parse(text: str) -> Any:
     too_deep = MalformedJson(f"It is nested more than {MAX_NESTING} levels deep.")
     try:
         value = json.loads(
-            text, object_pairs_hook=_unique_members, parse_float=_finite, parse_constant=_refuse_constant
+            text,
+            object_pairs_hook=_unique_members,
+            parse_float=_finite,
+            parse_int=_whole,
+            parse_constant=_refuse_constant,
         )
     except RecursionError:
         raise too_deep from None
     except json.JSONDecodeError as error:
         raise MalformedJson(f"{error.msg} at line {error.lineno}, column {error.colno}.") from None
-    except MalformedJson:
-        raise
-    except ValueError:
-        raise MalformedJson("An integer has too many digits.") from None
     if _nested_beyond(value, MAX_NESTING):
         raise too_deep
     if _SURROGATE_ESCAPE.search(text):
@@ -103,10 +104,16 @@ def _unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
+def _whole(literal: str) -> int:
+    if len(literal) > MAX_DIGITS:
+        raise MalformedJson(f"An integer has too many digits: over {MAX_DIGITS}.")
+    return int(literal)
+
+
 def _finite(literal: str) -> Number:
     number = Number(literal)
     exponent = literal.lower().partition("e")[2]
-    if not math.isfinite(number) or len(exponent) > 8:
+    if not math.isfinite(number) or len(exponent) > 8 or len(literal) > MAX_DIGITS:
         raise MalformedJson(f"The number {literal[:100]} is out of range.")
     return number
 

@@ -39,8 +39,8 @@ def recheck(caller: Caller, run_id: str, seq: int, credentials: dict[str, bool])
     return write_run(caller, run_id, "work", partial(edits.recheck, seq=seq, credentials=credentials))[0]
 
 
-def request_undo(caller: Caller, run_id: str, reason: str, retry: bool = False) -> Run:
-    return write_run(caller, run_id, "undo", partial(undo.request_undo, reason=reason, retry=retry))[0]
+def request_undo(caller: Caller, run_id: str, reason: str, retry: bool = False, seq: int | None = None) -> Run:
+    return write_run(caller, run_id, "undo", partial(undo.request_undo, reason=reason, retry=retry, seq=seq))[0]
 
 
 # These reach many trees, so they keep out every other writer instead of locking each.

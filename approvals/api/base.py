@@ -117,7 +117,7 @@ class Endpoint(APIView):
         paginator.ordering, paginator.page_size = (f"-{newest_by}", "pk"), limit
         try:
             page = paginator.paginate_queryset(rows, self.request) or []
-        except (exceptions.NotFound, DjangoValidationError, ValueError, OverflowError):
+        except (exceptions.NotFound, DjangoValidationError):
             raise Invalid("cursor", "Follow a list's `next` link as it is.") from None
         return Response(Page(present([row.record for row in page]), paginator.get_next_link()))
 

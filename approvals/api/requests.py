@@ -81,6 +81,8 @@ class OpenRun(Strict):
         interruptions = tuple(data.pop("prohibited_interruptions", ()))
         if len({interruption.name for interruption in interruptions}) < len(interruptions):
             raise ValidationError({"prohibited_interruptions": "Each needs a name of its own."})
+        if len({interruption.tools[0] for interruption in interruptions}) < len(interruptions):
+            raise ValidationError({"prohibited_interruptions": "Each needs a first tool of its own."})
         placed = _take(data, "key", "task", "parent", "plan", "context", "heartbeat_seconds")
         return Opening(declared=state.Declaration(prohibited_interruptions=interruptions, **data), **placed)
 
@@ -259,6 +261,7 @@ class Edit(Reasoned):
 
 class UndoRun(Reasoned):
     retry = Flag(required=False, help_text="Also queue the undos that failed or were denied before.")
+    seq = Seq(required=False, help_text="The seq that the person saw. A newer effect makes this 409.")
 
 
 class Recheck(Strict):

@@ -67,6 +67,7 @@ class Run(state.Declaration, frozen=True, kw_only=True):
     open_interruptions: tuple[state.OpenInterruption, ...]
     pauses: tuple[state.Pause, ...]
     unacknowledged: list[str]
+    undelivered: tuple[str, ...]
     undo_queue: tuple[str, ...]
     released: bool
     worker: str | None
@@ -151,10 +152,11 @@ def step(record: state.Step) -> Step:
 
 
 class Reported(Struct, kw_only=True):
-    """The step's state after a report or a settlement, with the run's `seq` and `status`."""
+    """The step's state and result after a report or a settlement, with the run's `seq` and `status`."""
 
     key: str
     state: StepState
+    result: Any
     seq: int
     status: Status
 
@@ -164,6 +166,7 @@ class Verdict(Struct, kw_only=True):
     seq: int
     attempt: str | None
     args: dict[str, Any] | UnsetType | None = UNSET
+    lease_seconds: int | UnsetType = UNSET
     idempotency_key: str | UnsetType = UNSET
     instruction: str | UnsetType | None = UNSET
     result: Any = UNSET

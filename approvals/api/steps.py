@@ -41,4 +41,6 @@ class Settle(Endpoint):
 
 
 def _reported(run: Run, step: Step) -> Response:
-    return Response(responses.Reported(key=step.key, state=step.state, seq=run.seq, status=run.status))
+    return Response(
+        responses.Reported(key=step.key, state=step.state, result=step.result, seq=run.seq, status=run.status)
+    )

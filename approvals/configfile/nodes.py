@@ -3,7 +3,10 @@
 YAML's own typing is ignored, so `no` can be a name, and `"2"` a number.
 """
 
+import codecs
 import difflib
+import json
+import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
@@ -14,12 +17,17 @@ T = TypeVar("T")
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
+_ESCAPE = re.compile(rb"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
+
+
 class ConfigError(Exception):
     def __init__(self, line: int | None, problem: str) -> None:
         super().__init__(f"line {line}: {problem}" if line else problem)
 
 
 def document(content: bytes) -> "Node":
+    if content.lstrip(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+        content = _ESCAPE.sub(_join_surrogates, content)
     try:
         for token in yaml.scan(content, _Loader):
             if isinstance(token, yaml.TagToken):
@@ -36,6 +44,11 @@ def document(content: bytes) -> "Node":
     if root is None:
         raise ConfigError(None, "The file is empty.")
     return Node(root, "")
+
+
+def _join_surrogates(found: re.Match[bytes]) -> bytes:
+    """JSON writes an emoji as two escapes, and YAML knows only the one for the whole character."""
+    return rb"\U%08x" % ord(json.loads(b'"%s"' % found[1])) if found[1] else found[0]
 
 
 class Node:

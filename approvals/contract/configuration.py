@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from approvals.contract import events
+from approvals.contract import events, steps
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Agent, AgentSettings, Person, PersonSettings
 from approvals.contract.turn import Turn
@@ -56,6 +56,9 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
         if person.active and "approver" not in person.roles and (owned := world.agents_owned_by(name)):
             problem = f"{name} owns the agent {owned[0].name}, and an owner needs the approver role."
             raise Invalid(f"people.{name}.roles", problem)
+    for change in changes:
+        if change.kind == "agent" and change.before:
+            steps.reassess(turn, change.name)
     return changes
 
 

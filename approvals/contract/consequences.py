@@ -25,8 +25,8 @@ def conclude(turn: Turn) -> None:
     # Deepest first: whether a run has stopped depends on the runs below it.
     for run in sorted(runs.values(), key=lambda run: -len(run.ancestors)):
         if run.id in changed:
-            interruptions.review(turn, turn.current(run))
-            undo.review(turn, run, changed[run.id])
+            interruptions.review(turn, turn.current(run), changed[run.id])
+            undo.review(turn, turn.current(run), changed[run.id])
             _withdraw_after_end(turn, turn.current(run))
             dormancy.review(turn, turn.current(run))
             obligations.review(turn, turn.current(run))

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from approvals.contract import escalations, events, interruptions, pauses
+from approvals.contract import escalations, events, interruptions, once, pauses
 from approvals.contract.state import Run
 from approvals.contract.turn import Turn
 
@@ -11,6 +11,7 @@ def enforce(turn: Turn, run: Run) -> None:
     def passed(deadline: datetime | None) -> bool:
         return deadline is not None and deadline <= turn.now
 
+    once.review(turn, run)
     if not passed(run.due_at):
         return
     for key, expires_at in run.leases.items():

@@ -98,7 +98,8 @@ def _steer(turn: Turn, run: Run, step: Step, approval: Approval, decision: Decis
     rules = assessment.asks
     if not rules:
         # No rule asks, yet the steer is this person's act: it must lapse if they lose their standing.
-        under = next(rule for rule in approval.rules if person in authority.eligible(world, run, step, rule))
+        holding = authority.assess(world, run, step, step.args).asks or approval.rules
+        under = next((rule for rule in holding if person in authority.eligible(world, run, step, rule)), holding[0])
         rules = (Match(agent=under.agent, name=authority.STEERED, then="ask", approvers=under.approvers),)
     turn.record(run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules))
     if not authority.quorums_met(world, run, step, rules, [person]):

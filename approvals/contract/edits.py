@@ -10,7 +10,7 @@ from audit.jsontext import same
 
 
 def edit(turn: Turn, run: Run, edited: events.RunEdited, seq: int | None = None) -> None:
-    if _is_resend(turn, run, edited):
+    if _is_resend(turn, run, edited, seq):
         return
     if run.ending:
         raise RunEnded(run.ending)
@@ -31,11 +31,14 @@ def is_editable(run: Run) -> bool:
     return not run.ending and bool(run.stopped or run.pending or run.dormancy or run.unconfirmed_edits)
 
 
-def _is_resend(turn: Turn, run: Run, edited: events.RunEdited) -> bool:
-    if not run.unconfirmed_edits:
+def _is_resend(turn: Turn, run: Run, edited: events.RunEdited, seq: int | None) -> bool:
+    """Someone who has seen their last edit, or whose plan has since been replaced, means it anew."""
+    last = run.last_edit
+    if last is None or (seq is not None and seq >= last.seq):
         return False
-    last = run.unconfirmed_edits[-1]
-    pairs = [(getattr(last, name), getattr(edited, name)) for name in ("plan", "context", "instruction")]
+    if run.revised_seq > last.seq and (edited.plan, edited.context) != (UNSET, UNSET):
+        return False
+    pairs = [(getattr(last, name), getattr(edited, name)) for name in ("plan", "context", "instruction", "reason")]
     return last.by == turn.actor.name and all(a is b if UNSET in (a, b) else same(a, b) for a, b in pairs)
 
 

@@ -191,6 +191,26 @@ class StepDeduplicated(Event, frozen=True):
     first_run: str
 
 
+class OnceAwaited(Event, frozen=True):
+    TYPE = "once.awaited"
+    key: str
+    first_run: str
+    state: str
+
+
+class OnceMoved(Event, frozen=True):
+    TYPE = "once.moved"
+    key: str
+
+
+class StepReassessed(Event, frozen=True):
+    """A change to the configuration means that a waiting step will be denied when it is next asked for."""
+
+    TYPE = "step.reassessed"
+    key: str
+    denial: str
+
+
 class StepDenied(Event, frozen=True):
     TYPE = "step.denied"
     key: str
@@ -400,7 +420,7 @@ class InterruptionClosed(Event, frozen=True):
     TYPE = "prohibited_interruption.closed"
     name: str
     first: str
-    how: Literal["completed", "never_started", "failed", "unknown", "timed_out", "forced"]
+    how: Literal["completed", "never_started", "failed", "denied", "unknown", "timed_out", "forced"]
 
 
 class UndoRequested(Event, frozen=True):

@@ -6,9 +6,10 @@ from approvals.contract import escalations, events
 from approvals.contract.state import OpenInterruption, Run, Step
 from approvals.contract.turn import SYSTEM, Turn
 
-How = Literal["completed", "never_started", "failed", "unknown", "timed_out", "forced"]
+How = Literal["completed", "never_started", "failed", "denied", "unknown", "timed_out", "forced"]
 _WHY_INCOMPLETE: dict[How, str] = {
     "failed": "one of its steps failed",
+    "denied": "its next step was denied",
     "unknown": "the outcome of one of its steps is unknown",
     "timed_out": "its time ran out",
     "forced": "it was cut by force",
@@ -47,9 +48,12 @@ def note_grant(turn: Turn, run: Run, step: Step) -> None:
             turn.record(run, events.InterruptionOpened(declared.name, step.key), SYSTEM)
 
 
-def review(turn: Turn, run: Run) -> None:
-    """Close the interruptions that their steps' reports have ended."""
-    for interruption in run.interruptions:
+def review(turn: Turn, run: Run, changed_keys: set[str]) -> None:
+    """Close the interruptions that their steps' outcomes have ended."""
+    for step in (turn.step(run, key) for key in sorted(changed_keys)):
+        if step.state == "denied" and (stuck := _continued_by(turn.current(run), step.tool)):
+            close(turn, run, stuck, "denied")
+    for interruption in turn.current(run).interruptions:
         steps = [turn.step(run, key) for key in interruption.keys]
         states = [step.state for step in steps]
         last = steps[-1].attempts[-1]

@@ -1,7 +1,7 @@
 """`once: "agent"`: one step for a key across all of an agent's runs."""
 
 from approvals.contract import events, verdicts
-from approvals.contract.state import Run, Step
+from approvals.contract.state import Awaited, Run, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 
@@ -27,7 +27,17 @@ def verdict_from(turn: Turn, run: Run, first: Step) -> Verdict:
     if outcome := verdicts.outcome_of(first):
         turn.record(run, events.StepDeduplicated(first.key, first.tool, first.run))
         return Verdict(outcome.kind, {**outcome.details, "first_run": first.run})
+    if not run.ending and Awaited(key=first.key, first_run=first.run, state=first.state) not in run.awaited:
+        turn.record(run, events.OnceAwaited(first.key, first.run, first.state))
     live = first.live_attempt
     if first.state == "unknown" or (live and live.lease_expires_at <= turn.now):
         return Verdict("unknown", {"first_run": first.run})
     return Verdict("busy", {"reason": "Another run holds this key.", "first_run": first.run})
+
+
+def review(turn: Turn, run: Run) -> None:
+    """Let the run move once a step that it waits for has."""
+    for awaited in run.awaited:
+        first = turn.world.get(Step, awaited.first_run, awaited.key)
+        if first.state != awaited.state or not _holds_key(turn, first):
+            turn.record(run, events.OnceMoved(awaited.key))

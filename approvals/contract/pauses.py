@@ -23,14 +23,20 @@ class PauseOrder(Struct, frozen=True):
 
 
 def pause_run(turn: Turn, run: Run, order: PauseOrder, by: Actor | None = None) -> None:
-    if not run.active:
+    below = turn.world.active_descendants(run)
+    if run.active:
+        _place(turn, [run, *below], run.stream, order, by)
+    elif not below:
         raise RunEnded(run.ending)
-    _place(turn, [run, *turn.world.active_descendants(run)], run.stream, order, by)
+    else:
+        # An ended run holds no pause to lift, so each run still busy below it gets one of its own.
+        for busy in below:
+            _place(turn, [busy], busy.stream, order, by)
 
 
 def pause_and_tell(turn: Turn, run: Run, order: PauseOrder) -> None:
     pause_run(turn, run, order)
-    if turn.actor.kind == "agent":
+    if turn.actor.kind == "agent" and run.active:
         escalations.escalate(turn, run, "paused_by_agent", "", f"The agent {turn.actor.name} paused this run.")
 
 

@@ -74,10 +74,10 @@ def _may_reopen(run: Run, step: Step, request: StepRequest) -> bool:
 
 
 def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> Verdict | None:
-    if step and not (step.once and step.state in ("ready", "waiting")):
+    if step and step.state not in ("ready", "waiting"):
         return None
     first = once.holder(turn, run, request.key)
-    # A step that took a freed key yields it only if a late report shows that the key was not free.
+    # A step that is under way yields only to one that may have had its effect, as a late report can show.
     if first is None or (step and not once.may_have_had_effect(first)):
         return None
     _require_same_call(first, request.proposal)
@@ -168,7 +168,7 @@ def _grant(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: A
         ),
     )
     interruptions.note_grant(turn, run, step)
-    return verdicts.go(step)
+    return verdicts.go(turn.step(run, step.key))
 
 
 def _deny(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: Assessment) -> Verdict:
@@ -180,3 +180,13 @@ def _deny(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: As
     outcome = verdicts.outcome_of(turn.step(run, step.key))
     assert outcome is not None
     return outcome
+
+
+def reassess(turn: Turn, agent: str) -> None:
+    """After a change to the agent, wake the runs whose waiting steps it dooms."""
+    for run in turn.world.active_runs_under(agent):
+        for key in run.pending:
+            step = turn.step(run, key)
+            denial = authority.assess(turn.world, run, step, step.args).denial
+            if denial and key not in turn.current(run).undelivered:
+                turn.record(run, events.StepReassessed(key, denial), SYSTEM)

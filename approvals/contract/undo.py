@@ -7,19 +7,29 @@ from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.contract.turn import Turn
 
 
-def request_undo(turn: Turn, run: Run, reason: str, retry: bool = False) -> None:
-    """`retry` also queues the undos that failed or were denied before."""
+def request_undo(turn: Turn, run: Run, reason: str, retry: bool = False, seq: int | None = None) -> None:
+    """`retry` also queues the undos that failed or were denied before. `seq` is what the person saw."""
     if not (run.ending or run.stopped):
         raise Conflict("not_held", "Only a run that is paused or has ended can be undone. Pause it first.")
     if run.interruptions or any(not key.startswith(UNDO_PREFIX) for key in run.leases):
         raise Conflict("in_flight", "Something is still in flight. Undo once it has reported.")
     standing = standing_effects(turn.world.done_steps(run))
+    newest_effect = max((step.done_seq or 0 for step in standing), default=0)
+    if seq is not None and newest_effect > seq:
+        raise Conflict("stale", "The run's effects changed after you last looked. Read the list again.")
     queue = tuple(key for step in standing if (key := _prepare(turn, run, step, retry)))
-    irreversible = tuple(step.key for step in standing if step.undo is None)
-    nothing_new = run.undo_seq and all((step.done_seq or 0) < run.undo_seq for step in standing)
-    if nothing_new and queue == run.undo_queue and (run.undoing or not queue):
+    unchanged = newest_effect < run.undo_seq and queue == run.undo_queue
+    held = bool(run.undo_queue) and not run.undoing
+    # Only someone who has seen the pause on an undo may overrule it. A request sent again has not.
+    overrules = held and seq is not None and all(pause.seq <= seq for pause in run.pauses)
+    if unchanged and not overrules:
         return
+    if held and not overrules:
+        raise Conflict("stale", "The undo was paused after you last looked. Read why, and send the run's seq.")
+    irreversible = tuple(step.key for step in standing if step.undo is None)
     turn.record(run, events.UndoRequested(reason, queue, irreversible))
+    for key in queue:
+        escalations.resolve(turn, run, "not_undone", key.removeprefix(UNDO_PREFIX))
     for key in irreversible:
         escalations.escalate(turn, run, "not_undone", key, "The agent gave no way to undo this step.")
 
@@ -27,7 +37,7 @@ def request_undo(turn: Turn, run: Run, reason: str, retry: bool = False) -> None
 def standing_effects(steps: list[Step]) -> list[Step]:
     """The done steps that nothing has reversed, newest first."""
     effects = [s for s in steps if s.state == "done" and s.tool and not s.is_undo and not s.undone]
-    return sorted(effects, key=lambda step: step.done_seq or 0, reverse=True)
+    return sorted(effects, key=lambda step: (step.acted_at, step.done_seq or 0), reverse=True)
 
 
 def _prepare(turn: Turn, run: Run, step: Step, retry: bool) -> str | None:
@@ -46,11 +56,16 @@ def _prepare(turn: Turn, run: Run, step: Step, retry: bool) -> str | None:
 
 
 def review(turn: Turn, run: Run, changed_keys: set[str]) -> None:
-    """An undo that will not happen goes on the owner's list, and one that has happened comes off."""
-    for key in sorted(key for key in changed_keys if key.startswith(UNDO_PREFIX)):
-        state, original = turn.step(run, key).state, key.removeprefix(UNDO_PREFIX)
-        if state in ("failed", "denied"):
-            verb = "failed" if state == "failed" else "was denied"
+    """What an undo has failed to reverse, or came too early for, goes on the owner's list."""
+    for step in (turn.step(run, key) for key in sorted(changed_keys) if run.undo_seq):
+        original = step.key.removeprefix(UNDO_PREFIX)
+        if step.is_undo and step.state in ("failed", "denied"):
+            verb = "failed" if step.state == "failed" else "was denied"
             escalations.escalate(turn, run, "not_undone", original, f"The undo of this step {verb}.")
-        elif state == "done":
+        elif step.is_undo and step.state == "done":
             escalations.resolve(turn, run, "not_undone", original)
+        elif (
+            standing_effects([step]) and (run.ending or run.stopped) and step.seq < run.undo_seq < (step.done_seq or 0)
+        ):
+            message = "This step turned out to be done after the undo was requested. Undo again to include it."
+            escalations.escalate(turn, run, "not_undone", original, message)

@@ -35,5 +35,6 @@ def wait(approval: Approval) -> Verdict:
 
 
 def go(step: Step) -> Verdict:
+    """For a step whose latest attempt is live."""
     details = {"args": step.args, "idempotency_key": step.idempotency_key, "instruction": step.instruction}
-    return Verdict("go", details)
+    return Verdict("go", {**details, "lease_seconds": step.attempts[-1].lease_seconds})

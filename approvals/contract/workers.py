@@ -34,7 +34,8 @@ def _can_move(run: Run) -> bool:
     if run.undoing:
         key = run.undo_queue[0]
         return key in run.undelivered or not (key in run.pending or key in run.unknown or key in run.leases)
-    return bool(run.undelivered) or not (run.pending or run.unknown or run.leases or run.open_children)
+    waits = run.pending or run.unknown or run.leases or run.open_children or run.awaited
+    return bool(run.undelivered or run.unconfirmed_edits) or not waits
 
 
 def claim(turn: Turn, run: Run, worker: str) -> bool:

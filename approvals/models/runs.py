@@ -26,6 +26,7 @@ class Run(Projection[state.Run]):
     COMPANIONS = (
         Companion("ancestry", "ancestors", lambda run: [{"ancestor_id": above} for above in run.ancestors]),
         Companion("guest_rows", "guests", lambda run: [{"person_id": name} for name in run.guests]),
+        Companion("waits", "awaited", lambda run: [asdict(awaited) for awaited in run.awaited]),
         Companion("owners", "ownerships", _ownership_rows),
         Companion("pause_points", "declared", lambda run: [{"tool": tool} for tool in run.declared.pause_points]),
         Companion(
@@ -62,6 +63,7 @@ class Run(Projection[state.Run]):
     pending = JsonText(dict[str, datetime])
     unknown = JsonText(tuple[str, ...])
     undelivered = JsonText(tuple[str, ...])
+    awaited = JsonText(tuple[state.Awaited, ...])
     children = models.PositiveIntegerField()
     open_children = models.PositiveIntegerField()
     escalations = JsonText(dict[str, str])
@@ -82,7 +84,7 @@ class Run(Projection[state.Run]):
     guests = JsonText(tuple[str, ...])
 
     unconfirmed_edits = JsonText(tuple[state.Edit, ...])
-    edited_seq = models.PositiveBigIntegerField()
+    last_edit = JsonText(state.Edit | None)
     credentials_due = models.BooleanField()
     hold_seq = models.PositiveBigIntegerField()
     hold_ended_at = models.DateTimeField(null=True)
@@ -130,6 +132,15 @@ class Ancestry(models.Model):
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="ancestry")
     ancestor = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="+")
+
+
+class OnceWait(models.Model):
+    """Lets the sweep find the runs that wait for another run's step, which cannot write to them itself."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="waits")
+    key = models.CharField(max_length=KEY_LENGTH)
+    first_run = models.CharField(max_length=36)
+    state = models.CharField(max_length=16)
 
 
 class Guest(models.Model):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from approvals.contract.fold import approvals, config, control, runs, sleeps, steps
+from approvals.contract.fold.marks import unpause
 from approvals.contract.state import Agent, Person, Portal, Run, Token
 from approvals.contract.world import World
 from audit.format import Draft
@@ -39,6 +40,8 @@ def fold(world: World, entry: Draft) -> None:
         world.put(runs.opened(name, entry))
     for fold_topic in _RUN_FOLDS:
         fold_topic(world, world.run(name), entry)
+    if (run := world.run(name)).pauses and not run.active:
+        unpause(world, run)  # no resume would reach it
     run = world.run(name)
     claimable = run.may_act and (run.lost or (run.released and run.unblocked))
     world.change(run, seq=entry.seq, claimable_since=(run.claimable_since or entry.time) if claimable else None)

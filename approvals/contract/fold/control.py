@@ -23,6 +23,9 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 seq=entry.seq,
             )
             world.change(run, pauses=(*_other_pauses(run, event.source), pause), hold_seq=entry.seq)
+            if run.stopped and (run.leases or run.children):
+                # An undo may be in flight in a tree that had stopped, so it has to be seen to stop again.
+                world.change(run, told_to_stop=True, stopped=not run.leases, frozen_seq=None)
         case events.PauseDelivered():
             world.change(run, told_to_stop=True, stopped_before=event.before)
         case events.RunStopped():
@@ -74,7 +77,8 @@ def _edit(world: World, run: Run, entry: Draft, event: events.RunEdited) -> None
         run,
         instructions=run.instructions if event.instruction is UNSET else (*run.instructions, event.instruction),
         unconfirmed_edits=(*run.unconfirmed_edits, edit),
-        edited_seq=entry.seq,
+        last_edit=edit,
+        undelivered=tuple(key for key in run.undelivered if key in run.undo_queue),  # it may never ask for them now
         revised_seq=entry.seq,
         **given(event, "plan", "context"),
     )

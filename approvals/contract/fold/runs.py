@@ -1,6 +1,6 @@
 from approvals.contract import events
 from approvals.contract.fold.marks import given, invite, unblock, unpause, worked_on
-from approvals.contract.state import Checkpoint, Escalation, Memo, Ownership, Run
+from approvals.contract.state import Awaited, Checkpoint, Escalation, Memo, Ownership, Run
 from approvals.contract.state.runs import Ending, topic
 from approvals.contract.world import World
 from audit.format import Draft
@@ -48,7 +48,11 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.RunFinished():
             _end(world, world.change(run, result=event.result), entry, event.outcome)
         case events.RunAborted():
-            _end(world, world.change(run, undo_queue=()), entry, "aborted")
+            _end(world, run, entry, "aborted")
+        case events.OnceAwaited(key=key, first_run=first_run, state=state):
+            world.change(run, awaited=(*_awaited_but(run, key), Awaited(key=key, first_run=first_run, state=state)))
+        case events.OnceMoved():
+            unblock(world, world.change(run, awaited=_awaited_but(run, event.key)), entry)
         case events.ChildOpened():
             world.change(run, children=run.children + 1, open_children=run.open_children + 1)
         case events.ChildUnblocked():
@@ -81,4 +85,11 @@ def fold(world: World, run: Run, entry: Draft) -> None:
 
 
 def _end(world: World, run: Run, entry: Draft, ending: Ending) -> None:
-    unpause(world, world.change(run, ending=ending, ended_at=entry.time, lost=False))
+    run = world.change(run, ending=ending, ended_at=entry.time, lost=False, awaited=())
+    # An undo outlives its run, and so does a pause that holds it up.
+    if not run.undo_queue or run.undoing:
+        unpause(world, run)
+
+
+def _awaited_but(run: Run, key: str) -> tuple[Awaited, ...]:
+    return tuple(awaited for awaited in run.awaited if awaited.key != key)

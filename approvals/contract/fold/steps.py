@@ -47,6 +47,8 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             worked_on(world, world.change(run, undelivered=without(run.undelivered, step.key)))
         case events.StepNewsDelivered():
             worked_on(world, world.change(run, undelivered=without(run.undelivered, event.key)))
+        case events.StepReassessed():
+            has_news(world, run, entry, event.key)
         case events.LeaseRenewed():
             step, attempt = _attempt(world, run, event.key, event.attempt)
             _amend(world, step, attempt, lease_expires_at=entry.time + timedelta(seconds=attempt.lease_seconds))
@@ -85,8 +87,9 @@ def summarise(world: World, step: Step) -> None:
         leases=_with(run.leases, key, live.lease_expires_at if live else None),
         pending=_with(run.pending, key, world.approval_of(step).due_at if step.stage == "waiting" else None),
         unknown=(*unknown, key) if state == "unknown" else unknown,
-        undo_queue=without(run.undo_queue, key) if state in ("done", "failed", "denied") else run.undo_queue,
     )
+    if step.is_undo and state in ("done", "failed", "denied"):
+        world.change(run, undo_queue=without(run.undo_queue, key), undelivered=without(run.undelivered, key))
 
 
 def _with(deadlines: dict[str, datetime], key: str, deadline: datetime | None) -> dict[str, datetime]:

@@ -19,6 +19,7 @@ from approvals.contract.state.config import (
 )
 from approvals.contract.state.record import Key, Record
 from approvals.contract.state.runs import (
+    Awaited,
     Checkpoint,
     Declaration,
     Edit,
@@ -51,6 +52,7 @@ __all__ = [
     "AgentSettings",
     "Approval",
     "Attempt",
+    "Awaited",
     "Away",
     "Budget",
     "Call",

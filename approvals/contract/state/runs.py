@@ -71,6 +71,14 @@ class Ownership(Struct, frozen=True, kw_only=True):
     votes: bool = True
 
 
+class Awaited(Struct, frozen=True, kw_only=True):
+    """A step of another run that holds a `once` key which this run asked for, and its state at the time."""
+
+    key: str
+    first_run: str
+    state: str
+
+
 class Edit(Struct, frozen=True, kw_only=True):
     seq: int
     by: str
@@ -112,6 +120,7 @@ class Run(Record, frozen=True, kw_only=True):
     pending: dict[str, datetime] = {}
     unknown: tuple[str, ...] = ()
     undelivered: tuple[str, ...] = ()  # steps with news that the agent has not yet asked for
+    awaited: tuple[Awaited, ...] = ()
     children: int = 0
     open_children: int = 0
     escalations: dict[str, str] = {}  # open ones: topic to id
@@ -132,7 +141,7 @@ class Run(Record, frozen=True, kw_only=True):
     guests: tuple[str, ...] = ()  # safety contacts and delegates, who may see the run
 
     unconfirmed_edits: tuple[Edit, ...] = ()
-    edited_seq: int = 0
+    last_edit: Edit | None = None
     credentials_due: bool = False
     hold_seq: int = 0  # the latest start or end of a hold
     hold_ended_at: datetime | None = None
@@ -162,6 +171,10 @@ class Run(Record, frozen=True, kw_only=True):
     @property
     def owner(self) -> str:
         return self.ownerships[-1].person
+
+    @property
+    def edited_seq(self) -> int:
+        return self.last_edit.seq if self.last_edit else 0
 
     @property
     def taken_over(self) -> bool:

@@ -120,6 +120,11 @@ class Step(Record, frozen=True, kw_only=True):
         return next((attempt for attempt in self.attempts if attempt.outcome is None), None)
 
     @property
+    def acted_at(self) -> datetime:
+        """When the attempt that had the effect was granted. Its report may have come much later."""
+        return next((attempt.granted_at for attempt in self.attempts if attempt.outcome == "done"), self.proposed_at)
+
+    @property
     def idempotency_key(self) -> str:
         return hashlib.sha256(f"{self.run}\n{self.key}".encode()).hexdigest()[:32]
 

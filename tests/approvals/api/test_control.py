@@ -154,6 +154,21 @@ class TestEdit:
         again = {run.ask("refund", REFUND, key=key)["approval"] for key in "ab"}
         assert again.isdisjoint({approved["approval"], pending["approval"]})
 
+    def test_sent_again_after_the_agent_confirmed_it_changes_nothing(self, team, run):
+        run.ask("refund", REFUND)
+        run.post("recheck", seq=team.owner.control(run, "edit", instruction="Ten more")["seq"])
+        held = run.ask("refund", REFUND)
+        assert team.owner.control(run, "edit", instruction="Ten more")["instructions"] == ["Ten more"]
+        assert run.ask("refund", REFUND) == held
+
+    def test_a_decided_step_that_an_edit_drops_does_not_keep_workers_busy(self, team, run):
+        team.owner.decide(run.ask("refund", REFUND, key="dropped"), "approve")
+        stop(team, run)
+        team.owner.control(run, "edit", instruction="Skip that one")
+        run.post("recheck", seq=team.owner.control(run, "resume")["seq"])
+        run.release(run.ask("refund", REFUND, key="other")["seq"])
+        assert team.agent.claim() is None
+
     def test_an_edit_of_a_plan_that_has_since_changed_is_refused(self, team, run):
         stop(team, run)
         seen = run.read()["seq"]
@@ -195,17 +210,23 @@ class TestProhibitedInterruption:
         run.report("fee", run.ask("fee"), "not_run")
         assert run.ask("fee")["verdict"] == "go"
 
-    @pytest.mark.parametrize("how", ["failed", "timed_out", "forced"])
+    @pytest.mark.parametrize("how", ["failed", "denied", "timed_out", "forced"])
     def test_closing_incomplete_escalates(self, team, run, clock, how):
         stop(team, run)
         if how == "failed":
             run.report("fee", run.ask("fee"), "failed")
+        elif how == "denied":
+            team.owner.decide(run.ask("fee", ask=True), "deny")
         elif how == "timed_out":
             clock(61)
         else:
             team.owner.control(run, "pause", force=True)
         assert (run.status, kinds(run)) == ("paused", ["interrupted"])
         assert run.ask("fee", key="late")["verdict"] == "paused"
+
+    def test_one_grant_cannot_open_several(self, team):
+        twins = [TRANSFER, {**TRANSFER, "name": "twin"}]
+        team.agent.post("/runs", 422, key="k", intent="x", prohibited_interruptions=twins)
 
     def test_it_never_opens_once_a_pause_is_requested(self, team):
         run = team.agent.open(prohibited_interruptions=[TRANSFER], pause_points=["email"])
@@ -288,6 +309,77 @@ class TestUndo:
         team.owner.control(run, "undo", retry=True)
         run.report("undo:second", self.undo(run, "second"))
         assert run.escalations() == []
+
+    def test_sent_again_it_does_not_overrule_a_later_pause_and_nor_does_an_abort(self, team, run):
+        stop(team, run)
+        seen = run.read()["seq"]
+        team.owner.control(run, "undo", seq=seen)
+        team.admin.post("/pause", reason="Incident")
+        team.owner.control(run, "undo")
+        team.owner.control(run, "undo", seq=seen)
+        team.agent.control(run, "abort")
+        assert self.undo(run, "second")["verdict"] == "paused"
+        team.owner.control(run, "undo", seq=run.read()["seq"])
+        assert self.undo(run, "second")["verdict"] == "go"
+
+    def test_after_a_takeover_only_that_person_may_ask_for_it(self, team, run):
+        team.owner.control(run, "takeover")
+        team.backup.control(run, "undo", 403)
+
+    def test_an_effect_reported_late_goes_on_the_owners_list_and_keeps_its_place_in_the_order(self, team, ledger):
+        run = team.agent.open()
+        doubtful = run.ask("first")
+        run.report("first", doubtful, "unknown")
+        run.act(ledger, "second", undo={"tool": "un-second"})
+        seen = team.owner.control(run, "abort")["seq"]
+        team.owner.control(run, "undo")
+        run.report("first", doubtful, undo={"tool": "un-first"})
+
+        assert kinds(run) == ["not_undone"]
+        team.owner.control(run, "undo", 409, seq=seen)
+        assert (team.owner.control(run, "undo")["undo_queue"], kinds(run)) == (["undo:second", "undo:first"], [])
+
+    def test_a_pause_waits_for_an_undo_in_flight_below_it(self, team, ledger):
+        root = team.agent.open()
+        child = root.child()
+        child.act(ledger, "first", undo={"tool": "un-first"})
+        stop(team, root)
+        child.post("heartbeat")
+        team.owner.control(child, "undo")
+        granted = self.undo(child, "first")
+
+        assert team.backup.control(root, "pause")["unacknowledged"] == [child.id]
+        assert root.status == "pausing"
+        child.report("undo:first", granted)
+        assert root.status == "paused"
+
+    def test_pausing_an_ended_root_reaches_an_undo_below_it(self, team, ledger):
+        root = team.agent.open()
+        child = root.child()
+        child.act(ledger, "first", undo={"tool": "un-first"})
+        team.owner.control(root, "abort")
+        team.owner.control(child, "undo")
+        team.owner.control(root, "pause")
+        assert self.undo(child, "first")["verdict"] == "paused"
+        team.owner.control(child, "resume")
+        assert self.undo(child, "first")["verdict"] == "go"
+
+    def test_a_run_with_nothing_left_to_do_keeps_no_pause(self, team, run):
+        team.owner.control(run, "abort")
+        team.owner.control(run, "undo")
+        run.report("undo:second", self.undo(run, "second"))
+        granted = self.undo(run, "first")
+        team.admin.post("/pause", reason="Incident")
+        run.report("undo:first", granted, "failed")
+        assert run.read()["pauses"] == []
+
+    def test_failing_again_is_told_again(self, team, run):
+        team.owner.control(run, "abort")
+        for _ in range(2):
+            team.owner.control(run, "undo", retry=True)
+            run.report("undo:second", self.undo(run, "second"), "failed")
+            [told] = run.escalations()
+            team.owner.post(f"/escalations/{told['id']}/acknowledge", reason="Seen")
 
     def test_a_worker_that_dies_during_it_is_replaced(self, team, run, clock):
         team.owner.control(run, "abort")

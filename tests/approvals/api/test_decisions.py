@@ -56,7 +56,9 @@ def test_a_loosened_policy_releases_nothing_that_is_pending(team, run):
 
 def test_a_tightened_policy_withdraws_a_pending_approval(team, run):
     held = run.ask("refund", REFUND)
+    run.release(held["seq"])
     team.set_rules(default="deny")
+    assert team.agent.claim()["id"] == run.id
     assert run.ask("refund", REFUND)["verdict"] == "denied"
     assert team.owner.decide(held, "approve", 409)["approval_status"] == "withdrawn"
 
@@ -115,6 +117,14 @@ def test_a_steer_below_the_threshold_still_needs_its_authors_standing(team, run)
     team.backup.decide(run.ask("refund", REFUND), "steer", args={"amount": 90})
     team.configure(backups=[])
     assert run.ask("refund", REFUND)["verdict"] == "wait"
+
+
+def test_an_approver_whom_the_rule_no_longer_names_cannot_steer_round_it(team, run):
+    team.set_rules({**LARGE_REFUND, "approvers": [team.name("backup")]})
+    held = run.ask("refund", REFUND)
+    team.set_rules({**LARGE_REFUND, "approvers": [team.name("outsider")]})
+    team.backup.decide(held, "steer", args={"amount": 90})
+    team.outsider.decide(run.ask("refund", REFUND), "approve")
 
 
 def test_nobody_votes_on_what_was_requested_for_them(team):

@@ -57,7 +57,7 @@ def test_free_text_may_hold_nul(team):
         (STEP % '{"amount":NaN}', "NaN"),
         (STEP % '{"amount":1e999}', "out of range"),
         (STEP % '{"amount":1e-99999999999999999999}', "out of range"),
-        (STEP % ('{"amount":%s}' % ("9" * 5000)), "too many digits"),
+        (STEP % ('{"amount":%s}' % ("-" + "9" * 4300)), "too many digits"),
         (STEP % '{"text":"\\ud800"}', "lone surrogate"),
         (STEP % '{"\\udc00":1}', "lone surrogate"),
         (STEP % ('{"a":%s}' % ("[" * 63 + "]" * 63)), "64 levels"),

@@ -194,6 +194,22 @@ class TestOnce:
         run.report("refund", granted)
         assert self.ask(other)["verdict"] == "done"
 
+    @pytest.mark.parametrize("move", ["denied", "aborted"])
+    def test_a_released_run_waits_for_the_holder_and_is_offered_when_it_moves(self, team, run, move):
+        held, other = self.ask(run), team.agent.open()
+        other.release(self.ask(other)["seq"])
+        assert team.agent.claim() is None
+        team.owner.decide(held, "deny") if move == "denied" else team.owner.control(run, "abort")
+        assert team.agent.claim()["id"] == other.id
+        assert self.ask(other)["verdict"] == ("denied" if move == "denied" else "wait")
+
+    def test_a_step_proposed_earlier_without_once_still_yields_to_the_effect(self, team, run):
+        team.owner.decide(run.ask("refund", REFUND), "approve")
+        other = team.agent.open()
+        team.owner.decide(self.ask(other), "approve")
+        other.report("refund", self.ask(other))
+        assert run.ask("refund", REFUND)["verdict"] == "done"
+
     def test_another_agent_has_keys_of_its_own(self, team, run):
         run.ask("email", once="agent")
         assert team.subagent().open().ask("email", once="agent")["verdict"] == "go"

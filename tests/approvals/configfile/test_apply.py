@@ -98,6 +98,12 @@ def test_a_mistake_names_its_line_and_cause_and_changes_nothing(old, new, line, 
     assert not Entry.objects.exists()
 
 
+def test_json_may_escape_any_character():
+    name = "big \N{MONEY WITH WINGS} \\ud83d\\udcb8"
+    config = {"agents": [{"name": "a", "owner": "b", "policy": {"rules": [{"name": name, "then": "ask"}]}}]}
+    assert configfile.read(json.dumps(config).encode()).configuration.agents["a"].policy.rules[0].name == name
+
+
 def test_an_owner_can_be_deactivated_but_cannot_lose_the_approver_role():
     apply(CLEAN)
     with pytest.raises(CommandError, match=r"line 1: .*owns the agent refund-bot"):

@@ -94,6 +94,7 @@ class Portal(RuleBasedStateMachine):
         self.seen_paused = set()
         self.aborted = set()
         self.undo_requested = {}
+        self.undo_waiting = {}
         self.credits_owed = Counter()
         self.set_policy("usual", True)
 
@@ -377,8 +378,20 @@ class Portal(RuleBasedStateMachine):
     @rule(index=any_index, retry=st.booleans())
     def request_undo(self, index, retry):
         run = self.run(index)
-        note = lambda _: self.undo_requested.update({run.id: next(self.counter)})  # noqa: E731
-        self.send(OWNER, run, partial(undo.request_undo, reason="Put it back", retry=retry), note)
+        asked_at = next(self.counter)
+
+        def note(_):
+            # Sent again while its undos wait, it is still the request that was made back then.
+            was_waiting = self.undo_waiting.get(run.id)
+            self.undo_requested[run.id] = max(
+                self.undo_requested.get(run.id, 0), asked_at if was_waiting else next(self.counter)
+            )
+
+        def command(turn, current):
+            self.undo_waiting[run.id] = bool(current.undo_queue) and not current.undoing
+            undo.request_undo(turn, current, "Put it back", retry, seq=run.seq)
+
+        self.send(OWNER, run, command, note)
 
     @rule(policy=st.sampled_from(["usual", *POLICIES]), may_refund=st.sampled_from([True, True, False]))
     def set_policy(self, policy, may_refund):
@@ -464,11 +477,13 @@ class Portal(RuleBasedStateMachine):
     def no_run_is_stuck_with_nobody_told(self):
         for run in self.memory.all(state.Run):
             a_person_must_resume = run.pauses and run.frozen_seq and not run.undoing
-            awaits_children = (run.open_children and not run.ending) or (run.stopped and not run.frozen_seq)
+            awaits_another_run = (
+                run.awaited or (run.open_children and not run.ending) or (run.stopped and not run.frozen_seq)
+            )
             calls_for_help = any(
                 not topic.startswith(("not_undone", "interrupted", "not_stopping")) for topic in run.escalations
             )
-            assert not run.active or run.due_at or calls_for_help or a_person_must_resume or awaits_children
+            assert not run.active or run.due_at or calls_for_help or a_person_must_resume or awaits_another_run
             assert all(f"unknown_outcome:{key}" in run.escalations for key in run.unknown)
 
     @invariant()
