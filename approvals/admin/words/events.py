@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 from django.utils.safestring import SafeString
 from msgspec import UNSET
 
-from approvals.admin.words import rules
-from approvals.admin.words.runs import pause_scope
+from approvals.admin.words import rules, sleeps
+from approvals.admin.words.runs import escalation_text, pause_scope
 from approvals.admin.words.text import code, codes, counted, listing, say, visible
-from approvals.admin.words.times import when
+from approvals.admin.words.times import duration, when
 from approvals.admin.words.values import brief, call
 from approvals.contract import events as ev
 
@@ -40,7 +40,10 @@ def _given(event: ev.Event, **names: str) -> list[str]:
 def _configured_person(e: ev.PersonConfigured, a: About) -> SafeString:
     if not e.settings.active:
         return say("deactivated {}.", a.name)
-    return say("set the roles of {} to {}.", a.name, listing(e.settings.roles))
+    notify, away = e.settings.notify, e.settings.away
+    told = say(" Notified by {}.", listing(destination.label for destination in notify)) if notify else ""
+    gone = say(" Away until {}, with {} as delegate.", when(away.until), away.delegate) if away else ""
+    return say("configured {}, with the roles {}.{}{}", a.name, listing(e.settings.roles), told, gone)
 
 
 def _checkpointed(e: ev.RunCheckpointed, a: About) -> SafeString:
@@ -88,10 +91,43 @@ def _undo_requested(e: ev.UndoRequested, a: About) -> SafeString:
     return say("asked to undo {}, newest first.{}", counted(len(e.queue), "effect"), left)
 
 
+def _escalated(e: ev.EscalationRaised, a: About) -> SafeString:
+    return say("told {}: {}", listing(e.recipients or ["nobody"]), escalation_text(e))
+
+
+def _notified(e: ev.NotificationQueued | ev.NobodyToNotify) -> SafeString:
+    people = listing([*e.people, *(say("{} (standing in)", name) for name in e.stand_ins)] or ["nobody"])
+    return say("the {} for {}", "request" if e.about == "approval" else "escalation", people)
+
+
+def _queued(e: ev.NotificationQueued, a: About) -> SafeString:
+    return say("queued word of {}, to {}.", _notified(e), counted(len(e.destinations), "destination"))
+
+
+def _sleep_requested(e: ev.SleepRequested, a: About) -> SafeString:
+    sentence = "asked for the sleep {}, of at most {}: “{}”"
+    return say(sentence, code(e.key), duration(e.terms.max_seconds), visible(e.terms.reason, 300))
+
+
+def _sleep_ended(e: ev.SleepEnded, a: About) -> SafeString:
+    if e.woken_by == "person":
+        return say("woke the run from the sleep {}.", code(e.key))
+    return say("ended the sleep {}: {}.", code(e.key), sleeps.sleep_ending(e.woken_by))
+
+
+def _signalled(e: ev.SignalReceived, a: About) -> SafeString:
+    return say("sent the signal {}{}.", code(e.name), "" if e.data is None else say(", with {}", brief(e.data)))
+
+
+def _extended(e: ev.BudgetExtended, a: About) -> SafeString:
+    return say("extended this run's dormancy budget by {}.", sleeps.amount(e.count or None, e.seconds or None))
+
+
 _CLOSED = {
     "completed": "all of its steps are done",
     "never_started": "its first step did not run",
     "failed": "one of its steps failed",
+    "denied": "its next step was denied",
     "unknown": "the outcome of one of its steps is unknown",
     "timed_out": "its time ran out",
     "forced": "it was cut by force",
@@ -123,6 +159,9 @@ _on(ev.ChildEnded, lambda e, a: say("noted that a run under this one ended as {}
 _on(ev.StepProposed, _proposed)
 _on(ev.StepReopened, lambda e, a: say("reopened {} for another try.", code(e.key)))
 _on(ev.StepDeduplicated, lambda e, a: say("did not repeat {}: another run has that step already.", code(e.key)))
+_on(ev.OnceAwaited, lambda e, a: say("must wait for another run, which holds the once key {}.", code(e.key)))
+_on(ev.OnceMoved, lambda e, a: say("noted that the other run's step {} has moved on.", code(e.key)))
+_on(ev.StepReassessed, lambda e, a: say("found that the new configuration denies {}. {}", code(e.key), e.denial))
 _on(ev.StepDenied, lambda e, a: say("denied {}. {}", code(e.key), e.denial.reason))
 _on(
     ev.StepGranted,
@@ -160,14 +199,15 @@ _on(ev.InterruptionOpened, lambda e, a: say("opened the prohibited interruption 
 _on(ev.InterruptionAdvanced, lambda e, a: say("noted that “{}” has got as far as {}.", e.name, code(e.keys[-1])))
 _on(ev.InterruptionClosed, lambda e, a: say("closed the prohibited interruption “{}”: {}.", e.name, _CLOSED[e.how]))
 _on(ev.UndoRequested, _undo_requested)
-_on(
-    ev.EscalationRaised,
-    lambda e, a: say(
-        "told {}{}: {}",
-        listing(e.recipients or ["nobody"]),
-        say(" about {}", code(e.subject)) if e.subject else "",
-        e.message,
-    ),
-)
+_on(ev.EscalationRaised, _escalated)
 _on(ev.EscalationAcknowledged, lambda e, a: say("acknowledged an escalation."))
 _on(ev.EscalationResolved, lambda e, a: say("closed an escalation that no longer needs anyone."))
+_on(ev.NotificationQueued, _queued)
+_on(ev.NobodyToNotify, lambda e, a: say("had nowhere to send word of {}, so only the portal shows it.", _notified(e)))
+
+_on(ev.SleepRequested, _sleep_requested)
+_on(ev.SleepStarted, lambda e, a: say("began the sleep {}, until {} at the latest.", code(e.key), when(e.wake_by)))
+_on(ev.SleepRefused, lambda e, a: say("refused the sleep {}, which the dormancy budget does not cover.", code(e.key)))
+_on(ev.SleepEnded, _sleep_ended)
+_on(ev.SignalReceived, _signalled)
+_on(ev.BudgetExtended, _extended)

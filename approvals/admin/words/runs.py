@@ -2,9 +2,19 @@
 
 from django.utils.safestring import SafeString
 
-from approvals.admin.words.text import code, codes, counted, joined, say
+from approvals.admin.words.text import code, codes, counted, joined, say, visible
 from approvals.admin.words.times import relative, when
-from approvals.contract.state import Run
+from approvals.contract.events import EscalationRaised
+from approvals.contract.state import Escalation, Run
+
+# These say that all is well, which nobody knows of a run that is lost.
+HIDDEN_BY_LOSS = ("running", "waiting", "dormant")
+
+
+def states(run: Run) -> list[str]:
+    if not run.lost:
+        return [run.status]
+    return ["lost"] if run.status in HIDDEN_BY_LOSS else [run.status, "lost"]
 
 
 def status_sentence(run: Run) -> SafeString:
@@ -14,8 +24,11 @@ def status_sentence(run: Run) -> SafeString:
         parts.append(say("It is undoing {}." if run.undoing else "A pause holds up the undo of {}.", queued))
     if run.unknown:
         parts.append(say("Nobody knows whether {} took effect.", codes(run.unknown, "or")))
+    if run.dormancy and run.pauses:
+        parts.append(say("It is also asleep, until {} at the latest.", when(run.dormancy.wake_by)))
     if run.lost:
-        parts.append(say("The agent has gone silent, and is taken to be lost."))
+        silence = "has not come back from its sleep" if run.not_back and not run.dormancy else "has gone silent"
+        parts.append(say("The agent {}, and is taken to be lost.", silence))
     if run.unconfirmed_edits and not run.ending:
         parts.append(say("The agent must confirm a person's edit before it acts again."))
     return joined(parts)
@@ -31,10 +44,19 @@ def _status(run: Run) -> SafeString:
     if run.status == "pausing":
         late = "a run below it has not stopped yet" if run.stopped else "has not stopped yet"
         return say("{} was asked to pause, and {}.", run.agent, late)
+    if run.dormancy and run.lost:
+        return say("{} promised heartbeats while it slept, and they have stopped.", run.agent)
+    if run.dormancy:
+        return say("{} is asleep on purpose, until {} at the latest.", run.agent, when(run.dormancy.wake_by))
     if run.pending:
         return say("{} is waiting for a person to decide on {}.", run.agent, codes(run.pending))
     if run.leases:
         return say("{} is carrying out {}.", run.agent, codes(run.leases))
+    if run.awaited:
+        keys = codes(awaited.key for awaited in run.awaited)
+        return say("{} is waiting for another run, which holds the once key {}.", run.agent, keys)
+    if run.not_back and not run.lost:
+        return say("{} has woken, and has not been in contact since.", run.agent)
     if run.released:
         waits_for = "can go on as soon as a worker takes it" if run.unblocked else "no worker has it now"
         return say("{} has put this run down, and {}.", run.agent, waits_for)
@@ -50,6 +72,14 @@ def why_not_stopped(run: Run) -> SafeString:
     if not reasons:
         reasons.append(say("It has not been told yet: it learns at its next pause point or heartbeat."))
     return joined(reasons)
+
+
+def escalation_text(escalation: Escalation | EscalationRaised, limit: int | None = None) -> SafeString:
+    """An obligation's subject is only a hash; any other is the key of a step or a sleep."""
+    message = visible(escalation.message, limit)
+    if escalation.subject and escalation.kind != "obligation":
+        return say("{} {}", code(escalation.subject), message)
+    return message
 
 
 def pause_scope(source: str, stream: str) -> SafeString:
