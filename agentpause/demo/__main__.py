@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from urllib.error import HTTPError
 
-from agentpause.demo import payouts, refunds
+from agentpause.demo import payouts, refunds, restock
 from agentpause.demo.ledger import Ledger
 from agentpause.demo.rest import Agent
 
@@ -35,6 +35,8 @@ def main() -> None:
     jobs = [
         partial(refunds.take_tickets, refund_bot),
         partial(refund_bot.work, refunds.support),
+        partial(restock.place_orders, agents["restock-bot"]),
+        partial(agents["restock-bot"].work, restock.restock),
         partial(payouts.schedule_payouts, payout_bot),
         partial(payout_bot.work, partial(payouts.payout, subagent=transfer_bot)),
         *(partial(transfer_bot.work, payouts.pay_region) for _ in payouts.REGIONS),

@@ -24,3 +24,8 @@ agents:
     requires_parent: true
     tools: [debit, credit, reverse_debit, reverse_credit, "email.*"]
     policy: {default: allow}
+  - name: restock-bot
+    owner: support-lead
+    tools: ["email.*"]
+    dormancy: {max_count: 2}
+    policy: {default: allow}

@@ -100,6 +100,13 @@ class Run:
             else:
                 raise Held(self.state["seq"] if verdict["verdict"] == "recheck" else verdict["seq"])
 
+    def sleep(self, key: str, **terms: Any) -> Json:
+        """Returns the verdict `awake`. Until then, no process needs to hold the run."""
+        verdict: Json = self.post("sleep", key=key, **terms)
+        if verdict["verdict"] != "awake":
+            raise Held(verdict["seq"])
+        return verdict
+
     def _execute(self, tool: str, go: Json, undo: str) -> Json:
         # The arguments are the portal's: a person may have steered them.
         args = go["args"]

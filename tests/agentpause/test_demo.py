@@ -59,3 +59,19 @@ def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(dem
     eventually(lambda: children[0].read()["undo_queue"] == [], 60)
     reversals = demo.ledger("reverse_credit", "reverse_debit")
     assert [(tool, args["amount"]) for tool, args in reversals[:2]] == [("reverse_credit", 7), ("reverse_debit", 7)]
+
+
+def test_the_sleeper_spends_its_budget_sleeps_again_once_extended_and_takes_a_signal(demo):
+    owner = demo.owner
+    run = Run(owner, eventually(lambda: owner.get("/runs", agent="restock-bot")["results"])[0]["id"])
+    while eventually(lambda: (status := run.status) in ("dormant", "paused") and status) == "dormant":
+        if dormancy := run.read()["dormancy"]:
+            owner.control(run, "wake", key=dormancy["key"])
+    assert "budget_spent" in [told["kind"] for told in run.escalations()]
+
+    owner.control(run, "budget", key="one more", count=1)
+    owner.control(run, "resume")
+    eventually(lambda: run.status == "dormant")
+    owner.control(run, "signals", key="reply", name="supplier-replied")
+    assert eventually(lambda: run.read()["result"]) == "The supplier replied. Emails sent to them: 3."
+    eventually(lambda: any("spent its dormancy budget" in mail.read_text() for mail in demo.home.glob("emails/*")))

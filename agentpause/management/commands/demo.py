@@ -25,9 +25,11 @@ The agentpause demo is ready at {url}
      Its ledger is printed below, and another request follows each decision.
   2. Runs: payout-bot's subagents are moving money. Pause "Pay the suppliers", and
      see each transfer finish first. Then edit a plan, resume, abort or undo.
+  3. Runs: restock-bot sleeps while it waits for a supplier. Wake it, send it the signal
+     supplier-replied, or let it spend its budget of two sleeps.
 
 finance-lead, auditor and admin have the same password. API docs: {url}/api/v1/docs
-Home: {home} (deleted when you press Ctrl-C)
+Home: {home} holds the ledger and the emails, and is deleted when you press Ctrl-C.
 """
 
 
