@@ -54,9 +54,10 @@ def _database() -> dict[str, Any]:
 # Views run in fixed pools of threads, so connections that stay open stay few.
 DATABASES = {"default": {**_database(), "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
-_email = env.email_url_config(env.str("EMAIL_URL", "") or "consolemail://")
-if "EMAIL_BACKEND" not in _email:
+_email_url = env.str("EMAIL_URL", "") or "consolemail://"
+if _email_url.partition("://")[0] not in env.EMAIL_SCHEMES:
     raise ImproperlyConfigured("AGENTPAUSE_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://")
+_email = env.email_url_config(_email_url)
 globals().update({name: value for name, value in _email.items() if name.startswith("EMAIL_") and value})
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "agentpause@localhost")

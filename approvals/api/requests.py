@@ -24,6 +24,7 @@ from approvals.api.fields import (
 )
 from approvals.contract import events, state
 from approvals.contract.dormancy import SleepRequest
+from approvals.contract.obligations import MAX_OBLIGATIONS
 from approvals.contract.pauses import PauseOrder
 from approvals.contract.runs import Opening
 from approvals.contract.state.runs import Status
@@ -32,7 +33,6 @@ from approvals.contract.state.steps import ApprovalStatus
 from approvals.contract.steps import StepRequest
 
 MAX_WAIT_SECONDS = 60
-MAX_OBLIGATIONS = 100
 
 
 def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -10,9 +10,13 @@ from approvals.contract.state import Obligation, Run
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
 
+MAX_OBLIGATIONS = 100
 
-def require_delegates(world: World, promised: Sequence[Obligation]) -> None:
+
+def require_valid(world: World, promised: Sequence[Obligation]) -> None:
     for index, obligation in enumerate(promised):
+        if any(earlier.what == obligation.what for earlier in promised[:index]):
+            raise Invalid(f"obligations.{index}.what", "An obligation is known by this, and another says the same.")
         if obligation.delegate and not authority.active(world, [obligation.delegate]):
             raise Invalid(f"obligations.{index}.delegate", "A delegate must be an active person.")
 
@@ -24,11 +28,13 @@ def require_covered(world: World, run: Run, promised: Sequence[Obligation], wake
         delegates = authority.active(world, filter(None, [obligation.delegate]))
         return obligation.due is not None and obligation.due < wake_by and not delegates
 
-    require_delegates(world, promised)
+    require_valid(world, promised)
     for index, obligation in enumerate(promised):
         if abandoned(obligation):
             raise Invalid(f"obligations.{index}.delegate", "This is due before the run wakes, so it needs a delegate.")
     restated = {obligation.what for obligation in promised}
+    if len(restated | {obligation.what for obligation in run.obligations}) > MAX_OBLIGATIONS:
+        raise Invalid("obligations", f"A run has at most {MAX_OBLIGATIONS}. Close some with a checkpoint.")
     for obligation in run.obligations:
         if obligation.what not in restated and abandoned(obligation):
             raise Invalid(

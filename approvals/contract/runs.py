@@ -91,7 +91,7 @@ def checkpoint(turn: Turn, run: Run, checkpointed: events.RunCheckpointed) -> No
         raise RunEnded(run.ending)
     if run.unconfirmed_edits:
         raise Conflict("edit_unconfirmed", "A person edited this run. Read the edit and confirm it with a recheck.")
-    obligations.require_delegates(turn.world, checkpointed.obligations or ())
+    obligations.require_valid(turn.world, checkpointed.obligations or ())
     turn.record(run, checkpointed)
 
 

@@ -80,6 +80,8 @@ def test_commands_started_together_on_a_new_home_all_work_and_keep_it_private(ow
     [
         ("AGENTPAUSE_DATABASE_URL", "mysql://localhost/x", "must start with postgres://"),
         ("AGENTPAUSE_DATABASE_URL", "postgres://nobody@127.0.0.1:{port}/x", "the database is unavailable"),
+        ("AGENTPAUSE_EMAIL_URL", "mail.example.com", "must start with smtp://"),
+        ("AGENTPAUSE_PUBLIC_URL", "portal.example.com", "must look like"),
         ("AGENTPAUSE_TIME_ZONE", "Mars/Olympus", "Mars/Olympus"),
     ],
 )
@@ -97,7 +99,7 @@ def test_a_port_in_use_gets_a_message(portal):
 def test_the_worker_is_restarted_if_it_dies_and_does_not_outlive_the_server(own_portal):
     team = Team(own_portal.start())
     server = own_portal.process.pid
-    first_cluster = eventually(lambda: len(found := children_of(server)) >= 6 and found)
+    first_cluster = eventually(lambda: len(found := children_of(server)) >= 11 and found)
     os.kill(first_cluster[0], signal.SIGKILL)
 
     team.configure(escalation={"expire": 1})

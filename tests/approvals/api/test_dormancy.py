@@ -215,6 +215,7 @@ class TestObligations:
             run.sleep(contact, expect=422, obligations=[later, soon])["errors"][0]["field"] == "obligations.1.delegate"
         )
         run.sleep(contact, expect=422, obligations=[{**soon, "delegate": "nobody"}])
+        run.sleep(contact, expect=422, obligations=[later, {**later, "delegate": contact}])
 
         run.post("checkpoint", key="promised", obligations=[soon])
         assert "Reply" in run.sleep(contact, expect=422, obligations=[])["detail"]

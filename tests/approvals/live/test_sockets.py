@@ -33,7 +33,7 @@ def test_a_runs_socket_catches_up_from_a_seq_and_then_follows(live_team, socket_
     run = live_team.agent.open()
     held = run.ask("refund", REFUND)
     with socket_to(f"/ws/runs/{run.id}?after=1", live_team.owner) as socket:
-        lines = [receive(socket), receive(socket)]
+        lines = [receive(socket) for _ in range(held["seq"] - 1)]
         live_team.owner.decide(held, "approve")
         lines.append(receive(socket))
     assert lines == run.journal()[1:]
