@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from approvals import access
-from approvals.admin.needs import needs_for
+from approvals.admin.needs import needs_for, sleepers_minded_by
 from approvals.admin.pages import caller_of
 from approvals.contract.state import Person
 from approvals.contract.world import World
@@ -25,7 +25,7 @@ def links(request: HttpRequest, world: World) -> list[Link]:
     """The first is where the person lands."""
     caller, waiting = caller_of(request), needs_for(request).count
     person = world.get(Person, caller.name)
-    has_inbox = person.is_approver or person.is_administrator or waiting > 0
+    has_inbox = person.is_approver or person.is_administrator or waiting > 0 or sleepers_minded_by(caller).exists()
     has_agents = person.is_administrator or access.visible_agents(world, caller).exists()
     jobs = [
         ("Decide", "Inbox", "inbox", "inbox", has_inbox),
@@ -33,6 +33,13 @@ def links(request: HttpRequest, world: World) -> list[Link]:
         ("Oversee", "Agents", "smart_toy", "agents", has_agents),
         ("Review", "Decisions", "fact_check", "decisions", True),
         ("Review", "Journal", "history", "audit_entry_changelist", request.user.has_perm("audit.view_entry")),
+        (
+            "Configure",
+            "Notifications",
+            "notifications",
+            "notifications",
+            request.user.has_perm("approvals.view_person"),
+        ),
     ]
     found = []
     for group, label, icon, name, shown in jobs:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -10,7 +11,7 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.pages import caller_of
 from approvals.admin.worlds import world_around
-from approvals.contract import escalations
+from approvals.contract import escalations, notices
 from approvals.contract.state import Approval, Escalation, Run, Step
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
@@ -29,10 +30,13 @@ class Needs:
     voted: list[Request]
     unknown: list[tuple[Step, Run]]
     escalations: list[tuple[Escalation, Run]]
+    obligations: list[tuple[Escalation, Run]]
+    standing_in: list[Request]  # those of someone away, on which this person has no vote
 
     @property
     def count(self) -> int:
-        return len(self.requests) + len(self.unknown) + len(self.escalations)
+        escalated = len(self.escalations) + len(self.obligations)
+        return len(self.requests) + len(self.unknown) + escalated + len(self.standing_in)
 
 
 def needs_for(request: HttpRequest) -> Needs:
@@ -45,7 +49,11 @@ def needs_for(request: HttpRequest) -> Needs:
 
 def needs_of(caller: Caller) -> Needs:
     reader = stored_world()
-    approvals = records(access.addressed_approvals(caller).order_by("expires_at", "token"))
+    absent = [Caller.person(name) for name in _stands_in_for(reader, caller)]
+    addressed = access.addressed_approvals(caller)
+    for person in absent:
+        addressed |= access.addressed_approvals(person) & access.visible_approvals(reader, caller)
+    approvals = records(addressed.order_by("expires_at", "token"))
     told = records(access.addressed_escalations(reader, caller).order_by("raised_at"))
     # Every unknown step has an escalation until it is settled, and those are far fewer than steps.
     doubts = access.visible_escalations(reader, caller).filter(kind="unknown_outcome").exclude(status="resolved")
@@ -58,11 +66,13 @@ def needs_of(caller: Caller) -> Needs:
     for step in steps:
         world.put(step)
 
-    mine = [
-        Request(approval, world.run(approval.run), told_next(world, approval))
-        for approval in approvals
-        if not access.why_not_decide(world, caller, approval)
-    ]
+    mine, theirs = [], []
+    for approval in approvals:
+        request = Request(approval, world.run(approval.run), told_next(world, approval))
+        if not access.why_not_decide(world, caller, approval):
+            mine.append(request)
+        elif any(p.name not in approval.voters and not access.why_not_decide(world, p, approval) for p in absent):
+            theirs.append(request)
     unknown = [
         (step, world.run(step.run))
         for step in steps
@@ -70,12 +80,29 @@ def needs_of(caller: Caller) -> Needs:
     ]
     listed = {("unanswered", request.run.id, request.approval.key) for request in mine}
     listed |= {("unknown_outcome", step.run, step.key) for step, _ in unknown}
+    rest = [(e, world.run(e.run)) for e in told if (e.kind, e.run, e.subject) not in listed]
     return Needs(
         requests=[request for request in mine if caller.name not in request.approval.voters],
         voted=[request for request in mine if caller.name in request.approval.voters],
         unknown=unknown,
-        escalations=[(e, world.run(e.run)) for e in told if (e.kind, e.run, e.subject) not in listed],
+        escalations=[(e, run) for e, run in rest if e.kind != "obligation"],
+        obligations=[(e, run) for e, run in rest if e.kind == "obligation"],
+        standing_in=theirs,
     )
+
+
+def _stands_in_for(world: World, caller: Caller) -> list[str]:
+    now = timezone.now()
+    # The column is JSON text, where "not away" is the word null and not SQL's NULL.
+    away = records(models.Person.objects.filter(away__startswith="{").exclude(username=caller.name))
+    for person in away:
+        world.put(person)
+    return [p.username for p in away if caller.name in notices.standing_in_for(world, [p.username], now)]
+
+
+def sleepers_minded_by(caller: Caller) -> QuerySet[models.Run]:
+    """The sleeping runs whose safety contact they are. These ask nothing of them, and so are not counted."""
+    return models.Run.objects.filter(status="dormant", safety_contact=caller.name)
 
 
 def told_next(world: World, approval: Approval) -> list[str]:

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from unfold.sites import UnfoldAdminSite
 
 from approvals import access
-from approvals.admin import navigation, urls
+from approvals.admin import health, navigation, urls
 from approvals.admin.forms.accounts import SignInForm
 from approvals.admin.pages import caller_of
 from approvals.models.store import stored_world
@@ -26,6 +26,7 @@ class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
             context["links"] = navigation.links(request, world)
             context["portal_pause"] = world.portal().pause
             context["administers"] = access.is_administrator(world, caller_of(request))
+            context["health"] = health.check(administers=context["administers"])
             # A refresh in the background must leave flash messages for the page that the person opens next.
             context["refreshing"] = "X-Refresh" in request.headers
         return context

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from django import template
 from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Page
+from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from approvals.admin.words import rules, runs, text, timeline, times, values
+from approvals.admin.words import rules, runs, sleeps, text, timeline, times, values
+from approvals.contract.state import Away, Person
 from audit import jsontext
 from audit.models import Entry
 
@@ -31,7 +33,18 @@ register.filter("effect", rules.effect)
 register.filter("status_sentence", runs.status_sentence)
 register.filter("why_not_stopped", runs.why_not_stopped)
 register.filter("pause_scope", runs.pause_scope)
+register.filter("states", runs.states)
+register.filter("escalation_text", runs.escalation_text)
+register.filter("sleep_type", sleeps.sleep_type)
+register.filter("sleep_ending", sleeps.sleep_ending)
+register.filter("budget_sentence", sleeps.budget_sentence)
 register.filter("lines", timeline.lines)
+
+
+@register.filter
+def absence(person: Person) -> Away | None:
+    """One whose date has passed stays in the settings, and means nothing."""
+    return person.away if person.away and timezone.now() < person.away.until else None
 
 
 @register.filter

@@ -21,10 +21,10 @@ def browser(skip_unless_ci):
 
 @pytest.fixture
 def sign_in(browser):
-    """Gives a page at the owner's inbox. The test fails on a console error, a dialog or a request to elsewhere."""
+    """Gives a page at someone's inbox. The test fails on a console error, a dialog or a request to elsewhere."""
     contexts, faults = [], []
 
-    def open_page(team, *, sockets=True, outage=False, **options):
+    def open_page(team, who="owner", *, sockets=True, outage=False, **options):
         url = team.portal.url
         contexts.append(browser.new_context(base_url=f"{url}/admin/", **options))
         page = contexts[-1].new_page()
@@ -41,8 +41,8 @@ def sign_in(browser):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith((url, "data:")) or faults.append(request.url))
         page.goto("")
-        page.get_by_label("Username").fill(team.name("owner"))
-        page.get_by_label("Password").fill(team.password_for("owner"))
+        page.get_by_label("Username").fill(team.name(who))
+        page.get_by_label("Password").fill(team.password_for(who))
         page.get_by_role("button", name="Sign in").click()
         page.wait_for_url("**/inbox/")
         return page

@@ -20,7 +20,7 @@ class Control(ReasonedForm):
     label: ClassVar[str]
     icon: ClassVar[str]
     button: ClassVar[str]
-    done: ClassVar[str]
+    done: str
     tone: ClassVar[str] = "primary"
 
     def __init__(self, data: Any, caller: Caller, run: Run) -> None:

@@ -55,7 +55,7 @@ class Edit(Control, Seen):
     def moot(run: Run) -> str | None:
         if run.ending:
             return ENDED
-        return None if edits.is_editable(run) else "Only a run that has stopped can be edited. Pause it first."
+        return None if edits.is_editable(run) else "Only a run that is paused, asleep or waiting can be edited."
 
     def act(self) -> None:
         data = self.cleaned_data

@@ -5,10 +5,9 @@ from django import forms
 
 from approvals import models
 from approvals.actions import control
-from approvals.admin.forms.base import digest
 from approvals.admin.forms.controls import Control
+from approvals.admin.forms.pauses import Seen
 from approvals.contract import undo
-from approvals.contract.refusals import Conflict
 from approvals.contract.state import Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.models.store import stored_world
@@ -20,12 +19,8 @@ class UndoPlan:
     irreversible: list[Step]
     failed: list[Step]
 
-    @property
-    def fingerprint(self) -> str:
-        return digest([step.key for step in (*self.queue, *self.irreversible)])
 
-
-class Undo(Control):
+class Undo(Control, Seen):
     verb, label, icon, tone = "undo", "Undo", "undo", "danger"
     button, done = "Undo these effects", "You queued the undo. The agent carries it out, newest first."
     presets = ("It should not have happened", "The task was cancelled")
@@ -49,6 +44,5 @@ class Undo(Control):
         )
 
     def act(self) -> None:
-        if self.data.get("shown") != self.plan.fingerprint:
-            raise Conflict("stale", "The run's effects changed after you last looked. Read the list again.")
-        control.request_undo(self.caller, self.run.id, self.why, self.cleaned_data["retry"])
+        data = self.cleaned_data
+        control.request_undo(self.caller, self.run.id, self.why, data["retry"], seq=data["seq"])

@@ -5,6 +5,7 @@ from django.shortcuts import redirect
 
 from approvals import access, models
 from approvals.access import Caller
+from approvals.admin import reach
 from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
 from approvals.admin.pages import paged, posted, show
 from approvals.contract.state import Agent, Portal
@@ -24,7 +25,7 @@ def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     world = stored_world()
     agent = access.agent_for(world, caller, name)
     why_not = access.why_not_for_agent(world, caller, agent, "resume" if agent.pause else "pause")
-    return show(request, "agent", agent.name, agent=agent, why_not=why_not)
+    return show(request, "agent", agent.name, agent=agent, why_not=why_not, routes=reach.routes([agent])[0])
 
 
 def switch(request: HttpRequest, caller: Caller, resuming: bool, name: str | None = None) -> HttpResponse:

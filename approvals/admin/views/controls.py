@@ -1,5 +1,7 @@
 """Each control has a page that says what it will do. None is live, so what is sent is what the person saw."""
 
+from collections.abc import Iterable
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,24 +12,35 @@ from approvals.actions.reads import read_run
 from approvals.admin.forms.controls import Abort, Control, Pause, Reassign, Resume, TakeOver
 from approvals.admin.forms.edit import Edit
 from approvals.admin.forms.settle import Settle
+from approvals.admin.forms.sleeps import ExtendBudget, SendSignal, Wake
 from approvals.admin.forms.steer import changes
 from approvals.admin.forms.undo import Undo
 from approvals.admin.pages import posted, show
+from approvals.admin.rest import Rest
 from approvals.contract.refusals import NotFound
+from approvals.contract.state import Run
+from approvals.contract.world import World
 
 CONTROLS: tuple[type[Control], ...] = (Pause, Resume, Edit, Undo, TakeOver, Reassign, Abort)
+SLEEP_CONTROLS: tuple[type[Control], ...] = (Wake, SendSignal, ExtendBudget)
+
+
+def buttons(
+    world: World, caller: Caller, run: Run, kinds: Iterable[type[Control]]
+) -> list[tuple[str, str, str, str | None]]:
+    return [(kind.verb, kind.label, kind.icon, kind.why_not(world, caller, run)) for kind in kinds]
 
 
 def control(request: HttpRequest, caller: Caller, run_id: str, kind: type[Control]) -> HttpResponse:
     world, run = read_run(caller, run_id)
     form = kind(posted(request), caller, run)
     if form.submit():
-        messages.success(request, kind.done)
+        messages.success(request, form.done)
         return redirect("admin:run", run.id)
     if form.is_bound:
         world, run = read_run(caller, run_id)
-    why_not = kind.why_not(world, caller, run)
-    return show(request, f"controls/{kind.verb}", kind.label, form.status, form=form, run=run, why_not=why_not)
+    context = {"form": form, "run": run, "rest": Rest.of(world, run), "why_not": kind.why_not(world, caller, run)}
+    return show(request, f"controls/{kind.verb}", kind.label, form.status, **context)
 
 
 def step_page(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:

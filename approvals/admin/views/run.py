@@ -12,7 +12,8 @@ from approvals.access import Caller
 from approvals.actions.reads import read_run
 from approvals.admin.pages import paged, show
 from approvals.admin.progress import Progress
-from approvals.admin.views.controls import CONTROLS
+from approvals.admin.rest import Rest
+from approvals.admin.views.controls import CONTROLS, SLEEP_CONTROLS, buttons
 from approvals.admin.words.timeline import lines
 from approvals.contract.state import Run
 from approvals.contract.state.steps import UNDO_PREFIX
@@ -23,6 +24,7 @@ from audit import journal
 _ENTRIES = 40
 _STEPS = 20
 _RUNS = 100
+_SLEEPS = 10
 
 
 class Permissions(NamedTuple):
@@ -35,20 +37,24 @@ class Permissions(NamedTuple):
 def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     world, run = read_run(caller, run_id)
     seen = access.visible_runs(world, caller).filter(root=run.root)
-    controls = [(kind.verb, kind.label, kind.icon, kind.why_not(world, caller, run)) for kind in CONTROLS]
+    escalations = records(models.Escalation.objects.filter(run=run.id, status="open").order_by("raised_at")[:_STEPS])
+    holders = access.visible_runs(world, caller).filter(id__in=[awaited.first_run for awaited in run.awaited])
     return show(
         request,
         "run",
         f"Run of {run.agent}",
         run=run,
-        controls=controls,
+        controls=buttons(world, caller, run, CONTROLS),
         progress=Progress.now(run),
-        escalations=models.Escalation.objects.filter(run=run.id, status="open").order_by("raised_at")[:_STEPS],
+        escalations=escalations,
+        alarming=any(escalation.kind != "obligation" for escalation in escalations),
+        open_to_me=set(holders.values_list("id", flat=True)),
         pause_points=models.PausePoint.objects.filter(run=run.id),
         interruptions=models.ProhibitedInterruption.objects.filter(run=run.id),
         owners=models.Ownership.objects.filter(run=run.id).reverse(),
         backups=world.agent(run.agent).settings.backups,
         permissions=[_permissions(world, above) for above in world.lineage(run)],
+        **_dormancy(request, world, caller, run),
         **_unstopped(run, seen),
         **_tree(run, seen),
         **_ledger(request, run),
@@ -60,6 +66,18 @@ def _permissions(world: World, run: Run) -> Permissions:
     now = world.agent(run.agent).settings.tools
     removed = [tool for tool in run.agent_tools if tool not in now]
     return Permissions(run, now, removed, [tool for tool in now if tool not in run.agent_tools])
+
+
+def _dormancy(request: HttpRequest, world: World, caller: Caller, run: Run) -> dict[str, Any]:
+    rest = Rest.of(world, run)
+    shown = [sleep.key for sleep in (rest.present, rest.refused) if sleep]
+    past = models.Sleep.objects.filter(run=run.id).exclude(key__in=shown).order_by("-seq")
+    return {
+        "rest": rest,
+        "sleep_controls": buttons(world, caller, run, SLEEP_CONTROLS),
+        "kept_signals": list(run.signals.values()),
+        "past_sleeps": paged(request, past, _SLEEPS, "sleeps"),
+    }
 
 
 def _unstopped(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
@@ -102,4 +120,5 @@ def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:
     until = min(int(asked), run.seq) if asked.isdecimal() and len(asked) < 19 else run.seq
     after = max(until - _ENTRIES, 0)
     entries = journal.read(run.stream, after).filter(seq__lte=until).reverse()
-    return {"lines": lines(entries), "older": after, "newer": until + _ENTRIES if until < run.seq else None}
+    worth_reading = [line for line in lines(entries) if not line.bookkeeping]
+    return {"lines": worth_reading, "older": after, "newer": until + _ENTRIES if until < run.seq else None}

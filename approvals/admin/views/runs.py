@@ -6,6 +6,7 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions import deadlines
 from approvals.admin.pages import paged, show
+from approvals.admin.words.runs import HIDDEN_BY_LOSS
 from approvals.contract.state.runs import Status
 from approvals.models.store import records, stored_world
 
@@ -24,6 +25,8 @@ def run_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     else:
         for name, value in chosen.items():
             rows = rows.filter(lost=value == "lost") if name == "liveness" else rows.filter(**{name: value})
+        if chosen.get("status") in HIDDEN_BY_LOSS and "liveness" not in chosen:
+            rows = rows.filter(lost=False)
     page = paged(request, rows.order_by("-opened_at", "id"), 50)
     filters = [(name, values, chosen.get(name)) for name, values in choices.items()]
     return show(request, "runs", "Runs", page=page, runs=records(page), filters=filters, filtered=bool(chosen))

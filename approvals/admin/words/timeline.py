@@ -14,6 +14,7 @@ from approvals.models.replay import event_of
 from audit.models import Entry
 
 FREEZES = (events.RunPaused.TYPE, events.RunStopped.TYPE)
+_CLIENTS_OWN = "agentpause:"  # the memos in which the client keeps its place
 
 
 class Line(NamedTuple):
@@ -23,6 +24,7 @@ class Line(NamedTuple):
     instruction: str | None
     token: str | None
     child: str | None
+    bookkeeping: bool
 
     @property
     def run(self) -> str | None:
@@ -48,4 +50,5 @@ def _line(entry: Entry, event: events.Event, keys: dict[str, str]) -> Line:
     sentence = say("<b>{}</b> {}", actor, SENTENCES[entry.type](event, about))
     reason = getattr(event.proposal if isinstance(event, events.StepProposed) else event, "reason", None)
     instruction = getattr(event, "instruction", None) or None
-    return Line(entry, sentence, reason, instruction, token, getattr(event, "child", None))
+    bookkeeping = isinstance(event, events.MemoStored) and event.key.startswith(_CLIENTS_OWN)
+    return Line(entry, sentence, reason, instruction, token, getattr(event, "child", None), bookkeeping)

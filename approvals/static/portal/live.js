@@ -3,6 +3,7 @@
 
 import { morph } from "./morph.js";
 
+const CHANGING_MS = 1500; // for a page marked data-changing, which awaits what no socket announces
 const POLL_MS = 5000;
 const QUIET_MS = 30000; // relative times and the sidebar's count move without any message
 const ACCESS_WITHDRAWN = 4403;
@@ -33,7 +34,8 @@ function report() {
 
 function schedule() {
   clearTimeout(timer);
-  timer = setTimeout(refresh, connected && !trouble ? QUIET_MS : POLL_MS);
+  const usual = connected && !trouble ? QUIET_MS : POLL_MS;
+  timer = setTimeout(refresh, !trouble && document.querySelector("[data-changing]") ? CHANGING_MS : usual);
 }
 
 async function load() {

@@ -18,8 +18,8 @@ def open_link(link):
     [
         ("owner", "inbox/", ["inbox/", "runs/", "agents/", "decisions/"]),
         ("outsider", "inbox/", ["inbox/", "runs/", "decisions/"]),
-        ("auditor", "runs/", ["runs/", "agents/", "decisions/", "audit/entry/"]),
-        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "decisions/", "audit/entry/"]),
+        ("auditor", "runs/", ["runs/", "agents/", "decisions/", "audit/entry/", "notifications/"]),
+        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "decisions/", "audit/entry/", "notifications/"]),
     ],
 )
 def test_each_role_lands_on_its_own_jobs(team, who, landing, sidebar):

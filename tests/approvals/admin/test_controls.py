@@ -96,3 +96,19 @@ def test_undo_shows_its_order_first_and_refuses_if_the_list_has_changed(team, vi
     assert "Their undo failed" in again.text
     again.send(reason="Try again", retry="on")
     assert run.read()["undo_queue"] == ["undo:hotel", "undo:flight"]
+
+
+def test_only_someone_who_has_seen_the_pause_on_an_undo_overrules_it(team, visit, ledger):
+    run = team.agent.open()
+    run.act(ledger, "flight", undo={"tool": "cancel_flight", "args": {}})
+    team.owner.control(run, "abort")
+    form = visit("owner").run(run, "undo/")
+    form.send(reason="Cancelled")
+    team.backup.control(run, "pause", reason="Keep the flight")
+    form.send(reason="Cancelled")
+    assert run.ask("cancel_flight", key="undo:flight")["verdict"] != "go"
+
+    informed = visit("owner").run(run, "undo/")
+    assert all(words in informed.text for words in ("Keep the flight", "overrules it"))
+    informed.send(reason="It must go")
+    assert run.ask("cancel_flight", key="undo:flight")["verdict"] == "go"

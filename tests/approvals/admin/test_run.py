@@ -108,3 +108,21 @@ def test_every_page_of_a_run_is_hidden_from_outsiders(team, visit, below):
 @pytest.mark.parametrize("below", ["entries/0/", f"entries/{2**70}/", f"steps/{2**70}/", "steps/1/"])
 def test_what_a_run_does_not_have_is_not_found(team, visit, below):
     assert visit("owner").run(team.agent.open(), below).status == 404
+
+
+def test_a_run_says_which_run_holds_the_once_key_that_it_waits_for(team, visit):
+    first, second = team.agent.open(), team.agent.open()
+    for run in (first, second):
+        run.ask("email", once="agent")
+    page = visit("owner").run(second)
+    assert "is waiting for another run, which holds the once key email" in page.text
+    assert f"runs/{first.id}/" in page.links
+
+
+def test_the_clients_own_memos_are_only_in_the_raw_entries(team, visit):
+    run = team.agent.open()
+    run.post("memos", key="quote", value=7)
+    run.post("memos", key="agentpause:child:1", value=8)
+    page = visit("owner").run(run)
+    assert ("remembered 7 as quote" in page.text, "agentpause:child" in page.text) == (True, False)
+    assert "agentpause:child:1" in visit("owner").run(run, f"entries/{run.read()['seq']}/").text

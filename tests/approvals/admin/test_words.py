@@ -70,6 +70,13 @@ def test_no_page_lets_an_agents_text_act_or_hide(team, visit, ledger):
     run.child(intent=x, key=x).ask(x)
     team.agent.control(run, "pause", reason=x, force=True)
     run.ask(x + "n", nested)
+    sleeper, contact = team.agent.open(intent=x), team.name("owner")
+    terms = {"reason": x, "resume_condition": x, "signal": x, "notes": nested}
+    sleeper.sleep(contact, x, **terms)
+    for key, name in ((x, x), (x + "k", x + "k")):
+        sleeper.post("signals", key=key, name=name, data=nested)
+    sleeper.sleep(contact, x + "2", obligations=[{"what": x, "delegate": contact}], **terms)
+    team.agent.open(intent=x).sleep(contact, x, max_seconds=10**8, **terms)
     team.set_person("owner", roles=["approver", "auditor"])
 
     owner, queue, seen = visit("owner"), ["inbox/"], set()
@@ -81,7 +88,20 @@ def test_no_page_lets_an_agents_text_act_or_hide(team, visit, ledger):
             assert (page.status, "marquee" in page.tags) == (200, False), path
             assert not set("\u202e\u200b\x00") & set(page.html), path
             queue += page.links
-    for part in ("approvals/", "escalations/", "/steps/", "/entries/", "/freezes/", "/edit/", "/undo/", "audit/"):
+    for part in (
+        "approvals/",
+        "escalations/",
+        "/steps/",
+        "/entries/",
+        "/freezes/",
+        "/edit/",
+        "/undo/",
+        "/wake/",
+        "/signal/",
+        "/extend/",
+        "audit/",
+        "/deliveries/",
+    ):
         assert any(part in path for path in seen), part
 
     said = owner.request(held).send("deny", reason="No")

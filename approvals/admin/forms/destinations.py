@@ -1,0 +1,81 @@
+"""Adding and removing the places that notifications go to."""
+
+from typing import Any
+
+from django import forms
+
+from approvals import models
+from approvals.access import Caller
+from approvals.actions import configuration
+from approvals.actions.configuration import Holder
+from approvals.admin.forms.base import ReasonedForm
+from approvals.contract.state import Destination
+from approvals.notify import destinations
+
+
+class _Unechoed(forms.TextInput):
+    """A URL is a secret, so not even a refused form carries it back."""
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class AddDestination(ReasonedForm):
+    presets = ("On call", "The team's channel", "Replacing another destination")
+    secret = ""
+
+    kind = forms.ChoiceField(
+        label="Send by",
+        widget=forms.RadioSelect,
+        initial="email",
+        choices=[
+            ("email", "Email"),
+            ("apprise", "Apprise URL: Slack, Teams, PagerDuty and others"),
+            ("webhook", "Standard Webhook, signed with a secret made for it"),
+        ],
+    )
+    target = forms.CharField(
+        label="Email address or URL",
+        max_length=2000,
+        widget=_Unechoed({"class": "mono", "autocomplete": "off", "spellcheck": "false", "autocapitalize": "none"}),
+        help_text="Such as ada@example.com, slack://TOKEN_A/TOKEN_B/TOKEN_C or https://example.com/hooks/agentpause. "
+        "A URL is never shown again, even if this form is refused.",
+    )
+    arguments = forms.BooleanField(
+        required=False,
+        label="Include arguments",
+        help_text="A step's arguments and an agent's questions may be private, and are otherwise left out.",
+    )
+
+    def __init__(self, data: Any, caller: Caller, holder: Holder, name: str, present: tuple[Destination, ...]) -> None:
+        super().__init__(data)
+        self.caller, self.holder, self.name, self.present = caller, holder, name, present
+
+    def act(self) -> None:
+        kind, target = self.cleaned_data["kind"], self.cleaned_data["target"]
+        secret = destinations.new_secret() if kind == "webhook" else ""
+        try:
+            destination, address = destinations.make(kind, target, secret, arguments=self.cleaned_data["arguments"])
+        except ValueError as error:
+            self.add_error("target", str(error))
+            return
+        if address and target in self.why:
+            self.data = {**self.data.dict(), "reason": ""}  # type: ignore[attr-defined]
+            self.add_error("reason", "Leave the URL out of the reason, which goes in the journal.")
+        elif secret and models.Address.objects.filter(id__in=[d.id for d in self.present], url=target).exists():
+            # Each sending makes a new secret, so reloading the page would otherwise add the webhook twice.
+            self.add_error("target", "This webhook is there already. For a new secret, remove it and add it again.")
+        else:
+            configuration.add_destination(self.caller, self.holder, self.name, destination, address, self.why)
+            self.secret = secret
+
+
+class RemoveDestination(ReasonedForm):
+    presets = ("No longer used", "It does not work", "Its secret has leaked")
+
+    def __init__(self, data: Any, caller: Caller, holder: Holder, name: str, destination: Destination) -> None:
+        super().__init__(data)
+        self.caller, self.holder, self.name, self.destination = caller, holder, name, destination
+
+    def act(self) -> None:
+        configuration.remove_destination(self.caller, self.holder, self.name, self.destination.id, self.why)

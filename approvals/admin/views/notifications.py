@@ -1,0 +1,102 @@
+"""Destinations and deliveries. Administrators change them, and auditors read them."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Case, Value, When
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.debug import sensitive_post_parameters
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions import outbox
+from approvals.actions.configuration import Holder
+from approvals.admin import reach
+from approvals.admin.forms.destinations import AddDestination, RemoveDestination
+from approvals.admin.pages import paged, posted, show
+from approvals.contract.refusals import Forbidden, NotFound
+from approvals.contract.state import Agent, Person
+from approvals.models.store import records, stored_world
+
+_ROWS = 25
+
+
+def _shared(request: HttpRequest, caller: Caller) -> dict[str, Any]:
+    if not request.user.has_perm("approvals.view_person"):
+        raise Forbidden("Only administrators and auditors may see where notifications go.")
+    administers = access.is_administrator(stored_world(), caller)
+    return {
+        "why_not": None if administers else "Only an administrator may change these.",
+        "under_way": reach.under_way().exists(),
+    }
+
+
+def _named(request: HttpRequest, field: str) -> str:
+    """PostgreSQL raises on NUL instead of finding nothing."""
+    return request.POST.get(field, "").replace("\x00", "")
+
+
+def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
+    shared = _shared(request, caller)
+    if request.method == "POST":
+        outbox.send_test(caller, _named(request, "test"))
+        return redirect(request.get_full_path())
+    active = records(models.Person.objects.filter(is_active=True).order_by("username"))
+    people = paged(request, active, _ROWS, "people")
+    agents = paged(request, records(models.Agent.objects.order_by("name")), _ROWS, "agents")
+    return show(
+        request,
+        "notifications/destinations",
+        "Notifications",
+        people=people,
+        agents=agents,
+        people_routes=list(zip(people, reach.routes(list(people)), strict=True)),
+        agent_routes=list(zip(agents, reach.routes(list(agents)), strict=True)),
+        unreachable=[person.username for person in active if not person.all_destinations],
+        **shared,
+    )
+
+
+def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
+    shared = _shared(request, caller)
+    if request.method == "POST":
+        outbox.send_again(caller, _named(request, "again"))
+        messages.success(request, "It is queued again, unless it has arrived meanwhile.")
+        return redirect(request.get_full_path())
+    failures_first = Case(When(error="", then=Value(1)), default=Value(0))
+    page = paged(request, models.Delivery.objects.order_by(failures_first, "-created_at", "id"), 2 * _ROWS)
+    return show(request, "notifications/deliveries", "Deliveries", page=page, **shared)
+
+
+def _holder(caller: Caller, holder: Holder, name: str) -> Person | Agent:
+    world = stored_world()
+    access.require_administrator(world, caller)
+    found = world.find(Person, name) if holder == "person" else world.find(Agent, name)
+    if found is None:
+        raise NotFound(holder)
+    return found
+
+
+@sensitive_post_parameters()
+def add(request: HttpRequest, caller: Caller, holder: Holder, name: str) -> HttpResponse:
+    form = AddDestination(posted(request), caller, holder, name, _holder(caller, holder, name).settings.notify)
+    if not form.submit():
+        return show(request, "notifications/add", "Add a destination", form.status, form=form)
+    if form.secret:
+        # In this answer and nowhere else: a redirect would have to keep it in a cookie or the session.
+        return show(request, "notifications/secret", "Copy the webhook's secret", form=form)
+    messages.success(request, f"You added a destination for {name}. Send a test to see that it works.")
+    return redirect("admin:notifications")
+
+
+def remove(request: HttpRequest, caller: Caller, holder: Holder, name: str) -> HttpResponse:
+    held = _holder(caller, holder, name).settings.notify
+    destination = next((d for d in held if d.id == request.GET.get("destination")), None)
+    if destination is None:
+        raise NotFound("destination")
+    form = RemoveDestination(posted(request), caller, holder, name, destination)
+    if form.submit():
+        messages.success(request, f"You removed a destination of {name}.")
+        return redirect("admin:notifications")
+    return show(request, "notifications/remove", "Remove a destination", form.status, form=form)
