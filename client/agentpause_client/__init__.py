@@ -2,6 +2,7 @@
 
 from agentpause_client.agent import Agent
 from agentpause_client.declarations import ProhibitedInterruption
+from agentpause_client.dormancy import Waking
 from agentpause_client.edits import Edit
 from agentpause_client.errors import (
     AgentPauseError,
@@ -16,7 +17,8 @@ from agentpause_client.errors import (
     Unavailable,
     UsageError,
 )
-from agentpause_client.holds import Aborted, Busy, Edited, Hold, OutcomeUnknown, Paused, PendingApproval
+from agentpause_client.holds import Aborted, Busy, Dormant, Edited, Hold, OutcomeUnknown, Paused, PendingApproval
+from agentpause_client.obligations import Obligation
 from agentpause_client.outcomes import Outcome
 from agentpause_client.runs import AsyncRun, Run
 from agentpause_client.scope import Step, current_step
@@ -32,10 +34,12 @@ __all__ = [
     "AsyncTool",
     "Busy",
     "Denied",
+    "Dormant",
     "Edit",
     "Edited",
     "Hold",
     "NotJson",
+    "Obligation",
     "Outcome",
     "OutcomeUnknown",
     "Paused",
@@ -53,5 +57,6 @@ __all__ = [
     "Tool",
     "Unavailable",
     "UsageError",
+    "Waking",
     "current_step",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack, overload
 from urllib.parse import urlsplit
 
-from agentpause_client import resuming
+from agentpause_client import resuming, signals
 from agentpause_client.blocks import RunBlock
 from agentpause_client.declarations import Declaration
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
@@ -101,6 +101,14 @@ class Agent:
     async def aresume(self, held: Hold | str, *, wait: Wait = False) -> Any:
         """`resume` for async callers."""
         return await self._resume(ASYNCIO, held, wait)
+
+    def signal(self, run_id: str, name: str, data: Any = None, *, key: str | None = None) -> bool:
+        """End the run's sleep that waits for this name. False if none does yet: the next one then ends at once."""
+        return run_blocking(signals.send(self._link.portal, BLOCKING, run_id, name, data, key))
+
+    async def asignal(self, run_id: str, name: str, data: Any = None, *, key: str | None = None) -> bool:
+        """`signal` for async callers."""
+        return await signals.send(self._link.portal, ASYNCIO, run_id, name, data, key)
 
     def work(self, *, concurrency: int = 4, name: str | None = None, stop: threading.Event | None = None) -> None:
         """Resume this agent's runs as they become able to move, until `stop` is set or, without one, a signal comes."""

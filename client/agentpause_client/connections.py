@@ -13,6 +13,8 @@ class Connections:
         self._options: dict[str, Any] = {
             "base_url": f"{url}/api/v1",
             "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            # Loading the trusted certificates takes tens of milliseconds, which would stall each new event loop.
+            "verify": httpx2.create_ssl_context(),
             # Long-polls must never leave a report waiting for a connection.
             "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4),
         }

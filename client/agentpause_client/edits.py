@@ -46,7 +46,10 @@ def require_unchanged(execution: Execution, record: Json) -> None:
     if record["open_interruptions"] or execution.ended:
         return
     require_delivered(execution, record["edits"])
-    differs = not all(same(record[name], execution.record[name]) for name in ("plan", "context", "instructions"))
+    # A checkpoint by another branch changes the portal's copy and this one at different moments.
+    in_step = not execution.under_way["checkpoint"] and record["seq"] >= execution.checkpointed_seq
+    compared = ("plan", "context", "instructions") if in_step else ("instructions",)
+    differs = not all(same(record[name], execution.record[name]) for name in compared)
     if differs or set(record["undo_queue"]) - set(execution.record["undo_queue"]):
         raise _edited(execution)
 

@@ -1,7 +1,9 @@
 """One pass of one process through a run, from the top."""
 
+import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,13 +28,18 @@ def run_path(run_id: str) -> str:
     return f"/runs/{quote(run_id, safe='')}"
 
 
+def _heartbeat_seconds(record: Json) -> int:
+    """A sleep may promise heartbeats more often than its run does."""
+    promised = record["dormancy"] and record["dormancy"]["heartbeat_seconds"]
+    return int(min(record["heartbeat_seconds"], promised or math.inf))
+
+
 @dataclass(eq=False)
 class Shift:
     """What a run shares with the children that it executes in this process."""
 
     draining: threading.Event = field(default_factory=threading.Event)
     release_delay: float = 0  # applies only if nothing progresses
-    asks_for_every_step: bool = False
     progressed: bool = False
     held: bool = False
 
@@ -55,13 +62,14 @@ class Execution:
         self.id: str = record["id"]
         self.seq: int = record["seq"]
         self.path = run_path(self.id)
-        self.pulse = Pulse(self.path, record["heartbeat_seconds"])
+        self.pulse = Pulse(self.path, _heartbeat_seconds(record))
         self.journal = Journal()
         self.strand = drivers.strand()
         self.unread: set[str] = set()  # what a person has just edited and the user's code has not looked at
         self.result: Any = None
         self.closed = False
-        self.active = 0
+        self.under_way: Counter[str] = Counter()  # calls by the user's code, by kind
+        self.checkpointed_seq = 0
         self.holds: dict[str, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
         self.divergence: ReplayDiverged | None = None
         self._names: set[str] = set()
@@ -70,6 +78,11 @@ class Execution:
     @property
     def ended(self) -> bool:
         return self.record["status"] in ENDINGS
+
+    @property
+    def active(self) -> bool:
+        with self._lock:
+            return self.under_way.total() > 0
 
     def lineage(self) -> Iterator["Execution"]:
         yield self
@@ -85,6 +98,7 @@ class Execution:
     async def read(self, driver: Driver, **query: Any) -> Json:
         record = await self.link.portal.get(driver, self.path, **query)
         self._saw(record["seq"])
+        self.pulse.interval = _heartbeat_seconds(record)
         return record
 
     @contextmanager
@@ -101,7 +115,7 @@ class Execution:
                 )
             self._names.add(name)
             self.holds.pop(name, None)
-            self.active += 1
+            self.under_way[kind] += 1
         try:
             yield
         except ReplayDiverged as divergence:
@@ -116,7 +130,7 @@ class Execution:
             raise
         finally:
             with self._lock:
-                self.active -= 1
+                self.under_way[kind] -= 1
 
     def forget_call(self, kind: str, key: str) -> None:
         """The call left nothing in the journal, so it may be made again."""

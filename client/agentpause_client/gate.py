@@ -13,10 +13,6 @@ from agentpause_client.scope import Step
 from agentpause_client.values import Json
 from agentpause_client.waiting import Waiter
 
-# What happens in another run does not wake a long-poll on this one.
-OTHER_RUN_POLL_SECONDS = 1
-OUTAGE_POLL_SECONDS = 1
-
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
@@ -34,39 +30,31 @@ class Proposal:
 
 async def claim(execution: Execution, driver: Driver, proposal: Proposal, waiter: Waiter) -> Step | Json:
     """A step to execute now, whose lease is kept until `report`; or the verdict `done`, `failed` or `denied`."""
-    held = None
     while True:
         await waiting.stop_if_leaving(execution, driver, proposal.key)
         attempt = uuid.uuid4().hex
         try:
-            verdict = await _ask(execution, driver, proposal, attempt)
-        except Unavailable:
-            if held is None:
-                raise
-            await waiter.sit_out(held, execution.seq, at_most=OUTAGE_POLL_SECONDS)
-            continue
-        if verdict is None:
-            continue
-        match verdict["verdict"]:
-            case "go":
-                lease = proposal.lease_seconds or execution.link.usual_lease
-                execution.link.keeper.hold_lease(execution.pulse, attempt, lease)
-                granted = verdict["idempotency_key"], verdict["args"], verdict["instruction"]
-                return Step(execution.id, proposal.key, attempt, *granted)
-            case "done" | "failed" | "denied":
-                return verdict
-            case "recheck":
-                await rechecks.recheck(execution, driver, verdict)
-            case _:
-                at_most = OTHER_RUN_POLL_SECONDS if "first_run" in verdict else waiting.POLL_SECONDS
-                held = _hold(execution, proposal.key, verdict)
-                await waiter.sit_out(held, verdict["seq"], at_most)
+            if (verdict := await _ask(execution, driver, proposal, attempt)) is None:
+                continue
+            match verdict["verdict"]:
+                case "go":
+                    execution.link.keeper.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
+                    granted = verdict["idempotency_key"], verdict["args"], verdict["instruction"]
+                    return Step(execution.id, proposal.key, attempt, *granted)
+                case "done" | "failed" | "denied":
+                    return verdict
+                case "recheck":
+                    await rechecks.recheck(execution, driver, verdict)
+                case _:
+                    await waiter.sit_out(await _hold(execution, driver, proposal.key, verdict), verdict["seq"])
+        except Unavailable as outage:
+            await waiter.outlast(outage)
 
 
 async def report(
     execution: Execution, driver: Driver, step: Step, outcome: str, *, retry: bool = True, **details: Any
-) -> bool:
-    """Whether the portal has the report. If not, the keeper goes on sending it."""
+) -> Json | None:
+    """The step's `state` and `result` after the report. With None, the keeper goes on sending it."""
     body = {"key": step.key, "attempt": step.attempt, "outcome": outcome, **details}
     try:
         return await execution.link.keeper.send(driver, f"{execution.path}/results", body, retry=retry)
@@ -77,16 +65,11 @@ async def report(
 async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt: str) -> Json | None:
     """The verdict, or None if the step must be asked for afresh."""
     link = execution.link
-    lease = proposal.lease_seconds or link.usual_lease
     given = {name: value for name, value in vars(proposal).items() if value is not None and value is not False}
     not_run = {"key": proposal.key, "attempt": attempt, "outcome": "not_run"}
     try:
-        reply = await execution.post(driver, "steps", {**given, "attempt": attempt, "lease_seconds": lease})
-    except Refused as refusal:
-        # A grant does not say how long its lease is, so the client names a length, and finds one that is allowed.
-        if "lease_seconds" in refusal.fields and not proposal.lease_seconds and lease > 1:
-            link.usual_lease = min(link.usual_lease, lease // 2)
-            return None
+        reply = await execution.post(driver, "steps", {**given, "attempt": attempt})
+    except Refused:
         raise
     except BaseException:
         # The portal may have granted it, and would otherwise come to doubt a step that never began.
@@ -104,21 +87,16 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
     return verdict
 
 
-def _hold(execution: Execution, key: str, verdict: Json) -> Hold:
+async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -> Hold:
     run = execution.id
     match verdict["verdict"]:
         case "wait":
             rules = ", ".join(verdict["rules"])
             message = f"Step {key!r} waits for a person ({rules}). Resume the run once they decide, or pass wait=."
             return PendingApproval(message, run=run, key=key, approval=verdict["approval"])
-        case "paused":
-            return waiting.paused(execution, key)
         case "busy":
             return Busy(f"Step {key!r} cannot go now. {verdict['reason']} Resume the run later.", run=run, key=key)
         case "unknown":
             message = f"Step {key!r} may have had its effect. Resume the run once its owner has settled that."
             return OutcomeUnknown(message, run=run, key=key)
-        case "ended":
-            raise waiting.aborted(execution, key)
-    message = f"Step {key!r} got the verdict {verdict['verdict']!r}, which this client does not know. Upgrade it."
-    return Busy(message, run=run, key=key)
+    return await waiting.hold_on_run(execution, driver, key, verdict["verdict"])

@@ -11,6 +11,7 @@ OWN = "agentpause:"
 EDIT = f"{OWN}edit:"
 CHILD = f"{OWN}child:"
 CHECKPOINT = f"{OWN}checkpoint:"
+WOKE = f"{OWN}woke:"
 
 
 def is_history(step: Json) -> bool:
@@ -19,9 +20,10 @@ def is_history(step: Json) -> bool:
 
 
 class Journal:
-    def __init__(self, steps: Iterable[Json] = (), memos: Iterable[Json] = ()) -> None:
+    def __init__(self, steps: Iterable[Json] = (), memos: Iterable[Json] = (), sleeps: Iterable[Json] = ()) -> None:
         self.steps = {step["key"]: step for step in steps}
         self.memos = {memo["key"]: memo for memo in memos}
+        self.sleeps = {sleep["key"]: sleep for sleep in sleeps}
         self.edits: list[Json] = [memo["value"] for key, memo in self.memos.items() if key.startswith(EDIT)]
         self._unreplayed: dict[str, dict[str, Json]] = defaultdict(dict)
         for key, step in self.steps.items():
@@ -36,15 +38,11 @@ class Journal:
         return list(self._unreplayed[tool].copy().values())
 
     def verdict_on(self, key: str) -> Json | None:
-        """The portal's answer, where asking would tell neither side anything new.
-
-        A denial, an answer or a settlement counts as delivered only once it is asked for. The listing does not show
-        which steps a person settled, but a run stops at such a step, so it is usually the newest.
-        """
+        """The portal's answer for a step whose story is over."""
         step = self.steps.get(key)
-        if not step or step["question"] or step["state"] not in ("done", "failed") or key == next(reversed(self.steps)):
+        if not step or step["state"] not in ("done", "failed", "denied"):
             return None
-        return {**step, "verdict": step["state"]}
+        return {**(step["denial"] or {}), **step, "verdict": step["state"]}
 
     def memo_key(self, key: str) -> str:
         """Where the memo is kept, given the edits that had it computed again."""

@@ -71,18 +71,17 @@ class Keeper:
             self._letters.append(_Letter(path, body, time.monotonic() + delay))
             self._start()
 
-    async def send(self, driver: Driver, path: str, body: Json, *, retry: bool) -> bool:
-        """Whether it arrived now. If not, it is sent again for as long as the process lives."""
+    async def send(self, driver: Driver, path: str, body: Json, *, retry: bool) -> Json | None:
+        """The answer, if it arrived now. If not, it is sent again for as long as the process lives."""
         try:
-            await self._portal.post(driver, path, body, retry=retry)
+            return (await self._portal.post(driver, path, body, retry=retry)).body
         except Refused:
             raise
         except BaseException as error:
             self.send_later(path, body)
             if isinstance(error, Unavailable):
-                return False
+                return None
             raise
-        return True
 
     async def flush(self, driver: Driver) -> None:
         """Send what is waiting now, because the process may be about to end."""

@@ -9,7 +9,7 @@ from agentpause_client.drivers import Driver
 from agentpause_client.errors import AgentPauseError, NotJson, Refused, Unavailable, describe
 from agentpause_client.execution import Execution
 from agentpause_client.holds import Busy, Edited, Hold, foremost
-from agentpause_client.journal import Journal
+from agentpause_client.journal import WOKE, Journal
 from agentpause_client.values import Json, round_trip
 from agentpause_client.waiting import Waiter
 
@@ -58,7 +58,9 @@ async def _catch_up(execution: Execution, driver: Driver) -> None:
         elif may_stop and record["status"] == "aborted":
             raise waiting.aborted(execution)
         elif may_stop and record["status"] == "paused":
-            execution.record = await waiter.poll(waiting.paused(execution), record["seq"])
+            execution.record = await waiter.poll(
+                waiting.paused(execution, why=waiting.why_paused(record)), record["seq"]
+            )
         else:
             break
     has_result = execution.is_task and record["status"] in ("completed", "failed")
@@ -70,9 +72,9 @@ async def _catch_up(execution: Execution, driver: Driver) -> None:
 
 async def _load(execution: Execution, driver: Driver) -> None:
     portal, path = execution.link.portal, execution.path
-    execution.journal = Journal(
-        await portal.get_all(driver, f"{path}/steps"), await portal.get_all(driver, f"{path}/memos")
-    )
+    steps, memos = await portal.get_all(driver, f"{path}/steps"), await portal.get_all(driver, f"{path}/memos")
+    has_woken = any(memo["key"].startswith(WOKE) for memo in memos)
+    execution.journal = Journal(steps, memos, await portal.get_all(driver, f"{path}/sleeps") if has_woken else ())
 
 
 async def _conclude(execution: Execution, driver: Driver, error: BaseException | None) -> None:

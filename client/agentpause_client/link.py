@@ -7,8 +7,6 @@ from typing import Any
 from agentpause_client.keeper import Keeper
 from agentpause_client.portal import Portal
 
-DEFAULT_LEASE_SECONDS = 300
-
 
 @dataclass(frozen=True)
 class UndoHandler:
@@ -24,4 +22,3 @@ class Link:
     digest_key: bytes | None = field(repr=False)
     credential_checks: dict[str, Callable[[], Any]] = field(default_factory=dict)
     undo_handlers: dict[str, UndoHandler] = field(default_factory=dict)
-    usual_lease: int = DEFAULT_LEASE_SECONDS

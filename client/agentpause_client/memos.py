@@ -51,8 +51,9 @@ async def checkpoint(execution: Execution, driver: Driver, key: str, fields: Jso
         given = {name: value for name, value in fields.items() if value is not None and name not in execution.unread}
         body = {"key": keys.fit(key), **round_trip(given, f"The checkpoint {key!r}")}
         if record := await _store(execution, driver, body):
-            written = {name: record[name] for name in ("plan", "context") if name in body}
+            written = {name: record[name] for name in ("plan", "context", "obligations") if name in body}
             execution.record = {**execution.record, **written}
+            execution.checkpointed_seq = max(execution.checkpointed_seq, record["seq"])
             await remember(execution, driver, note, None)
             edits.require_delivered(execution, record["edits"])
         await waiting.heed(execution, driver, record["status"] if record else "aborted")

@@ -13,7 +13,7 @@ logger = logging.getLogger("agentpause_client")
 
 
 async def recheck(execution: Execution, driver: Driver, due: Json) -> bool:
-    """Answer a verdict, or a run, that names `credentials` and `edits`. False if a credential failed.
+    """Answer a verdict, or a run, that names `credentials` and `edits`. False unless all is now confirmed.
 
     Either way the caller asks again, and learns then of a pause or of anything newer.
     """
@@ -24,6 +24,7 @@ async def recheck(execution: Execution, driver: Driver, due: Json) -> bool:
     except Refused as refusal:
         if refusal.code not in ("stale", "run_ended"):
             raise
+        return False
     return all(credentials.values())
 
 

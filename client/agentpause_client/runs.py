@@ -1,14 +1,16 @@
 """The run as the user's code holds it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import Any, ParamSpec, TypeVar, Unpack, overload
 
-from agentpause_client import edits, fanout, memos, steps
+from agentpause_client import dormancy, edits, fanout, memos, steps
+from agentpause_client.dormancy import SleepTerms, Waking
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.edits import Edit
 from agentpause_client.execution import Execution
+from agentpause_client.obligations import Obligation, as_json, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,6 +53,11 @@ class _Run:
         self._execution.unread.clear()
         return deepcopy(edits.all_edits(self._execution))
 
+    @property
+    def obligations(self) -> list[Obligation]:
+        """Those still open, as last checkpointed or slept on."""
+        return from_json(self._execution.record["obligations"])
+
     def set_result(self, result: Any) -> None:
         """What a block's run completes with. A task returns its result instead."""
         self._execution.result = result
@@ -63,14 +70,25 @@ class Run(_Run):
         return value
 
     def checkpoint(
-        self, key: str, *, plan: list[Any] | None = None, context: dict[str, Any] | None = None, next: Any = None
+        self,
+        key: str,
+        *,
+        plan: list[Any] | None = None,
+        context: dict[str, Any] | None = None,
+        next: Any = None,
+        obligations: Sequence[Obligation] | None = None,
     ) -> None:
-        """Show people where the run stands. A key that the run has used before changes nothing."""
-        run_blocking(memos.checkpoint(self._execution, BLOCKING, key, {"plan": plan, "context": context, "next": next}))
+        """Show people where the run stands, and all that it still owes. A key used before changes nothing."""
+        fields = {"plan": plan, "context": context, "next": next, "obligations": as_json(obligations)}
+        run_blocking(memos.checkpoint(self._execution, BLOCKING, key, fields))
 
     def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
         """A person's answer, which fits the JSON Schema if one is given."""
         return run_blocking(steps.ask(self._execution, BLOCKING, prompt, schema, key))
+
+    def sleep(self, key: str, **terms: Unpack[SleepTerms]) -> Waking:
+        """Raise `Dormant`, or block under `wait=`, until the sleep is over. The first call fixes its terms."""
+        return run_blocking(dormancy.sleep(self._execution, BLOCKING, key, terms))
 
     def gather(self, *branches: Callable[[], T], limit: int = FAN_OUT) -> list[T]:
         """Call each in a thread of this run, and return the results in order."""
@@ -87,14 +105,25 @@ class AsyncRun(_Run):
         return await memos.memo(self._execution, ASYNCIO, key, partial(function, *args, **kwargs))
 
     async def checkpoint(
-        self, key: str, *, plan: list[Any] | None = None, context: dict[str, Any] | None = None, next: Any = None
+        self,
+        key: str,
+        *,
+        plan: list[Any] | None = None,
+        context: dict[str, Any] | None = None,
+        next: Any = None,
+        obligations: Sequence[Obligation] | None = None,
     ) -> None:
-        """Show people where the run stands. A key that the run has used before changes nothing."""
-        await memos.checkpoint(self._execution, ASYNCIO, key, {"plan": plan, "context": context, "next": next})
+        """Show people where the run stands, and all that it still owes. A key used before changes nothing."""
+        fields = {"plan": plan, "context": context, "next": next, "obligations": as_json(obligations)}
+        await memos.checkpoint(self._execution, ASYNCIO, key, fields)
 
     async def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
         """A person's answer, which fits the JSON Schema if one is given."""
         return await steps.ask(self._execution, ASYNCIO, prompt, schema, key)
+
+    async def sleep(self, key: str, **terms: Unpack[SleepTerms]) -> Waking:
+        """Raise `Dormant`, or block under `wait=`, until the sleep is over. The first call fixes its terms."""
+        return await dormancy.sleep(self._execution, ASYNCIO, key, terms)
 
     async def gather(self, *branches: Awaitable[T], limit: int = FAN_OUT) -> list[T]:
         """Await them side by side, and return the results in order."""

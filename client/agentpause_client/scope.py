@@ -27,27 +27,31 @@ _place: ContextVar[Place | None] = ContextVar("agentpause_place", default=None)
 
 
 @contextmanager
-def inside(place: Place) -> Iterator[None]:
-    token = _place.set(place)
+def inside(where: Place) -> Iterator[None]:
+    token = _place.set(where)
     try:
         yield
     finally:
         _place.reset(token)
 
 
+def place() -> Place | None:
+    return _place.get()
+
+
 def current_step() -> Step:
     """The step that the calling tool or undo handler is executing."""
-    if not isinstance(step := _place.get(), Step):
+    if not isinstance(step := place(), Step):
         raise UsageError("current_step() is for the body of a tool or an undo handler.")
     return step
 
 
 def enclosing_run(what: str) -> Execution | None:
-    place = _place.get()
-    if place is None or isinstance(place, Execution):
-        return place
+    where = place()
+    if where is None or isinstance(where, Execution):
+        return where
     raise UsageError(
-        f"{what} was called inside a {'memo' if place == 'memo' else 'tool'}, whose body a replay skips. "
+        f"{what} was called inside a {'memo' if where == 'memo' else 'tool'}, whose body a replay skips. "
         "Call it from the task itself."
     )
 

@@ -1,35 +1,28 @@
-"""Turning the first SIGTERM or SIGINT into a request to drain, for every worker in the process."""
+"""Sending the signal that a sleep waits for."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
 from typing import Any
 
-_stops: list[threading.Event] = []
-_replaced: dict[signal.Signals, Any] = {}
+from agentpause_client import keys, scope
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import UsageError
+from agentpause_client.execution import run_path
+from agentpause_client.portal import Portal
+from agentpause_client.scope import Step
+from agentpause_client.values import round_trip
 
 
-@contextmanager
-def set_on_signal(stop: threading.Event) -> Iterator[None]:
-    """For the main thread only."""
-    _stops.append(stop)
-    if not _replaced:
-        _replaced.update({number: signal.signal(number, _drain) for number in (signal.SIGTERM, signal.SIGINT)})
-    try:
-        yield
-    finally:
-        _stops.remove(stop)
-        if not _stops:
-            _restore()
+async def send(portal: Portal, driver: Driver, run_id: str, name: str, data: Any, key: str | None) -> bool:
+    signal = {"name": name, "data": round_trip(data, "The signal's data")}
+    body = {**signal, "key": keys.fit(key or _default_key(signal))}
+    return bool((await portal.post(driver, f"{run_path(run_id)}/signals", body)).body["used"])
 
 
-def _drain(*_: Any) -> None:
-    for stop in _stops:
-        stop.set()
-    _restore()  # so that a second signal does what it would have done
-
-
-def _restore() -> None:
-    while _replaced:
-        signal.signal(*_replaced.popitem())
+def _default_key(signal: dict[str, Any]) -> str:
+    """Each signal ends one sleep, so code that may run again must come to the same key."""
+    place = scope.place()
+    if place is None:
+        return uuid.uuid4().hex
+    if isinstance(place, Step):
+        return keys.derived(place.idempotency_key, signal)
+    raise UsageError("Every replay of this run would send the signal anew. Send it from a tool, or pass key=.")

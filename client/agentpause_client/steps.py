@@ -9,7 +9,7 @@ from typing import Any
 
 from agentpause_client import gate, keys, replay, scope
 from agentpause_client.drivers import Driver
-from agentpause_client.errors import NotJson, Refused, ReplayDiverged, Unavailable, describe, summarise
+from agentpause_client.errors import NotJson, Refused, ReplayDiverged, describe, summarise
 from agentpause_client.execution import Execution
 from agentpause_client.gate import Proposal
 from agentpause_client.holds import OutcomeUnknown
@@ -35,7 +35,8 @@ class Effect:
 async def take(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
     with execution.calling("step", proposal.key, again=proposal.retry is not None):
         proposal = await replay.reconcile(execution, driver, proposal)
-        must_ask = proposal.retry or execution.shift.asks_for_every_step
+        # The portal offers the run to workers until its news of a step has been asked for.
+        must_ask = proposal.retry or proposal.key in execution.record["undelivered"]
         if not must_ask and (verdict := execution.journal.verdict_on(proposal.key)):
             return outcome_of(proposal, verdict)
         # A TaskGroup cancels the other branches when one meets a hold, which must not cut an effect short.
@@ -51,15 +52,9 @@ async def ask(execution: Execution, driver: Driver, prompt: str, schema: Any, ke
 
 async def perform(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
     waiter, tries = Waiter(execution, driver), itertools.count()
-    doubt = None
     while True:
         try:
             claimed = await gate.claim(execution, driver, proposal, waiter)
-        except Unavailable as outage:
-            # Unavailable says that nothing ran, which is no longer known.
-            if doubt:
-                raise doubt from outage
-            raise
         except Refused as refusal:
             if refusal.code != "key_reused":
                 raise
@@ -70,8 +65,8 @@ async def perform(execution: Execution, driver: Driver, proposal: Proposal, effe
         assert effect, "a question is answered, never granted"
         try:
             return await _execute(execution, driver, proposal, effect, claimed)
-        except OutcomeUnknown as unknown:
-            doubt = unknown
+        except OutcomeUnknown as doubt:
+            # From here on an outage raises this too: Unavailable would say that nothing ran.
             await waiter.sit_out(doubt, execution.seq, at_most=0)
             await driver.sleep(backoff(next(tries), 15))
 
@@ -92,32 +87,35 @@ async def _execute(
             await gate.report(execution, driver, step, "unknown", error=error)
             advice = "If that exception always means no effect, list it in fails_on=."
             raise _doubt(step, f"raised {summarise(error)}, and may have had its effect. {advice}") from raised
-        await _report(execution, driver, step, "failed", error=error)
-        raise failure(step.key, step.attempt, error) from raised
+        stored = await _report(execution, driver, step, "failed", error=error)
+        if stored["state"] == "failed":
+            raise failure(step.key, step.attempt, error) from raised
+        if stored["state"] != "done":
+            raise _doubt(step, "failed here, but had passed to another attempt. Resume the run later.") from raised
     except BaseException as interruption:
         await gate.report(execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.redact))
         raise
-    result = await _report_done(execution, driver, step, effect, returned)
-    return outcome_of(proposal, {**verdict, "verdict": "done", "result": result})
+    else:
+        stored = await _report_done(execution, driver, step, effect, returned)
+    return outcome_of(proposal, {**verdict, "verdict": "done", "result": stored["result"]})
 
 
-async def _report_done(execution: Execution, driver: Driver, step: Step, effect: Effect, returned: Any) -> Any:
+async def _report_done(execution: Execution, driver: Driver, step: Step, effect: Effect, returned: Any) -> Json:
     try:
         result = round_trip(returned, "Its result")
         undo = {"tool": effect.undo_tool, "args": {"args": step.args, "result": result}} if effect.undo_tool else None
-        await _report(execution, driver, step, "done", result=result, undo=undo)
+        return await _report(execution, driver, step, "done", result=result, undo=undo)
     except (NotJson, Refused) as problem:
         if isinstance(problem, Refused) and problem.status not in (400, 413, 422):
             raise _doubt(step, f"ran, but the portal refused its report: {problem}") from problem
-        result = {NOT_STORED: str(problem)}
-        await _report(execution, driver, step, "done", result=result)
-    return result
+        return await _report(execution, driver, step, "done", result={NOT_STORED: str(problem)})
 
 
-async def _report(execution: Execution, driver: Driver, step: Step, outcome: str, **details: Any) -> None:
-    if not await gate.report(execution, driver, step, outcome, **details):
+async def _report(execution: Execution, driver: Driver, step: Step, outcome: str, **details: Any) -> Json:
+    if (stored := await gate.report(execution, driver, step, outcome, **details)) is None:
         raise _doubt(step, f"is {outcome}, but the portal is not answering. This process goes on sending the report.")
     execution.shift.progressed |= outcome == "done"
+    return stored
 
 
 def _doubt(step: Step, what: str) -> OutcomeUnknown:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 
 from agentpause_client import fanout, resuming
+from agentpause_client.draining import set_on_signal
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import RunFailed, Unavailable, UsageError
 from agentpause_client.execution import Setting, Shift
@@ -16,7 +17,6 @@ from agentpause_client.holds import Hold
 from agentpause_client.link import Link
 from agentpause_client.portal import backoff
 from agentpause_client.resuming import TaskBody
-from agentpause_client.signals import set_on_signal
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
@@ -74,8 +74,7 @@ class Worker:
             self._idle[record["id"]] = idle + 1
             if len(self._idle) > REMEMBERED_RUNS:
                 del self._idle[next(iter(self._idle))]
-        # One cause is a settled step that was replayed from the listing, and so never counted as delivered.
-        shift = Shift(self._stop, backoff(idle, MAX_DELAY_SECONDS) if idle else 0, asks_for_every_step=idle == 2)
+        shift = Shift(self._stop, backoff(idle, MAX_DELAY_SECONDS) if idle else 0)
         try:
             await resuming.resume(Setting(self._link, shift=shift), driver, record, self._tasks)
         except (Hold, RunFailed) as stop:

@@ -16,7 +16,7 @@ def mode(request):
 
 @pytest.fixture
 def make_kit(mode, portal, live_team, ledger, monkeypatch):
-    monkeypatch.setattr(worker, "CLAIM_SECONDS", 0.2)  # a worker that stops waits its poll out
+    monkeypatch.setattr(worker, "CLAIM_SECONDS", 0.1)  # a worker that stops waits its poll out
     kits = []
 
     def make(caller=None, url=portal.url, **options):

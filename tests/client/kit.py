@@ -30,6 +30,7 @@ class Kit:
         self.ledger = ledger
         self.url = url
         self.agent = Agent(url, caller.token, **options)
+        self._runs = {}
 
     def tool(self, function=None, **options):
         if function is None:
@@ -69,6 +70,9 @@ class Kit:
     def resume(self, held, **options):
         return self.do(lambda: got((self.agent.aresume if self.is_async else self.agent.resume)(held, **options)))
 
+    def signal(self, *args, **options):
+        return self.do(lambda: got((self.agent.asignal if self.is_async else self.agent.signal)(*args, **options)))
+
     def stopped(self, kind, task, *args, **kwargs):
         """What starting the task raises, which must be of this kind."""
         with pytest.raises(kind) as caught:
@@ -96,15 +100,17 @@ class Kit:
         with ThreadPoolExecutor(1) as pool:
             worker = pool.submit(self.do, lambda: got(work(concurrency=2, stop=stop)))
             try:
-                yield
+                yield stop
             finally:
                 stop.set()
             worker.result()
 
     def run(self, key="run"):
         """The run as the portal has it."""
-        found = eventually(lambda: [run for run in self.caller.get("/runs")["results"] if run["key"] == key])
-        return Run(self.caller, found[0]["id"])
+        if key not in self._runs:
+            found = eventually(lambda: [run for run in self.caller.get("/runs")["results"] if run["key"] == key])
+            self._runs[key] = Run(self.caller, found[0]["id"])
+        return self._runs[key]
 
     def _native(self, function):
         @functools.wraps(function)

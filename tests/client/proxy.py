@@ -5,6 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 
+from tests.support.portal import eventually
+
 
 class Proxy:
     def __init__(self, portal_url):
@@ -12,6 +14,7 @@ class Proxy:
         self.down = False
         self.turned_away = 0
         self._losses = {}
+        self._delays = {}
         self._http = httpx2.Client(base_url=portal_url, timeout=90, trust_env=False)
         proxy = self
 
@@ -32,6 +35,10 @@ class Proxy:
         """The next POST to this route reaches the portal, and its answer does not come back."""
         self._losses[route] = meanwhile
 
+    def hold_back(self, route, until):
+        """The next request to this route reaches the portal only once `until()` is true."""
+        self._delays[route] = until
+
     def count(self, method, route):
         return self.requests.count((method, route))
 
@@ -46,9 +53,11 @@ class Proxy:
         if self.down:
             self.turned_away += 1
             return
-        self.requests.append((handler.command, route))
+        if until := self._delays.pop(route, None):
+            eventually(until)
         headers = {"Authorization": handler.headers["Authorization"], "Content-Type": "application/json"}
         response = self._http.request(handler.command, handler.path, content=body, headers=headers)
+        self.requests.append((handler.command, route))
         if handler.command == "POST" and (meanwhile := self._losses.pop(route, None)):
             meanwhile()
             return

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentpause_client import Aborted, Paused, PendingApproval, ProhibitedInterruption, StepUndone
+from agentpause_client import Aborted, Denied, Paused, PendingApproval, ProhibitedInterruption, StepUndone
 from tests.client.kit import got
 from tests.support.portal import eventually
 
@@ -22,6 +22,18 @@ def test_a_stop_between_debit_and_credit_lets_only_the_credit_go(kit, owner, led
 
     kit.stopped(hold, transfers)
     assert (ledger, kit.run().status, kit.run().escalations()) == ([("debit", 0), ("credit", 0)], status, [])
+
+
+def test_a_denied_credit_closes_its_transfer_so_that_the_run_can_fail(kit):
+    debit, credit = kit.effect("debit"), kit.effect("credit")
+
+    @kit.task(tools=[debit], prohibited_interruptions=[ProhibitedInterruption("transfer", [debit, credit], "Money")])
+    async def transfer(run):
+        await got(debit())
+        await got(credit())
+
+    kit.stopped(Denied, transfer)
+    assert (kit.run().status, [told["kind"] for told in kit.run().escalations()]) == ("failed", ["interrupted"])
 
 
 def test_a_pause_waits_for_a_declared_pause_point_and_holds_back_the_end(kit, owner, ledger):
@@ -96,12 +108,12 @@ def test_after_an_abort_the_worker_undoes_what_it_can_newest_first(kit, owner, l
         await got(run.ask("Go?"))
 
     held = kit.stopped(PendingApproval, trip)
-    owner.control(kit.run(), "abort")
+    for verb in ("pause", "undo", "abort"):
+        owner.control(kit.run(), verb)
     ledger.clear()
     with kit.working():
-        for _ in range(2):
-            owner.control(kit.run(), "undo")
-            eventually(lambda: not kit.run().read()["undo_queue"])
+        eventually(lambda: not kit.run().read()["undo_queue"])
+        assert (len(ledger), owner.control(kit.run(), "undo")["undo_queue"]) == (2, [])
 
     assert ledger == [("cancel hotel", {"id": 3}, {"id": 3}), ("cancel flight", {"id": 1}, {"id": 1})]
     assert [(told["kind"], told["subject"]) for told in kit.run().escalations()] == [("not_undone", "email")]

@@ -4,6 +4,7 @@ import pytest
 
 from agentpause_client import Edited, PendingApproval
 from tests.client.kit import got, in_background, pending
+from tests.support.portal import eventually
 
 
 def test_an_edited_context_changes_the_step_that_was_held_but_not_one_that_is_done(kit, owner, ledger):
@@ -80,6 +81,25 @@ def test_a_block_that_an_edit_overtakes_confirms_nothing_until_it_is_entered_aga
     assert (ledger, len(kit.run().read()["edits"])) == ([], 1)
     kit.do(main, lambda: None)
     assert (ledger, kit.run().read()["edits"]) == ([("email", "new")], [])
+
+
+def test_one_branchs_checkpoint_is_no_edit_to_another_that_waits(make_kit, proxy, owner):
+    kit = make_kit(url=proxy.url)
+
+    def answer_before_the_checkpoint_returns():
+        owner.decide(pending(owner)[0]["token"], "answer", answer="Go")
+        eventually(lambda: not kit.run().read()["undelivered"])
+
+    async def plan(run):
+        await got(run.memo("asked", lambda: pending(owner) and None))
+        await got(run.checkpoint("planned", plan=["go"]))
+
+    async def main():
+        async with kit.block(wait=True) as run:
+            return await kit.gather(run, lambda: run.ask("Go?"), lambda: plan(run))
+
+    proxy.lose_answer("checkpoint", answer_before_the_checkpoint_returns)
+    assert kit.do(main) == ["Go", None]
 
 
 def test_an_edit_that_would_repeat_an_effect_with_other_arguments_asks_a_person(kit, owner, ledger):

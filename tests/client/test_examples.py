@@ -65,6 +65,28 @@ def test_the_payroll_pays_the_small_wages_while_the_large_one_waits(portal, spaw
     assert payroll.stdout.read().splitlines() == ["debit payroll 2500", "credit grace 2500", "Paid $4100"]
 
 
+def test_the_restocker_wakes_with_no_memory_and_does_nothing_until_its_credential_works(portal, spawn):
+    portal.apply((EXAMPLES / "restock/portal.yaml").read_text())
+    bot, buyer = caller(portal, "agent", "restock-bot"), caller(portal, "person", "buyer")
+
+    def restock(*arguments, mail_key="for the test"):
+        env = {"AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": bot.token, "MAIL_KEY": mail_key}
+        return spawn(EXAMPLES / "restock/restock.py", *arguments, **env).communicate()[0].splitlines()
+
+    asked, asleep = restock("start")
+    run = Run(bot, asleep.removeprefix("Asleep: "))
+    assert (asked, run.status) == ("To supplier: When can you deliver toner?", "dormant")
+    restock("reply", run.id)
+
+    [said] = restock("start", mail_key="")
+    assert "no longer work: mail" in said
+    told = {(escalation["kind"], *escalation["recipients"]) for escalation in run.escalations()}
+    assert told == {("credentials_failed", "buyer"), ("obligation", "shop-floor")}
+    buyer.control(run, "resume")
+    assert restock("start") == ["To customer: Your toner will arrive on Friday.", "Kept: Tell the customer"]
+    assert (run.status, run.read()["obligations"]) == ("completed", [])
+
+
 def test_the_manuals_snippets_come_from_the_examples_or_run(portal, live_team, spawn):
     sources = [path.read_text() for path in EXAMPLES.glob("*/*.py")]
     snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)

@@ -41,6 +41,18 @@ def test_an_exception_is_unknown_until_a_person_settles_it(kit, owner, ledger):
     assert (kit.start(task), ledger) == (7, ["wire"])
 
 
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_result_that_the_portal_has_first_is_the_one_returned(kit, owner, fails):
+    @kit.tool(key="wire", fails_on=LookupError)
+    def wire():
+        run, attempt = kit.run(), current_step().attempt
+        run.post("results", key="wire", attempt=attempt, outcome="unknown")
+        owner.control(run, "settle", key="wire", attempt=attempt, outcome="done", result="the person's")
+        return {}["missing"] if fails else "the tool's"
+
+    assert kit.start(single(kit, wire)) == "the person's"
+
+
 def test_a_retry_safe_tool_is_tried_again_under_the_same_idempotency_key(kit, ledger):
     @kit.tool(retry_safe=True)
     def wire():
@@ -137,7 +149,8 @@ def test_nothing_runs_while_the_portal_is_away_and_the_run_stays_open(make_kit, 
     assert ledger == [("email",)]
 
 
-def test_a_wait_outlasts_an_outage(make_kit, proxy, owner, ledger):
+def test_a_wait_outlasts_an_outage(make_kit, proxy, owner, ledger, monkeypatch):
+    monkeypatch.setattr("agentpause_client.waiting.backoff", lambda *_: 0.05)
     kit = make_kit(url=proxy.url, patience=0)
     waiting = in_background(kit.start, single(kit, kit.refund(), order="a", amount=180), wait=True)
     [approval] = pending(owner)

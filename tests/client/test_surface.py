@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from datetime import datetime
 
 import pytest
 
@@ -15,6 +16,7 @@ from agentpause_client import (
     AsyncTool,
     Hold,
     NotJson,
+    Obligation,
     PendingApproval,
     Run,
     Task,
@@ -23,11 +25,11 @@ from agentpause_client import (
 )
 from agentpause_client.values import round_trip
 
-HOLDS = {"Hold", "Aborted", "Busy", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
+HOLDS = {"Hold", "Aborted", "Busy", "Dormant", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
 ERRORS = {"AgentPauseError", "Denied", "NotJson", "Refused", "ReplayDiverged", "ResultNotStored", "RunFailed"}
 ERRORS |= {"StepFailed", "StepUndone", "Unavailable", "UsageError"}
 OTHERS = {"Agent", "AsyncRun", "AsyncTask", "AsyncTool", "Edit", "Outcome", "ProhibitedInterruption", "Run", "Step"}
-OTHERS |= {"Task", "Tool", "current_step"}
+OTHERS |= {"Task", "Tool", "current_step", "Obligation", "Waking"}
 
 
 @pytest.fixture
@@ -42,11 +44,12 @@ def public(kind):
 
 def test_the_public_names_are_these():
     assert set(agentpause_client.__all__) == HOLDS | ERRORS | OTHERS
-    assert public(Agent) == {"tool", "task", "credential", "run", "resume", "aresume", "work", "awork", "close"}
+    twins = {"resume", "aresume", "signal", "asignal", "work", "awork"}
+    assert public(Agent) == twins | {"tool", "task", "credential", "run", "close"}
     assert public(Tool) == public(AsyncTool) == {"options", "outcome", "undo"}
     assert public(Task) == public(AsyncTask) == {"options", "start"}
-    reads = {"id", "key", "plan", "context", "instructions", "edits"}
-    assert public(Run) == public(AsyncRun) == reads | {"memo", "checkpoint", "ask", "gather", "set_result"}
+    reads = {"id", "key", "plan", "context", "instructions", "edits", "obligations"}
+    assert public(Run) == public(AsyncRun) == reads | {"memo", "checkpoint", "ask", "sleep", "gather", "set_result"}
 
 
 def test_except_exception_catches_errors_and_no_holds():
@@ -79,6 +82,7 @@ async def main(run: AsyncRun) -> None:
     plain("one")  # type: ignore[arg-type]
     await later("one")  # type: ignore[arg-type]
     task("one")  # type: ignore[arg-type]
+    await run.sleep("night", type="predictive")  # type: ignore[call-arg]
 """)
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "typed.py"]
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -103,6 +107,8 @@ async def main(run: AsyncRun) -> None:
         (lambda agent: agent.work(), "no tasks"),
         (lambda agent: agentpause_client.current_step(), "body of a tool"),
         (lambda agent: PendingApproval.from_json('{"run": 1}'), "to_json"),
+        (lambda agent: PendingApproval.from_json(Hold("", run="r").to_json()), "not a saved PendingApproval"),
+        (lambda agent: Obligation("Reply", datetime.fromisoformat("2030-01-01")), "time zone"),
     ],
 )
 def test_a_mistake_says_what_to_change(agent, mistake, advice):
