@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/bin/uv
+PARALLEL ?= --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .PHONY: demo test lint setup
 
@@ -9,8 +10,8 @@ demo: setup
 	@$(BIN)/agentpause demo $(if $(PORT),--port $(PORT))
 
 test: setup
-	$(BIN)/pytest $(ARGS)
-	$(BIN)/python -m tests.support.postgresql $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
+	$(BIN)/python -m tests.support.postgresql $(PARALLEL) $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 import json as stdlib_json
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -71,3 +72,10 @@ def live_team(portal):
 def skip_unless_ci():
     """For a missing program: a developer is told and goes on, CI fails."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(autouse=True)
+def _programs(request, skip_unless_ci):
+    for marker in request.node.iter_markers("needs"):
+        if not shutil.which(marker.args[0]):
+            skip_unless_ci(f"{marker.args[0]} is not on PATH.")

@@ -1,5 +1,6 @@
 """The manual's examples run, and what it names exists."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,11 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from approvals.contract.events import TYPES
 from tests.support.api import Caller
 from tests.support.operator import apply
 from tests.support.portal import ROOT, eventually
+from tests.support.receivers import SECRET
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -20,6 +23,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.needs("curl")
 def test_the_quickstart_and_the_curl_example_hold_a_refund_until_it_is_approved(own_portal, tmp_path):
     (tmp_path / "team.yaml").write_text(blocks("quickstart.md", "yaml")[0])
     script = blocks("quickstart.md", "sh")[0] + blocks("api.md", "sh")[0]
@@ -42,6 +46,15 @@ def test_the_quickstart_and_the_curl_example_hold_a_refund_until_it_is_approved(
 
 def test_the_sample_configuration_applies(db):
     assert "Created agent research-bot" in apply(blocks("configuration.md", "yaml")[0])
+
+
+def test_the_sample_destinations_and_the_sample_sleep_work(team, monkeypatch):
+    monkeypatch.setenv("SLACK_URL", "slack://TAAA/BBBB/CCCC")
+    monkeypatch.setenv("WEBHOOK_SECRET", SECRET)
+    assert "Created agent refund-bot" in apply(blocks("notifications.md", "yaml")[0])
+    team.configure(**yaml.safe_load(blocks("dormancy.md", "yaml")[0]))
+    asleep = team.agent.open().post("sleep", **json.loads(blocks("dormancy.md", "json")[0]))
+    assert (asleep["verdict"], asleep["budget"]["count"]["left"]) == ("dormant", 2)
 
 
 def test_the_sample_declaration_opens_a_run(team):

@@ -96,6 +96,7 @@ def test_a_port_in_use_gets_a_message(portal):
     assert (done.returncode, "Choose another --port" in done.stderr) == (1, True)
 
 
+@pytest.mark.needs("ps")
 def test_the_worker_is_restarted_if_it_dies_and_does_not_outlive_the_server(own_portal):
     team = Team(own_portal.start())
     server = own_portal.process.pid

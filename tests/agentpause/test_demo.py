@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.api import Run
 from tests.support.demo import Demo, running
-from tests.support.portal import POSTGRESQL_URL, eventually
+from tests.support.portal import eventually
 
-pytestmark = pytest.mark.skipif(bool(POSTGRESQL_URL), reason="the demo always uses SQLite")
+pytestmark = pytest.mark.one_database
 PROGRAM = Path(sys.executable).with_name("agentpause")
 
 

@@ -10,9 +10,9 @@ import httpx2
 import pytest
 
 from tests.support.demo import Demo, plain_environment, running
-from tests.support.portal import POSTGRESQL_URL, ROOT, eventually
+from tests.support.portal import ROOT, eventually
 
-pytestmark = pytest.mark.skipif(bool(POSTGRESQL_URL), reason="installing does not depend on the database")
+pytestmark = [pytest.mark.needs("git"), pytest.mark.one_database]
 
 
 def run(*command, **options):
@@ -25,14 +25,10 @@ def uv(*arguments):
     return run(Path(sys.executable).with_name("uv"), *arguments, cwd="/")
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
+@pytest.fixture
+def repository(tmp_path):
     """The working tree as one commit, so that uncommitted work is tested too."""
-    copy = tmp_path_factory.mktemp("repository")
-    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
+    copy = shutil.copytree(ROOT, tmp_path / "repository", ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
     run("git", "init", cwd=copy)
     run("git", "add", ".", cwd=copy)
     run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Copy", cwd=copy)

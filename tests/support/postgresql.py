@@ -8,6 +8,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.support.portal import free_port
 
 
@@ -32,7 +34,7 @@ def throwaway_server(programs):
 
         port = free_port()
         run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        options = f"-p {port} -k {directory} -c listen_addresses=127.0.0.1 -c fsync=off"
+        options = f"-p {port} -k {directory} -c listen_addresses=127.0.0.1 -c fsync=off -c max_connections=300"
         run("pg_ctl", "-l", f"{directory}/log", "-o", options, "-w", "start")
         try:
             yield f"postgres://postgres@127.0.0.1:{port}/postgres"
@@ -47,7 +49,10 @@ def main():
         return 1 if os.environ.get("CI") else 0
     with throwaway_server(programs) as url:
         env = {**os.environ, "AGENTPAUSE_TEST_DATABASE_URL": url}
-        return subprocess.run([sys.executable, "-m", "pytest", *sys.argv[1:]], env=env).returncode
+        command = [sys.executable, "-m", "pytest", "-m", "not one_database", *sys.argv[1:]]
+        status = subprocess.run(command, env=env).returncode
+    # Arguments that select only tests for one database leave nothing to run here.
+    return 0 if status == pytest.ExitCode.NO_TESTS_COLLECTED and sys.argv[1:] else status
 
 
 if __name__ == "__main__":

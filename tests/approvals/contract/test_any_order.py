@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -39,6 +40,8 @@ from approvals.contract.world import World
 from audit import jsontext
 from audit.format import Actor
 from tests.support.memory import Memory
+
+pytestmark = pytest.mark.one_database
 
 OWNER, BOT = Actor("person", "owner"), Actor("agent", "bot")
 TRANSFER = state.ProhibitedInterruption(name="transfer", tools=("debit", "credit"), reason="In flight", max_seconds=60)
