@@ -19,9 +19,11 @@ register.filter("text", text.visible)
 register.filter("code", text.code)
 register.filter("codes", text.codes)
 register.filter("listing", text.listing)
+register.filter("who", text.who)
 register.filter("when", times.when)
 register.filter("relative", times.relative)
 register.filter("duration", times.duration)
+register.filter("roughly", times.roughly)
 register.filter("whole", values.whole)
 register.filter("brief", values.brief)
 register.filter("prose", values.prose)
@@ -52,9 +54,14 @@ def indented(stored: str) -> str:
     return text.escape_hidden(jsontext.dumps(jsontext.loads(stored), indent=2))
 
 
+@register.filter
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
 @register.inclusion_tag("portal/parts/pill.html")
 def pill(state: str) -> dict[str, str]:
-    return {"state": state, "label": state.replace("_", " ")}
+    return {"state": state, "label": spaced(state)}
 
 
 @register.inclusion_tag("portal/parts/icon.html")

@@ -90,8 +90,8 @@ class ExtendBudget(Keyed):
     presets = ("The wait is expected", "The other side is slow")
 
     count = forms.IntegerField(label="More sleeps", required=False, min_value=0, max_value=1_000_000)
-    time = forms.IntegerField(label="More time asleep", required=False, min_value=0)
-    unit = forms.ChoiceField(label="In", choices=[(unit, unit) for unit in _UNITS], initial="hours")
+    time = forms.IntegerField(label="More time", required=False, min_value=0)
+    unit = forms.ChoiceField(label="Unit", choices=[(unit, unit) for unit in _UNITS], initial="hours")
 
     def __init__(self, data: Any, caller: Caller, run: Run) -> None:
         super().__init__(data, caller, run)

@@ -1,11 +1,13 @@
 """Destinations and deliveries. Administrators change them, and auditors read them."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Case, Value, When
+from django.db.models import Case, Q, Value, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals import access, models
@@ -20,6 +22,7 @@ from approvals.contract.state import Agent, Person
 from approvals.models.store import records, stored_world
 
 _ROWS = 25
+_RECENT = timedelta(days=14)
 
 
 def _shared(request: HttpRequest, caller: Caller) -> dict[str, Any]:
@@ -65,8 +68,9 @@ def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
         messages.success(request, "It is queued again, unless it has arrived meanwhile.")
         return redirect(request.get_full_path())
     failures_first = Case(When(error="", then=Value(1)), default=Value(0))
-    page = paged(request, models.Delivery.objects.order_by(failures_first, "-created_at", "id"), 2 * _ROWS)
-    return show(request, "notifications/deliveries", "Deliveries", page=page, **shared)
+    recent = models.Delivery.objects.filter(Q(created_at__gt=timezone.now() - _RECENT) | Q(due_at__isnull=False))
+    page = paged(request, recent.order_by(failures_first, "-created_at", "id"), 2 * _ROWS)
+    return show(request, "notifications/deliveries", "Deliveries", page=page, days=_RECENT.days, **shared)
 
 
 def _holder(caller: Caller, holder: Holder, name: str) -> Person | Agent:

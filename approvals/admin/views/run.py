@@ -71,7 +71,8 @@ def _permissions(world: World, run: Run) -> Permissions:
 def _dormancy(request: HttpRequest, world: World, caller: Caller, run: Run) -> dict[str, Any]:
     rest = Rest.of(world, run)
     shown = [sleep.key for sleep in (rest.present, rest.refused) if sleep]
-    past = models.Sleep.objects.filter(run=run.id).exclude(key__in=shown).order_by("-seq")
+    # A sleep may have begun since the run was read, and that one is not past.
+    past = models.Sleep.objects.filter(run=run.id, seq__lte=run.seq).exclude(key__in=shown).order_by("-seq")
     return {
         "rest": rest,
         "sleep_controls": buttons(world, caller, run, SLEEP_CONTROLS),

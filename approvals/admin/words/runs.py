@@ -45,7 +45,7 @@ def _status(run: Run) -> SafeString:
         late = "a run below it has not stopped yet" if run.stopped else "has not stopped yet"
         return say("{} was asked to pause, and {}.", run.agent, late)
     if run.dormancy and run.lost:
-        return say("{} promised heartbeats while it slept, and they have stopped.", run.agent)
+        return say("{} went to sleep, and promised heartbeats meanwhile.", run.agent)
     if run.dormancy:
         return say("{} is asleep on purpose, until {} at the latest.", run.agent, when(run.dormancy.wake_by))
     if run.pending:

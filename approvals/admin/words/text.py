@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals.contract.turn import SYSTEM
+from audit.format import Actor
+
 _UNUSUAL = re.compile(r"([^\n\t -~])\1*")
 # Unicode counts these as printable, yet they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
@@ -66,6 +69,11 @@ def listing(values: Iterable[object], last: str = "and", most: int = 12) -> Safe
 
 def codes(values: Iterable[object], last: str = "and") -> SafeString:
     return listing(map(code, values), last)
+
+
+def who(actor: Actor) -> SafeString:
+    """As the subject of a sentence."""
+    return visible("The portal" if actor == SYSTEM else actor.name)
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,9 +7,8 @@ from django.utils.safestring import SafeString
 
 from approvals import models
 from approvals.admin.words.events import SENTENCES, About
-from approvals.admin.words.text import code, say
+from approvals.admin.words.text import code, say, who
 from approvals.contract import events
-from approvals.contract.turn import SYSTEM
 from approvals.models.replay import event_of
 from audit.models import Entry
 
@@ -46,8 +45,7 @@ def lines(entries: Iterable[Entry]) -> list[Line]:
 def _line(entry: Entry, event: events.Event, keys: dict[str, str]) -> Line:
     token = getattr(event, "token", None)
     about = About(entry.stream, code(keys.get(token or "", "")))
-    actor = "The portal" if entry.actor == SYSTEM else entry.actor_name
-    sentence = say("<b>{}</b> {}", actor, SENTENCES[entry.type](event, about))
+    sentence = say("<b>{}</b> {}", who(entry.actor), SENTENCES[entry.type](event, about))
     reason = getattr(event.proposal if isinstance(event, events.StepProposed) else event, "reason", None)
     instruction = getattr(event, "instruction", None) or None
     bookkeeping = isinstance(event, events.MemoStored) and event.key.startswith(_CLIENTS_OWN)

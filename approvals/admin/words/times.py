@@ -1,4 +1,5 @@
 from datetime import datetime
+from itertools import pairwise
 
 from django.utils import timezone
 from django.utils.html import format_html
@@ -17,6 +18,12 @@ def duration(seconds: int) -> str:
         if whole:
             parts.append(counted(whole, unit))
     return " ".join(parts) or "0 seconds"
+
+
+def roughly(seconds: int) -> str:
+    """Rounded down to its largest unit and the next, so that it never promises more than there is."""
+    grain = next((smaller for (_, size), (_, smaller) in pairwise(_UNITS) if seconds >= size), 1)
+    return duration(seconds - seconds % grain)
 
 
 def when(moment: datetime) -> SafeString:

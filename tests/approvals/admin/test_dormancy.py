@@ -1,6 +1,7 @@
 import pytest
 from django.utils import timezone
 
+from approvals.admin.views import run as run_view
 from tests.support.team import REFUND
 
 EVENTS = {"wake": "sleep.ended", "signal": "signal.received", "extend": "budget.extended"}
@@ -81,6 +82,19 @@ def test_an_old_wake_form_does_not_end_a_later_sleep(team, visit, asleep):
     assert "Past sleeps" in form.send(reason="Needed").text
     asleep.sleep(team.name("contact"), "second")
     assert ("The sleep that you saw is over" in form.send(reason="Needed").text, asleep.status) == (True, "dormant")
+
+
+def test_a_sleep_that_begins_while_the_page_is_built_is_left_for_the_next_refresh(team, visit, monkeypatch):
+    run, read_run = team.agent.open(), run_view.read_run
+
+    def read_then_sleep(*arguments):
+        read = read_run(*arguments)
+        run.sleep(team.name("backup"))
+        return read
+
+    monkeypatch.setattr(run_view, "read_run", read_then_sleep)
+    page = visit("owner").run(run)
+    assert (page.status, "Past sleeps" in page.text, run.status) == (200, False, "dormant")
 
 
 def test_a_signal_wakes_with_its_data_or_is_kept(team, visit, asleep):

@@ -9,11 +9,11 @@ def test_a_silent_worker_is_reported_but_not_while_the_portal_starts(visit, cloc
     owner = visit("owner")
     assert "The worker is down" not in owner.get("inbox/").text
     clock(60)
-    assert all("It has never run" in owner.get(path).text for path in ("inbox/", "runs/", "password_change/"))
+    assert all("has never run" in owner.get(path).text for path in ("inbox/", "runs/", "password_change/"))
     tasks.sweep()
     assert "The worker is down" not in owner.get("inbox/").text
     clock(60)
-    assert "It was last seen on" in owner.get("inbox/").text
+    assert "was last seen on" in owner.get("inbox/").text
 
 
 def test_only_administrators_are_told_that_email_goes_to_the_console(visit, settings):
