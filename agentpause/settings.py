@@ -167,6 +167,8 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A refusal is an ordinary answer here, not a warning.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},  # a refusal is an ordinary answer here
+        "apprise": {"level": "CRITICAL"},  # it logs URLs, which are secrets
+    },
 }

@@ -67,7 +67,9 @@ def _change_destinations(
 def _keep_addresses(new: Mapping[str, Address]) -> None:
     """Store the secrets of new destinations, and forget those that nobody uses any more."""
     for destination_id, address in new.items():
-        models.Address.objects.get_or_create(id=destination_id, defaults={"url": address.url, "secret": address.secret})
+        models.Address.objects.update_or_create(
+            id=destination_id, defaults={"url": address.url, "secret": address.secret}
+        )
     stored = set(models.Address.objects.values_list("id", flat=True))
     if stored:
         models.Address.objects.filter(id__in=stored - set(outbox.configured_destinations())).delete()

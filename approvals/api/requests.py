@@ -285,7 +285,7 @@ class Sleep(Strict):
     obligations = Obligation(many=True, required=False, max_length=MAX_OBLIGATIONS)  # type: ignore[call-arg]
 
     def validate(self, data: dict[str, Any]) -> SleepRequest:
-        promised = tuple(data.pop("obligations")) if "obligations" in data else None
+        promised = tuple(data.pop("obligations", ()))
         asked = _take(data, "key", "notes")
         return SleepRequest(terms=state.SleepTerms(**data), obligations=promised, **asked)
 

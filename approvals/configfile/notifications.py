@@ -29,8 +29,8 @@ def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destin
         except ValueError as error:
             raise item.error(str(error)) from None
         found[destination.id] = destination
-        if address:
-            addresses[destination.id] = address
+        if address and addresses.setdefault(destination.id, address) != address:
+            raise item.error("This webhook appears earlier with another secret.")
     return tuple(found.values())
 
 

@@ -48,7 +48,8 @@ def read(content: bytes) -> ConfigFile:
     notify: Reader = partial(notifications.read_destinations, addresses=addresses)
     people = entries("people", {**_PERSON, "notify": notify}, ["username"], PersonSettings)
     agents = entries("agents", {**_AGENT, "notify": notify}, ["name", "owner"], AgentSettings)
-    return ConfigFile(Configuration(people=people, agents=agents, addresses=addresses), places)
+    keep_away = frozenset(name for name in people if f"people.{name}.away" not in places)
+    return ConfigFile(Configuration(people=people, agents=agents, addresses=addresses, keep_away=keep_away), places)
 
 
 def _rule_places(members: dict[str, Node]) -> list[tuple[str, Node]]:

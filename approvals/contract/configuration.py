@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from approvals.contract import events, steps
+from approvals.contract import escalations, events, obligations, steps
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Agent, AgentSettings, Person, PersonSettings
 from approvals.contract.turn import Turn
@@ -22,6 +23,7 @@ class Configuration(Struct, frozen=True, kw_only=True):
     people: Mapping[str, PersonSettings] = {}
     agents: Mapping[str, AgentSettings] = {}
     addresses: Mapping[str, Address] = {}  # by the id of their destination
+    keep_away: frozenset[str] = frozenset()  # people whose absence, which they set themselves, is to stand
 
 
 class Change(Struct, frozen=True):
@@ -36,6 +38,8 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
     world, changes = turn.world, []
     for name, person in configuration.people.items():
         existing = world.find(Person, name)
+        if existing and name in configuration.keep_away:
+            person = replace(person, away=existing.away)
         if existing is None or existing.settings != person:
             changes.append(Change("person", name, existing.settings if existing else None, person))
             turn.append(f"person:{name}", events.PersonConfigured(person, reason))
@@ -59,6 +63,10 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
     for change in changes:
         if change.kind == "agent" and change.before:
             steps.reassess(turn, change.name)
+        elif isinstance(change.after, PersonSettings) and not change.after.active:
+            for run in world.runs_escalated_to(change.name):
+                escalations.readdress(turn, run)
+                obligations.review(turn, run)
     return changes
 
 

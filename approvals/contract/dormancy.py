@@ -19,13 +19,15 @@ class SleepRequest(Struct, frozen=True, kw_only=True):
     key: str
     terms: SleepTerms
     notes: Any = None
-    obligations: tuple[Obligation, ...] | None = None
+    obligations: tuple[Obligation, ...] = ()
 
 
 def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
     """The first request with a key fixes the sleep's terms."""
     known = turn.world.find(Sleep, run.id, request.key)
     if known and known.state == "awake" and known.woken_by != "end":
+        if run.released and run.may_act and not run.ending and not run.dormancy:
+            turn.record(run, events.WakingDelivered(known.key))
         return "awake"
     if run.ending:
         return "ended"
@@ -44,7 +46,7 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
     if run.in_flight:
         raise Conflict("in_flight", "A step or a prohibited interruption is still in flight.")
     if known is None:
-        promised = run.obligations if request.obligations is None else request.obligations
+        promised = obligations.merged(run, request.obligations)
         run = turn.record(run, events.SleepRequested(request.key, request.terms, request.notes, promised))
     return _begin(turn, run, turn.world.get(Sleep, run.id, request.key), refused_before=known is not None)
 
@@ -53,7 +55,8 @@ def _validate(turn: Turn, run: Run, request: SleepRequest) -> None:
     if not authority.active(turn.world, [request.terms.safety_contact]):
         raise Invalid("safety_contact", "The safety contact must be an active person.")
     wake_by = turn.now + timedelta(seconds=request.terms.max_seconds)
-    obligations.require_covered(turn.world, run, request.obligations or (), wake_by)
+    obligations.require_valid(turn.world, request.obligations, wake_by)
+    obligations.require_covered(turn.world, obligations.merged(run, request.obligations), wake_by)
 
 
 def _begin(turn: Turn, run: Run, wanted: Sleep, refused_before: bool) -> SleepVerdict:
@@ -61,7 +64,10 @@ def _begin(turn: Turn, run: Run, wanted: Sleep, refused_before: bool) -> SleepVe
         turn.record(run, events.SleepEnded(wanted.key, "signal", signal=signal_key), SYSTEM)
         return "awake"
     if budgets.balance(turn.world, run, turn.now).covers(wanted.terms.max_seconds):
-        turn.record(run, events.SleepStarted(wanted.key, turn.now + timedelta(seconds=wanted.terms.max_seconds)))
+        wake_by = turn.now + timedelta(seconds=wanted.terms.max_seconds)
+        # A sleep that waited for more budget ends later than it would have when its request was checked.
+        obligations.require_covered(turn.world, run.obligations, wake_by)
+        turn.record(run, events.SleepStarted(wanted.key, wake_by))
         return "dormant"
     if refused_before:
         turn.record(run, events.SleepEnded(wanted.key, "budget"), SYSTEM)

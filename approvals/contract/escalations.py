@@ -111,10 +111,10 @@ def _report_lost(turn: Turn, run: Run) -> None:
     escalate(turn, run, "lost", "", message, told)
 
 
-def hand_over(turn: Turn, run: Run) -> None:
-    """Tell a new owner of what is still open."""
-    for escalation_id in turn.current(run).escalations.values():
+def readdress(turn: Turn, run: Run) -> None:
+    """Tell whoever is accountable now of what is still open, after an owner changes or a person leaves."""
+    for escalation_id in run.escalations.values():
         open_one = turn.world.get(Escalation, escalation_id)
-        if open_one.status == "open" and open_one.kind != "obligation":  # those follow by themselves
-            told = dict.fromkeys([*accountable(turn.world, turn.current(run)), *open_one.recipients])
-            escalate(turn, run, open_one.kind, open_one.subject, open_one.message, list(told))
+        if open_one.status == "open" and open_one.kind != "obligation":  # those have a review of their own
+            told = authority.active(turn.world, [*open_one.recipients, *accountable(turn.world, run)])
+            escalate(turn, run, open_one.kind, open_one.subject, open_one.message, list(dict.fromkeys(told)))

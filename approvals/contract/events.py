@@ -475,6 +475,8 @@ class NobodyToNotify(Event, frozen=True):
 
 
 class SleepRequested(Event, frozen=True):
+    """`obligations` are all that are open, those from before included."""
+
     TYPE = "sleep.requested"
     key: str
     terms: SleepTerms
@@ -501,6 +503,13 @@ class SleepEnded(Event, frozen=True):
     woken_by: WokenBy
     signal: str | None = None
     reason: str | None = None
+
+
+class WakingDelivered(Event, frozen=True):
+    """A process that had released the run learnt that it is awake, and so has it again."""
+
+    TYPE = "sleep.delivered"
+    key: str
 
 
 class SignalReceived(Event, frozen=True):

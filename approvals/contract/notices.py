@@ -24,6 +24,14 @@ def announce(turn: Turn) -> None:
                 _queue(turn, run, "escalation", event.id, event.recipients)
 
 
+def announce_pending(turn: Turn, run: Run, person: str) -> None:
+    """Notify someone of the approvals that they have just become able to decide."""
+    for key in run.pending if person != turn.actor.name else ():
+        approval = turn.world.approval_of(step := turn.step(run, key))
+        if person in authority.eligible_for_any(turn.world, run, step, approval.rules):
+            _queue(turn, run, "approval", approval.token, [person])
+
+
 def _queue(turn: Turn, run: Run, about: events.About, subject: str, told: Iterable[str]) -> None:
     people = list(told)
     stand_ins = [name for name in standing_in_for(turn.world, people, turn.now) if name not in people]

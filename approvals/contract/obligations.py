@@ -13,35 +13,40 @@ from approvals.contract.world import World
 MAX_OBLIGATIONS = 100
 
 
-def require_valid(world: World, promised: Sequence[Obligation]) -> None:
+def merged(run: Run, promised: Sequence[Obligation]) -> tuple[Obligation, ...]:
+    """Leaving an obligation out of a sleep does not close it."""
+    return tuple({obligation.what: obligation for obligation in (*run.obligations, *promised)}.values())
+
+
+def require_valid(world: World, promised: Sequence[Obligation], wake_by: datetime | None) -> None:
+    """For those in a request. `wake_by` is the end of the sleep that they fall in, if any."""
     for index, obligation in enumerate(promised):
         if any(earlier.what == obligation.what for earlier in promised[:index]):
             raise Invalid(f"obligations.{index}.what", "An obligation is known by this, and another says the same.")
-        if obligation.delegate and not authority.active(world, [obligation.delegate]):
+        if obligation.delegate and not _delegates(world, obligation):
             raise Invalid(f"obligations.{index}.delegate", "A delegate must be an active person.")
-
-
-def require_covered(world: World, run: Run, promised: Sequence[Obligation], wake_by: datetime) -> None:
-    """Whatever falls due during a sleep needs a delegate, also if the request for the sleep leaves it out."""
-
-    def abandoned(obligation: Obligation) -> bool:
-        delegates = authority.active(world, filter(None, [obligation.delegate]))
-        return obligation.due is not None and obligation.due < wake_by and not delegates
-
-    require_valid(world, promised)
-    for index, obligation in enumerate(promised):
-        if abandoned(obligation):
+        if wake_by and _abandoned(world, obligation, wake_by):
             raise Invalid(f"obligations.{index}.delegate", "This is due before the run wakes, so it needs a delegate.")
-    restated = {obligation.what for obligation in promised}
-    if len(restated | {obligation.what for obligation in run.obligations}) > MAX_OBLIGATIONS:
+
+
+def require_covered(world: World, still_open: Sequence[Obligation], wake_by: datetime) -> None:
+    if len(still_open) > MAX_OBLIGATIONS:
         raise Invalid("obligations", f"A run has at most {MAX_OBLIGATIONS}. Close some with a checkpoint.")
-    for obligation in run.obligations:
-        if obligation.what not in restated and abandoned(obligation):
+    for obligation in still_open:
+        if _abandoned(world, obligation, wake_by):
             raise Invalid(
                 "obligations",
                 f'"{obligation.what[:100]}" is still open and is due before the run wakes. '
-                "Give it a delegate, or close it with a checkpoint.",
+                "Send a checkpoint that gives it a delegate or closes it.",
             )
+
+
+def _abandoned(world: World, obligation: Obligation, wake_by: datetime) -> bool:
+    return obligation.due is not None and obligation.due < wake_by and not _delegates(world, obligation)
+
+
+def _delegates(world: World, obligation: Obligation) -> list[str]:
+    return authority.active(world, filter(None, [obligation.delegate]))
 
 
 def subject_of(obligation: Obligation) -> str:
@@ -53,12 +58,9 @@ def review(turn: Turn, run: Run) -> None:
     why = _why_unattended(run)
     unattended = {subject_of(obligation): obligation for obligation in run.obligations} if why else {}
     for subject, obligation in unattended.items():
-        due = f" It is due {obligation.due:%Y-%m-%d %H:%M} UTC." if obligation.due else ""
-        delegates = authority.active(turn.world, filter(None, [obligation.delegate]))
-        message = (
-            f"The run {why}, and has promised: {obligation.what}{'' if obligation.what[-1] in '.!?' else '.'}{due}"
-        )
-        escalations.escalate(turn, run, "obligation", subject, message, delegates)
+        due = f", due {obligation.due:%Y-%m-%d %H:%M} UTC" if obligation.due else ""
+        message = f"The run {why}. It has promised this{due}: {obligation.what}"
+        escalations.escalate(turn, run, "obligation", subject, message, _delegates(turn.world, obligation))
     for name in run.escalations:
         kind, _, subject = name.partition(":")
         if kind == "obligation" and subject not in unattended:
@@ -68,4 +70,5 @@ def review(turn: Turn, run: Run) -> None:
 def _why_unattended(run: Run) -> str | None:
     if run.ending:
         return {"aborted": "was aborted", "failed": "has failed"}.get(run.ending)
-    return "is paused" if run.pauses else "is asleep" if run.dormancy else None
+    # One wording for them all, so that nobody is told again as the run goes from one to another.
+    return "is asleep, paused or silent" if run.pauses or run.dormancy or run.not_back or run.lost else None

@@ -1,6 +1,6 @@
 """Changing who is accountable for a run."""
 
-from approvals.contract import authority, escalations, events, pauses
+from approvals.contract import authority, escalations, events, notices, obligations, pauses
 from approvals.contract.refusals import Conflict, Invalid
 from approvals.contract.state import Person, Run
 from approvals.contract.turn import Turn
@@ -13,7 +13,7 @@ def reassign(turn: Turn, run: Run, owner: str, reason: str) -> None:
         raise Invalid("owner", "The new owner must be an active person with the approver role.")
     if owner != run.owner or run.taken_over:
         turn.record(run, events.RunReassigned(owner, votes=not to_self or _has_vote(turn, run), reason=reason))
-        escalations.hand_over(turn, run)
+        _brief(turn, run, owner)
 
 
 def take_over(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
@@ -22,7 +22,15 @@ def take_over(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
     pauses.pause_run(turn, run, pauses.PauseOrder(reason, grace_seconds=0, force=force))
     if not run.taken_over:
         turn.record(run, events.RunTakenOver(votes=_has_vote(turn, run), reason=reason))
-        escalations.hand_over(turn, run)
+        _brief(turn, run, turn.actor.name)
+
+
+def _brief(turn: Turn, run: Run, owner: str) -> None:
+    """A new owner hears of what is open in the whole tree."""
+    for member in [turn.current(run), *turn.world.active_descendants(run)]:
+        escalations.readdress(turn, member)
+        obligations.review(turn, member)
+        notices.announce_pending(turn, member, owner)
 
 
 def _has_vote(turn: Turn, run: Run) -> bool:

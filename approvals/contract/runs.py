@@ -91,7 +91,9 @@ def checkpoint(turn: Turn, run: Run, checkpointed: events.RunCheckpointed) -> No
         raise RunEnded(run.ending)
     if run.unconfirmed_edits:
         raise Conflict("edit_unconfirmed", "A person edited this run. Read the edit and confirm it with a recheck.")
-    obligations.require_valid(turn.world, checkpointed.obligations or ())
+    obligations.require_valid(
+        turn.world, checkpointed.obligations or (), run.dormancy.wake_by if run.dormancy else None
+    )
     turn.record(run, checkpointed)
 
 

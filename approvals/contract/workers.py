@@ -11,7 +11,7 @@ from approvals.contract.turn import Turn
 def note_contact(turn: Turn, run: Run) -> Run:
     """Any write by the agent is a heartbeat."""
     run = turn.world.change(run, last_contact_at=turn.now)
-    return turn.record(run, events.RunFound()) if run.lost else run
+    return turn.record(run, events.RunFound()) if run.lost or run.not_back else run
 
 
 def heartbeat(turn: Turn, run: Run, attempts: Collection[str]) -> None:

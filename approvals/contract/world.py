@@ -7,7 +7,20 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from approvals.contract.state import PORTAL, Agent, Approval, Extension, Key, Person, Portal, Record, Run, Sleep, Step
+from approvals.contract.state import (
+    PORTAL,
+    Agent,
+    Approval,
+    Escalation,
+    Extension,
+    Key,
+    Person,
+    Portal,
+    Record,
+    Run,
+    Sleep,
+    Step,
+)
 
 R = TypeVar("R", bound=Record)
 
@@ -43,6 +56,9 @@ class Source:
         return ()
 
     def extensions(self, run: Run, since: datetime | None) -> Iterable[Extension]:
+        return ()
+
+    def open_escalations_to(self, username: str) -> Iterable[Escalation]:
         return ()
 
     def administrators(self) -> Iterable[Person]:
@@ -162,6 +178,11 @@ class World:
             self._source.extensions(run, since),
             lambda more: more.run == run.id if since is None else more.agent == run.agent and more.granted_at > since,
         )
+
+    def runs_escalated_to(self, username: str) -> list[Run]:
+        stored = self._source.open_escalations_to(username)
+        found = self._select(Escalation, stored, lambda told: told.status == "open" and username in told.recipients)
+        return [self.run(run_id) for run_id in dict.fromkeys(told.run for told in found)]
 
     def administrators(self) -> list[Person]:
         stored = self._source.administrators()

@@ -78,7 +78,7 @@ class Run(Projection[state.Run]):
     undo_seq = models.PositiveBigIntegerField()
 
     dormancy = JsonText(state.Dormancy | None)
-    woken_at = models.DateTimeField(null=True)
+    not_back = models.BooleanField()
     safety_contact = models.CharField(max_length=150, null=True)
     signals = JsonText(dict[str, str])
     guests = JsonText(tuple[str, ...])

@@ -81,6 +81,9 @@ class Database(Source):
         shared = Q(agent=run.agent, granted_at__gt=since) if since else Q(run=run.id)
         return records(models.Extension.objects.filter(shared))
 
+    def open_escalations_to(self, username: str) -> Iterable[state.Escalation]:
+        return records(models.Escalation.objects.filter(status="open", told__person=username))
+
     def administrators(self) -> Iterable[state.Person]:
         return records(models.Person.objects.filter(is_administrator=True, is_active=True))
 

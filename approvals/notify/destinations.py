@@ -28,11 +28,12 @@ def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -
         except ValidationError:
             raise ValueError("This is not an email address.") from None
         return Destination.email(target, arguments), None
-    # Keyed, so that an auditor cannot test guesses at a password in the URL against the journal.
-    destination_id = salted_hmac(__name__, f"{kind}\n{target}\n{secret}", algorithm="sha256").hexdigest()[:32]
+    # The secret is no part of the id, so that deliveries that wait for a corrected one still find their way.
+    destination_id = _digest(f"{kind} {target}")[:32]
     if kind == "webhook":
-        label = f"Webhook to {_checked_webhook(target, secret)}"
-        return Destination(id=destination_id, kind="webhook", label=label, arguments=arguments), Address(target, secret)
+        label, revision = f"Webhook to {_checked_webhook(target, secret)} ({destination_id[:4]})", _digest(secret)[:8]
+        webhook = Destination(id=destination_id, kind="webhook", label=label, revision=revision, arguments=arguments)
+        return webhook, Address(target, secret)
     service = apprise_service(target)
     guard.refuse_named(service.host or "")
     label = f"{service.service_name} ({destination_id[:4]})"
@@ -50,6 +51,11 @@ def apprise_service(url: str) -> Any:
     if service is None:
         raise ValueError("Apprise does not know this URL. It looks like slack://TOKEN_A/TOKEN_B/TOKEN_C.")
     return service
+
+
+def _digest(text: str) -> str:
+    # Keyed, so that an auditor cannot test guesses at a password in a URL against the journal.
+    return salted_hmac("agentpause.destination", text, algorithm="sha256").hexdigest()
 
 
 def _checked_webhook(url: str, secret: str) -> str:

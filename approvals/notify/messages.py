@@ -35,7 +35,7 @@ def inert(text: str, limit: int = 200) -> str:
     )
     line = " ".join("".join(letters).split())
     line = re.sub(r"\.(?=\w)(?!\d{1,2}\b(?!\.))", "\N{ONE DOT LEADER}", line)  # or a name like pay.example is a link
-    line = re.sub(r":(?=\S)(?!\d)|\b_+|_+\b", lambda found: ": " if found[0] == ":" else "", line)
+    line = re.sub(r":(?=\S)(?!(?<=\d:)\d)|\b_+|_+\b", lambda found: ": " if found[0] == ":" else "", line)
     return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[:limit]}…"
 
 

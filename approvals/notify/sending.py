@@ -4,6 +4,7 @@ import logging
 import queue
 import threading
 import time
+from contextlib import suppress
 
 from approvals import models
 from approvals.actions import outbox
@@ -12,43 +13,57 @@ from approvals.notify.channels import NotDelivered
 
 logger = logging.getLogger(__name__)
 
-_AT_ONCE = 32
+_AT_ONCE = 64
 _PATIENCE_SECONDS = channels.TIMEOUT_SECONDS + 2
+_LOOK_AGAIN_SECONDS = 0.25
+_TAKING_SECONDS = 30  # with the last tries that it starts, well within the task's timeout
 
-Outcomes = queue.SimpleQueue[tuple[str, NotDelivered | None]]
+Outcomes = queue.SimpleQueue[tuple[models.Delivery, NotDelivered | None]]
 
 
 def send_due() -> None:
-    """Send side by side, so that a receiver that hangs holds up none of the others."""
-    unfinished = {delivery.id: delivery for delivery in outbox.take(_AT_ONCE)}
-    addresses = models.Address.objects.in_bulk([delivery.destination.id for delivery in unfinished.values()])
+    """Send side by side, and go on taking what falls due, so that a receiver that hangs holds up no other."""
     outcomes = Outcomes()
-    for delivery in unfinished.values():
-        # A daemon, because a receiver that answers a byte at a time can outlast any socket timeout.
-        address = addresses.get(delivery.destination.id)
-        threading.Thread(target=_try, args=(delivery, address, outcomes), daemon=True).start()
-    give_up_at = time.monotonic() + _PATIENCE_SECONDS
-    while unfinished:
-        try:
-            delivery_id, failure = outcomes.get(timeout=max(0, give_up_at - time.monotonic()))
-        except queue.Empty:
-            delivery_id, failure = next(iter(unfinished)), NotDelivered("No answer in time.")
-        finished = unfinished.pop(delivery_id, None)
-        if finished and failure:
-            outbox.note_failed(
-                finished, str(failure).replace("\x00", "")[:500], final=failure.final, disable=failure.gone
-            )
-        elif finished:
-            outbox.note_sent(finished)
+    under_way: dict[tuple[str, int], tuple[models.Delivery, float]] = {}
+    look_at = started = time.monotonic()
+    while True:
+        now = time.monotonic()
+        if look_at <= now < started + _TAKING_SECONDS:
+            look_at = now + _LOOK_AGAIN_SECONDS
+            for delivery in outbox.take(_AT_ONCE - len(under_way)):
+                _start(delivery, outcomes)
+                under_way[delivery.id, delivery.tries] = (delivery, now + _PATIENCE_SECONDS)
+        if not under_way:
+            return
+        for delivery, give_up_at in under_way.values():
+            if give_up_at <= now:
+                outcomes.put((delivery, NotDelivered("No answer in time.")))
+        with suppress(queue.Empty):
+            delivery, failure = outcomes.get(timeout=_LOOK_AGAIN_SECONDS)
+            if under_way.pop((delivery.id, delivery.tries), None):
+                _note(delivery, failure)
+
+
+def _start(delivery: models.Delivery, outcomes: Outcomes) -> None:
+    address = models.Address.objects.filter(id=delivery.destination.id).first()
+    # A daemon, because a receiver that answers a byte at a time can outlast any socket timeout.
+    threading.Thread(target=_try, args=(delivery, address, outcomes), daemon=True).start()
+
+
+def _note(delivery: models.Delivery, failure: NotDelivered | None) -> None:
+    if failure is None:
+        outbox.note_sent(delivery)
+    else:
+        outbox.note_failed(delivery, str(failure).replace("\x00", "")[:500], final=failure.final, disable=failure.gone)
 
 
 def _try(delivery: models.Delivery, address: models.Address | None, outcomes: Outcomes) -> None:
     try:
         channels.send(delivery, address)
     except NotDelivered as failure:
-        outcomes.put((delivery.id, failure))
+        outcomes.put((delivery, failure))
     except Exception as error:
         logger.exception("Could not send the notification %s", delivery.id)
-        outcomes.put((delivery.id, NotDelivered(f"The portal failed: {type(error).__name__}.")))
+        outcomes.put((delivery, NotDelivered(f"The portal failed: {type(error).__name__}.")))
     else:
-        outcomes.put((delivery.id, None))
+        outcomes.put((delivery, None))

@@ -1,7 +1,6 @@
 import os
 import signal
 import stat
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,18 +10,8 @@ from approvals import models
 from audit.models import Entry, Payload
 from tests.support.operator import command
 from tests.support.portal import eventually
+from tests.support.processes import children_of, is_running
 from tests.support.team import REFUND, Team
-
-
-def children_of(pid):
-    table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid="], text=True).splitlines()
-    direct = [int(child) for child, parent in map(str.split, table) if int(parent) == pid]
-    return [*direct, *(below for child in direct for below in children_of(child))]
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
 
 
 class TestToken:

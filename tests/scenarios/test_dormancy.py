@@ -8,12 +8,13 @@ import signal
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import pytest
 
 from tests.support.portal import Portal, eventually, together
+from tests.support.processes import children_of, is_running
 from tests.support.receivers import http_receiver, mail_server
 from tests.support.team import REFUND, Team
 
@@ -120,29 +121,41 @@ def test_when_nobody_answers_the_backup_is_told_and_the_request_expires(team, ma
     assert run.ask("refund", REFUND)["by"] == "system"
 
 
-def test_receivers_that_hang_delay_no_deadline(team, receiver):
+def test_deadlines_and_other_notifications_go_on_while_receivers_hang(team, receiver, mailbox):
     receiver.answers = ["hang"] * 100
-    for count in (1, 2):
+    for count in (1, 2, 3):
         team.agent.open().ask("refund", REFUND)
-        eventually(lambda count=count: len(receiver.requests) >= count)
+        eventually(
+            lambda count=count: len(set(receiver.ids())) == len(mailbox.subjects_for(team.name("owner"))) == count
+        )
 
     sleeper = team.agent.open()
     sleeper.release(sleeper.sleep(team.name("owner"), max_seconds=1)["seq"])
     assert team.agent.claim(wait=60)["id"] == sleeper.id
-    # Both delivery workers are still in their first try: neither has timed out and sent again.
-    assert len(receiver.requests) == 2
 
 
 @contextmanager
 def worker(portal):
-    process = subprocess.Popen([sys.executable, "-m", "agentpause", "worker"], env=portal.env, start_new_session=True)
+    """It ends as in a crash: every one of its processes is killed."""
+    process = subprocess.Popen([sys.executable, "-m", "agentpause", "worker"], env=portal.env)
     try:
         yield process
     finally:
-        os.killpg(process.pid, signal.SIGKILL)
+        for pid in [process.pid, *children_of(process.pid)]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         process.wait()
 
 
+@pytest.mark.needs("ps")
+def test_a_worker_that_is_killed_leaves_no_process_behind(own_portal):
+    with worker(own_portal) as process:
+        cluster = eventually(lambda: len(found := children_of(process.pid)) >= 11 and found, 90)
+        process.kill()
+        eventually(lambda: not any(map(is_running, cluster)))
+
+
+@pytest.mark.needs("ps")
 def test_after_downtime_two_workers_send_each_escalation_once_and_a_killed_one_loses_none(tmp_path, mailbox, receiver):
     portal = notifying(Portal(tmp_path, "--no-worker"), mailbox)
     try:

@@ -10,6 +10,7 @@ from django.db import Error, connections
 from django_q.brokers import get_broker
 from django_q.cluster import Cluster
 
+from agentpause import processes
 from agentpause.management.base import OperatorCommand
 from approvals import tasks
 
@@ -24,23 +25,37 @@ class Command(OperatorCommand):
         parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
 
     def handle(self, *args: Any, supervised: bool, **options: Any) -> None:
-        clusters = [Cluster(get_broker(queue)) for queue in tasks.QUEUES]
         stopping = threading.Event()
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: stopping.set())
-        connections.close_all()  # the clusters fork, and their processes must not share one
+        if supervised:
+            _run_clusters(stopping)
+            return
+        # The clusters run in a child, so that they stop even if this process is killed outright.
+        _set_on_signal(stopping)
+        with processes.supervised("agentpause", "worker", "--supervised"):
+            stopping.wait()
+
+
+def _set_on_signal(stopping: threading.Event) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: stopping.set())
+
+
+def _run_clusters(stopping: threading.Event) -> None:
+    clusters = [Cluster(get_broker(queue)) for queue in tasks.QUEUES]
+    _set_on_signal(stopping)  # after the clusters have set handlers of their own
+    connections.close_all()  # the clusters fork, and their processes must not share one
+    for cluster in clusters:
+        cluster.start()
+    try:
+        while not stopping.is_set() and all(cluster.sentinel.is_alive() for cluster in clusters):
+            supervisor_gone = select.select([sys.stdin], [], [], _tick())[0]
+            if supervisor_gone:
+                break
+    finally:
         for cluster in clusters:
-            cluster.start()
-        supervisor = [sys.stdin] if supervised else []
-        try:
-            while not stopping.is_set() and all(cluster.sentinel.is_alive() for cluster in clusters):
-                if select.select(supervisor, [], [], _tick())[0]:
-                    break
-        finally:
-            for cluster in clusters:
-                cluster.stop_event.set()
-            for cluster in clusters:
-                cluster.stop()
+            cluster.stop_event.set()
+        for cluster in clusters:
+            cluster.stop()
 
 
 def _tick() -> float:

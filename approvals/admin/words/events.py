@@ -208,6 +208,7 @@ _on(ev.NobodyToNotify, lambda e, a: say("had nowhere to send word of {}, so only
 _on(ev.SleepRequested, _sleep_requested)
 _on(ev.SleepStarted, lambda e, a: say("began the sleep {}, until {} at the latest.", code(e.key), when(e.wake_by)))
 _on(ev.SleepRefused, lambda e, a: say("refused the sleep {}, which the dormancy budget does not cover.", code(e.key)))
+_on(ev.WakingDelivered, lambda e, a: say("learnt that the sleep {} is over, and took the run up again.", code(e.key)))
 _on(ev.SleepEnded, _sleep_ended)
 _on(ev.SignalReceived, _signalled)
 _on(ev.BudgetExtended, _extended)

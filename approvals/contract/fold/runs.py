@@ -39,12 +39,12 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.RunReleased():
             world.change(run, released=True, unblocked=event.unblocked, worker=None)
         case events.RunClaimed():
-            world.change(run, worker=event.worker, claimed_seq=entry.seq, lost=False)
+            world.change(run, worker=event.worker, claimed_seq=entry.seq, lost=False, not_back=False)
             worked_on(world, run)
         case events.RunLost():
             world.change(run, lost=True, worker=None)
         case events.RunFound():
-            world.change(run, lost=False)
+            world.change(run, lost=False, not_back=False)
         case events.RunFinished():
             _end(world, world.change(run, result=event.result), entry, event.outcome)
         case events.RunAborted():
@@ -85,7 +85,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
 
 
 def _end(world: World, run: Run, entry: Draft, ending: Ending) -> None:
-    run = world.change(run, ending=ending, ended_at=entry.time, lost=False, awaited=())
+    run = world.change(run, ending=ending, ended_at=entry.time, lost=False, not_back=False, awaited=())
     # An undo outlives its run, and so does a pause that holds it up.
     if not run.undo_queue or run.undoing:
         unpause(world, run)

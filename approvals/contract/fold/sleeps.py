@@ -22,8 +22,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                     state="requested",
                 )
             )
-            merged = {obligation.what: obligation for obligation in (*run.obligations, *event.obligations)}
-            run = world.change(run, obligations=tuple(merged.values()), safety_contact=event.terms.safety_contact)
+            run = world.change(run, obligations=event.obligations, safety_contact=event.terms.safety_contact)
             invite(world, run, [event.terms.safety_contact, *(promise.delegate for promise in event.obligations)])
             worked_on(world, run)
         case events.SleepRefused():
@@ -39,8 +38,10 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             world.change(sleep, state="awake", woken_at=entry.time, woken_by=event.woken_by, data=data)
             world.change(run, signals={key: name for key, name in run.signals.items() if key != event.signal})
             if sleep.state == "dormant":
-                end_hold(world, world.change(run, dormancy=None, woken_at=entry.time), entry)
+                end_hold(world, world.change(run, dormancy=None, not_back=not run.ending), entry)
                 unblock(world, run, entry)
+        case events.WakingDelivered():
+            worked_on(world, run)
         case events.SignalReceived():
             world.put(Signal(run=run.id, key=event.key, name=event.name, data=event.data))
             world.change(run, signals={**run.signals, event.key: event.name})

@@ -31,6 +31,7 @@ class Destination(Struct, frozen=True, kw_only=True):
     id: str
     kind: Literal["email", "apprise", "webhook"]
     label: str
+    revision: str = ""  # changes with a webhook's secret
     arguments: bool = False  # whether notifications include a step's arguments
 
     @classmethod

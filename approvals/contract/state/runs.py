@@ -135,7 +135,7 @@ class Run(Record, frozen=True, kw_only=True):
     undo_seq: int = 0
 
     dormancy: Dormancy | None = None
-    woken_at: datetime | None = None
+    not_back: bool = False  # silent since it last woke
     safety_contact: str | None = None  # of the present or the latest sleep
     signals: dict[str, str] = {}  # those that no sleep has used: key to name
     guests: tuple[str, ...] = ()  # safety contacts and delegates, who may see the run
@@ -221,11 +221,6 @@ class Run(Record, frozen=True, kw_only=True):
         return timedelta(seconds=MISSED_HEARTBEATS * self.declared.heartbeat_seconds)
 
     @property
-    def not_back(self) -> bool:
-        """Whether it has been silent since it last woke."""
-        return self.woken_at is not None and self.last_contact_at < self.woken_at and not self.ending
-
-    @property
     def lost_at(self) -> datetime | None:
         if self.lost:
             return None
@@ -234,7 +229,7 @@ class Run(Record, frozen=True, kw_only=True):
         waiting = self.undo_queue[0] in self.pending if self.undoing else bool(self.pending)
         # A worker that took the run for one decision must act on it, though others are still pending.
         excused = waiting and not (self.worker and self.undelivered)
-        if excused or not self.may_act or (self.released and not self.not_back):
+        if not self.may_act or ((excused or self.released) and not self.not_back):
             return None
         return max(self.last_contact_at, self.hold_ended_at or self.last_contact_at) + self.silence_allowed
 

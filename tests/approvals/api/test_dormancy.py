@@ -130,12 +130,20 @@ class TestSilence:
         clock(51)
         assert (run.read()["liveness"], told(run)) == ("lost", [("lost", [contact, team.owner.name])])
 
-    @pytest.mark.parametrize("released", [True, False])
-    def test_one_that_oversleeps_raises_one_alarm(self, team, run, contact, clock, released):
+    def test_one_that_comes_back_by_itself_is_not_offered_to_another_worker(self, team, run, contact, clock):
+        run.release(run.sleep(contact, max_seconds=60)["seq"])
+        clock(61)
+        assert run.sleep(contact)["verdict"] == "awake"
+        assert team.agent.claim() is None
+
+    @pytest.mark.parametrize("also", ["released", "waiting", "nothing"])
+    def test_one_that_oversleeps_raises_one_alarm(self, team, run, contact, clock, also):
+        if also == "waiting":
+            run.ask("refund", REFUND)
         run.sleep(contact, max_seconds=60)
-        if released:
+        if also == "released":
             run.release()
-        for seconds, liveness in [(61, "ok"), (25, "ok"), (6, "lost"), (1000, "lost")]:
+        for seconds, liveness in [(61, "ok"), (25, "ok"), (6, "lost"), (600, "lost")]:
             clock(seconds)
             assert run.read()["liveness"] == liveness
         assert told(run) == [("lost", [contact, team.owner.name])]
@@ -231,9 +239,45 @@ class TestObligations:
         messages = {e["recipients"][0]: e["message"] for e in team.outsider.get("/escalations")["results"]}
         assert ("Reply" in messages[team.outsider.name], "Invoice" in messages[team.owner.name]) == (True, True)
 
+    def test_it_stays_with_its_delegate_until_the_agent_is_really_back(self, team, run, clock):
+        run.sleep(team.owner.name, max_seconds=60, obligations=[{"what": "Reply", "delegate": team.outsider.name}])
+        team.owner.control(run, "pause")
+        team.owner.control(run, "resume")
+        for seconds in (61, 31):
+            clock(seconds)
+            assert ("obligation", [team.outsider.name]) in told(run)
+        assert [entry["data"].get("kind") for entry in run.journal()].count("obligation") == 1
+
+    def test_waking_gives_back_all_that_are_open(self, team, run, contact):
+        run.post("checkpoint", key="promised", obligations=[{"what": "Invoice"}])
+        run.sleep(contact, obligations=[{"what": "Reply"}])
+        team.owner.control(run, "wake", key="night")
+        assert [promise["what"] for promise in run.sleep(contact)["obligations"]] == ["Invoice", "Reply"]
+
+    def test_the_need_for_a_delegate_cannot_be_slipped(self, team, run, contact, clock):
+        team.configure(dormancy={"max_count": 0})
+        promises = [{"what": "Reply", "due": in_seconds(4000)}]
+        assert run.sleep(contact, obligations=promises)["verdict"] == "escalated"
+        clock(600)
+        team.owner.control(run, "budget", key="more", count=1)
+        team.owner.control(run, "resume")
+        run.sleep(contact, expect=422)
+
+        run.post("checkpoint", key="closed", obligations=[])
+        assert run.sleep(contact)["verdict"] == "dormant"
+        run.post("checkpoint", 422, key="again", obligations=promises)
+
+    def test_what_a_deactivated_person_was_told_goes_to_the_next_in_line(self, team, run):
+        run.report("deploy", run.ask("deploy"), "unknown")
+        run.sleep(team.name("backup"), obligations=[{"what": "Reply", "delegate": team.name("outsider")}])
+        for who in ("outsider", "owner"):
+            team.set_person(who, active=False)
+        assert sorted(told(run)) == [("obligation", [team.name("backup")]), ("unknown_outcome", [team.name("backup")])]
+
     def test_a_delegate_gains_no_vote_and_is_relieved_when_the_run_is_back(self, team, run):
         held = run.ask("refund", REFUND)
         run.sleep(team.owner.name, obligations=[{"what": "Reply", "delegate": team.outsider.name}])
         team.outsider.decide(held, "approve", 403)
         team.owner.control(run, "wake", key="night")
+        run.post("heartbeat")
         assert told(run) == []

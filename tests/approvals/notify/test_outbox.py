@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.core.management import CommandError
 from django.utils import timezone
+from django_q.models import OrmQ
 
 from approvals import models, tasks
 from approvals.access import Caller
@@ -16,7 +17,9 @@ from audit.models import Payload
 from tests.support.receivers import SECRET, http_receiver
 from tests.support.team import REFUND
 
-HOSTILE = "x\r\nBcc: a@evil.example <!channel> @here [pay](https://evil.example/now) *now* `id` <b>\u202e\x00"
+HOSTILE = (
+    "x\r\nBcc: a@evil.example <!channel> @here [pay](https://evil.example/now) *now* `id` :100: tel:555 <b>\u202e\x00"
+)
 
 
 @pytest.fixture
@@ -77,7 +80,9 @@ def test_an_agents_words_stay_text_in_mail_and_chat(team, receiver, mailoutbox):
     assert len(sent) == 6
     for text in sent:
         assert "Bcc" in text
-        assert [bad for bad in ("\nBcc", *"\r<>@[*`\u202e\x00", "https://", "evil.example") if bad in text] == []
+        assert [
+            bad for bad in ("\nBcc", *"\r<>@[*`\u202e\x00", "https://", ":100", "tel:5", "evil.example") if bad in text
+        ] == []
 
 
 @pytest.mark.parametrize("text", ["Refund $19.90 on ORD-3300 (broken), by 09:00.", "lookup_order", "Übergrößen 日本語"])
@@ -129,6 +134,52 @@ def test_a_worker_that_dies_holding_a_delivery_only_delays_it(team, clock, mailo
     assert len(mailoutbox) == 1
 
 
+def test_deliveries_never_share_a_queue_with_deadlines(team, clock):
+    team.agent.open().ask("refund", REFUND)
+    clock(15 * 60)
+    for _ in range(2):
+        tasks.enqueue_due()
+    queued = sorted((row.key, row.func()) for row in OrmQ.objects.all())
+    assert queued == [("deadlines", "approvals.tasks.sweep"), ("deliveries", "approvals.tasks.deliver")]
+
+
+def test_what_falls_due_while_a_receiver_hangs_is_taken_by_the_same_task(team, receiver, monkeypatch):
+    team.configure(notify=[receiver.destination])
+    receiver.answers = ["hang"]
+    team.agent.open().ask("refund", REFUND)
+    take, later = outbox.take, [team.agent.open()]
+
+    def take_and_move_on(limit):
+        if receiver.requests and later:
+            later.pop().ask("refund", REFUND)
+        if len(receiver.requests) == 2:
+            receiver.closing.set()
+        return take(limit)
+
+    monkeypatch.setattr(outbox, "take", take_and_move_on)
+    tasks.deliver()
+    assert len(set(receiver.ids())) == 2
+
+
+def test_a_delivery_that_waits_is_signed_with_a_corrected_secret(team, receiver):
+    team.configure(notify=[{**receiver.destination, "secret": destinations.new_secret()}])
+    team.agent.open().ask("refund", REFUND)
+    team.configure(notify=[receiver.destination])
+    tasks.deliver()
+    assert len(receiver.verified()) == 1
+
+
+def test_a_new_owner_hears_of_what_is_open_in_the_whole_tree(team, mailoutbox):
+    root = team.agent.open()
+    child = root.child()
+    child.ask("refund", REFUND)
+    child.report("deploy", child.ask("deploy"), "unknown")
+    team.owner.control(root, "reassign", owner=team.outsider.name)
+    tasks.deliver()
+    heard = {mail.subject.partition(" ")[2] for mail in mailoutbox if team.outsider.name in mail.to[0]}
+    assert heard == {"asks to use refund", "has a step whose outcome is unknown"}
+
+
 def test_410_disables_a_webhook_until_a_test_arrives(team, receiver):
     team.configure(notify=[receiver.destination])
     receiver.answers = [410]
@@ -166,6 +217,17 @@ def test_the_delegate_of_someone_away_is_told_and_sees_the_run_until_the_date(te
     later = team.agent.open()
     later.ask("refund", REFUND)
     team.outsider.get(f"/runs/{later.id}", 404)
+
+
+def test_applying_a_file_ends_an_absence_only_if_it_says_so(team):
+    def away():
+        return models.Person.objects.get(username=team.name("owner")).away
+
+    team.set_person("owner", away={"delegate": team.name("backup"), "until": "2099-01-04"})
+    team.set_person("owner")
+    assert away().until.isoformat() == "2099-01-05T00:00:00+00:00"
+    team.set_person("owner", away=None)
+    assert away() is None
 
 
 class TestDestinations:
