@@ -23,7 +23,7 @@ lint: setup
 setup: .venv/.installed
 
 .venv/.installed: uv.lock pyproject.toml client/pyproject.toml | $(UV)
-	$(UV) sync --locked --quiet --python .tools/bin/python
+	$(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
 	@touch $@
 
 $(UV):

@@ -59,7 +59,7 @@ def review(turn: Turn, run: Run) -> None:
     unattended = {subject_of(obligation): obligation for obligation in run.obligations} if why else {}
     for subject, obligation in unattended.items():
         due = f", due {obligation.due:%Y-%m-%d %H:%M} UTC" if obligation.due else ""
-        message = f"The run {why}. It has promised this{due}: {obligation.what}"
+        message = f'The run {why} what it promised{due}: "{obligation.what}".'
         escalations.escalate(turn, run, "obligation", subject, message, _delegates(turn.world, obligation))
     for name in run.escalations:
         kind, _, subject = name.partition(":")
@@ -69,6 +69,8 @@ def review(turn: Turn, run: Run) -> None:
 
 def _why_unattended(run: Run) -> str | None:
     if run.ending:
-        return {"aborted": "was aborted", "failed": "has failed"}.get(run.ending)
+        return {"aborted": "was aborted, and will not see to", "failed": "has failed, and will not see to"}.get(
+            run.ending
+        )
     # One wording for them all, so that nobody is told again as the run goes from one to another.
-    return "is asleep, paused or silent" if run.pauses or run.dormancy or run.not_back or run.lost else None
+    return "cannot for now see to" if run.pauses or run.dormancy or run.not_back or run.lost else None

@@ -15,7 +15,7 @@ from tests.support.portal import eventually, free_port
 
 def plain_environment(**more):
     """Without what the test settings put there."""
-    dropped = ("AGENTPAUSE_", "DJANGO_", "PYTHONPATH", "VIRTUAL_ENV")
+    dropped = ("AGENTPAUSE_", "DJANGO_", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV")
     return {**{name: value for name, value in os.environ.items() if not name.startswith(dropped)}, **more}
 
 

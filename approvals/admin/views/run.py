@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from approvals import access, models
@@ -38,6 +38,8 @@ def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     world, run = read_run(caller, run_id)
     seen = access.visible_runs(world, caller).filter(root=run.root)
     escalations = records(models.Escalation.objects.filter(run=run.id, status="open").order_by("raised_at")[:_STEPS])
+    if run.status == "dormant" and not run.lost:  # a sound sleep lists its obligations itself, and raises no alarm
+        escalations = [escalation for escalation in escalations if escalation.kind != "obligation"]
     holders = access.visible_runs(world, caller).filter(id__in=[awaited.first_run for awaited in run.awaited])
     return show(
         request,
@@ -98,12 +100,16 @@ def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
     for member in members:
         children[member.parent if member.parent in ids else None].append(member)
 
-    def walk(parent: str | None, depth: int) -> Iterator[tuple[Run, int]]:
+    effects = models.Step.objects.filter(state="done", tool__isnull=False)
+    counts = dict(effects.filter(run__in=ids).values_list("run").annotate(Count("id")))
+
+    def walk(parent: str | None, depth: int) -> Iterator[tuple[Run, int, int]]:
         for child in children[parent]:
-            yield child, depth
+            yield child, depth, counts.get(child.id, 0)
             yield from walk(child.id, depth + 1)
 
-    return {"tree": list(walk(None, 0)), "more_runs": family.count() - len(members)}
+    below = effects.filter(run__in=family.exclude(id__in=[*run.ancestors, run.id])).count()
+    return {"tree": list(walk(None, 0)), "more_runs": family.count() - len(members), "done_below": below}
 
 
 def _ledger(request: HttpRequest, run: Run) -> dict[str, Any]:

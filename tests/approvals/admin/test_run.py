@@ -48,6 +48,15 @@ def test_the_page_tells_the_run_in_sentences(team, visit, ledger):
         assert words in text
 
 
+def test_a_parent_that_only_delegates_does_not_seem_to_have_done_nothing(team, visit, ledger):
+    root = team.agent.open()
+    child = root.child()
+    child.act(ledger, "debit")
+    child.child().act(ledger, "credit")
+    text = visit("owner").get(f"runs/{root.id}/").text
+    assert ("have done 2 steps" in text, text.count("1 step done"), "Nothing yet" in text) == (True, 2, False)
+
+
 def test_a_pause_names_who_has_not_stopped_and_why(team, visit, ledger):
     root = team.agent.open(intent="Root", prohibited_interruptions=[TRANSFER])
     child = root.child(team.subagent(), intent="Child")
