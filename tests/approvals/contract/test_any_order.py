@@ -91,7 +91,7 @@ class Portal(RuleBasedStateMachine):
         self.effects = Counter()
         self.had_effect = set()
         self.granted = set()
-        self.credited = set()
+        self.paying_a_debit = set()
         self.approved = {}
         self.stops = {}
         self.seen_paused = set()
@@ -206,6 +206,9 @@ class Portal(RuleBasedStateMachine):
                 assert self.approved.get((run.id, key)) == args, "granted without approval"
         if tool == "debit" and not resent:
             self.credits_owed[run.id] += 1
+        paying = sum(run_id == run.id for run_id, _ in self.paying_a_debit)
+        if tool == "credit" and not resent and paying < self.credits_owed[run.id]:
+            self.paying_a_debit.add((run.id, key))
         asleep = self.memory.load(state.Run, (run.id,)).dormancy
         assert not asleep or key.startswith("undo:"), "granted while dormant"
         stops = [stop for stop in self.stops.values() if stop.reaches(run)]
@@ -227,8 +230,8 @@ class Portal(RuleBasedStateMachine):
         run, reported = self.unreported.pop(index % len(self.unreported))
 
         def count_credit(step):
-            if step.tool == "credit" and step.state == "done" and (run.id, step.key) not in self.credited:
-                self.credited.add((run.id, step.key))
+            if step.state == "done" and (run.id, step.key) in self.paying_a_debit:
+                self.paying_a_debit.remove((run.id, step.key))
                 self.credits_owed[run.id] = max(0, self.credits_owed[run.id] - 1)
 
         self.send(BOT, run, partial(results.report, reported=reported), count_credit)
@@ -322,12 +325,19 @@ class Portal(RuleBasedStateMachine):
         self.send(OWNER, run, partial(ownership.take_over, reason="Mine"), partial(self.note_pause, run, 0))
 
     def note_pause(self, run, grace, _):
+        tree = [other for other in self.memory.all(state.Run) if run.id in (other.id, *other.ancestors)]
+        if self.memory.load(state.Run, (run.id,)).active:
+            self.note_stop(run.id, lambda other: run.id in (other.id, *other.ancestors), grace)
+        else:
+            # An ended run has no pause to lift, so each busy run below it gets its own.
+            for busy in (other for other in tree if other.active):
+                self.note_stop(busy.id, lambda other, busy=busy: other.id == busy.id, grace)
+
+    def note_stop(self, source, reaches, grace):
         grace_until = self.memory.now + timedelta(seconds=grace)
-        earlier = self.stops.get(run.id)
-        self.stops[run.id] = Stop(
-            lambda other: run.id in (other.id, *other.ancestors),
-            min(grace_until, earlier.grace_until) if earlier else grace_until,
-            next(self.counter),
+        earlier = self.stops.get(source)
+        self.stops[source] = Stop(
+            reaches, min(grace_until, earlier.grace_until) if earlier else grace_until, next(self.counter)
         )
 
     @precondition(lambda self: self.stops)
@@ -411,12 +421,20 @@ class Portal(RuleBasedStateMachine):
 
     # Longer stories, which chance alone would seldom tell
 
-    @rule(index=any_index, key=st.sampled_from(["refund", "refund, retry-safe"]), edited=st.booleans())
-    def get_approval(self, index, key, edited):
+    @rule(
+        index=any_index,
+        key=st.sampled_from(["refund", "refund, retry-safe"]),
+        then=st.sampled_from([None, "edit", "strict"]),
+    )
+    def get_approval(self, index, key, then):
         self.ask(index, key)
         for _ in range(sum(len(run.pending) for run in self.memory.all(state.Run))):
             self.decide(0, "approve")
-        if edited:
+        if then == "strict":
+            self.set_policy("strict", True)
+            self.ask(index, key)
+            self.set_policy("usual", True)
+        if then == "edit":
             self.pause(index, 0, False)
             self.housekeeping(index, "heartbeat")
             self.edit(index)
