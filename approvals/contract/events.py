@@ -24,6 +24,7 @@ from approvals.contract.state import (
 from approvals.contract.state.sleeps import WokenBy
 
 About = Literal["approval", "escalation"]
+Closing = Literal["completed", "never_started", "failed", "denied", "unknown", "timed_out", "forced"]
 TYPES: dict[str, type["Event"]] = {}
 
 
@@ -420,7 +421,7 @@ class InterruptionClosed(Event, frozen=True):
     TYPE = "prohibited_interruption.closed"
     name: str
     first: str
-    how: Literal["completed", "never_started", "failed", "denied", "unknown", "timed_out", "forced"]
+    how: Closing
 
 
 class UndoRequested(Event, frozen=True):
@@ -428,6 +429,9 @@ class UndoRequested(Event, frozen=True):
     reason: str
     queue: tuple[str, ...]
     irreversible: tuple[str, ...]
+
+
+# Telling people
 
 
 class EscalationRaised(Event, frozen=True):

@@ -1,13 +1,10 @@
 """Prohibited interruptions: sequences of tools that a pause or an abort must not cut in two."""
 
-from typing import Literal
-
 from approvals.contract import escalations, events
 from approvals.contract.state import OpenInterruption, Run, Step
 from approvals.contract.turn import SYSTEM, Turn
 
-How = Literal["completed", "never_started", "failed", "denied", "unknown", "timed_out", "forced"]
-_WHY_INCOMPLETE: dict[How, str] = {
+_WHY_INCOMPLETE: dict[events.Closing, str] = {
     "failed": "one of its steps failed",
     "denied": "its next step was denied",
     "unknown": "the outcome of one of its steps is unknown",
@@ -68,7 +65,7 @@ def review(turn: Turn, run: Run, changed_keys: set[str]) -> None:
             close(turn, run, interruption, "completed" if set(states) == {"done"} else "unknown")
 
 
-def close(turn: Turn, run: Run, interruption: OpenInterruption, how: How) -> None:
+def close(turn: Turn, run: Run, interruption: OpenInterruption, how: events.Closing) -> None:
     first = interruption.keys[0]
     turn.record(run, events.InterruptionClosed(interruption.name, first, how), None if how == "forced" else SYSTEM)
     if why := _WHY_INCOMPLETE.get(how):
