@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/bin/uv
+SYNC := $(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
 PARALLEL ?= --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-integrations lint setup setup-integrations
 
 demo: setup
 	@$(BIN)/agentpause demo $(if $(PORT),--port $(PORT))
@@ -13,7 +14,10 @@ test: setup
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 	$(BIN)/python -m tests.support.postgresql $(PARALLEL) $(ARGS)
 
-lint: setup
+test-integrations: setup-integrations
+	$(BIN)/pytest $(PARALLEL) tests/integrations $(ARGS)
+
+lint: setup-integrations
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,7 +27,13 @@ lint: setup
 setup: .venv/.installed
 
 .venv/.installed: uv.lock pyproject.toml client/pyproject.toml | $(UV)
-	$(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
+	$(SYNC)
+	@touch $@
+
+setup-integrations: .venv/.integrations
+
+.venv/.integrations: .venv/.installed
+	$(SYNC) --group integrations
 	@touch $@
 
 $(UV):

@@ -20,7 +20,7 @@ _api = ApiApplication()
 
 
 async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    handler = _api if scope["path"].startswith(("/api/", "/healthz")) else _pages
+    handler = _api if scope["path"].startswith(("/api/", "/healthz", "/mcp")) else _pages
     await handler(scope, receive, send)
 
 

@@ -18,6 +18,8 @@ usage: agentpause COMMAND [--help]
   demo                     try the portal, with sample people and agents
   serve                    run the portal: the web server and the background worker
   apply FILE               create or replace the people and agents in a config file
+  config                   print the current configuration as such a file
+  policy test FILE         replay a file's policies over past steps, and show what would change
   token                    create, list and revoke API tokens
   changepassword USERNAME  set the password that a person signs in with
   createsuperuser          create an administrator
@@ -30,10 +32,12 @@ _USES_DATA = {
     "apply",
     "changepassword",
     "clearsessions",
+    "config",
     "createsuperuser",
     "dbshell",
     "demo",
     "dumpdata",
+    "policy",
     "qcluster",
     "serve",
     "shell",

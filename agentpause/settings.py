@@ -15,6 +15,7 @@ env.prefix = "AGENTPAUSE_"
 AGENTPAUSE_HOME = home.directory()
 AGENTPAUSE_MAX_BODY_BYTES: int = env.int("MAX_BODY_BYTES", 8 * 2**20)
 AGENTPAUSE_PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
+AGENTPAUSE_SIGNING_KEY: str = env.str("SIGNING_KEY", "")
 AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = env.bool("NOTIFY_PRIVATE_ADDRESSES", False)
 
 DEBUG = False

@@ -26,6 +26,7 @@ class Draft(Struct, frozen=True):
     type: str
     actor: Actor
     data: Any
+    agent: str = ""  # whom the stream is about, for filters; it is no part of the entry's text
 
 
 class _Payload(Struct):

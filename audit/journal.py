@@ -25,6 +25,7 @@ def append(drafts: Sequence[Draft]) -> None:
             type=draft.type,
             actor_kind=draft.actor.kind,
             actor_name=draft.actor.name,
+            agent=draft.agent,
             text=entry_text(draft, prev, payload),
         )
         heads[draft.stream] = leaf_hash(entry.text)

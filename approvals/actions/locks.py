@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from django.db import connection, transaction
 
-_CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET = range(0x61700001, 0x61700005)
+_CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET, _STREAM = range(0x61700001, 0x61700006)
 _sqlite_writer = threading.Lock()
 
 
@@ -37,6 +37,11 @@ def once_key(agent: str, key: str) -> None:
 
 def budget(agent: str) -> None:
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _BUDGET, agent)
+
+
+def stream(name: str) -> None:
+    """For a person's or the portal's stream, when the entry changes no configuration."""
+    _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _STREAM, name)
 
 
 def _on_postgresql(sql: str, *parameters: int | str) -> None:

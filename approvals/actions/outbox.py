@@ -80,7 +80,8 @@ def _delivery(destination: Destination, notice: Notice) -> models.Delivery:
 def configured_destinations() -> dict[str, Destination]:
     people = (person.all_destinations for person in records(models.Person.objects.all()))
     agents = (agent.settings.notify for agent in records(models.Agent.objects.all()))
-    return {destination.id: destination for held in (*people, *agents) for destination in held}
+    every = (*people, *agents, stored_world().portal().audit.notify)
+    return {destination.id: destination for held in every for destination in held}
 
 
 def send_test(caller: Caller, destination_id: str) -> models.Delivery:

@@ -1,6 +1,7 @@
 """The one write path: lock, authorise, decide, append, project, queue notifications, commit, wake listeners."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from django.utils import timezone
@@ -9,6 +10,7 @@ from approvals import access
 from approvals.access import Act, Caller
 from approvals.actions import locks, outbox, wakeups
 from approvals.contract import workers
+from approvals.contract.events import Event
 from approvals.contract.play import play
 from approvals.contract.refusals import Refusal
 from approvals.contract.state import Run
@@ -53,6 +55,11 @@ def write_run(
 
     turn, answer = write(caller, authorised, run_id=run_id, lock=lock)
     return turn.world.run(run_id), answer
+
+
+def note(caller: Caller, stream: str, event: Event) -> None:
+    """Journal something that a person's or the portal's stream is to show, and that changes no state."""
+    write(caller, lambda turn: turn.append(stream, event), lock=partial(locks.stream, stream))
 
 
 def _keep(turn: Turn) -> None:

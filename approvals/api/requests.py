@@ -74,6 +74,9 @@ class OpenRun(Strict):
     tools = Names(required=False, allow_null=True, help_text="Narrows the agent's permissions. Globs.")
     credentials = Names(required=False, help_text="What the agent must check again after each hold.")
     heartbeat_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
+    idle_seconds = Seconds(
+        required=False, allow_null=True, help_text="For a conversation: silence this long completes the run."
+    )
     pause_points = Names(required=False, help_text="Tools before which a pause is honoured. Default: all.")
     prohibited_interruptions = ProhibitedInterruption(many=True, required=False, max_length=100)  # type: ignore[call-arg]
 

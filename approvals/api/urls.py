@@ -1,4 +1,4 @@
-from django.urls import URLPattern, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
@@ -46,7 +46,10 @@ def _routes(slash: str) -> list[URLPattern]:
     return [path(f"api/v1/{route}{slash}", endpoint.as_view()) for route, endpoint in ENDPOINTS.items()]
 
 
-_documented = _routes("")
+_documented: list[URLPattern | URLResolver] = [
+    *_routes(""),
+    *(path("", include(f"approvals.interop.{name}.urls")) for name in ("claude", "watchers")),
+]
 urlpatterns = [
     *_documented,
     *_routes("/"),

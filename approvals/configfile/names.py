@@ -15,6 +15,13 @@ def username(text: str) -> str:
     return name
 
 
+def group(text: str) -> str:
+    """Wide enough for what identity providers send, such as `/Finance/Team leads`."""
+    if not re.fullmatch(r"[\w./@+&-]+( [\w./@+&-]+)*", text) or len(text) > 150:
+        raise ValueError(f'"{text}" is not a group\'s name: use at most 150 letters, digits, spaces and . / @ + & - _')
+    return text
+
+
 def agent(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", text):
         raise ValueError(f'"{text}" is not an agent\'s name: use at most 100 ASCII letters, digits and . - _')

@@ -10,7 +10,7 @@ from approvals.configfile.nodes import ConfigError, Node
 from approvals.contract import policy
 from approvals.contract.configuration import Address, Configuration
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import AgentSettings, Budget, EscalationTimes, Limits, PersonSettings, Role
+from approvals.contract.state import AgentSettings, AuditSettings, Budget, EscalationTimes, Limits, PersonSettings, Role
 
 Reader = Callable[[Node], Any]
 
@@ -27,7 +27,7 @@ class ConfigFile:
 
 
 def read(content: bytes) -> ConfigFile:
-    sections = nodes.document(content).members(["people", "agents"])
+    sections = nodes.document(content).members(["people", "agents", "audit"])
     places: dict[str, Node] = {}
 
     def entries(section: str, readers: dict[str, Reader], required: list[str], build: Callable[..., Any]) -> Any:
@@ -49,7 +49,9 @@ def read(content: bytes) -> ConfigFile:
     people = entries("people", {**_PERSON, "notify": notify}, ["username"], PersonSettings)
     agents = entries("agents", {**_AGENT, "notify": notify}, ["name", "owner"], AgentSettings)
     keep_away = frozenset(name for name in people if f"people.{name}.away" not in places)
-    return ConfigFile(Configuration(people=people, agents=agents, addresses=addresses, keep_away=keep_away), places)
+    audit = AuditSettings(**_fields(sections["audit"], {**_AUDIT, "notify": notify})) if "audit" in sections else None
+    found = Configuration(people=people, agents=agents, audit=audit, addresses=addresses, keep_away=keep_away)
+    return ConfigFile(found, places)
 
 
 def _rule_places(members: dict[str, Node]) -> list[tuple[str, Node]]:
@@ -121,6 +123,7 @@ _PERSON: dict[str, Reader] = {
     "username": _one(names.username),
     "email": lambda node: "" if node.is_empty else node.parsed(names.email),
     "roles": lambda node: tuple(sorted({item.choice(get_args(Role)) for item in node.items()})),
+    "groups": _several(names.group),
     "active": Node.flag,
     "away": notifications.read_away,
 }
@@ -145,3 +148,4 @@ _AGENT: dict[str, Reader] = {
     "dormancy": _budget,
     "policy": lambda node: policy.Policy(**_fields(node, _POLICY)),
 }
+_AUDIT: dict[str, Reader] = dict.fromkeys(["checkpoint_every", "verify_every", "retention"], _one(durations.seconds))

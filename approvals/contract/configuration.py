@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from approvals.contract import escalations, events, obligations, steps
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import Agent, AgentSettings, Person, PersonSettings
+from approvals.contract.state import PORTAL_STREAM, Agent, AgentSettings, AuditSettings, Person, PersonSettings
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
 
@@ -22,15 +22,17 @@ class Address(Struct, frozen=True):
 class Configuration(Struct, frozen=True, kw_only=True):
     people: Mapping[str, PersonSettings] = {}
     agents: Mapping[str, AgentSettings] = {}
+    audit: AuditSettings | None = None
     addresses: Mapping[str, Address] = {}  # by the id of their destination
     keep_away: frozenset[str] = frozenset()  # people whose absence, which they set themselves, is to stand
+    from_provider: bool = False  # a role that an identity provider withdraws must go, whatever its holder owns
 
 
 class Change(Struct, frozen=True):
     kind: str
     name: str
-    before: PersonSettings | AgentSettings | None
-    after: PersonSettings | AgentSettings
+    before: PersonSettings | AgentSettings | AuditSettings | None
+    after: PersonSettings | AgentSettings | AuditSettings
 
 
 def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Change]:
@@ -49,6 +51,9 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
             changes.append(Change("agent", name, agent.settings if agent else None, settings))
             version = agent.policy_version + (agent.settings.policy != settings.policy) if agent else 1
             turn.append(f"agent:{name}", events.AgentConfigured(settings, version, reason))
+    if configuration.audit and configuration.audit != world.portal().audit:
+        changes.append(Change("section", "audit", world.portal().audit, configuration.audit))
+        turn.append(PORTAL_STREAM, events.AuditConfigured(configuration.audit, reason))
     for name, settings in configuration.agents.items():
         _check_references(world, name, settings)
     for name, person in configuration.people.items():
@@ -57,7 +62,8 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
                 f"people.{name}.away", f"The delegate must be another person, and {person.away.delegate} is not."
             )
         # Deactivating someone must always be possible, whatever they own.
-        if person.active and "approver" not in person.roles and (owned := world.agents_owned_by(name)):
+        may_own = "approver" in person.roles or not person.active or configuration.from_provider
+        if not may_own and (owned := world.agents_owned_by(name)):
             problem = f"{name} owns the agent {owned[0].name}, and an owner needs the approver role."
             raise Invalid(f"people.{name}.roles", problem)
     for change in changes:

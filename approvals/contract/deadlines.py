@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from approvals.contract import escalations, events, interruptions, once, pauses
+from approvals.contract import escalations, events, interruptions, once, pauses, runs
 from approvals.contract.state import Run
 from approvals.contract.turn import Turn
 
@@ -29,6 +29,9 @@ def enforce(turn: Turn, run: Run) -> None:
     if run.dormancy and passed(run.dormancy.wake_by):
         turn.record(run, events.SleepEnded(run.dormancy.key, "timer"))
     run = turn.current(run)
+    if passed(run.idle_at):
+        runs.finish(turn, run, events.RunFinished("completed", None))
+        run = turn.current(run)
     if passed(run.lost_at):
         run = turn.record(run, events.RunLost(run.last_contact_at))
     if passed(run.unclaimed_at):

@@ -3,8 +3,10 @@
 import hashlib
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from approvals.contract.events import Event
-from approvals.contract.fold import fold, latest_seq
+from approvals.contract.fold import agent_of, fold, latest_seq
 from approvals.contract.state import Run, Step
 from approvals.contract.world import World
 from audit.format import Actor, Draft
@@ -24,7 +26,7 @@ class Turn:
         seq = latest_seq(self.world, stream) + 1
         draft = Draft(stream, seq, self.now, event.TYPE, actor or self.actor, event)
         fold(self.world, draft)
-        self.drafts.append(draft)
+        self.drafts.append(replace(draft, agent=agent_of(self.world, stream)))
 
     def record(self, run: Run, event: Event, actor: Actor | None = None) -> Run:
         """Append to the run's stream, and return the run as it now is."""

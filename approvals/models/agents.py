@@ -35,6 +35,7 @@ class Portal(Projection[state.Portal]):
     id = models.CharField(max_length=8, primary_key=True)
     seq = models.PositiveBigIntegerField()
     pause = JsonText(state.Pause | None)
+    audit = JsonText(state.AuditSettings)
 
 
 class Token(Projection[state.Token]):

@@ -21,6 +21,7 @@ class Person(AbstractBaseUser, Projection[state.Person]):
     is_approver = models.BooleanField("approver")
     is_auditor = models.BooleanField("auditor")
     is_administrator = models.BooleanField("administrator")
+    groups = JsonText(tuple[str, ...])
     notify = JsonText(tuple[state.Destination, ...])
     away = JsonText(state.Away | None)
 

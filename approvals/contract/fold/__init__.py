@@ -31,6 +31,12 @@ def latest_seq(world: World, stream: str) -> int:
     return head.seq if head else 0
 
 
+def agent_of(world: World, stream: str) -> str:
+    """The agent that the stream is about, if any is."""
+    head = head_of(world, stream)
+    return head.name if isinstance(head, Agent) else getattr(head, "agent", None) or ""
+
+
 def fold(world: World, entry: Draft) -> None:
     kind, _, name = entry.stream.partition(":")
     if kind != "run":

@@ -1,5 +1,7 @@
+from msgspec.structs import replace
+
 from approvals.contract import events
-from approvals.contract.state import Agent, Pause, Person, Portal, Token
+from approvals.contract.state import PORTAL_STREAM, Agent, Pause, Person, Token
 from approvals.contract.world import World
 from audit.format import Draft
 
@@ -16,6 +18,7 @@ def fold(world: World, name: str, entry: Draft) -> None:
                     is_approver="approver" in settings.roles,
                     is_auditor="auditor" in settings.roles,
                     is_administrator="administrator" in settings.roles,
+                    groups=settings.groups,
                     notify=settings.notify,
                     away=settings.away,
                 )
@@ -52,9 +55,16 @@ def fold(world: World, name: str, entry: Draft) -> None:
         case events.AgentResumed():
             world.change(world.agent(name), seq=entry.seq, pause=None)
         case events.PortalPaused():
-            world.put(Portal(seq=entry.seq, pause=_pause(entry)))
+            world.put(replace(world.portal(), seq=entry.seq, pause=_pause(entry)))
         case events.PortalResumed():
-            world.put(Portal(seq=entry.seq))
+            world.put(replace(world.portal(), seq=entry.seq, pause=None))
+        case events.AuditConfigured():
+            world.put(replace(world.portal(), seq=entry.seq, audit=event.settings))
+        # What is left is there for auditors, and changes no state.
+        case _ if entry.stream == PORTAL_STREAM:
+            world.put(replace(world.portal(), seq=entry.seq))
+        case _:
+            world.change(world.get(Person, name), seq=entry.seq)
 
 
 def _pause(entry: Draft) -> Pause:

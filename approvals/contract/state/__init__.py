@@ -2,8 +2,10 @@
 
 from approvals.contract.state.config import (
     PORTAL,
+    PORTAL_STREAM,
     Agent,
     AgentSettings,
+    AuditSettings,
     Away,
     Budget,
     Destination,
@@ -48,10 +50,12 @@ from approvals.contract.state.steps import (
 
 __all__ = [
     "PORTAL",
+    "PORTAL_STREAM",
     "Agent",
     "AgentSettings",
     "Approval",
     "Attempt",
+    "AuditSettings",
     "Awaited",
     "Away",
     "Budget",

@@ -12,6 +12,7 @@ from audit.format import Actor
 Role = Literal["approver", "auditor", "administrator"]
 Scope = Literal["full", "read", "signal"]
 PORTAL = "all"
+PORTAL_STREAM = f"portal:{PORTAL}"
 
 
 class Pause(Struct, frozen=True, kw_only=True):
@@ -47,6 +48,7 @@ class Away(Struct, frozen=True, kw_only=True):
 class PersonSettings(Struct, frozen=True, kw_only=True):
     email: str = ""
     roles: tuple[Role, ...] = ()
+    groups: tuple[str, ...] = ()
     active: bool = True
     notify: tuple[Destination, ...] = ()
     away: Away | None = None
@@ -62,6 +64,7 @@ class Person(Record, frozen=True, kw_only=True):
     is_approver: bool
     is_auditor: bool
     is_administrator: bool
+    groups: tuple[str, ...]
     notify: tuple[Destination, ...]
     away: Away | None
 
@@ -79,7 +82,9 @@ class Person(Record, frozen=True, kw_only=True):
             "auditor": self.is_auditor,
         }
         roles = tuple(role for role in held if held[role])
-        return PersonSettings(email=self.email, roles=roles, active=self.is_active, notify=self.notify, away=self.away)
+        return PersonSettings(
+            email=self.email, roles=roles, groups=self.groups, active=self.is_active, notify=self.notify, away=self.away
+        )
 
 
 class EscalationTimes(Struct, frozen=True, kw_only=True):
@@ -132,6 +137,15 @@ class Agent(Record, frozen=True, kw_only=True):
         return self.settings.owner
 
 
+class AuditSettings(Struct, frozen=True, kw_only=True):
+    """Where checkpoints and alarms go, and times in seconds. With no `retention`, nothing is erased."""
+
+    notify: tuple[Destination, ...] = ()
+    checkpoint_every: int = 86400
+    verify_every: int = 86400
+    retention: int | None = None
+
+
 class Portal(Record, frozen=True, kw_only=True):
     """What holds for every agent at once. There is one, whose id is PORTAL."""
 
@@ -140,6 +154,7 @@ class Portal(Record, frozen=True, kw_only=True):
     id: str = PORTAL
     seq: int = 0
     pause: Pause | None = None
+    audit: AuditSettings = AuditSettings()
 
 
 class Token(Record, frozen=True, kw_only=True):

@@ -58,6 +58,7 @@ class Declaration(Struct, frozen=True, kw_only=True):
     tools: tuple[str, ...] | None = None
     credentials: tuple[str, ...] = ()
     heartbeat_seconds: int = 300
+    idle_seconds: int | None = None
     pause_points: tuple[str, ...] = ()
     prohibited_interruptions: tuple[ProhibitedInterruption, ...] = ()
 
@@ -221,17 +222,31 @@ class Run(Record, frozen=True, kw_only=True):
         return timedelta(seconds=MISSED_HEARTBEATS * self.declared.heartbeat_seconds)
 
     @property
+    def silent_since(self) -> datetime:
+        return max(self.last_contact_at, self.hold_ended_at or self.last_contact_at)
+
+    @property
+    def idle_at(self) -> datetime | None:
+        """When a conversation, which nobody finishes, counts as over."""
+        busy = self.in_flight or self.pending or self.open_children or self.pauses or self.dormancy
+        if self.ending or busy or not self.declared.idle_seconds:
+            return None
+        return self.silent_since + timedelta(seconds=self.declared.idle_seconds)
+
+    @property
     def lost_at(self) -> datetime | None:
         if self.lost:
             return None
         if self.dormancy and self.dormancy.heartbeat_seconds:
             return self.last_contact_at + timedelta(seconds=MISSED_HEARTBEATS * self.dormancy.heartbeat_seconds)
+        if self.declared.idle_seconds and not self.not_back:
+            return None
         waiting = self.undo_queue[0] in self.pending if self.undoing else bool(self.pending)
         # A worker that took the run for one decision must act on it, though others are still pending.
         excused = waiting and not (self.worker and self.undelivered)
         if not self.may_act or ((excused or self.released) and not self.not_back):
             return None
-        return max(self.last_contact_at, self.hold_ended_at or self.last_contact_at) + self.silence_allowed
+        return self.silent_since + self.silence_allowed
 
     @property
     def stop_overdue_at(self) -> datetime | None:
@@ -252,6 +267,7 @@ class Run(Record, frozen=True, kw_only=True):
         """The earliest of its deadlines."""
         deadlines = [
             self.lost_at,
+            self.idle_at,
             self.unclaimed_at,
             self.stop_overdue_at,
             self.dormancy.wake_by if self.dormancy else None,

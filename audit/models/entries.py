@@ -18,12 +18,21 @@ class Entry(models.Model):
     type = models.CharField(max_length=64)
     actor_kind = models.CharField(max_length=8)
     actor_name = models.CharField(max_length=150)
+    agent = models.CharField(max_length=100, blank=True)
     text = models.TextField()
 
     class Meta:
         verbose_name_plural = "entries"
         default_permissions = ["view"]
         constraints = [models.UniqueConstraint(fields=["stream", "seq"], name="entry_position")]
+        indexes = [
+            models.Index(fields=["time", "id"], name="entry_time"),
+            models.Index(fields=["agent", "time", "id"], name="entry_of_agent"),
+            models.Index(fields=["type", "time", "id"], name="entry_of_type"),
+            models.Index(
+                fields=["actor_name", "time", "id"], condition=models.Q(actor_kind="person"), name="entry_by_person"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.stream} #{self.seq}"

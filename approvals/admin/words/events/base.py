@@ -1,0 +1,30 @@
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from django.utils.safestring import SafeString
+from msgspec import UNSET
+
+from approvals.contract import events as ev
+
+
+class About(NamedTuple):
+    """What an event leaves unsaid: its stream, and the step of the approval that it names."""
+
+    stream: str
+    step: SafeString
+
+    @property
+    def name(self) -> str:
+        return self.stream.partition(":")[2]
+
+
+E = TypeVar("E", bound=ev.Event)
+SENTENCES: dict[str, Callable[[Any, About], SafeString]] = {}
+
+
+def on(kind: type[E], sentence: Callable[[E, About], SafeString]) -> None:
+    SENTENCES[kind.TYPE] = sentence
+
+
+def given(event: ev.Event, **names: str) -> list[str]:
+    return [words for field, words in names.items() if getattr(event, field) is not UNSET]

@@ -1,0 +1,37 @@
+from django.utils.safestring import SafeString
+
+from approvals.admin.words.events.base import About, on
+from approvals.admin.words.text import code, listing, say
+from approvals.admin.words.times import duration, when
+from approvals.contract import events as ev
+
+
+def _configured_person(e: ev.PersonConfigured, a: About) -> SafeString:
+    if not e.settings.active:
+        return say("deactivated {}.", a.name)
+    notify, away = e.settings.notify, e.settings.away
+    told = say(" Notified by {}.", listing(destination.label for destination in notify)) if notify else ""
+    gone = say(" Away until {}, with {} as delegate.", when(away.until), away.delegate) if away else ""
+    return say("configured {}, with the roles {}.{}{}", a.name, listing(e.settings.roles), told, gone)
+
+
+def _configured_audit(e: ev.AuditConfigured, a: About) -> SafeString:
+    settings = e.settings
+    return say(
+        "had checkpoints sent every {} to {}, the log verified every {}, and ended runs kept for {}.",
+        duration(settings.checkpoint_every),
+        listing([destination.label for destination in settings.notify] or ["nowhere"]),
+        duration(settings.verify_every),
+        duration(settings.retention) if settings.retention else "ever",
+    )
+
+
+on(ev.PersonConfigured, _configured_person)
+on(ev.AgentConfigured, lambda e, a: say("configured the agent {}, at policy version {}.", a.name, e.policy_version))
+on(ev.TokenCreated, lambda e, a: say("created a {} token for {}.", e.scope, e.agent or e.person))
+on(ev.TokenRevoked, lambda e, a: say("revoked the token {}.", code(a.name)))
+on(ev.AgentPaused, lambda e, a: say("paused the agent {}.", a.name))
+on(ev.AgentResumed, lambda e, a: say("resumed the agent {}.", a.name))
+on(ev.PortalPaused, lambda e, a: say("paused every agent."))
+on(ev.PortalResumed, lambda e, a: say("lifted the pause on every agent."))
+on(ev.AuditConfigured, _configured_audit)

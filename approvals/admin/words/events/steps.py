@@ -1,0 +1,44 @@
+from django.utils.safestring import SafeString
+
+from approvals.admin.words.events.base import About, on
+from approvals.admin.words.text import code, say, visible
+from approvals.admin.words.values import brief, call
+from approvals.contract import events as ev
+
+
+def _proposed(e: ev.StepProposed, a: About) -> SafeString:
+    if e.proposal.question:
+        return say("asked “{}”", visible(e.proposal.question.prompt, 300))
+    verb = "queued" if e.attempt is None else "asked to run"
+    return say("{} {}, as the step {}.", verb, call(e.proposal.tool or "", e.proposal.args), code(e.key))
+
+
+def _reported(e: ev.StepReported, a: About) -> SafeString:
+    outcomes = {
+        "done": say("is done") if e.result is None else say("is done, with the result {}", brief(e.result)),
+        "failed": say("failed") if e.error is None else say("failed: {}", brief(e.error)),
+        "unknown": say("may or may not have taken effect"),
+        "not_run": say("did not run"),
+    }
+    return say("reported that {} {}.", code(e.key), outcomes[e.outcome])
+
+
+_SETTLED = {"done": "it took effect", "not_run": "it did not run"}
+
+
+on(ev.StepProposed, _proposed)
+on(ev.StepReopened, lambda e, a: say("reopened {} for another try.", code(e.key)))
+on(ev.StepDeduplicated, lambda e, a: say("did not repeat {}: another run has that step already.", code(e.key)))
+on(ev.OnceAwaited, lambda e, a: say("must wait for another run, which holds the once key {}.", code(e.key)))
+on(ev.OnceMoved, lambda e, a: say("noted that the other run's step {} has moved on.", code(e.key)))
+on(ev.StepReassessed, lambda e, a: say("found that the new configuration denies {}. {}", code(e.key), e.denial))
+on(ev.StepDenied, lambda e, a: say("denied {}. {}", code(e.key), e.denial.reason))
+on(
+    ev.StepGranted,
+    lambda e, a: say("was cleared by {} to run {}.", "approval" if e.approval else "policy", call(e.tool, e.args)),
+)
+on(ev.StepNewsDelivered, lambda e, a: say("learnt the verdict on {}: {}.", code(e.key), e.verdict))
+on(ev.LeaseRenewed, lambda e, a: say("is still working on {}.", code(e.key)))
+on(ev.LeaseLapsed, lambda e, a: say("had no report on {} in time, so its outcome is unknown.", code(e.key)))
+on(ev.StepReported, _reported)
+on(ev.StepSettled, lambda e, a: say("settled {}: {}.", code(e.key), _SETTLED[e.outcome]))

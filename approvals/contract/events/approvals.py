@@ -1,0 +1,77 @@
+"""Approvals."""
+
+from datetime import datetime
+from typing import Any
+
+from approvals.contract.events.base import Event
+from approvals.contract.policy import Match
+from approvals.contract.state import Vote
+
+
+class ApprovalRequested(Event, frozen=True):
+    TYPE = "approval.requested"
+    token: str
+    key: str
+    rules: tuple[Match, ...]
+    policy_versions: dict[str, int]
+    expires_at: datetime
+    escalates_at: datetime | None
+    votes: tuple[Vote, ...] = ()
+
+
+class ApprovalVoted(Event, frozen=True):
+    TYPE = "approval.voted"
+    token: str
+    reason: str
+
+
+class ApprovalApproved(Event, frozen=True):
+    """The vote that completed every quorum."""
+
+    TYPE = "approval.approved"
+    token: str
+    reason: str
+
+
+class ApprovalDenied(Event, frozen=True):
+    TYPE = "approval.denied"
+    token: str
+    reason: str
+    instruction: str | None
+
+
+class ApprovalSteered(Event, frozen=True):
+    """`rules` are those that the new arguments meet. With no `args`, the step is denied."""
+
+    TYPE = "approval.steered"
+    token: str
+    reason: str
+    instruction: str | None
+    args: dict[str, Any] | None = None
+    rules: tuple[Match, ...] = ()
+
+
+class ApprovalAnswered(Event, frozen=True):
+    TYPE = "approval.answered"
+    token: str
+    reason: str
+    instruction: str | None
+    answer: Any
+
+
+class ApprovalEscalated(Event, frozen=True):
+    TYPE = "approval.escalated"
+    token: str
+    level: int
+    next_at: datetime | None
+
+
+class ApprovalExpired(Event, frozen=True):
+    TYPE = "approval.expired"
+    token: str
+
+
+class ApprovalWithdrawn(Event, frozen=True):
+    TYPE = "approval.withdrawn"
+    token: str
+    reason: str

@@ -1,0 +1,61 @@
+"""People, agents and tokens."""
+
+from datetime import datetime
+
+from approvals.contract.events.base import Event
+from approvals.contract.state import AgentSettings, AuditSettings, PersonSettings, Scope
+
+
+class PersonConfigured(Event, frozen=True):
+    TYPE = "person.configured"
+    settings: PersonSettings
+    reason: str
+
+
+class AgentConfigured(Event, frozen=True):
+    TYPE = "agent.configured"
+    settings: AgentSettings
+    policy_version: int
+    reason: str
+
+
+class AuditConfigured(Event, frozen=True):
+    TYPE = "audit.configured"
+    settings: AuditSettings
+    reason: str
+
+
+class TokenCreated(Event, frozen=True):
+    TYPE = "token.created"
+    secret_sha256: str
+    agent: str | None
+    person: str | None
+    acts_for: str | None
+    scope: Scope
+    expires_at: datetime | None
+    reason: str
+
+
+class TokenRevoked(Event, frozen=True):
+    TYPE = "token.revoked"
+    reason: str
+
+
+class AgentPaused(Event, frozen=True):
+    TYPE = "agent.paused"
+    reason: str
+
+
+class AgentResumed(Event, frozen=True):
+    TYPE = "agent.resumed"
+    reason: str
+
+
+class PortalPaused(Event, frozen=True):
+    TYPE = "portal.paused"
+    reason: str
+
+
+class PortalResumed(Event, frozen=True):
+    TYPE = "portal.resumed"
+    reason: str

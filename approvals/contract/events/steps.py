@@ -1,0 +1,106 @@
+"""Steps."""
+
+from typing import Any, Literal
+
+from approvals.contract.events.base import Event
+from approvals.contract.policy import Match
+from approvals.contract.state import Call, Denial, Outcome, Proposal
+
+
+class StepProposed(Event, frozen=True):
+    TYPE = "step.proposed"
+    key: str
+    attempt: str | None
+    proposal: Proposal
+    acts_for: str | None = None
+
+
+class StepReopened(Event, frozen=True):
+    TYPE = "step.reopened"
+    key: str
+    attempt: str | None
+
+
+class StepDeduplicated(Event, frozen=True):
+    TYPE = "step.deduplicated"
+    key: str
+    tool: str | None
+    first_run: str
+
+
+class OnceAwaited(Event, frozen=True):
+    TYPE = "once.awaited"
+    key: str
+    first_run: str
+    state: str
+
+
+class OnceMoved(Event, frozen=True):
+    TYPE = "once.moved"
+    key: str
+
+
+class StepReassessed(Event, frozen=True):
+    """A change to the configuration means that a waiting step will be denied when it is next asked for."""
+
+    TYPE = "step.reassessed"
+    key: str
+    denial: str
+
+
+class StepDenied(Event, frozen=True):
+    TYPE = "step.denied"
+    key: str
+    attempt: str
+    denial: Denial
+    rules: tuple[Match, ...]
+    policy_versions: dict[str, int]
+
+
+class StepGranted(Event, frozen=True):
+    TYPE = "step.granted"
+    key: str
+    attempt: str
+    tool: str
+    args: dict[str, Any]
+    lease_seconds: int
+    approval: str | None
+    rules: tuple[Match, ...]
+    policy_versions: dict[str, int]
+
+
+class StepNewsDelivered(Event, frozen=True):
+    TYPE = "step.delivered"
+    key: str
+    verdict: str
+
+
+class LeaseRenewed(Event, frozen=True):
+    TYPE = "lease.renewed"
+    key: str
+    attempt: str
+
+
+class LeaseLapsed(Event, frozen=True):
+    TYPE = "lease.lapsed"
+    key: str
+    attempt: str
+
+
+class StepReported(Event, frozen=True):
+    TYPE = "step.reported"
+    key: str
+    attempt: str
+    outcome: Outcome
+    result: Any = None
+    error: Any = None
+    undo: Call | None = None
+
+
+class StepSettled(Event, frozen=True):
+    TYPE = "step.settled"
+    key: str
+    attempt: str
+    outcome: Literal["done", "not_run"]
+    reason: str
+    result: Any = None

@@ -1,0 +1,1 @@
+"""The portal in other programs' protocols: Claude Code's hooks, MCP and presence."""

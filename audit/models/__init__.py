@@ -1,0 +1,3 @@
+from audit.models.entries import Entry, Payload
+
+__all__ = ["Entry", "Payload"]
