@@ -1,0 +1,1 @@
+"""Reading runs from outside, so that sleep can be told from a crash: MCP tasks, and presence."""
