@@ -19,7 +19,8 @@ from agentpause_client.portal import Portal
 from agentpause_client.resuming import TaskBody
 from agentpause_client.runs import AsyncRun, Run
 from agentpause_client.tasks import AsyncTask, Task, TaskDecorator
-from agentpause_client.tools import AsyncTool, Tool, ToolDecorator, ToolOptions
+from agentpause_client.terms import ToolOptions
+from agentpause_client.tools import AsyncTool, Tool, ToolDecorator
 from agentpause_client.worker import Worker
 
 P = ParamSpec("P")

@@ -9,15 +9,20 @@ from agentpause_client.errors import UsageError
 from agentpause_client.values import Json, canonical, round_trip
 
 
+def require_key(key: bytes | None) -> None:
+    if not key:
+        raise UsageError(
+            "A tool with secret= needs a key for its digests. Set AGENTPAUSE_DIGEST_KEY to a long random "
+            "string that is the same in all of this agent's processes."
+        )
+
+
 class Secrets:
     """The secret arguments of one call."""
 
     def __init__(self, values: dict[str, Any], key: bytes | None) -> None:
-        if values and not key:
-            raise UsageError(
-                "A tool with secret= needs a key for its digests. Set AGENTPAUSE_DIGEST_KEY to a long random "
-                "string that is the same in all of this agent's processes."
-            )
+        if values:
+            require_key(key)
         self._values = {name: round_trip(value, f"The argument {name}") for name, value in values.items()}
         self.digests = {
             name: "hmac-sha256:" + hmac.new(key or b"", canonical(value), hashlib.sha256).hexdigest()

@@ -47,8 +47,8 @@ class Portal:
         patience = self._patience if retry else 0
         return await self._request(driver, "POST", path, body.get("wait", 0), patience, content=encode(body))
 
-    async def get_all(self, driver: Driver, path: str) -> list[Json]:
-        page = await self.get(driver, path, limit=PAGE_SIZE)
+    async def get_all(self, driver: Driver, path: str, limit: int = PAGE_SIZE, **query: Any) -> list[Json]:
+        page = await self.get(driver, path, limit=limit, **query)
         results: list[Json] = page["results"]
         while page["next"]:
             # Only the link's query is used: behind a proxy its host may be wrong, and the token goes nowhere else.

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentpause_client import gate, keys, replay, scope
 from agentpause_client.drivers import Driver
-from agentpause_client.errors import NotJson, Refused, ReplayDiverged, describe, summarise
+from agentpause_client.errors import NotJson, Refused, ReplayDiverged, StepFailed, describe, summarise
 from agentpause_client.execution import Execution
 from agentpause_client.gate import Proposal
 from agentpause_client.holds import OutcomeUnknown
@@ -74,7 +74,6 @@ async def perform(execution: Execution, driver: Driver, proposal: Proposal, effe
 async def _execute(
     execution: Execution, driver: Driver, proposal: Proposal, effect: Effect, step: Step
 ) -> Outcome[Any]:
-    verdict = {"attempt": step.attempt, "args": step.args, "instruction": step.instruction}
     call = None
     try:
         call = effect.prepare(deepcopy(step.args))
@@ -83,32 +82,53 @@ async def _execute(
     except Exception as raised:
         error = describe(raised, effect.redact)
         if call and not isinstance(raised, effect.fails_on):
-            logger.warning("Step %r raised %s", step.key, summarise(error))
-            await gate.report(execution, driver, step, "unknown", error=error)
-            advice = "If that exception always means no effect, list it in fails_on=."
-            raise _doubt(step, f"raised {summarise(error)}, and may have had its effect. {advice}") from raised
-        stored = await _report(execution, driver, step, "failed", error=error)
-        if stored["state"] == "failed":
-            raise failure(step.key, step.attempt, error) from raised
-        if stored["state"] != "done":
-            raise _doubt(step, "failed here, but had passed to another attempt. Resume the run later.") from raised
+            raise await report_unknown(execution, driver, step, error) from raised
+        try:
+            return await report_failed(execution, driver, proposal, step, error)
+        except (StepFailed, OutcomeUnknown) as stop:
+            raise stop from raised
     except BaseException as interruption:
         await gate.report(execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.redact))
         raise
-    else:
-        stored = await _report_done(execution, driver, step, effect, returned)
-    return outcome_of(proposal, {**verdict, "verdict": "done", "result": stored["result"]})
+    return await report_done(execution, driver, proposal, step, returned, effect.undo_tool)
 
 
-async def _report_done(execution: Execution, driver: Driver, step: Step, effect: Effect, returned: Any) -> Json:
+async def report_done(
+    execution: Execution, driver: Driver, proposal: Proposal, step: Step, returned: Any, undo_tool: str | None = None
+) -> Outcome[Any]:
     try:
         result = round_trip(returned, "Its result")
-        undo = {"tool": effect.undo_tool, "args": {"args": step.args, "result": result}} if effect.undo_tool else None
-        return await _report(execution, driver, step, "done", result=result, undo=undo)
+        undo = {"tool": undo_tool, "args": {"args": step.args, "result": result}} if undo_tool else None
+        stored = await _report(execution, driver, step, "done", result=result, undo=undo)
     except (NotJson, Refused) as problem:
         if isinstance(problem, Refused) and problem.status not in (400, 413, 422):
             raise _doubt(step, f"ran, but the portal refused its report: {problem}") from problem
-        return await _report(execution, driver, step, "done", result={NOT_STORED: str(problem)})
+        stored = await _report(execution, driver, step, "done", result={NOT_STORED: str(problem)})
+    return _stored_outcome(proposal, step, stored)
+
+
+async def report_failed(
+    execution: Execution, driver: Driver, proposal: Proposal, step: Step, error: Json
+) -> Outcome[Any]:
+    """Raises StepFailed, unless another attempt or a person has had the step done in the meantime."""
+    stored = await _report(execution, driver, step, "failed", error=error)
+    if stored["state"] == "failed":
+        raise failure(step.key, step.attempt, error)
+    if stored["state"] != "done":
+        raise _doubt(step, "failed here, but had passed to another attempt. Resume the run later.")
+    return _stored_outcome(proposal, step, stored)
+
+
+async def report_unknown(execution: Execution, driver: Driver, step: Step, error: Json) -> OutcomeUnknown:
+    logger.warning("Step %r raised %s", step.key, summarise(error))
+    await gate.report(execution, driver, step, "unknown", error=error)
+    advice = "If that exception always means no effect, list it in fails_on=."
+    return _doubt(step, f"raised {summarise(error)}, and may have had its effect. {advice}")
+
+
+def _stored_outcome(proposal: Proposal, step: Step, stored: Json) -> Outcome[Any]:
+    granted = {"attempt": step.attempt, "args": step.args, "instruction": step.instruction}
+    return outcome_of(proposal, {**granted, "verdict": "done", "result": stored["result"]})
 
 
 async def _report(execution: Execution, driver: Driver, step: Step, outcome: str, **details: Any) -> Json:

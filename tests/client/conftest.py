@@ -8,6 +8,8 @@ from agentpause_client import worker
 from tests.client.kit import Kit
 from tests.client.proxy import Proxy
 
+pytest.register_assert_rewrite("tests.integrations.contract")
+
 
 @pytest.fixture(params=["sync", "async"])
 def mode(request):

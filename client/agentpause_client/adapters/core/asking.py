@@ -1,0 +1,107 @@
+"""Putting one call to the portal, once, in whichever of the conversation's runs must answer for it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from agentpause_client import gate, keys, rechecks, replay, waiting
+from agentpause_client.adapters.core import answers, conversations
+from agentpause_client.adapters.core.answers import Answer
+from agentpause_client.adapters.core.calls import Call
+from agentpause_client.adapters.core.conversations import SEEN, TOLD, Conversation
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import Refused, ReplayDiverged
+from agentpause_client.execution import Execution
+from agentpause_client.gate import Proposal
+from agentpause_client.holds import Aborted
+from agentpause_client.journal import is_history
+from agentpause_client.outcomes import outcome_of
+from agentpause_client.scope import Step
+from agentpause_client.values import Json
+from agentpause_client.waiting import Waiter
+
+
+@dataclass(frozen=True)
+class Go:
+    run: Execution
+    proposal: Proposal
+    step: Step
+
+
+@dataclass(frozen=True)
+class Asking:
+    """`is_new` is for a call that has not come before and has a business key, which an earlier call may have used."""
+
+    driver: Driver
+    conversation: Conversation
+    call: Call
+    is_new: bool
+
+    async def ask(self, proposal: Proposal) -> Go | Answer:
+        if told := self.conversation.note(TOLD, self.call.id):
+            return answers.of_edits(told[1]["value"]["edits"])
+        if (earlier := self.conversation.closed_with(proposal.key)) and not self._may_retry(earlier[1]):
+            with suppress(Aborted):  # a person has settled it as not run
+                return await self._ask_in(earlier[0], proposal)
+        run = self.conversation.current
+        edits = self.conversation.edits_since(self.call.id, self.call.turn)
+        if edits or run.journal.edits:
+            await conversations.load_steps(run, self.driver)
+        step = conversations.step_for(run, proposal.key)
+        if edits and not run.ended and not (step and is_history(step) and not self._may_retry(step)):
+            return await self._tell(edits, proposal)
+        return await self._ask_in(run, proposal)
+
+    async def _ask_in(self, run: Execution, proposal: Proposal) -> Go | Answer:
+        try:
+            matched = await replay.reconcile(run, self.driver, proposal)
+            claimed = await gate.claim(run, self.driver, matched, Waiter(run, self.driver))
+            if not isinstance(claimed, Step) and self._may_retry(claimed):
+                again = replace(matched, retry=claimed["attempt"] or "none")
+                claimed = await gate.claim(run, self.driver, again, Waiter(run, self.driver))
+        except (Refused, ReplayDiverged) as refusal:
+            if isinstance(refusal, Refused) and refusal.code != "key_reused":
+                raise
+            return await self._ask_with_other_arguments(run, proposal)
+        # The model must hear how what ran differs from this call, whatever was first proposed under its key.
+        matched = replace(matched, args=proposal.args)
+        if isinstance(claimed, Step):
+            return Go(run, matched, claimed)
+        try:
+            return answers.of_outcome(outcome_of(matched, claimed), repeated=self.is_new)
+        except answers.ENDINGS as ending:
+            return answers.of_ending(ending)
+
+    async def _ask_with_other_arguments(self, run: Execution, proposal: Proposal) -> Go | Answer:
+        """A model that follows a person's instruction comes back to the key that the instruction closed."""
+        await conversations.load_steps(run, self.driver)
+        step = conversations.step_for(run, proposal.key)
+        if not (step and step["state"] == "denied" and step["instruction"]):
+            return answers.key_taken(proposal.key)
+        why = f"This follows the instruction: {step['instruction']}"
+        return await self.ask(replace(proposal, key=keys.fit(f"{proposal.key}@again"), ask=True, reason=why))
+
+    async def _tell(self, edits: list[Json], proposal: Proposal) -> Answer:
+        """A tool's answer is the one way to the model that every framework has."""
+        run = self.conversation.current
+        if run.record["status"] in ("paused", "dormant"):
+            raise await waiting.hold_on_run(run, self.driver, proposal.key, run.record["status"])
+        told = await self.conversation.write_note(
+            self.driver, TOLD, self.call.id, {"turn": self.call.turn, "edits": edits}
+        )
+        conversations.mark_edits_delivered(run)
+        if run.record["edits"] and told["edits"] == edits:
+            await rechecks.recheck(run, self.driver, run.record)
+        return answers.of_edits(told["edits"])
+
+    def _may_retry(self, ending: Json) -> bool:
+        """Of a step or a verdict: whether it had no effect and no person refused it, and the model is trying anew."""
+        state, by = ending.get("verdict") or ending["state"], (ending.get("denial") or ending).get("by")
+        return self.is_new and (state == "failed" or (state == "denied" and by != "person"))
+
+
+async def mark_seen(driver: Driver, conversation: Conversation, call: Call) -> bool:
+    """Whether the call is new."""
+    if conversation.note(SEEN, call.id):
+        return False
+    await conversation.write_note(driver, SEEN, call.id)
+    return True

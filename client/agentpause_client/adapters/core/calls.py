@@ -1,0 +1,29 @@
+"""A model's request to use a tool, in no framework's terms."""
+
+from dataclasses import dataclass
+
+from agentpause_client.values import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    conversation: str  # the same in every process that goes on with it
+    id: str  # the same on every replay, and new when the model calls again
+    tool: str
+    args: Json
+    intent: str | None = None  # what the user first asked for; shown on the run
+    reason: str | None = None  # what the model said with the call; shown to approvers
+    turn: str | None = None  # the same for the calls of one reply, so that an edit overtakes them all
+    ask: bool = False  # the framework's own settings want a person
+
+
+def with_defaults(args: Json, schema: Json) -> Json:
+    """So that whoever approves sees all that will run."""
+    declared = {name: rule for name, rule in schema.get("properties", {}).items() if isinstance(rule, dict)}
+    defaults = {name: rule["default"] for name, rule in declared.items() if rule.get("default") is not None}
+    return {**args, **{name: value for name, value in defaults.items() if name not in args}}
+
+
+def excerpt(text: str | None, length: int) -> str | None:
+    line = " ".join((text or "").replace("\0", " ").split()).encode(errors="replace").decode()
+    return (line if len(line) <= length else f"{line[: length - 1]}…") or None

@@ -1,0 +1,129 @@
+"""A conversation is a run or, once the portal has closed that for idleness, a series of runs."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any
+
+from agentpause_client import keys, memos
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import Refused
+from agentpause_client.execution import Execution, Setting, run_path
+from agentpause_client.holds import Aborted
+from agentpause_client.journal import OWN, Journal, is_history
+from agentpause_client.link import Link
+from agentpause_client.values import Json
+
+REMEMBERED_CONVERSATIONS = 1000
+SEEN = f"{OWN}seen:"  # this call has come before
+TOLD = f"{OWN}told:"  # this call was answered with a person's edits, and never runs
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """As one call finds it. Only the `current` run takes new steps; the `closed` ones answer for old calls."""
+
+    closed: tuple[Execution, ...]
+    current: Execution
+
+    def note(self, kind: str, call_id: str) -> tuple[Execution, Json] | None:
+        key = keys.fit(kind + call_id)
+        return next(((run, run.journal.memos[key]) for run in self._runs if key in run.journal.memos), None)
+
+    async def write_note(self, driver: Driver, kind: str, call_id: str, value: Any = None) -> Any:
+        stored = await memos.remember(self.current, driver, keys.fit(kind + call_id), value)
+        self.current.journal.memos[stored["key"]] = stored
+        return stored["value"]
+
+    def closed_with(self, key: str) -> tuple[Execution, Json] | None:
+        """The latest closed run that has an outcome for this key, or may have had its effect; and that step."""
+        for run in reversed(self.closed):
+            if step := step_for(run, key):
+                return run, step
+        return None
+
+    def edits_since(self, call_id: str, turn: str | None) -> list[Json]:
+        """What people have changed that the model cannot have known of when it made this call."""
+        told = [(note["turn"], edit) for run in self._runs for note in _told(run) for edit in note["edits"]]
+        known = {_identity(edit) for _, edit in told}
+        edits = [{**edit, "run": run.id} for run in self._runs for edit in run.record["edits"]]
+        edits = [edit for edit in edits if _identity(edit) not in known]
+        order = [run.id for run in self._runs]
+        seen = self.note(SEEN, call_id)
+        for told_in, edit in told:
+            came_later = seen and (order.index(edit["run"]), edit["seq"]) > (order.index(seen[0].id), seen[1]["seq"])
+            if came_later or (turn and turn == told_in):
+                edits.append(edit)
+        return sorted({_identity(edit): edit for edit in edits}.values(), key=lambda edit: edit["at"])
+
+    @property
+    def _runs(self) -> tuple[Execution, ...]:
+        return *self.closed, self.current
+
+
+class Conversations:
+    def __init__(self, link: Link, idle_seconds: int) -> None:
+        self._link = link
+        self._idle_seconds = idle_seconds
+        self._lock = threading.Lock()
+        self._closed: OrderedDict[tuple[str | None, str], tuple[Execution, ...]] = OrderedDict()
+
+    async def open(self, driver: Driver, name: str, intent: str, parent: str | None) -> Conversation:
+        with self._lock:
+            closed = self._closed.get((parent, name), ())
+        while True:
+            key = keys.fit(f"conversation-{len(closed) + 1}:{name}" if closed else f"conversation:{name}")
+            body = {"key": key, "intent": intent, "parent": parent, "idle_seconds": self._idle_seconds}
+            run = Execution(Setting(self._link), await self._open_run(driver, body), is_task=False)
+            # After the run itself, so that an edit which it no longer lists is sure to be among the notes.
+            if run.seq > 1:
+                run.journal = Journal(memos=await self._link.portal.get_all(driver, f"{run.path}/memos"))
+                mark_edits_delivered(run)
+            if run.record["status"] != "completed":
+                return Conversation(closed, run)
+            await load_steps(run, driver)
+            closed = (*closed, run)
+            self._remember((parent, name), closed)
+
+    async def _open_run(self, driver: Driver, body: Json) -> Json:
+        try:
+            return (await self._link.portal.post(driver, "/runs", body)).body
+        except Refused as refusal:
+            if refusal.code != "run_ended":
+                raise
+        status = (await self._link.portal.get(driver, run_path(body["parent"])))["status"]
+        raise Aborted(f"The conversation's parent run {body['parent']} has ended: {status}.", run=body["parent"])
+
+    def _remember(self, name: tuple[str | None, str], closed: tuple[Execution, ...]) -> None:
+        with self._lock:
+            self._closed[name] = closed
+            self._closed.move_to_end(name)
+            if len(self._closed) > REMEMBERED_CONVERSATIONS:
+                self._closed.popitem(last=False)
+
+
+async def load_steps(run: Execution, driver: Driver) -> None:
+    """Without their results, which may be large, and which come with the verdict."""
+    steps = await run.link.portal.get_all(driver, f"{run.path}/steps")
+    run.journal.steps = {step["key"]: {**step, "result": None} for step in steps}
+
+
+def step_for(run: Execution, key: str) -> Json | None:
+    """The loaded step for this key, or for its successor after an edit, if it was ever granted or refused."""
+    names = [key, *(keys.after_edit(key, edit["seq"]) for edit in run.journal.edits)]
+    steps = [run.journal.steps[name] for name in names if name in run.journal.steps]
+    return next(filter(is_history, steps), None) or next((step for step in steps if step["attempts"]), None)
+
+
+def mark_edits_delivered(run: Execution) -> None:
+    """The gate confirms only these."""
+    edits = {edit["seq"]: edit for note in _told(run) for edit in note["edits"] if edit["run"] == run.id}
+    run.journal.edits = [edits[seq] for seq in sorted(edits)]
+
+
+def _told(run: Execution) -> list[Json]:
+    return [memo["value"] for key, memo in run.journal.memos.items() if key.startswith(TOLD)]
+
+
+def _identity(edit: Json) -> tuple[str, int]:
+    return edit["run"], edit["seq"]

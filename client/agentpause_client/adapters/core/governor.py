@@ -1,0 +1,189 @@
+"""An adapter's way to the portal, for all the conversations of one agent."""
+
+import itertools
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any, TypedDict, Unpack
+
+from agentpause_client import scope
+from agentpause_client.adapters.core import answers
+from agentpause_client.adapters.core.answers import Answer
+from agentpause_client.adapters.core.asking import Asking, Go, mark_seen
+from agentpause_client.adapters.core.calls import Call, excerpt
+from agentpause_client.adapters.core.conversations import Conversation, Conversations
+from agentpause_client.adapters.core.grants import Grant
+from agentpause_client.adapters.core.pauses import PAUSES
+from agentpause_client.agent import Agent
+from agentpause_client.digests import Secrets, require_key
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import Unavailable, UsageError
+from agentpause_client.execution import Execution, Wait, run_path
+from agentpause_client.gate import Proposal
+from agentpause_client.holds import Aborted, Edited, Hold, OutcomeUnknown
+from agentpause_client.portal import backoff
+from agentpause_client.scope import Step
+from agentpause_client.terms import Terms, ToolOptions
+from agentpause_client.values import Json
+from agentpause_client.waiting import POLL_SECONDS
+
+logger = logging.getLogger("agentpause_client")
+IDLE_SECONDS = 24 * 3600
+INTENT_LENGTH, REASON_LENGTH = 200, 1000
+TICK_SECONDS = 0.02
+
+
+class Options(TypedDict, total=False):
+    client: Agent
+    tools: Mapping[str, ToolOptions]
+    intent: str
+    parent: str
+    idle_seconds: int
+    wait: Wait
+
+
+class Governor:
+    def __init__(self, **options: Unpack[Options]) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            known = ", ".join(sorted(Options.__optional_keys__))
+            raise UsageError(f"An adapter has no option {', '.join(sorted(unknown))}. It has {known}.")
+        tools = options.get("tools", {})
+        if not (isinstance(tools, Mapping) and all(isinstance(given, Mapping) for given in tools.values())):
+            raise UsageError('tools= gives options by tool name, such as {"refund": {"key": "{order}:refund"}}.')
+        self.terms = {name: Terms(name, given) for name, given in tools.items()}
+        self.client = options.get("client") or Agent()
+        self._options = options
+        self._link = self.client._link
+        if any(given.get("secret") for given in tools.values()):
+            require_key(self._link.digest_key)
+        self._conversations = Conversations(self._link, options.get("idle_seconds", IDLE_SECONDS))
+        self._under_way: Counter[object] = Counter()
+        self._lock = threading.Lock()
+
+    async def claim(self, driver: Driver, call: Call, *, wait: Wait | None = None) -> Grant | Answer:
+        """Ask just before the effect, every time. `wait` overrides the option."""
+        return await self._claim(driver, call, self._deadline(wait))
+
+    async def perform(
+        self,
+        driver: Driver,
+        call: Call,
+        tool: Callable[[Json], Awaitable[Any]],
+        passes: tuple[type[BaseException], ...] = (),
+        *,
+        wait: Wait | None = None,
+    ) -> Answer:
+        """`claim`, then `Grant.run`."""
+        siblings = self._parent(), call.conversation, call.turn or call.id
+        try:
+            with self._counted(siblings):
+                return await self._perform(driver, call, tool, passes, self._deadline(wait))
+        except (Hold, Unavailable):
+            # A framework that stops for one call may cancel the others in the middle of their effects.
+            while self._under_way[siblings]:
+                await driver.sleep(TICK_SECONDS)
+            raise
+
+    async def _perform(
+        self,
+        driver: Driver,
+        call: Call,
+        tool: Callable[[Json], Awaitable[Any]],
+        passes: tuple[type[BaseException], ...],
+        deadline: float,
+    ) -> Answer:
+        tries = itertools.count()
+        while isinstance(claimed := await self._claim(driver, call, deadline), Grant):
+            try:
+                return await claimed.run(driver, tool, passes)
+            except OutcomeUnknown:
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise
+                await driver.sleep(min(left, backoff(next(tries), 15)))
+        return claimed
+
+    async def _claim(self, driver: Driver, call: Call, deadline: float) -> Grant | Answer:
+        terms = self.terms.get(call.tool) or Terms(call.tool, {})
+        try:
+            proposal, secrets = terms.propose(call.args, self._link.digest_key, call_id=call.id)
+        except UsageError as problem:  # most often, the model left out what the key is made of
+            logger.warning("A call of %s was refused. %s", call.tool, problem)
+            return answers.not_run(str(problem))
+        reason = excerpt(secrets.redact(call.reason or ""), REASON_LENGTH)
+        proposal = replace(proposal, reason=reason, ask=proposal.ask or call.ask)
+        intent = self._options.get("intent") or excerpt(secrets.redact(call.intent or ""), INTENT_LENGTH)
+        intent = intent or f"The conversation {call.conversation}"
+        while True:
+            conversation = None
+            try:
+                conversation = await self._conversations.open(driver, call.conversation, intent, self._parent())
+                if claimed := await self._ask(driver, conversation, call, proposal, "key" in terms.options):
+                    break
+            except PAUSES as stop:
+                await self._sit_out(driver, conversation, call, stop, deadline)
+        return await self._grant(driver, claimed, secrets, terms) if isinstance(claimed, Go) else claimed
+
+    async def _ask(
+        self, driver: Driver, conversation: Conversation, call: Call, proposal: Proposal, has_business_key: bool
+    ) -> Go | Answer | None:
+        """None if the conversation has to be read again."""
+        try:
+            is_new = has_business_key and await mark_seen(driver, conversation, call)
+            return await Asking(driver, conversation, call, is_new).ask(proposal)
+        except Edited:
+            return None
+        except Aborted:
+            if (await conversation.current.read(driver))["status"] == "completed":
+                return None
+            raise
+
+    async def _grant(self, driver: Driver, go: Go, secrets: Secrets, terms: Terms) -> Grant | Answer:
+        grant = Grant(go, secrets, terms.fails_on)
+        try:
+            secrets.restore(go.step.args)
+        except UsageError as steered_secret:
+            return await grant.failed(driver, steered_secret)
+        return grant
+
+    async def _sit_out(
+        self, driver: Driver, conversation: Conversation | None, call: Call, stop: BaseException, deadline: float
+    ) -> None:
+        """Return once it is worth asking again, or raise `stop` if time is up."""
+        seq = 0
+        if conversation and isinstance(stop, Hold):
+            seq = next(run.seq for run in (conversation.current, *conversation.closed) if run.id == stop.run)
+            # An edit made during the hold must overtake this call, even if another call delivers it.
+            with suppress(Unavailable, Aborted):
+                await mark_seen(driver, conversation, call)
+        if (left := deadline - time.monotonic()) <= 0:
+            raise stop
+        if not isinstance(stop, Hold):
+            await driver.sleep(min(left, backoff(4, 5)))
+            return
+        with suppress(Unavailable):
+            await self._link.portal.get(driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3))
+
+    def _parent(self) -> str | None:
+        """A conversation inside a run is its child, so that no subagent escapes a pause."""
+        place = scope.place()
+        around = place.id if isinstance(place, Execution) else place.run if isinstance(place, Step) else None
+        return self._options.get("parent") or around
+
+    def _deadline(self, wait: Wait | None) -> float:
+        wait = self._options.get("wait", False) if wait is None else wait
+        return time.monotonic() + (math.inf if wait is True else wait)
+
+    @contextmanager
+    def _counted(self, siblings: object) -> Iterator[None]:
+        with self._lock:
+            self._under_way[siblings] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._under_way -= Counter([siblings])

@@ -1,0 +1,97 @@
+"""Leave to run one call now. Its lease is kept alive until it is reported, from whichever callback or thread."""
+
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
+from typing import Any
+
+from agentpause_client import gate, scope, steps
+from agentpause_client.adapters.core import answers
+from agentpause_client.adapters.core.answers import Answer
+from agentpause_client.adapters.core.asking import Go
+from agentpause_client.digests import Secrets
+from agentpause_client.drivers import Driver
+from agentpause_client.errors import describe
+from agentpause_client.holds import Hold
+from agentpause_client.outcomes import Outcome
+from agentpause_client.values import Json, same
+
+
+class Failed(Exception):
+    """For an adapter to raise when its framework says that the tool certainly had no effect."""
+
+
+class Grant:
+    """Report it once. A report that cannot be made now raises OutcomeUnknown, and is sent again in the background."""
+
+    def __init__(self, go: Go, secrets: Secrets, fails_on: tuple[type[Exception], ...]) -> None:
+        self.step = go.step
+        self.steered = not same(go.step.args, go.proposal.args)
+        self._run, self._proposal = go.run, go.proposal
+        self._secrets = secrets
+        self._fails_on = (Failed, *fails_on)
+        self._run.link.keeper.watch(self._run.pulse)
+
+    @property
+    def args(self) -> Json:
+        """What the tool must run with. Raises UsageError if a person steered a secret."""
+        return self._secrets.restore(deepcopy(self.step.args))
+
+    @property
+    def note(self) -> str | None:
+        """What the model must hear along with the result."""
+        return answers.note_on_grant(self.step.args if self.steered else None, self.step.instruction)
+
+    async def run(
+        self, driver: Driver, tool: Callable[[Json], Awaitable[Any]], passes: tuple[type[BaseException], ...] = ()
+    ) -> Answer:
+        """`tool(args)` gives the result as JSON. What `passes` is the framework pausing the tool, to run it again."""
+        try:
+            with scope.inside(self.step):
+                result = await tool(self.args)
+        except passes:
+            await self.not_run(driver)
+            raise
+        except self._fails_on as error:
+            return await self.failed(driver, error)
+        except Exception as error:
+            raise await self.unknown(driver, error) from error
+        except BaseException as interruption:
+            await self._give_up(driver, "unknown", retry=False, error=self._describe(interruption))
+            raise
+        return await self.done(driver, result)
+
+    async def done(self, driver: Driver, result: Any) -> Answer:
+        return await self._answer(steps.report_done(self._run, driver, self._proposal, self.step, result))
+
+    async def failed(self, driver: Driver, error: BaseException) -> Answer:
+        """It certainly had no effect."""
+        report = steps.report_failed(self._run, driver, self._proposal, self.step, self._describe(error))
+        return await self._answer(report)
+
+    async def unknown(self, driver: Driver, error: BaseException) -> Hold:
+        """It may have had its effect. Returns the hold to stop at."""
+        try:
+            return await steps.report_unknown(self._run, driver, self.step, self._describe(error))
+        finally:
+            self._run.link.keeper.forget(self._run.pulse)
+
+    async def not_run(self, driver: Driver) -> None:
+        """It was not tried, and may be granted again."""
+        await self._give_up(driver, "not_run")
+
+    async def _give_up(self, driver: Driver, outcome: str, **details: Any) -> None:
+        try:
+            await gate.report(self._run, driver, self.step, outcome, **details)
+        finally:
+            self._run.link.keeper.forget(self._run.pulse)
+
+    async def _answer(self, report: Awaitable[Outcome[Any]]) -> Answer:
+        try:
+            return answers.of_outcome(await report)
+        except answers.ENDINGS as ending:
+            return answers.of_ending(ending)
+        finally:
+            self._run.link.keeper.forget(self._run.pulse)
+
+    def _describe(self, error: BaseException) -> Json:
+        return describe(error, self._secrets.redact)

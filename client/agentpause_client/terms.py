@@ -1,0 +1,60 @@
+"""The terms on which a tool's calls become steps, the same for `@agent.tool` and for a framework's tools."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Literal, TypedDict
+
+from agentpause_client import keys
+from agentpause_client.digests import Secrets
+from agentpause_client.errors import UsageError
+from agentpause_client.gate import Proposal
+from agentpause_client.values import round_trip
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str
+    key: str
+    once: Literal["agent"]
+    retry_safe: bool
+    ask: bool
+    fails_on: type[Exception] | Sequence[type[Exception]]
+    secret: str | Sequence[str]
+    lease: int
+
+
+class Terms:
+    def __init__(self, name: str, options: ToolOptions) -> None:
+        if unknown := options.keys() - ToolOptions.__optional_keys__:
+            known = ", ".join(sorted(ToolOptions.__optional_keys__))
+            raise UsageError(f"A tool has no option {', '.join(sorted(unknown))}. It has {known}.")
+        if options.get("once") not in (None, "agent"):
+            raise UsageError('once= takes "agent". Within one run, every step is once already.')
+        fails_on, secret = options.get("fails_on", ()), options.get("secret", ())
+        self.name = options.get("name") or name
+        self.options = options
+        self.fails_on = (fails_on,) if isinstance(fails_on, type) else tuple(fails_on)
+        self._secret = (secret,) if isinstance(secret, str) else tuple(secret)
+
+    def check(self, parameters: Collection[str]) -> None:
+        if unknown := set(self._secret) - set(parameters):
+            raise UsageError(f"secret= names {', '.join(sorted(unknown))}, which is not a parameter of {self.name}.")
+        keys.check_template(self.options.get("key", ""), parameters, self.name)
+
+    def propose(
+        self, args: dict[str, Any], digest_key: bytes | None, *, key: str | None = None, call_id: str | None = None
+    ) -> tuple[Proposal, Secrets]:
+        secrets = Secrets({name: args[name] for name in self._secret if name in args}, digest_key)
+        shown = round_trip({**args, **secrets.digests}, f"An argument of {self.name}")
+        if not key and "key" in self.options:
+            key = keys.fill(self.options["key"], shown)
+        elif not key:
+            key = call_id or keys.derived(self.name, shown)
+        proposal = Proposal(
+            key=keys.fit(key),
+            tool=self.name,
+            args=shown,
+            ask=self.options.get("ask", False),
+            retry_safe=self.options.get("retry_safe", False),
+            once=self.options.get("once"),
+            lease_seconds=self.options.get("lease"),
+        )
+        return proposal, secrets

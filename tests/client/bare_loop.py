@@ -1,0 +1,31 @@
+"""The adapters' core with no framework, used as one with separate callbacks before and after a tool would."""
+
+from agentpause_client.adapters.core import PAUSES, Call, Governor, Grant
+from agentpause_client.drivers import BLOCKING, run_blocking
+from tests.integrations.shop import REQUEST, Turn
+
+
+def converse(job):
+    governor = Governor(**job.options())
+    calls = job.calls or job.saved["calls"]
+    heard = {} if job.calls else dict(job.saved["heard"])
+    for call_id in [call_id for call_id in calls if call_id not in heard]:
+        call = Call(conversation=job.conversation, id=call_id, tool="refund", args=calls[call_id], intent=REQUEST)
+        try:
+            heard[call_id] = run_blocking(_answer(governor, call, job)).text
+        except PAUSES:
+            continue
+    return Turn({"calls": calls, "heard": heard}, paused=heard.keys() != calls.keys(), heard=heard)
+
+
+async def _answer(governor, call, job):
+    claimed = await governor.claim(BLOCKING, call)
+    if not isinstance(claimed, Grant):
+        return claimed
+    try:
+        result = job.refund(**claimed.args)
+    except ConnectionRefusedError as error:
+        return await claimed.failed(BLOCKING, error)
+    except TimeoutError as error:
+        raise await claimed.unknown(BLOCKING, error) from error
+    return await claimed.done(BLOCKING, result)
