@@ -11,6 +11,7 @@ from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
 from agentpause import database
+from audit.verifier import command as verifier
 
 USAGE = """\
 usage: agentpause COMMAND [--help]
@@ -21,6 +22,8 @@ usage: agentpause COMMAND [--help]
   config                   print the current configuration as such a file
   policy test FILE         replay a file's policies over past steps, and show what would change
   token                    create, list and revoke API tokens
+  audit                    export and verify the log, and print its key, checkpoints and receipts
+  invite USERNAME          print a link with which a person sets their first password
   changepassword USERNAME  set the password that a person signs in with
   createsuperuser          create an administrator
   worker                   run the background worker alone
@@ -30,6 +33,7 @@ State lives in AGENTPAUSE_HOME. Django's commands work too: `agentpause help` li
 # Django's commands that look at the schema, or need no database, must not change it as a side effect.
 _USES_DATA = {
     "apply",
+    "audit",
     "changepassword",
     "clearsessions",
     "config",
@@ -37,6 +41,7 @@ _USES_DATA = {
     "dbshell",
     "demo",
     "dumpdata",
+    "invite",
     "policy",
     "qcluster",
     "serve",
@@ -51,6 +56,8 @@ def main() -> None:
     if command in ("-h", "--help"):
         sys.stdout.write(USAGE)
         return
+    if sys.argv[1:3] == ["audit", "verify"] and verifier.parser().parse_known_args(sys.argv[3:])[0].file is not None:
+        sys.exit(verifier.main(sys.argv[3:]))  # before the settings, which would make a home
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
     with ExitStack() as stack:
         if command == "demo":
@@ -72,8 +79,8 @@ def _set_up() -> None:
 
 
 def _use_home(home: str) -> None:
-    """The demo's sample people must never reach a real portal's database or mail server."""
+    """The demo's sample people must never reach a real portal's database or mail server, nor be signed by its key."""
     os.environ["AGENTPAUSE_HOME"] = home
     os.environ["AGENTPAUSE_EMAIL_URL"] = f"filemail:///{home}/emails"
-    for name in ("AGENTPAUSE_DATABASE_URL", "AGENTPAUSE_SECRET_KEY", "AGENTPAUSE_PUBLIC_URL"):
+    for name in ("AGENTPAUSE_DATABASE_URL", "AGENTPAUSE_SECRET_KEY", "AGENTPAUSE_SIGNING_KEY", "AGENTPAUSE_PUBLIC_URL"):
         os.environ.pop(name, None)

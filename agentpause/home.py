@@ -2,11 +2,11 @@
 
 import os
 import secrets
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+
+from audit import secretfile
 
 
 def directory() -> Path:
@@ -27,10 +27,5 @@ def database_file(home: Path) -> Path:
 def secret_key(home: Path) -> str:
     path = home / "secret-key"
     if not path.exists():
-        # Linking is atomic, so two processes that start together end up with one whole key.
-        with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            os.fsync(draft.fileno())
-            path.hardlink_to(draft.name)
+        secretfile.create(path, secrets.token_urlsafe(50))
     return path.read_text().strip()

@@ -1,15 +1,21 @@
 """Background work, run by django-q2. Each kind has a queue of its own, so no slow receiver can delay a deadline."""
 
+import logging
+
 from django.utils import timezone
 from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.actions import deadlines
+from approvals.actions import checkpoints, deadlines, verification
 from approvals.notify import sending
+from audit import keys, sealing
+
+logger = logging.getLogger(__name__)
 
 DEADLINES, DELIVERIES = QUEUES = ("deadlines", "deliveries")
 _RUNS_PER_SWEEP = 500
+_SEALING_SECONDS = 0.5  # it shares the deadlines' queue, so a backlog is sealed in short turns
 
 
 def sweep() -> None:
@@ -20,6 +26,16 @@ def sweep() -> None:
 
 def deliver() -> None:
     sending.send_due()
+
+
+def seal() -> None:
+    try:
+        sealing.seal(_SEALING_SECONDS)
+    except keys.CannotSign as error:
+        if verification.request_unless_known():
+            logger.error("Could not seal the log: %s", error)
+    else:
+        checkpoints.send_if_due()
 
 
 def enqueue_due() -> None:
@@ -35,7 +51,13 @@ def enqueue_due() -> None:
         _enqueue("approvals.tasks.deliver", DELIVERIES)
 
 
-def _enqueue(task: str, queue: str) -> None:
+def enqueue_sealing() -> None:
+    if sealing.is_due() or checkpoints.is_due():
+        _enqueue("approvals.tasks.seal", DEADLINES, behind=1)
+
+
+def _enqueue(task: str, queue: str, behind: int = 0) -> None:
+    """`behind` is how many may wait already, so that a frequent task cannot keep a rarer one out."""
     broker = get_broker(queue)
-    if not broker.queue_size():
+    if broker.queue_size() <= behind:
         async_task(task, broker=broker)

@@ -2,6 +2,7 @@
 
 import logging
 import uuid
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db.models import F
@@ -35,6 +36,13 @@ def fill(turn: Turn) -> None:
             logger.warning("Nobody to notify of the %s %s in %s", event.about, event.subject, draft.stream)
     if deliveries:
         models.Delivery.objects.bulk_create(deliveries)
+
+
+def queue(notice: Notice, destinations: Iterable[Destination]) -> dict[str, str]:
+    """For a notice about no run. Returns each delivery's id by its destination's."""
+    deliveries = {destination.id: _delivery(destination, notice) for destination in destinations}
+    models.Delivery.objects.bulk_create(deliveries.values())
+    return {destination_id: delivery.id for destination_id, delivery in deliveries.items()}
 
 
 def _notice(turn: Turn, run: Run, queued: events.NotificationQueued) -> Notice:

@@ -16,7 +16,9 @@ from approvals.models.runs import Run
 class Notice(Struct, frozen=True, kw_only=True):
     """What a notification says, fixed when it is queued so that a repeat says the same."""
 
-    type: Literal["approval.requested", "escalation.raised", "destination.tested"]
+    type: Literal[
+        "approval.requested", "escalation.raised", "destination.tested", "log.checkpointed", "log.verification_failed"
+    ]
     time: datetime
     run: str | None = None
     agent: str | None = None
@@ -31,6 +33,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     escalation: str | None = None
     kind: str | None = None
     message: str | None = None
+    checkpoint: str | None = None
+    key: str | None = None
 
 
 class Address(models.Model):

@@ -25,6 +25,12 @@ _HEADLINES = {
     "budget_spent": "has spent its dormancy budget",
     "obligation": "has left an obligation to be seen to",
 }
+_TITLES = {
+    "destination.tested": "A test from agentpause",
+    "log.checkpointed": "A checkpoint of the agentpause log",
+    "log.verification_failed": "The agentpause log failed its verification",
+}
+_LOG_TEMPLATES = {"log.checkpointed": "checkpoint", "log.verification_failed": "verification_failed"}
 _MOST_ARGUMENTS = 20
 
 
@@ -42,14 +48,16 @@ def inert(text: str, limit: int = 200) -> str:
 def link(notice: Notice) -> str:
     if notice.approval:
         path = reverse("admin:decision", args=[notice.approval])
+    elif notice.type in _LOG_TEMPLATES:
+        path = reverse("admin:audit_entry_changelist")
     else:
         path = reverse("admin:run", args=[notice.run]) if notice.run else reverse("admin:index")
     return f"{settings.AGENTPAUSE_PUBLIC_URL or 'http://127.0.0.1:8000'}{path}"
 
 
 def title(notice: Notice) -> str:
-    if notice.type == "destination.tested":
-        return "A test from agentpause"
+    if notice.type in _TITLES:
+        return _TITLES[notice.type]
     if notice.kind:
         return f"{notice.agent} {_HEADLINES[notice.kind]}"
     return f"{notice.agent} asks to use {inert(notice.tool, 60)}" if notice.tool else f"{notice.agent} has a question"
@@ -59,7 +67,7 @@ def body(notice: Notice) -> str:
     args = list((notice.args or {}).items())
     shown = [(inert(name, 60), inert(jsontext.dumps(value))) for name, value in args[:_MOST_ARGUMENTS]]
     return render_to_string(
-        "email/notice.txt",
+        f"email/{_LOG_TEMPLATES.get(notice.type, 'notice')}.txt",
         {
             "is_test": notice.type == "destination.tested",
             "title": title(notice),
@@ -72,6 +80,8 @@ def body(notice: Notice) -> str:
             "rules": [inert(rule) for rule in notice.rules],
             "expires": notice.expires_at and f"{timezone.localtime(notice.expires_at):%Y-%m-%d %H:%M %Z}",
             "people": notice.people,
+            "checkpoint": notice.checkpoint,
+            "key": notice.key,
             "link": link(notice),
         },
     )

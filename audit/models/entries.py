@@ -42,12 +42,17 @@ class Entry(models.Model):
         return Actor(cast(Literal["person", "agent", "system"], self.actor_kind), self.actor_name)
 
     @property
+    def erased(self) -> bool:
+        return not hasattr(self, "payload")
+
+    @property
     def data(self) -> Any:
-        return payload_data(self.payload.text)
+        """None once it is erased."""
+        return None if self.erased else payload_data(self.payload.text)
 
 
 class Payload(models.Model):
-    """An entry's data. It stands apart so that erasing it would leave the entry and its hash intact."""
+    """An entry's data. It stands apart so that erasing it leaves the entry and its hash intact."""
 
     entry = models.OneToOneField(Entry, primary_key=True, on_delete=models.PROTECT)
     text = models.TextField()

@@ -3,6 +3,7 @@ from typing import Any
 
 from agentpause import server
 from agentpause.management.base import OperatorCommand
+from agentpause.management.signing import require_signing_key
 from approvals.admin import setup
 
 
@@ -15,6 +16,7 @@ class Command(OperatorCommand):
         parser.add_argument("--no-worker", action="store_true", help="leave background work to `agentpause worker`")
 
     def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        require_signing_key()
         listener, url = server.listen(host, port)
         lines = [f"agentpause is ready at {url}"]
         if link := setup.link():

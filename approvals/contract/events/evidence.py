@@ -11,3 +11,17 @@ class LogExported(Event, frozen=True):
     TYPE = "log.exported"
     form: Literal["export", "receipt", "report"]
     selection: dict[str, str]
+
+
+class LogVerificationFailed(Event, frozen=True):
+    """A scheduled verification found something other than what the one before it found."""
+
+    TYPE = "log.verification_failed"
+    problem: str
+
+
+class LogVerificationPassed(Event, frozen=True):
+    """The first to pass after a failure. `size` is how many sealed entries it checked."""
+
+    TYPE = "log.verification_passed"
+    size: int

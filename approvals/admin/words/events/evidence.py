@@ -1,5 +1,17 @@
-from approvals.admin.words.events.base import on
-from approvals.admin.words.text import say
+from django.utils.safestring import SafeString
+
+from approvals.admin.words.events.base import About, on
+from approvals.admin.words.text import code, listing, say
 from approvals.contract import events as ev
 
-on(ev.LogExported, lambda e, a: say("took this out of the log: {}.", e.form))
+_TAKEN = {"export": "an export of the log", "receipt": "a receipt", "report": "a report"}
+
+
+def _exported(e: ev.LogExported, a: About) -> SafeString:
+    chosen = [say("{} {}", name, code(value)) for name, value in e.selection.items()]
+    return say("took {}{}.", _TAKEN[e.form], say(", with {}", listing(chosen)) if chosen else "")
+
+
+on(ev.LogExported, _exported)
+on(ev.LogVerificationFailed, lambda e, a: say("found that the log does not verify: {}", e.problem))
+on(ev.LogVerificationPassed, lambda e, a: say("found that the log verifies again, at a size of {}.", f"{e.size:,}"))

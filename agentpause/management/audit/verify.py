@@ -1,0 +1,43 @@
+from typing import Any
+
+from django.core.management import CommandError
+
+from agentpause.management.base import OperatorCommand
+from approvals.actions import verification
+from audit import inspection, keys
+from audit.verifier import kept, progress
+from audit.verifier.command import HELP, add_arguments, verify_file
+from audit.verifier.faults import Fault
+from audit.verifier.history import extended
+
+__all__ = ["HELP", "add_arguments", "run"]
+
+
+def run(command: OperatorCommand, options: dict[str, Any]) -> None:
+    file, key, checkpoint, without_payloads = map(
+        options.__getitem__, ("file", "key", "checkpoint", "without_payloads")
+    )
+    if file is None and without_payloads:
+        raise CommandError("--without-payloads is for a FILE. In the database, every payload is checked.")
+    try:
+        verdict = _database(key, checkpoint) if file is None else verify_file(file, key, checkpoint, without_payloads)
+    except Fault as fault:
+        raise CommandError(f"FAILED. {fault}") from None
+    command.say(verdict)
+
+
+def _database(given: str | None, checkpoint: str | None) -> str:
+    key = inspection.trusted_key(None if given is None else kept.key(given))
+    earlier = [] if checkpoint is None else kept.checkpoints(checkpoint, key)
+    with progress.on_terminal() as show:
+        counts = verification.check(key, earlier, show)
+    lines = [
+        f"OK. The database holds the {counts.sealed} entries that {key.name} signed, and its rows agree with them."
+    ]
+    if counts.unsealed:
+        lines.append(f"{counts.unsealed} more are not sealed yet. They chain to the others, but nothing signs them.")
+    if counts.erased:
+        lines.append(f"{counts.erased} payloads were erased, as the log records.")
+    if given is None and keys.held() is None:
+        lines.append("The key came from the database itself. --key gives one that you trust.")
+    return "\n".join([*lines, extended(earlier)])

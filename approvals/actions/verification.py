@@ -1,0 +1,134 @@
+"""Checking the database: the log, and that the projections equal the fold. On a schedule, a failure is an alarm."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.db import Error, connection
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals import models
+from approvals.access import Caller
+from approvals.actions import locks, outbox
+from approvals.actions.write import note
+from approvals.contract import events
+from approvals.contract.state import PORTAL_STREAM
+from approvals.contract.turn import SYSTEM
+from approvals.models import replay
+from approvals.models.outbox import Notice
+from approvals.models.store import records, stored_world
+from audit import inspection, keys, sealing
+from audit.models import Verification
+from audit.snapshot import snapshot
+from audit.verifier.faults import Fault, quoted
+from audit.verifier.notes import Checkpoint, Key
+from audit.verifier.progress import Progress, silent
+
+logger = logging.getLogger(__name__)
+
+# If its worker dies, a verification is due again when the lease is over.
+LEASE = timedelta(seconds=60)
+_LONGEST_PROBLEM = 500
+
+
+def check(key: Key, kept: Sequence[Checkpoint] = (), progress: Progress = silent) -> inspection.Counts:
+    """Raises a Fault at the first thing that is wrong."""
+    with _reading("The log"):
+        counts = inspection.check(key, kept, progress)
+        for count, stream in enumerate(inspection.streams()):
+            progress("streams against their rows", count)
+            with _reading(f"The stream {quoted(stream)}"), snapshot():
+                if found := next(replay.discrepancies(stream), None):
+                    raise Fault(f"The rows of {quoted(stream)} are not what its entries say. {_plain(found)}.")
+    return counts
+
+
+def request() -> None:
+    Verification.objects.update_or_create(id=1, defaults={"requested_at": timezone.now()})
+
+
+def request_unless_known() -> bool:
+    """For whoever comes across damage. Returns whether it is news."""
+    known = Verification.objects.filter(~Q(problem="") | Q(requested_at__isnull=False)).exists()
+    if not known:
+        request()
+    return not known
+
+
+def take_if_due() -> bool:
+    """Lease the verification that is due, so that no other worker runs it meanwhile."""
+    now, last = timezone.now(), Verification.objects.get_or_create(id=1)[0]
+    every = timedelta(seconds=stored_world().portal().audit.verify_every)
+    if last.leased_until and now < last.leased_until < now + 2 * LEASE:
+        return False
+    if not last.requested_at and last.finished_at and abs(now - last.finished_at) < every:
+        return False
+    unchanged = Verification.objects.filter(leased_until=last.leased_until, finished_at=last.finished_at)
+    return bool(unchanged.update(leased_until=now + LEASE))
+
+
+def renew() -> None:
+    now = timezone.now()
+    ending = Verification.objects.filter(leased_until__lt=now + LEASE / 2)
+    if ending.exists():
+        ending.update(leased_until=now + LEASE)
+
+
+def give_back() -> None:
+    Verification.objects.update(leased_until=None)
+
+
+def run() -> None:
+    started = timezone.now()
+    try:
+        size = check(inspection.trusted_key()).sealed
+        sealing.seal(seconds=0)  # a log that cannot be sealed is an alarm too
+    except (Fault, keys.CannotSign) as fault:
+        record(started, problem=str(fault))
+    else:
+        record(started, size=size)
+
+
+def record(started: datetime, *, size: int | None = None, problem: str = "") -> None:
+    """Only a change of result is told and journalled, so an idle log does not grow by being verified."""
+    problem = _plain(problem)
+    with locks.writing(exclusive=False):
+        before = Verification.objects.select_for_update().get_or_create(id=1)[0]
+        again = before.requested_at if before.requested_at and before.requested_at > started else None
+        Verification(id=1, requested_at=again, finished_at=timezone.now(), size=size, problem=problem).save()
+        if problem == before.problem:
+            return
+        if problem:
+            logger.error("The log failed its verification: %s", problem)
+            _raise_alarm(problem)
+    event = events.LogVerificationFailed(problem) if problem else events.LogVerificationPassed(size or 0)
+    try:
+        note(Caller(SYSTEM), PORTAL_STREAM, event)
+    except Exception as error:  # the portal's own stream may be what is damaged, and the alarm stands anyway
+        logger.error("Could not journal the result of the verification: %r", error)
+
+
+def _raise_alarm(problem: str) -> None:
+    readers = models.Person.objects.filter(Q(is_administrator=True) | Q(is_auditor=True), is_active=True)
+    people = records(readers.order_by("username"))
+    destinations = [*stored_world().portal().audit.notify, *(d for person in people for d in person.all_destinations)]
+    outbox.queue(Notice(type="log.verification_failed", time=timezone.now(), message=problem), destinations)
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    """Damage can break whatever reads it. Only a lost connection says nothing about the data."""
+    try:
+        yield
+    except (Fault, BrokenPipeError):
+        raise
+    except Exception as error:
+        if isinstance(error, Error) and (connection.connection is None or not connection.is_usable()):
+            raise
+        raise Fault(f"{what} cannot be read: {type(error).__name__}: {_plain(str(error))}") from error
+
+
+def _plain(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_PROBLEM])

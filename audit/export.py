@@ -1,0 +1,76 @@
+"""The log, or one stream of it, as JSON Lines that can be checked anywhere."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from audit import rows, sealing, tree
+from audit.models import Entry
+
+_IN_MEMORY_BYTES = 2**23
+_PROOFS_AT_ONCE = 16
+
+
+def log(*, payloads: bool = True) -> Iterator[bytes]:
+    """Seals now, so that a log that cannot be signed is refused before the first line."""
+    checkpoint = sealing.seal()
+
+    def lines() -> Iterator[bytes]:
+        nonlocal checkpoint
+        start = 0
+        while start < checkpoint.size:
+            met_erased = False
+            for index, entry, payload in rows.sealed(start, checkpoint.size, payloads=payloads):
+                met_erased |= payloads and payload is None
+                yield _line(index=index, entry=entry, payload=payload)
+            start = checkpoint.size
+            if met_erased:  # perhaps only just now, and then the entry that says so is still to come
+                checkpoint = sealing.seal()
+        yield _line(checkpoint=checkpoint.text)
+
+    return lines()
+
+
+def receipt(stream: str, *, payloads: bool = True, extending: Iterable[int] = ()) -> Iterator[bytes]:
+    """`extending` are the sizes of earlier checkpoints, for each of which it gets a consistency proof."""
+    # The proofs depend on the checkpoint, so an erasure meanwhile means starting again. There is only ever one.
+    for last_try in (False, True):
+        file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        if _write_receipt(file, stream, payloads, set(extending)) or last_try:
+            break
+        file.close()
+    return _read_out(file)
+
+
+def _write_receipt(file: IO[bytes], stream: str, payloads: bool, extending: set[int]) -> bool:
+    """Returns whether it met no erased payload."""
+    checkpoint = sealing.seal()
+    size = checkpoint.size
+    entries = Entry.objects.filter(stream=stream, position__index__lt=size)
+    earlier = {str(old): _base64(tree.consistency_proof(old, size)) for old in sorted(extending) if 0 < old < size}
+    file.write(_line(receipt=stream, entries=entries.count(), checkpoint=checkpoint.text, consistency=earlier))
+    whole, found = True, rows.read(entries, "seq", "position__index", payloads=payloads)
+    while batch := list(islice(found, _PROOFS_AT_ONCE)):
+        proofs = tree.inclusion_proofs([index for *_, index in batch], size)
+        for (_, entry, payload, index), proof in zip(batch, proofs, strict=True):
+            whole &= payload is not None or not payloads
+            file.write(_line(index=index, entry=entry, payload=payload, proof=_base64(proof)))
+    return whole
+
+
+def _read_out(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from file
+
+
+def _line(**members: Any) -> bytes:
+    # All ASCII, so that no shell's code page or editor's idea of a line break can change it.
+    return f"{json.dumps(members)}\n".encode()
+
+
+def _base64(hashes: list[bytes]) -> list[str]:
+    return [base64.b64encode(digest).decode() for digest in hashes]

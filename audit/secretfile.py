@@ -1,0 +1,14 @@
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+def create(path: Path, secret: str) -> None:
+    """Write a file that only its owner can read, unless it exists."""
+    # Linking is atomic, so two processes that start together end up with one whole secret.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        draft.write(secret)
+        draft.flush()
+        os.fsync(draft.fileno())
+        path.hardlink_to(draft.name)

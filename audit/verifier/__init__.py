@@ -1,0 +1,4 @@
+"""Checks the log without trusting what wrote it.
+
+It shares no code with the writer, and needs only the standard library and `cryptography`.
+"""

@@ -1,0 +1,58 @@
+"""What the auditor kept: a key and checkpoints, alone or inside the message that brought them.
+
+Finding them is lenient, which is safe because a checkpoint counts only if its signature holds.
+"""
+
+import email
+import email.policy
+import html
+import re
+
+from audit.verifier.faults import Fault
+from audit.verifier.notes import KEY, Checkpoint, Key
+from audit.verifier.reading import opened
+
+_MOST_CHARACTERS = 2**22
+# The dash before the signature is whatever a code page made of it.
+_CHECKPOINT = re.compile(r"(?<!\S)([0-9]{1,19}) ([A-Za-z0-9+/]{43}=) (?:\S{1,12} )?(\S{1,255}) ([A-Za-z0-9+/]{91}=)")
+_ROOT = re.compile(r"(?<!\S)[0-9]{1,19} [A-Za-z0-9+/]{43}=")
+
+
+def key(text_or_path: str) -> Key:
+    if KEY.fullmatch(text := text_or_path.strip("\ufeff \r\n")):
+        return Key(text)
+    try:
+        found = {parts[0] for parts in KEY.finditer(_words(text_or_path))}
+    except Fault as fault:
+        raise Fault(f"--key takes NAME+ID+KEY, as `agentpause audit key` prints it, or a file. {fault}") from None
+    if len(found) != 1:
+        raise Fault(f"{text_or_path} holds {len(found) or 'no'} verifier keys, and must hold one.")
+    return Key(found.pop())
+
+
+def checkpoints(path: str, key: Key) -> list[Checkpoint]:
+    """Every checkpoint in the file."""
+    words = _words(path)
+    found = _CHECKPOINT.findall(words)
+    if not found:
+        raise Fault(f"{path} holds no checkpoint: an origin, a size, a root and a signature.")
+    if len(found) < len(_ROOT.findall(words)):
+        raise Fault(f"A checkpoint in {path} has lost its signature.")
+    notes = (f"{origin}\n{size}\n{root}\n\n— {origin} {signature}\n" for size, root, origin, signature in found)
+    return sorted({key.open(note, f"The checkpoint in {path}") for note in notes})
+
+
+def _words(path: str) -> str:
+    """The file's words with one space between them, out of any email, JSON, HTML or quotation around them."""
+    with opened(path) as file:
+        text = file.read(_MOST_CHARACTERS + 1)
+    if len(text) > _MOST_CHARACTERS:
+        raise Fault(f"{path} is too large to be a key or a checkpoint.")
+    if re.search(r"^Content-Transfer-Encoding: *(quoted-printable|base64)", text, re.IGNORECASE | re.MULTILINE):
+        message = email.message_from_bytes(text.encode(errors="replace"), policy=email.policy.compat32)
+        bodies = (part.get_payload(decode=True) for part in message.walk() if part.get_content_maintype() == "text")
+        text = "\n".join(body.decode(errors="replace") for body in bodies if isinstance(body, bytes))
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text).replace("\\/", "/")
+    text = re.sub(r"\\[nr]|<[^<>\n]{1,200}>", " ", text)
+    text = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), text)
+    return " ".join(re.sub(r"[>`\ufeff\ud800-\udfff]", " ", text).split())

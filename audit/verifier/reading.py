@@ -1,0 +1,69 @@
+"""Files as editors, shells and mail programs leave them, and JSON that has only one reading."""
+
+import codecs
+import io
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from audit.verifier.faults import Fault, quoted
+
+
+@contextmanager
+def opened(path: str) -> Iterator[io.TextIOWrapper]:
+    """UTF-8, or UTF-16 with a byte order mark, with any line ending. `-` is standard input."""
+    try:
+        with open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else Path(path).open("rb") as file:
+            # Undecodable bytes are let through, to be refused on the line where they stand.
+            if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                yield io.TextIOWrapper(file, "utf-16", errors="replace")
+            else:
+                yield io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape")
+    except OSError as error:
+        raise Fault(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Raises ValueError, with words that follow the name of what was read."""
+    try:
+        value = _decoder.decode(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not JSON (column {error.colno}: {error.msg.removesuffix(' at')})") from None
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
+    if not isinstance(value, dict):
+        raise ValueError("is not a JSON object")
+    return value
+
+
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("is not valid Unicode") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen = set()
+        for name, _ in pairs:
+            if name in seen:
+                raise ValueError(f"has the member {quoted(name)} twice")
+            seen.add(name)
+    return members
+
+
+def _whole(literal: str) -> int | float:
+    # Python refuses very long integers. A payload may hold one, and no count is that large.
+    return int(literal) if len(literal) < 20 else float(literal)
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"holds {constant}, which is not JSON")
+
+
+_decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_int=_whole, parse_constant=_refuse)

@@ -1,0 +1,142 @@
+"""Fills a portal with past runs: `AGENTPAUSE_HOME=DIRECTORY python -m benchmarks.history ENTRIES`.
+
+The real rules play them in memory, and many are stored at once, so the database verifies like any other.
+"""
+
+import os
+import random
+import sys
+import uuid
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+import django
+from django.apps import apps
+
+if not apps.ready:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
+    django.setup()
+
+from django.db import transaction
+from django.utils import timezone
+
+from agentpause import database
+from approvals import configfile
+from approvals.contract import decisions, events, results, runs, state, steps
+from approvals.contract.configuration import configure
+from approvals.contract.play import play
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.world import R, Source, World
+from approvals.models import store
+from audit import journal, jsontext, sealing
+from audit.format import Actor, Draft
+from audit.models import Entry
+
+T = TypeVar("T")
+
+OWNERS = {
+    "refund-bot": "support-lead",
+    "payout-bot": "finance-lead",
+    "credit-bot": "risk-lead",
+    "billing-bot": "risk-lead",
+}
+LARGE = {"name": "large payment", "tool": "pay", "when": "args.amount > 100", "then": "ask"}
+CONFIG = {
+    "people": [
+        *({"username": name, "roles": ["approver"]} for name in sorted(set(OWNERS.values()))),
+        {"username": "auditor", "roles": ["auditor"]},
+        {"username": "admin", "roles": ["administrator"]},
+    ],
+    "agents": [
+        {"name": name, "owner": owner, "tools": ["*"], "policy": {"default": "allow", "rules": [LARGE]}}
+        for name, owner in OWNERS.items()
+    ],
+}
+APART = timedelta(seconds=5)  # between one entry and the next, on average
+_PER_TRANSACTION = 5000
+
+
+def load(entries: int, seed: int = 0) -> None:
+    """Add ended runs, up to about now, until the log has at least this many entries. All of them are sealed."""
+    count = Entry.objects.count()
+    history = _History(timezone.now() - APART * (entries - count + 200), random.Random(f"{seed} {count}"))
+    sample = configfile.read(jsontext.dumps(CONFIG).encode()).configuration
+    history.play(store.stored_world(), SYSTEM, lambda turn: configure(turn, sample, "The sample team"), keep=True)
+    count += history.store()
+    while count < entries:
+        while len(history.drafts) < min(_PER_TRANSACTION, entries - count):
+            history.add_run()
+        count += history.store()
+
+
+class _Configuration(Source):
+    """People and agents are read once. Everything else is new."""
+
+    def __init__(self) -> None:
+        self._world = store.stored_world()
+
+    def load(self, kind: type[R], key: state.Key) -> R | None:
+        return self._world.find(kind, *key) if kind in (state.Person, state.Agent, state.Portal) else None
+
+
+class _History:
+    def __init__(self, start: datetime, chance: random.Random) -> None:
+        self.drafts: list[Draft] = []
+        self._changes: list[tuple[state.Record | None, state.Record]] = []
+        self._now, self._chance, self._source = start, chance, _Configuration()
+
+    def play(self, world: World, actor: Actor, rule: Callable[[Turn], T], *, keep: bool = False) -> T:
+        turn = Turn(world, actor, self._now)
+        answer = play(turn, rule, lambda turn: self.drafts.extend(turn.drafts))
+        self._now += APART * len(turn.drafts)
+        if keep:
+            self._changes += world.take_changes()
+        return answer
+
+    def store(self) -> int:
+        with transaction.atomic():
+            store.save(self._changes)
+            journal.append(self.drafts)
+        sealing.seal()
+        stored, self.drafts, self._changes = len(self.drafts), [], []
+        return stored
+
+    def add_run(self) -> None:
+        world, agent = World(self._source), Actor("agent", self._chance.choice(list(OWNERS)))
+        run_id = str(uuid.UUID(int=self._chance.getrandbits(128), version=4))
+        opening = runs.Opening(key=run_id, declared=state.Declaration(intent=f"Settle ticket {run_id[:6]}"))
+        self.play(world, agent, lambda turn: runs.open_run(turn, run_id, opening))
+
+        def act(rule: Callable[[Turn, state.Run], T], keep: bool = False) -> T:
+            return self.play(world, agent, lambda turn: rule(turn, world.run(run_id)), keep=keep)
+
+        for _ in range(self._chance.randint(1, 9)):
+            order = f"ORD-{self._chance.getrandbits(32)}"
+            act(partial(runs.remember, key=f"{order}:thought", value="The customer is owed the price of the order."))
+            payment = {"order": order, "amount": self._chance.randint(5, 140)}
+            for tool, args in (("lookup_order", {"order": order}), ("pay", payment), ("email", {"about": order})):
+                proposal = state.Proposal(tool=tool, args=args, reason="It arrived broken")
+                request = steps.StepRequest(key=f"{order}:{tool}", attempt=order, proposal=proposal)
+                verdict = act(partial(steps.ask, request=request))
+                if verdict.kind == "wait":
+                    self._decide(world, agent, world.get(state.Step, run_id, request.key), args)
+                    verdict = act(partial(steps.ask, request=request))
+                if verdict.kind == "go":
+                    act(partial(results.report, reported=events.StepReported(request.key, order, "done", {"ok": True})))
+        act(partial(runs.finish, finished=events.RunFinished("completed", "Settled")), keep=True)
+
+    def _decide(self, world: World, agent: Actor, step: state.Step, args: dict[str, Any]) -> None:
+        approve = state.Decision(decision="approve", reason="Checked the order")
+        steer = state.Decision(decision="steer", reason="Part of it is fair", args={**args, "amount": 90})
+        decision = self._chance.choice([approve, approve, steer, state.Decision(decision="deny", reason="Paid before")])
+        owner = Actor("person", OWNERS[agent.name])
+        self.play(world, owner, lambda turn: decisions.decide(turn, world.approval_of(step), decision))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or "AGENTPAUSE_HOME" not in os.environ:
+        sys.exit(__doc__)
+    database.migrate_if_needed()
+    load(int(sys.argv[1]))
