@@ -1,0 +1,1 @@
+"""The portal as Claude Code's hooks."""

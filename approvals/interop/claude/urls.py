@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.interop.claude import views
+
+_ENDPOINTS = {"hooks": views.Hooks, "declined": views.Declined}
+
+urlpatterns = [
+    *(path(f"api/v1/claude/{route}", view.as_view()) for route, view in _ENDPOINTS.items()),
+    *(path(f"api/v1/claude/{route}/", view.as_view(schema=None)) for route, view in _ENDPOINTS.items()),
+]

@@ -1,0 +1,56 @@
+"""A conversation is a run that nobody finishes. If it goes on after its run was closed as idle, it gets another."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from approvals.access import Caller
+from approvals.actions import runs
+from approvals.actions.write import write_run
+from approvals.contract.runs import Opening
+from approvals.contract.state import Declaration, Run
+from approvals.contract.turn import Turn
+from approvals.contract.world import World
+from approvals.models.store import stored_world
+
+T = TypeVar("T")
+# An aborted run is not replaced, or whoever was stopped could simply carry on.
+_REPLACED = ("completed", "failed")
+
+
+def runs_of(world: World, agent: str, conversation: str) -> list[Run]:
+    """Newest first."""
+    found: list[Run] = []
+    while run := world.run_keyed(agent, None, _key(conversation, len(found))):
+        found.insert(0, run)
+    return found
+
+
+def go_on(
+    caller: Caller, conversation: str, rule: Callable[[Turn, Run], T], *, intent: str | None, idle_seconds: int
+) -> tuple[Run, T]:
+    """Run the rule on the conversation's present run, which is opened if there is none."""
+
+    def unless_over(turn: Turn, run: Run) -> list[T]:
+        return [] if run.ending in _REPLACED else [rule(turn, run)]
+
+    while True:
+        known = runs_of(stored_world(), caller.name, conversation)
+        if known and known[0].ending not in _REPLACED:
+            run = known[0]
+        else:
+            intent = intent or (known[0].declared.intent if known else "A conversation")
+            declared = Declaration(intent=intent, idle_seconds=idle_seconds)
+            run, _ = runs.open_run(caller, Opening(key=_key(conversation, len(known)), declared=declared))
+        # The write itself may be what finds that the run has been idle for too long.
+        run, answers = write_run(caller, run.id, "work", unless_over)
+        if answers:
+            return run, answers[0]
+
+
+def look_back(caller: Caller, run: Run, rule: Callable[[Turn, Run], T]) -> T:
+    """Run the rule on one of the conversation's runs, though it may have ended. A report can come late."""
+    return write_run(caller, run.id, "work", rule)[1]
+
+
+def _key(conversation: str, earlier_runs: int) -> str:
+    return f"{conversation}#{earlier_runs + 1}" if earlier_runs else conversation

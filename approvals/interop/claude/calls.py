@@ -1,0 +1,106 @@
+"""Which step a tool call is.
+
+A step is keyed by the id of the call that proposed it. Once that call is over without having run, the next call with
+the same tool and arguments takes the step up. Until then an identical call is a parallel one, with a step of its own.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from approvals import models
+from approvals.contract import runs
+from approvals.contract.state import Attempt, Memo, Run, Step
+from approvals.contract.turn import Turn
+from approvals.contract.world import World
+from approvals.models.store import records
+from audit.jsontext import same
+
+# Memos, each naming a step. The pages leave out those that start with "agentpause:".
+_MEMO = "agentpause:claude:"
+_TOOK_UP, _OVER = f"{_MEMO}took-up:", f"{_MEMO}over:"
+_SHELLS = ("Bash", "PowerShell")
+_BY_SUBAGENT = "\nCalled by the subagent "
+
+
+class Call(Struct, frozen=True, kw_only=True):
+    id: str
+    tool: str
+    args: dict[str, Any]
+    directory: str
+    subagent: str | None
+
+    @property
+    def place(self) -> str:
+        """A command means something else in another directory. Other tools are given whole paths."""
+        return f"In the directory {self.directory}" if self.tool in _SHELLS else ""
+
+    @property
+    def reason(self) -> str | None:
+        return self.place + (_BY_SUBAGENT + self.subagent if self.subagent else "") or None
+
+
+def step_of(world: World, conversation: Iterable[Run], call_id: str) -> Step | None:
+    for run in conversation:
+        memo = world.find(Memo, run.id, _TOOK_UP + call_id)
+        if step := world.find(Step, run.id, str(memo.value) if memo else call_id):
+            return step
+    return None
+
+
+def new_attempt(step: Step | None, call_id: str) -> str:
+    """Never one that was granted: if a call's hook fires twice, the second may be another process's replay."""
+    return f"{call_id}/{len(step.attempts) + 1 if step else 1}"
+
+
+def attempt_of(step: Step, call_id: str) -> Attempt | None:
+    return next((attempt for attempt in reversed(step.attempts) if attempt.id.startswith(f"{call_id}/")), None)
+
+
+def is_same(step: Step, call: Call) -> bool:
+    place = (step.proposal.reason or "").partition(_BY_SUBAGENT)[0]
+    fits = any(are_alike(call.tool, args or {}, call.args) for args in (step.proposal.args, step.args))
+    return fits and step.tool == call.tool and place == call.place
+
+
+def are_alike(tool: str, left: dict[str, Any], right: dict[str, Any]) -> bool:
+    # The model words a command's description anew each time. In any other tool the name may mean anything.
+    blank = {"description": None} if tool in _SHELLS else {}
+    return same(left | blank, right | blank)
+
+
+def is_subagents(step: Step) -> bool:
+    return _BY_SUBAGENT in (step.proposal.reason or "")
+
+
+def take_up(turn: Turn, run: Run, call: Call) -> Step | None:
+    """The step that an earlier call left open, preferring one that has been decided."""
+    left = [key for key, holder in _holders(run).items() if holder is None]
+    steps = [step for step in _open(run, left) if is_same(step, call)] if left else []
+    step = min(steps, key=lambda step: (step.state == "waiting", step.seq), default=None)
+    if step:
+        runs.remember(turn, run, _TOOK_UP + call.id, step.key)
+    return step
+
+
+def leave_open(turn: Turn, run: Run, call_ids: set[str] | None = None) -> None:
+    """These calls, or all, are over. Their steps that have not had their answer wait for the call to come again."""
+    steps = _open(run)
+    holders = _holders(run) if steps else {}
+    for step in steps:
+        holder = holders.get(step.key, step.key)
+        if holder and (call_ids is None or holder in call_ids):
+            runs.remember(turn, run, _OVER + holder, step.key)
+
+
+def _open(run: Run, keys: list[str] | None = None) -> list[Step]:
+    rows = models.Step.objects.filter(run=run.id)
+    rows = rows.filter(state__in=("waiting", "ready")) | rows.filter(state="denied", key__in=run.undelivered)
+    return records(rows if keys is None else rows.filter(key__in=keys))
+
+
+def _holders(run: Run) -> dict[str, str | None]:
+    """For each step that its first call has left, the call that has it now, if any."""
+    memos = models.Memo.objects.filter(run=run.id, key__startswith=_MEMO).order_by("seq")
+    return {str(m.value): m.key.removeprefix(_TOOK_UP) if m.key.startswith(_TOOK_UP) else None for m in memos}

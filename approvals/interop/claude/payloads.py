@@ -1,0 +1,80 @@
+"""What Claude sends. Its events gain members over time, so unknown ones are ignored."""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import IO, Any
+
+from rest_framework import exceptions, serializers
+
+from approvals.api.base import ExactParser
+from approvals.api.fields import MAX_SECONDS, Flag, Json, JsonObject, Name, Names, Strict
+
+# Run and memo keys are made of these ids, and need room for more.
+_ID = r"\A[\w.:-]{1,200}\Z"
+_OF_A_CALL = ("tool_use_id", "tool_name", "tool_input")
+_REQUIRED = {"PreToolUse": _OF_A_CALL, "PostToolUse": _OF_A_CALL, "PostToolUseFailure": _OF_A_CALL}
+
+
+class ForgivingParser(ExactParser):
+    """A tool's output may be anything, such as half an emoji, and its report must still be taken."""
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        body = stream.read()
+        try:
+            return super().parse(io.BytesIO(body))
+        except exceptions.ParseError as refusal:
+            try:
+                event = json.loads(body.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                raise refusal from None
+            # What a person is asked to approve must read the same to everyone.
+            if not isinstance(event, dict) or event.get("hook_event_name") == "PreToolUse":
+                raise
+            return event
+
+
+class Open(Strict):
+    def to_internal_value(self, data: Any) -> Any:
+        known = {name: data[name] for name in self.fields if name in data} if isinstance(data, Mapping) else data
+        return super().to_internal_value(known)
+
+
+class EndedCall(Open):
+    tool_use_id = serializers.RegexField(_ID)
+    tool_response = Json(required=False)
+
+
+class HookEvent(Open):
+    hook_event_name = Name(help_text="An event that the portal has no use for is answered with `{}`.")
+    session_id = serializers.RegexField(_ID)
+    cwd = Json(required=False)
+    agent_id = Json(required=False)
+    agent_type = Json(required=False)
+    prompt = Json(required=False)
+    tool_use_id = serializers.RegexField(_ID, required=False)
+    tool_name = Name(required=False)
+    tool_input = JsonObject(required=False)
+    tool_response = Json(required=False)
+    error = Json(required=False)
+    is_interrupt = Flag(required=False)
+    tool_calls = EndedCall(many=True, required=False)
+
+    def validate(self, data: dict[str, Any]) -> dict[str, Any]:
+        if missing := [name for name in _REQUIRED.get(data["hook_event_name"], ()) if name not in data]:
+            raise serializers.ValidationError(dict.fromkeys(missing, "This field is required."))
+        return data
+
+
+class HookOptions(Strict):
+    wait = serializers.FloatField(
+        min_value=0, max_value=600, required=False, help_text="Seconds for which a held call waits: 50, or 0 to defer."
+    )
+    idle = serializers.IntegerField(
+        min_value=1, max_value=MAX_SECONDS, default=3600, help_text="Seconds of silence that complete the run."
+    )
+
+
+class DeclinedCalls(Strict):
+    session_id = serializers.RegexField(_ID)
+    tool_use_ids = Names()

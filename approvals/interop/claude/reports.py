@@ -1,0 +1,116 @@
+"""How a call ended. Silence is never taken for `not_run`, since a report can be lost."""
+
+import json
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from approvals.contract import escalations, events, results
+from approvals.contract.state import Outcome, Run
+from approvals.contract.turn import Turn
+from approvals.interop.claude import calls, words
+from audit.jsontext import MalformedJson, parse, same
+
+MOST_KEPT = 4000
+_ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
+_EXITED = re.compile(r"Exit code \d+")
+_WRITTEN = re.compile(r"The file .* has been updated|File created successfully")
+# What Claude shows the model in place of a result, when the developer's machine kept the call from running.
+_REFUSED = re.compile(
+    r"PreToolUse:\S+ hook (blocking )?error"
+    r"|PreToolUse hook for \S+ returned updatedInput that failed"
+    r"|Permission (to use|for this) .*denied"
+    r"|Claude requested permissions to "
+    r"|The user doesn't want to proceed with this tool use"
+    r"|This (Bash )?command .*requires? approval"
+    r"|.* needs approval\. "
+)
+_CUT_OFF = "It may have run"
+
+
+class Ending(Struct, frozen=True):
+    outcome: Outcome
+    detail: Any
+
+
+DECLINED = Ending("not_run", "The developer declined it.")
+UNREPORTED = Ending("unknown", "Claude did not report it. It was declined or interrupted, or its report was lost.")
+
+
+def of_failure(tool: str, error: Any, interrupted: bool) -> Ending:
+    if tool in _ONLY_READ:
+        return Ending("failed", excerpt(error))
+    # A command that exits with an error has run, and may have changed things, but there is no doubt about how it went.
+    if tool == "Bash" and not interrupted and _EXITED.match(str(error)):
+        return Ending("done", {"error": excerpt(error)})
+    return Ending("unknown", excerpt(error))
+
+
+def report(turn: Turn, run: Run, call_id: str, ending: Ending, ran_with: dict[str, Any]) -> None:
+    """From the call's own hook, which fires only if it was executed."""
+    step = calls.step_of(turn.world, [run], call_id)
+    assert step is not None
+    attempt = calls.attempt_of(step, call_id)
+    if attempt is None:
+        escalations.escalate(turn, run, "contradiction", step.key, "Claude ran this call, which was never granted.")
+        return
+    if ending.outcome == "done" and not same(ran_with, step.args):
+        # Another hook or the developer can change a call after the portal has seen it.
+        ending = Ending("done", {"ran_with": excerpt(ran_with), "result": ending.detail})
+    _record(turn, run, step.key, attempt.id, ending)
+
+
+def infer(turn: Turn, run: Run, call_id: str, shown: Any) -> None:
+    """From what the model was shown for the call, if its own hook has not reported."""
+    step = calls.step_of(turn.world, [run], call_id)
+    text = shown[:MOST_KEPT] if isinstance(shown, str) else ""
+    # The portal's own refusal was of a replay, and says nothing of the attempt that it granted earlier.
+    if step is None or words.SIGNATURE in text:
+        return
+    if _REFUSED.match(text) and _CUT_OFF not in text:
+        conclude(turn, run, call_id, Ending("not_run", excerpt(text)))
+    elif step.tool in ("Edit", "Write") and _WRITTEN.match(text):
+        conclude(turn, run, call_id, Ending("done", excerpt(text)))  # its own report holds the whole file
+    else:
+        conclude(turn, run, call_id, UNREPORTED)
+
+
+def conclude(turn: Turn, run: Run, call_id: str, ending: Ending) -> None:
+    """Say how the call ended, unless that is known already."""
+    step = calls.step_of(turn.world, [run], call_id)
+    attempt = calls.attempt_of(step, call_id) if step else None
+    if step is None or attempt is None:
+        return
+    if attempt.outcome is None or (attempt.outcome == "unknown" and (not attempt.reports or ending is DECLINED)):
+        _record(turn, run, step.key, attempt.id, ending)
+
+
+def end_turn(turn: Turn, run: Run) -> None:
+    """The main model has stopped, so none of its calls is still running. A subagent's may be."""
+    for key in run.leases:
+        step = turn.step(run, key)
+        if step.live_attempt and not calls.is_subagents(step):
+            _record(turn, run, key, step.live_attempt.id, UNREPORTED)
+
+
+def excerpt(value: Any) -> Any:
+    """The value if it is short and storable, and otherwise the start of its text."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    start = text[:MOST_KEPT].encode(errors="replace").decode()
+    if len(text) > MOST_KEPT:
+        return f"{start}… ({len(text)} characters in all)"
+    return start if isinstance(value, str) or start != text or not _parses(text) else value
+
+
+def _record(turn: Turn, run: Run, key: str, attempt: str, ending: Ending) -> None:
+    detail = {"result" if ending.outcome == "done" else "error": ending.detail}
+    results.report(turn, turn.current(run), events.StepReported(key, attempt, ending.outcome, **detail))
+
+
+def _parses(text: str) -> bool:
+    try:
+        parse(text)
+    except MalformedJson:
+        return False
+    return True

@@ -1,0 +1,163 @@
+"""The SDK's bundled Claude Code, cut off from everything but a scripted model on loopback."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import claude_agent_sdk
+
+from tests.support.api import fresh
+from tests.support.portal import eventually
+
+CLI = Path(claude_agent_sdk.__file__).parent / "_bundled" / "claude"
+
+
+class Server:
+    """Answers each POST with `answer(path, body)`: a status, a content type and a text."""
+
+    def __init__(self, answer):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                status, kind, text = answer(self.path, body)
+                self.send_response(status)
+                self.send_header("Content-Type", kind)
+                self.send_header("Content-Length", str(len(text.encode())))
+                self.end_headers()
+                self.wfile.write(text.encode())
+
+            def log_message(self, *_):
+                pass
+
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._http.handle_error = lambda *_: None  # a caller that has timed out is gone
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
+
+    def close(self):
+        self._http.shutdown()
+        self._http.server_close()
+
+
+class Model(Server):
+    """Plays its `turns`, and then says "Done". A turn is a list of `(tool, input)`, or a function that returns one."""
+
+    def __init__(self):
+        super().__init__(self._answer)
+        self.turns = []
+        self.messages = []
+
+    @property
+    def told(self):
+        """The conversation as the model last saw it."""
+        return json.dumps(self.messages, ensure_ascii=False).replace('\\"', '"')
+
+    def _answer(self, path, body):
+        if not body.get("stream"):
+            return 200, "application/json", '{"input_tokens": 1}'
+        calls = []
+        if body.get("tools"):
+            self.messages = body["messages"]
+            calls = self.turns.pop(0) if self.turns else []
+        events = _stream(body["model"], calls() if callable(calls) else calls)
+        return 200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+
+
+def _stream(model, calls):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{fresh()}", "type": "message", "role": "assistant", "model": model, "content": []}
+    yield {"type": "message_start", "message": {**message, "usage": usage}}
+    blocks = [
+        (
+            {"type": "tool_use", "id": f"toolu_{fresh()}", "name": tool, "input": {}},
+            {"type": "input_json_delta", "partial_json": json.dumps(arguments)},
+        )
+        for tool, arguments in calls
+    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": "Done"})]
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": "tool_use" if calls else "end_turn"}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+class Desk:
+    """A developer's machine: a home, a project and an environment with nothing of the real ones in them."""
+
+    def __init__(self, directory):
+        self.model = Model()
+        self.home, self.project, temporary = (directory / name for name in ("claude-home", "project", "tmp"))
+        for made in (self.home, self.project, temporary):
+            made.mkdir()
+        self.env = {
+            "PATH": "/usr/bin:/bin",
+            "HOME": str(self.home),
+            "TMPDIR": str(temporary),
+            "CLAUDE_CODE_TMPDIR": str(temporary),
+            "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+    def run(self, *command):
+        done = subprocess.run(
+            command, env=self.env, cwd=self.project, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def claude(self, *arguments):
+        """One headless run. Returns its result message."""
+        return json.loads(self.run(CLI, "-p", *arguments, "--output-format", "json", "--permission-mode", "default"))
+
+    @contextmanager
+    def terminal(self):
+        """An interactive session. Yields a function that waits for a word on the screen, and then types."""
+        configuration = self.home / ".claude"
+        configuration.mkdir(exist_ok=True)
+        settled = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+        }
+        (configuration / ".claude.json").write_text(json.dumps(settled))
+        ours, theirs = pty.openpty()
+        screen = bytearray()
+
+        def shows(word):
+            while select.select([ours], [], [], 0)[0]:
+                screen.extend(os.read(ours, 65536))
+            return word.encode() in screen
+
+        def on(word, *keys):
+            eventually(lambda: shows(word), 60)
+            screen.clear()
+            for key in keys:
+                time.sleep(1)  # Claude takes quick keys for a paste, and ignores those that meet a new dialog
+                os.write(ours, key.encode())
+
+        process = subprocess.Popen(
+            [CLI, "--permission-mode", "default"],
+            env={**self.env, "TERM": "xterm"},
+            cwd=self.project,
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            start_new_session=True,
+        )
+        try:
+            yield on
+        finally:
+            process.kill()
+            process.wait()
+            os.close(ours)
+            os.close(theirs)
