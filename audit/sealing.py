@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from audit import keys
+from audit import keys, rows
 from audit.format import leaf_hash
 from audit.models import Checkpoint, Entry, Node, Position, Unsealed
 from audit.tree import Damaged, Edge, node_count
@@ -53,7 +53,7 @@ def _seal_batch(signer: keys.Signer, newest: int) -> tuple[Checkpoint, int]:
     sealed = indexes(ids)
     found = Entry.objects.filter(id__in=[entry_id for entry_id in ids if entry_id not in sealed])
     texts = dict(found.order_by("id").values_list("id", "text"))
-    Position.objects.bulk_create(Position(index, entry_id) for index, entry_id in enumerate(texts, edge.size))
+    rows.insert(Position, list(enumerate(texts, edge.size)))
     edge.grow(bytes.fromhex(leaf_hash(text)) for text in texts.values())
     Unsealed.objects.filter(entry__in=ids).delete()
     if texts or latest is None:

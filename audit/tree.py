@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
+from audit import rows
 from audit.keys import CannotSign
 from audit.models import Node
 
@@ -46,7 +47,7 @@ class Edge:
                 carries >>= 1
             self._hashes.append(node)
             self.size += 1
-        Node.objects.bulk_create(Node(node_id, digest) for node_id, digest in enumerate(made, first))
+        rows.insert(Node, list(enumerate(made, first)))
 
 
 def inclusion_proofs(indexes: Iterable[int], size: int) -> list[list[bytes]]:

@@ -3,6 +3,7 @@
 The real rules play them in memory, and many are stored at once, so the database verifies like any other.
 """
 
+import gc
 import os
 import random
 import sys
@@ -19,7 +20,8 @@ if not apps.ready:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
     django.setup()
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from agentpause import database
@@ -30,9 +32,9 @@ from approvals.contract.play import play
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import R, Source, World
 from approvals.models import store
-from audit import journal, jsontext, sealing
-from audit.format import Actor, Draft
-from audit.models import Entry
+from audit import journal, jsontext, rows, sealing
+from audit.format import Actor, Draft, entry_text, leaf_hash, payload_text
+from audit.models import Entry, Payload
 
 T = TypeVar("T")
 
@@ -98,10 +100,26 @@ class _History:
     def store(self) -> int:
         with transaction.atomic():
             store.save(self._changes)
-            journal.append(self.drafts)
+            self._append(self.drafts)
         sealing.seal()
         stored, self.drafts, self._changes = len(self.drafts), [], []
         return stored
+
+    def _append(self, drafts: list[Draft]) -> None:
+        """`journal.append`, but for new streams it does without model instances, which would take most of the time."""
+        last_id = Entry.objects.aggregate(last=Max("id"))["last"]
+        if connection.vendor != "sqlite" or last_id is None or not all(d.stream.startswith("run:") for d in drafts):
+            journal.append(drafts)
+            return
+        heads: dict[str, str] = {}
+        entries, payloads = [], []
+        for entry_id, d in enumerate(drafts, last_id + 1):
+            text = entry_text(d, heads.get(d.stream), payload := payload_text(d.data))
+            heads[d.stream], time = leaf_hash(text), str(d.time.replace(tzinfo=None))
+            entries.append((entry_id, d.stream, d.seq, time, d.type, d.actor.kind, d.actor.name, d.agent, text))
+            payloads.append((entry_id, payload))
+        rows.insert(Entry, entries)
+        rows.insert(Payload, payloads)
 
     def add_run(self) -> None:
         world, agent = World(self._source), Actor("agent", self._chance.choice(list(OWNERS)))
@@ -139,4 +157,8 @@ if __name__ == "__main__":
     if len(sys.argv) != 2 or "AGENTPAUSE_HOME" not in os.environ:
         sys.exit(__doc__)
     database.migrate_if_needed()
+    gc.freeze()
+    gc.set_threshold(100_000)
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA synchronous = OFF").execute("PRAGMA cache_size = -500000")
     load(int(sys.argv[1]))
