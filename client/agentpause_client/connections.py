@@ -9,10 +9,11 @@ import httpx2
 
 
 class Connections:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, use_proxies: bool = True) -> None:
         self._options: dict[str, Any] = {
             "base_url": f"{url}/api/v1",
             "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            "trust_env": use_proxies,
             # Loading the trusted certificates takes tens of milliseconds, which would stall each new event loop.
             "verify": httpx2.create_ssl_context(),
             # Long-polls must never leave a report waiting for a connection.

@@ -5,7 +5,7 @@ import json
 import random
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx2
 
@@ -35,17 +35,26 @@ def backoff(tries: int, most: float) -> float:
 
 
 class Portal:
-    def __init__(self, url: str, token: str, patience: float) -> None:
+    # Set by the test kit. A portal that it has replaced once stays replaced, so that late reports follow.
+    stand_in: ClassVar["Portal | None"] = None
+
+    def __init__(self, url: str, token: str, patience: float, *, use_proxies: bool = True) -> None:
         self.url = url
-        self.connections = Connections(url, token)
+        self.connections = Connections(url, token, use_proxies)
         self._patience = patience
+        self._target = self
+
+    @property
+    def target(self) -> "Portal":
+        """Where requests go."""
+        self._target = Portal.stand_in or self._target
+        return self._target
 
     async def get(self, driver: Driver, path: str, **query: Any) -> Json:
-        return (await self._request(driver, "GET", path, query.get("wait", 0), self._patience, params=query)).body
+        return (await self.target.send(driver, "GET", path, query.get("wait", 0), params=query)).body
 
     async def post(self, driver: Driver, path: str, body: Json, *, retry: bool = True) -> Reply:
-        patience = self._patience if retry else 0
-        return await self._request(driver, "POST", path, body.get("wait", 0), patience, content=encode(body))
+        return await self.target.send(driver, "POST", path, body.get("wait", 0), retry, content=encode(body))
 
     async def get_all(self, driver: Driver, path: str, limit: int = PAGE_SIZE, **query: Any) -> list[Json]:
         page = await self.get(driver, path, limit=limit, **query)
@@ -56,10 +65,10 @@ class Portal:
             results += page["results"]
         return results
 
-    async def _request(
-        self, driver: Driver, method: str, path: str, wait: float, patience: float, **options: Any
+    async def send(
+        self, driver: Driver, method: str, path: str, wait: float = 0, retry: bool = True, **options: Any
     ) -> Reply:
-        give_up_at = None
+        give_up_at, patience = None, self._patience if retry else 0
         for tries in itertools.count():
             delay = backoff(tries, 5)
             try:

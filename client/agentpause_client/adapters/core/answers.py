@@ -31,6 +31,9 @@ class Answer:
         )
 
 
+NOT_KEPT = Answer(ran=True, note=f"[agentpause] This call ran, but its result could not be kept. {NO_RETRY}")
+
+
 def note_on_grant(args: Json | None, instruction: str | None) -> str | None:
     """`args` are given if a person changed them."""
     steered = args is not None and (
@@ -59,7 +62,7 @@ def of_ending(ending: Exception) -> Answer:
             return Answer(ran=False, note=_note("This call failed, and had no effect.", summarise(ending.error)))
         case StepUndone():
             return Answer(ran=False, note=_note("This call ran, and a person has since had it undone.", NO_RETRY))
-    return Answer(ran=True, note=_note("This call ran, but its result could not be kept.", NO_RETRY))
+    return NOT_KEPT
 
 
 def of_edits(edits: Iterable[Json]) -> Answer:
@@ -70,6 +73,11 @@ def of_edits(edits: Iterable[Json]) -> Answer:
         said += [f"Their instruction: {_sentence(edit['instruction'])}"] if edit.get("instruction") else []
     advice = "Follow that from now on. Call the tool again only if the call still fits."
     return not_run(" ".join(["A person changed your task before it could.", *said, advice]))
+
+
+def in_doubt() -> Answer:
+    """For a framework that cannot pause once a tool has begun."""
+    return Answer(ran=False, note=_note("This call may or may not have had its effect. A person will check.", NO_RETRY))
 
 
 def key_taken(key: str) -> Answer:
@@ -90,4 +98,4 @@ def _sentence(text: str) -> str:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)

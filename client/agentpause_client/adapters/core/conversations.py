@@ -66,11 +66,12 @@ class Conversations:
         self._link = link
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
-        self._closed: OrderedDict[tuple[str | None, str], tuple[Execution, ...]] = OrderedDict()
+        self._closed: OrderedDict[object, tuple[Execution, ...]] = OrderedDict()
 
     async def open(self, driver: Driver, name: str, intent: str, parent: str | None) -> Conversation:
+        known_as = self._link.portal.target, parent, name
         with self._lock:
-            closed = self._closed.get((parent, name), ())
+            closed = self._closed.get(known_as, ())
         while True:
             key = keys.fit(f"conversation-{len(closed) + 1}:{name}" if closed else f"conversation:{name}")
             body = {"key": key, "intent": intent, "parent": parent, "idle_seconds": self._idle_seconds}
@@ -83,7 +84,7 @@ class Conversations:
                 return Conversation(closed, run)
             await load_steps(run, driver)
             closed = (*closed, run)
-            self._remember((parent, name), closed)
+            self._remember(known_as, closed)
 
     async def _open_run(self, driver: Driver, body: Json) -> Json:
         try:
@@ -94,7 +95,7 @@ class Conversations:
         status = (await self._link.portal.get(driver, run_path(body["parent"])))["status"]
         raise Aborted(f"The conversation's parent run {body['parent']} has ended: {status}.", run=body["parent"])
 
-    def _remember(self, name: tuple[str | None, str], closed: tuple[Execution, ...]) -> None:
+    def _remember(self, name: object, closed: tuple[Execution, ...]) -> None:
         with self._lock:
             self._closed[name] = closed
             self._closed.move_to_end(name)

@@ -3,11 +3,9 @@
 import itertools
 import logging
 import math
-import threading
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -19,6 +17,7 @@ from agentpause_client.adapters.core.calls import Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
 from agentpause_client.adapters.core.grants import Grant
 from agentpause_client.adapters.core.pauses import PAUSES
+from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.agent import Agent
 from agentpause_client.digests import Secrets, require_key
 from agentpause_client.drivers import Driver
@@ -35,7 +34,6 @@ from agentpause_client.waiting import POLL_SECONDS
 logger = logging.getLogger("agentpause_client")
 IDLE_SECONDS = 24 * 3600
 INTENT_LENGTH, REASON_LENGTH = 200, 1000
-TICK_SECONDS = 0.02
 
 
 class Options(TypedDict, total=False):
@@ -62,8 +60,8 @@ class Governor:
         if any(given.get("secret") for given in tools.values()):
             require_key(self._link.digest_key)
         self._conversations = Conversations(self._link, options.get("idle_seconds", IDLE_SECONDS))
-        self._under_way: Counter[object] = Counter()
-        self._lock = threading.Lock()
+        self._siblings = Siblings()
+        self._missed: set[str] = set()
 
     async def claim(self, driver: Driver, call: Call, *, wait: Wait | None = None) -> Grant | Answer:
         """Ask just before the effect, every time. `wait` overrides the option."""
@@ -79,15 +77,18 @@ class Governor:
         wait: Wait | None = None,
     ) -> Answer:
         """`claim`, then `Grant.run`."""
-        siblings = self._parent(), call.conversation, call.turn or call.id
-        try:
-            with self._counted(siblings):
-                return await self._perform(driver, call, tool, passes, self._deadline(wait))
-        except (Hold, Unavailable):
-            # A framework that stops for one call may cancel the others in the middle of their effects.
-            while self._under_way[siblings]:
-                await driver.sleep(TICK_SECONDS)
-            raise
+        async with self._siblings.beside(driver, (self._parent(), call.conversation, call.turn or call.id)):
+            return await self._perform(driver, call, tool, passes, self._deadline(wait))
+
+    def check_tools(self, parameters: Mapping[str, Collection[str]]) -> None:
+        """Given the agent's tools. A misspelt name would leave a tool without its business key, in silence."""
+        for name, terms in self.terms.items():
+            if name in parameters:
+                if parameters[name]:
+                    terms.check(parameters[name])
+            elif name not in self._missed:
+                self._missed.add(name)  # only a warning, since tools may come and go
+                logger.warning("tools= names %r, but the agent's tools are %s.", name, ", ".join(parameters))
 
     async def _perform(
         self,
@@ -177,13 +178,3 @@ class Governor:
     def _deadline(self, wait: Wait | None) -> float:
         wait = self._options.get("wait", False) if wait is None else wait
         return time.monotonic() + (math.inf if wait is True else wait)
-
-    @contextmanager
-    def _counted(self, siblings: object) -> Iterator[None]:
-        with self._lock:
-            self._under_way[siblings] += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._under_way -= Counter([siblings])

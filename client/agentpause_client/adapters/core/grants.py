@@ -61,7 +61,8 @@ class Grant:
         return await self.done(driver, result)
 
     async def done(self, driver: Driver, result: Any) -> Answer:
-        return await self._answer(steps.report_done(self._run, driver, self._proposal, self.step, result))
+        answer = await self._answer(steps.report_done(self._run, driver, self._proposal, self.step, result))
+        return Answer(ran=True, result=result, note=self.note) if answer is answers.NOT_KEPT else answer
 
     async def failed(self, driver: Driver, error: BaseException) -> Answer:
         """It certainly had no effect."""

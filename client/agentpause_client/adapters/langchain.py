@@ -1,0 +1,174 @@
+"""LangChain agents and LangGraph's ToolNode: a hold becomes an interrupt."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Unpack
+
+from agentpause_client.adapters.core import (
+    PAUSES,
+    Answer,
+    Call,
+    Failed,
+    Governor,
+    Options,
+    needs_extra,
+    pause_details,
+    with_defaults,
+)
+from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
+from agentpause_client.errors import UsageError
+from agentpause_client.values import Json
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
+    from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
+    from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+    from langchain_core.tools import BaseTool, ToolException
+    from langgraph.errors import GraphInterrupt, ParentCommand
+    from langgraph.types import Command, interrupt
+    from pydantic import BaseModel, ValidationError
+
+__all__ = ["AgentPause"]
+Reply = ToolMessage | Command[Any]
+
+
+class AgentPause(AgentMiddleware[Any, Any]):
+    """Middleware that puts every tool call to the portal. List it last. A thread is a conversation."""
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        self._governor = Governor(**options)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]) -> Reply:
+        async def handle(request: ToolCallRequest) -> Reply:
+            return handler(request)
+
+        return run_blocking(self._govern(BLOCKING, request, handle))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Reply]]
+    ) -> Reply:
+        return await self._govern(ASYNCIO, request, handler)
+
+    async def _govern(
+        self, driver: Driver, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Reply]]
+    ) -> Reply:
+        if known := request.runtime.tools:
+            self._governor.check_tools({tool.name: _parameters(tool, self._governor) for tool in known})
+        attempt = _Attempt(request, handler)
+        try:
+            answer = await self._governor.perform(driver, _call(request), attempt.run, (GraphInterrupt,))
+        except PAUSES as stop:
+            # It returns the value of each earlier resume before it raises, and those decide nothing.
+            while True:
+                interrupt({"agentpause": pause_details(stop)})
+        return attempt.reply_with(answer)
+
+
+class _Attempt(BaseCallbackHandler):
+    """Runs the tool, and sees what it raises even where the graph turns that into a message."""
+
+    run_inline = True
+
+    def __init__(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Reply]]) -> None:
+        self._request = request
+        self._handler = handler
+        self._reply: Any = None
+        self._raised: BaseException | None = None
+
+    def on_tool_error(self, error: BaseException, **details: Any) -> None:
+        self._raised = error
+
+    async def run(self, args: Json) -> Any:
+        request, tool = self._request, self._request.tool
+        self._reply = self._raised = None
+        request = request.override(tool_call={**request.tool_call, "args": args})
+        try:
+            reply: Any = await self._handler(request.override(tool=self._watched(tool)) if tool else request)
+        except ParentCommand as handover:
+            reply = handover
+        except ToolException as error:
+            raise Failed(str(error)) from error
+        message = self._message_in(reply)
+        if message and message.status == "error":
+            raised = self._raised
+            if raised and not isinstance(raised, ToolException) and _fits(tool, args):
+                raise raised
+            raise Failed(message.text)
+        self._reply = reply
+        return message and message.content
+
+    def reply_with(self, answer: Answer) -> Any:
+        """What the tool gave, if it ran here, since a record has neither its artifact nor its command."""
+        if self._reply is None or not answer.ran:
+            call = self._request.tool_call
+            content = _with_note(answer.result, answer.note) if isinstance(answer.result, list) else answer.text
+            status = "success" if answer.ran else "error"
+            return ToolMessage(content, tool_call_id=call["id"], name=call["name"], status=status)
+        if message := self._message_in(self._reply):
+            message.content = _with_note(message.content, answer.note)
+        if isinstance(self._reply, ParentCommand):
+            raise self._reply
+        return self._reply
+
+    def _watched(self, tool: BaseTool) -> BaseTool:
+        if not isinstance(tool.callbacks, BaseCallbackManager):
+            return tool.model_copy(update={"callbacks": [*(tool.callbacks or ()), self]})
+        manager = tool.callbacks.copy()
+        manager.add_handler(self, inherit=False)
+        return tool.model_copy(update={"callbacks": manager})
+
+    def _message_in(self, reply: Any) -> ToolMessage | None:
+        match reply:
+            case ToolMessage() if reply.tool_call_id == self._request.tool_call["id"]:
+                return reply
+            case ParentCommand():
+                return self._message_in(reply.args[0])
+            case Command():
+                return self._message_in(reply.update)
+            case dict() | list():
+                members = reply.values() if isinstance(reply, dict) else reply
+                return next(filter(None, map(self._message_in, members)), None)
+        return None
+
+
+def _call(request: ToolCallRequest) -> Call:
+    thread, call = request.runtime.config.get("configurable", {}).get("thread_id"), request.tool_call
+    if thread is None:
+        raise UsageError('Give the agent a checkpointer, and invoke it with {"configurable": {"thread_id": ...}}.')
+    if not call["id"]:
+        raise UsageError(f"The model gave its call of {call['name']} no id, so a replay could not be told from it.")
+    state = request.state
+    messages = state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", state)
+    messages = messages if isinstance(messages, list) else []
+    replies = (message for message in reversed(messages) if isinstance(message, AIMessage))
+    reply = next((reply for reply in replies if any(made["id"] == call["id"] for made in reply.tool_calls)), None)
+    return Call(
+        conversation=str(thread),
+        id=call["id"],
+        tool=call["name"],
+        args=with_defaults(call["args"], {"properties": request.tool.args if request.tool else {}}),
+        intent=next((message.text for message in messages if isinstance(message, HumanMessage)), None),
+        reason=reply.text if reply else None,
+        turn=reply.tool_calls[0]["id"] if reply else None,
+    )
+
+
+def _parameters(tool: BaseTool, governor: Governor) -> list[str]:
+    """Working out a tool's schema is slow, and only a tool with options needs it."""
+    return list(tool.args) if tool.name in governor.terms else []
+
+
+def _fits(tool: BaseTool | None, args: Json) -> bool:
+    """If not, the tool's body never began."""
+    schema = tool.tool_call_schema if tool else None
+    try:
+        if isinstance(schema, type) and issubclass(schema, BaseModel):
+            schema.model_validate(args)
+    except ValidationError:
+        return False
+    return True
+
+
+def _with_note(content: str | list[Any], note: str | None) -> str | list[Any]:
+    if not note:
+        return content
+    return f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]

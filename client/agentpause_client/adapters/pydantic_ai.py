@@ -1,0 +1,134 @@
+"""Pydantic AI: a hold becomes a deferred tool request."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Options, needs_extra, pause_details
+from agentpause_client.drivers import ASYNCIO
+from agentpause_client.errors import UsageError
+from agentpause_client.values import Json, same
+
+with needs_extra("pydantic-ai"):
+    from pydantic import ValidationError
+    from pydantic_ai import ApprovalRequired, CallDeferred, ModelRetry, RunContext, ToolDefinition, ToolReturn
+    from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapToolExecuteHandler
+    from pydantic_ai.exceptions import (
+        SkipToolExecution,
+        ToolFailed,
+        ToolFailedError,
+        ToolRetriesExceeded,
+        ToolRetryError,
+    )
+    from pydantic_ai.messages import ModelResponse, ToolCallPart, UserPromptPart
+    from pydantic_core import to_jsonable_python
+
+__all__ = ["AgentPause"]
+_NO_EFFECT = (ModelRetry, ToolFailed, ToolRetryError, ToolFailedError, ToolRetriesExceeded)
+_NOT_RUN = object()
+
+
+class AgentPause(AbstractCapability[Any]):
+    """A capability that puts every tool call to the portal. Add DeferredToolRequests to the agent's output_type."""
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        self._governor = Governor(**options)
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        return None
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="innermost")
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: WrapToolExecuteHandler,
+    ) -> Any:
+        self._governor.check_tools(
+            {name: known.parameters_json_schema.get("properties", ()) for name, known in ctx.tools.items()}
+        )
+        proposed = _call(ctx, call, tool_def, args)
+        attempt = _Attempt(ctx, call, proposed.args, args, handler)
+        try:
+            answer = await self._governor.perform(ASYNCIO, proposed, attempt.run, (ApprovalRequired, SkipToolExecution))
+        except PAUSES as stop:
+            raise ApprovalRequired({"agentpause": pause_details(stop)}) from None
+        return attempt.reply_with(answer)
+
+
+class _Attempt:
+    def __init__(
+        self, ctx: RunContext[Any], call: ToolCallPart, proposed: Json, validated: Json, handler: WrapToolExecuteHandler
+    ) -> None:
+        self._ctx, self._call = ctx, call
+        self._proposed, self._validated = proposed, validated
+        self._handler = handler
+        self._returned: Any = _NOT_RUN
+        self._signal: Exception | None = None  # what the tool raised for the framework to act on
+
+    async def run(self, args: Json) -> Any:
+        self._signal = None
+        validated = self._validated if same(args, self._proposed) else await self._validate(args)
+        try:
+            self._returned = returned = await self._handler(validated)
+        except CallDeferred as deferral:
+            self._signal = deferral
+            return "The work was handed over, and its result comes later."
+        except _NO_EFFECT as refusal:
+            self._signal = refusal
+            raise Failed(str(refusal)) from refusal
+        return _as_json(returned.return_value if isinstance(returned, ToolReturn) else returned)
+
+    def reply_with(self, answer: Answer) -> Any:
+        if self._signal:
+            raise self._signal
+        if not answer.ran:
+            raise ToolFailed(answer.text)
+        returned = answer.result if self._returned is _NOT_RUN else self._returned
+        if not answer.note:
+            return returned
+        if isinstance(returned, ToolReturn):
+            return replace(returned, return_value=[returned.return_value, answer.note])
+        return [returned, answer.note]
+
+    async def _validate(self, steered: Json) -> Json:
+        assert self._ctx.tool_manager, "a tool is executed by one"
+        try:
+            validated = await self._ctx.tool_manager.validate_tool_call(
+                replace(self._call, args=steered), approved=True, wrap_validation_errors=False
+            )
+        except (ValidationError, ModelRetry, ToolFailed) as error:
+            raise Failed(f"A person changed the arguments to ones that the tool does not take: {error}") from error
+        return validated.validated_args or {}
+
+
+def _call(ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, validated: Json) -> Call:
+    if not ctx.conversation_id:
+        raise UsageError("The run has no conversation_id. Pass one to agent.run().")
+    args = _as_json(validated)
+    # A tool whose one parameter is a model shows the model's fields as its own.
+    if len(args) == 1 and not args.keys() & tool.parameters_json_schema.get("properties", args).keys():
+        [only] = args.values()
+        args = only if isinstance(only, dict) else args
+    prompts = (part.content for message in ctx.messages for part in message.parts if isinstance(part, UserPromptPart))
+    texts = (piece for prompt in prompts for piece in ([prompt] if isinstance(prompt, str) else prompt))
+    reply = next((message for message in reversed(ctx.messages) if isinstance(message, ModelResponse)), None)
+    return Call(
+        conversation=ctx.conversation_id,
+        id=call.tool_call_id,
+        tool=call.tool_name,
+        args=args,
+        intent=next((text for text in texts if isinstance(text, str)), None),
+        reason=reply.text if reply else None,
+        turn=reply.tool_calls[0].tool_call_id if reply and reply.tool_calls else None,
+        ask=tool.kind == "unapproved",
+    )
+
+
+def _as_json(value: Any) -> Any:
+    return to_jsonable_python(value, bytes_mode="base64", fallback=str)

@@ -1,0 +1,5 @@
+"""Test an agent against a real, throwaway portal, and script what its owner does. See `Sandbox`."""
+
+from agentpause_client.testing.sandbox import Request, Sandbox
+
+__all__ = ["Request", "Sandbox"]

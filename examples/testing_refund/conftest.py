@@ -1,0 +1,1 @@
+pytest_plugins = ["agentpause_client.testing.plugin"]
