@@ -8,6 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from agentpause import home
+from agentpause.signin_settings import *  # noqa: F403
 
 env = environ.Env()
 env.prefix = "AGENTPAUSE_"
@@ -26,6 +27,9 @@ if AGENTPAUSE_PUBLIC_URL:
     if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
         raise ImproperlyConfigured("AGENTPAUSE_PUBLIC_URL must look like https://portal.example.com")
     ALLOWED_HOSTS.append(_public.hostname)
+    # Behind a proxy that ends TLS, a form's origin is not the address that the request arrives at.
+    CSRF_TRUSTED_ORIGINS = [AGENTPAUSE_PUBLIC_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 USE_I18N = False
 ROOT_URLCONF = "agentpause.urls"
@@ -66,6 +70,7 @@ DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "agentpause@localhost")
 INSTALLED_APPS = [
     "agentpause",
     "approvals",
+    "approvals.signin",
     "audit",
     "unfold.apps.BasicAppConfig",
     "approvals.apps.PortalAdminConfig",
@@ -74,6 +79,11 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "channels",
     "django_q",
     "rest_framework",
@@ -90,6 +100,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "approvals.signin.gate.Gate",
 ]
 
 _PACKAGE = Path(__file__).parent
@@ -112,17 +124,6 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
-
-AUTH_USER_MODEL = "approvals.Person"
-AUTHENTICATION_BACKENDS = ["approvals.access.RoleBackend"]
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
-LOGIN_URL = "admin:login"
-LOGIN_REDIRECT_URL = "admin:index"
-SESSION_COOKIE_NAME = "agentpause_session"
-CSRF_COOKIE_NAME = "agentpause_csrf"
 
 REST_FRAMEWORK: dict[str, Any] = {
     "EXCEPTION_HANDLER": "approvals.api.problems.from_exception",
@@ -147,6 +148,7 @@ SPECTACULAR_SETTINGS = {
 Q_CLUSTER = {
     "name": "agentpause",
     "orm": "default",
+    "cache": "process",  # it saves its statistics twice a second, which must not reach the database
     "workers": 2,
     "timeout": 60,
     "retry": 90,

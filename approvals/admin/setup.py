@@ -2,10 +2,9 @@
 
 from datetime import timedelta
 
-from django.contrib.auth import login
+from django.conf import settings
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -14,15 +13,21 @@ from approvals.admin.forms.accounts import FirstAdministratorForm
 from approvals.admin.pages import posted, show
 from approvals.contract import events
 from approvals.models.store import stored_world
+from approvals.signin import doors
 from audit.models import Entry
 
 LIFETIME = timedelta(hours=1)
 
 
 def link() -> str | None:
-    if stored_world().administrators():
+    if not _is_needed():
         return None
     return reverse("admin:setup", args=[_signer().sign("first")])
+
+
+def _is_needed() -> bool:
+    """The link makes a password, so with passwords off the first administrator comes from the provider."""
+    return settings.AGENTPAUSE_PASSWORDS and not stored_world().administrators()
 
 
 def _signer() -> signing.TimestampSigner:
@@ -32,7 +37,7 @@ def _signer() -> signing.TimestampSigner:
 
 
 def _works(token: str) -> bool:
-    if stored_world().administrators():
+    if not _is_needed():
         return False
     try:
         _signer().unsign(token, max_age=LIFETIME)
@@ -48,6 +53,5 @@ def first_administrator(request: HttpRequest, token: str) -> HttpResponse:
         return show(request, "setup", "This link no longer works", status=404)
     form = FirstAdministratorForm(posted(request))
     if form.submit():
-        login(request, form.person)
-        return redirect("admin:index")
+        return doors.enter(request, form.person, "link")
     return show(request, "setup", "Create the first administrator", form=form)

@@ -3,24 +3,33 @@ from typing import Any
 from django.contrib.admin import AdminSite
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import path
 from unfold.sites import UnfoldAdminSite
 
 from approvals import access
 from approvals.admin import health, navigation, urls
-from approvals.admin.forms.accounts import SignInForm
 from approvals.admin.pages import caller_of
 from approvals.models.store import stored_world
+from approvals.signin.views import entrance
+
+_STOCK_ACCOUNT_PAGES = {"login", "logout", "password_change", "password_change_done"}
 
 
 class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
-    login_form = SignInForm
-
     def get_urls(self) -> list[Any]:
         # Django's own list, without unfold's search: there are no models here for it to find.
-        return [*urls.patterns(self.admin_view), *AdminSite.get_urls(self)]
+        stock = [url for url in AdminSite.get_urls(self) if getattr(url, "name", None) not in _STOCK_ACCOUNT_PAGES]
+        # Django's admin looks these two up by name. Its own views know nothing of limits, codes or the journal.
+        doors = [path("login/", entrance.sign_in, name="login"), path("logout/", entrance.sign_out, name="logout")]
+        return [*doors, *urls.patterns(self.admin_view), *stock]
+
+    def theme_context(self, request: HttpRequest) -> dict[str, Any]:
+        """All that the pages outside the frame need."""
+        context: dict[str, Any] = super().each_context(request)
+        return context
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        context: dict[str, Any] = super().each_context(request)
+        context = self.theme_context(request)
         if self.has_permission(request):
             world = stored_world()
             context["links"] = navigation.links(request, world)

@@ -15,7 +15,7 @@ from django.urls import re_path
 
 from approvals import access
 from approvals.access import Caller
-from approvals.actions import tokens
+from approvals.actions import sessions, tokens
 from approvals.actions.wakeups import EVERYTHING
 from approvals.contract.refusals import Forbidden, Invalid, Refusal
 from approvals.live import topics
@@ -25,7 +25,7 @@ from audit import journal, jsontext
 
 ACCESS_WITHDRAWN = 4403
 _TRY_AGAIN = 1013
-# Signing out and a token's expiry write no entry, so only the clock reveals them.
+# The expiry of a session or a token writes no entry, so only the clock reveals it.
 _RECHECK_SECONDS = 20
 _ENTRIES_AT_ONCE = 200
 
@@ -91,7 +91,8 @@ def _signed_in(cookie: str) -> Caller | None:
     key = parse_cookie(cookie).get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
     person = get_user(request)
-    return Caller.person(person.get_username()) if person.is_authenticated else None
+    admitted = person.is_authenticated and sessions.standing(request.session, person.get_username()) == "admitted"
+    return Caller.person(person.get_username()) if admitted else None
 
 
 class RunJournal(Follower):

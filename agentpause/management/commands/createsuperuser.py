@@ -2,15 +2,14 @@
 
 import os
 from argparse import ArgumentParser
-from getpass import getpass
 from typing import Any
 
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
+from django.conf import settings
 from django.core.management import CommandError
 
 from agentpause.management.base import OperatorCommand
-from approvals.actions.configuration import create_administrator
+from agentpause.management.passwords import ask_password
+from approvals.actions.accounts import create_administrator
 from approvals.configfile import names
 
 
@@ -32,21 +31,12 @@ class Command(OperatorCommand):
         try:
             username = names.username(username or (input("Username: ") if interactive else ""))
             email = email and names.email(email)
-            password = _ask_password() if interactive else os.environ.get("DJANGO_SUPERUSER_PASSWORD") or None
+            password = None
+            if settings.AGENTPAUSE_PASSWORDS:
+                password = ask_password() if interactive else os.environ.get("DJANGO_SUPERUSER_PASSWORD") or None
         except ValueError as error:
             raise CommandError(error) from None
         except (EOFError, KeyboardInterrupt):
             raise CommandError("Cancelled. Without a terminal, use --noinput.") from None
         create_administrator(self.operator, username, email, password)
         self.say(f"Created the administrator {username}")
-
-
-def _ask_password() -> str:
-    password = getpass()
-    if password != getpass("Password (again): "):
-        raise ValueError("The two passwords differ.")
-    try:
-        validate_password(password)
-    except ValidationError as error:
-        raise ValueError(" ".join(error.messages)) from None
-    return password

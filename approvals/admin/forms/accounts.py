@@ -1,21 +1,16 @@
 from collections.abc import Callable
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.password_validation import password_validators_help_texts, validate_password
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions.configuration import create_administrator
+from approvals.actions.accounts import create_administrator
 from approvals.admin.forms.base import ActionForm
 from approvals.configfile import names
 from audit.format import Actor
 
 _SETUP = Caller(Actor("system", "setup link"))
-
-
-class SignInForm(AuthenticationForm):
-    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "That username and password do not match."}
 
 
 class FirstAdministratorForm(ActionForm):

@@ -1,12 +1,70 @@
-"""Signing in, and what people sign in with."""
+"""Signing in, and what people sign in with. These are there for auditors, and never hold a secret."""
 
+from datetime import datetime
 from typing import Literal
 
 from approvals.contract.events.base import Event
 
+SignInMethod = Literal["password", "sso", "link"]
+SecondFactor = Literal["totp", "recovery_code"]
+
 
 class PersonSignedIn(Event, frozen=True):
     TYPE = "person.signed_in"
-    method: Literal["password", "sso", "link"]
-    second_factor: bool
+    method: SignInMethod
+    second_factor: SecondFactor | None
     address: str
+
+
+class PersonSignInFailed(Event, frozen=True):
+    TYPE = "person.sign_in_failed"
+    step: Literal["password", "sso", "second_factor"]
+    address: str
+
+
+class PersonSignedOut(Event, frozen=True):
+    TYPE = "person.signed_out"
+    address: str
+
+
+class PersonInvited(Event, frozen=True):
+    TYPE = "person.invited"
+    expires_at: datetime
+    reason: str
+
+
+class PasswordResetRequested(Event, frozen=True):
+    TYPE = "person.password_reset_requested"
+    address: str
+
+
+class PasswordSet(Event, frozen=True):
+    TYPE = "person.password_set"
+    how: Literal["invitation", "reset", "changed", "assigned"]
+
+
+class TotpAdded(Event, frozen=True):
+    TYPE = "person.totp_added"
+
+
+class TotpRemoved(Event, frozen=True):
+    TYPE = "person.totp_removed"
+    reason: str
+
+
+class RecoveryCodesReplaced(Event, frozen=True):
+    TYPE = "person.recovery_codes_replaced"
+
+
+class SsoLinked(Event, frozen=True):
+    """Any password that the person had goes with this."""
+
+    TYPE = "person.sso_linked"
+    issuer: str
+    subject: str
+    how: Literal["created", "verified_email", "invitation"]
+
+
+class CredentialsCleared(Event, frozen=True):
+    TYPE = "person.credentials_cleared"
+    reason: str

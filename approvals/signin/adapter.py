@@ -1,0 +1,60 @@
+"""Where allauth's password sign-in is fitted to the portal."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from approvals import models
+from approvals.access import Caller
+from approvals.actions import accounts, sessions
+from approvals.contract import events
+from approvals.signin import limits
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    error_messages = {
+        **DefaultAccountAdapter.error_messages,
+        "too_many_login_attempts": "There have been too many failed attempts. Try again in five minutes.",
+    }
+
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_login_stages(self) -> list[str]:
+        return ["allauth.mfa.stages.AuthenticateStage"]
+
+    def get_client_ip(self, request: HttpRequest) -> str:
+        return limits.address_of(request)
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        # allauth's key includes the Host header, so each made-up port would bring new attempts.
+        return f"password:{credentials['username']}"
+
+    def authenticate(self, request: HttpRequest, **credentials: str) -> Any:
+        return super().authenticate(request, **credentials) if settings.AGENTPAUSE_PASSWORDS else None
+
+    def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
+        # An unknown name is not kept: it is often a password, typed into the wrong box.
+        if models.Person.objects.filter(username=credentials["username"]).exists():
+            failed = events.PersonSignInFailed("password", limits.address_of(request))
+            accounts.record(accounts.SIGN_IN, credentials["username"], failed)
+
+    def post_login(self, request: HttpRequest, user: models.Person, **login: Any) -> Any:
+        how = login["signal_kwargs"]
+        signed_in = events.PersonSignedIn(how["method"], how.get("second_factor"), limits.address_of(request))
+        accounts.record(Caller.person(user.username), user.username, signed_in)
+        sessions.begin(request.session, how["method"], how.get("totp"))
+        return super().post_login(request, user, **login)
+
+    def is_safe_url(self, url: str) -> bool:
+        return url_has_allowed_host_and_scheme(url, self.request.get_host())
+
+    def is_ajax(self, request: HttpRequest) -> bool:
+        """allauth would answer some requests in JSON, which is no part of our API."""
+        return False
+
+    def add_message(self, *args: Any, **kwargs: Any) -> None:
+        """The pages say what happened in their own words."""

@@ -1,0 +1,28 @@
+"""The one way into a session, and the one way out."""
+
+from allauth.account.utils import perform_login
+from django.contrib.auth import logout
+from django.http import HttpRequest, HttpResponse
+
+from approvals import models
+from approvals.access import Caller
+from approvals.actions import accounts
+from approvals.contract import events
+from approvals.signin import limits
+
+
+def enter(
+    request: HttpRequest, person: models.Person, method: events.SignInMethod, next_url: str | None = None
+) -> HttpResponse:
+    """For someone who has proved who they are. allauth first asks for their code, if they have an authenticator app."""
+    leave(request)
+    response: HttpResponse = perform_login(request, person, redirect_url=next_url, signal_kwargs={"method": method})
+    return response
+
+
+def leave(request: HttpRequest) -> None:
+    """Also abandons a sign-in that is waiting for its code."""
+    username = request.user.get_username()
+    logout(request)
+    if username:
+        accounts.record(Caller.person(username), username, events.PersonSignedOut(limits.address_of(request)))

@@ -1,0 +1,103 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from allauth.account.adapter import get_adapter
+from django import forms
+from django.contrib.auth.forms import UsernameField
+from django.contrib.auth.password_validation import password_validators_help_texts, validate_password
+from django.http import HttpRequest, HttpResponse
+
+from approvals import models
+from approvals.contract.refusals import Invalid, Refusal
+from approvals.signin import doors
+
+
+def _password(label: str, autocomplete: str, **options: Any) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, widget=widget, **options)
+
+
+@contextmanager
+def refusals_shown_on(form: forms.Form) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as refusal:
+        form.add_error(refusal.field, refusal.problem)
+    except Refusal as refusal:
+        form.add_error(None, refusal.detail)
+
+
+class SignInForm(forms.Form):
+    person: models.Person
+
+    username = UsernameField(max_length=150, widget=forms.TextInput({"autofocus": True}))
+    password = _password("Password", "current-password")
+
+    def __init__(self, request: HttpRequest, **options: Any) -> None:
+        super().__init__(**options)
+        self.request = request
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        self.person = get_adapter().authenticate(self.request, **self.cleaned_data)
+        if self.person is None:
+            raise forms.ValidationError("That username and password do not match.")
+
+    def login(self, request: HttpRequest, redirect_url: str | None) -> HttpResponse:
+        return doors.enter(request, self.person, "password", redirect_url)
+
+
+class NewPasswordForm(forms.Form):
+    new_password1 = _password(
+        "New password",
+        "new-password",
+        validators=[validate_password],
+        help_text=" ".join(password_validators_help_texts()),
+    )
+    new_password2 = _password("New password again", "new-password")
+
+    def clean_new_password2(self) -> str:
+        if self.data.get("new_password1") != self.cleaned_data["new_password2"]:
+            raise forms.ValidationError("The two passwords differ.")
+        return ""
+
+
+class ChangePasswordForm(NewPasswordForm):
+    person: models.Person
+    field_order = ["old_password"]
+
+    old_password = _password("Current password", "current-password")
+
+    def __init__(self, request: HttpRequest, data: Any) -> None:
+        super().__init__(data)
+        self.request = request
+
+    def clean_old_password(self) -> str:
+        """Through allauth, so that a guess here counts as one at the door."""
+        credentials = {"username": self.request.user.get_username(), "password": self.cleaned_data["old_password"]}
+        self.person = get_adapter().authenticate(self.request, **credentials)
+        if self.person is None:
+            raise forms.ValidationError("That is not your current password.")
+        return ""
+
+
+class ResetForm(forms.Form):
+    email = forms.EmailField(widget=forms.EmailInput({"autofocus": True, "autocomplete": "email"}))
+
+
+class CodeForm(forms.Form):
+    code = forms.CharField(
+        max_length=20, widget=forms.TextInput({"autocomplete": "one-time-code", "inputmode": "numeric"})
+    )
+
+    def __init__(self, data: Any, *, focus: bool = False) -> None:
+        super().__init__(data)
+        self.fields["code"].widget.attrs["autofocus"] = focus
+
+    def clean_code(self) -> str:
+        code = "".join(self.cleaned_data["code"].split())
+        if not (code.isascii() and code.isdigit()):
+            raise forms.ValidationError("A code is made of digits.")
+        return code

@@ -1,0 +1,94 @@
+"""Where allauth's OpenID Connect client is fitted to the portal. It checks the state, PKCE and the ID token."""
+
+import logging
+from typing import Any, NoReturn
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.providers.oauth2.client import OAuth2Error
+from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from approvals.actions import accounts
+from approvals.contract import events
+from approvals.signin import doors, identities, limits
+from approvals.signin.claims import Claims
+from approvals.signin.views.base import outside
+
+PROVIDER_ID = "sso"
+_log = logging.getLogger(__name__)
+
+
+class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    def __init__(self, request: HttpRequest, provider_id: str = PROVIDER_ID) -> None:
+        super().__init__(request, provider_id)
+
+    def get_provider(self) -> Any:
+        provider = super().get_provider()
+        provider.oauth2_adapter_class = Client
+        return provider
+
+    @property
+    def openid_config(self) -> Any:
+        assert settings.AGENTPAUSE_OIDC
+        config = super().openid_config
+        if str(config["issuer"]).rstrip("/") != settings.AGENTPAUSE_OIDC.issuer:
+            raise OAuth2Error(f"It calls itself {config['issuer']!r}, which is not AGENTPAUSE_OIDC_ISSUER.")
+        return config
+
+    def get_callback_url(self, request: HttpRequest, app: Any) -> str:
+        path = reverse("sso_callback")
+        return (settings.AGENTPAUSE_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")) + path
+
+
+class SocialAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def list_apps(self, request: HttpRequest, provider: str | None = None, client_id: str | None = None) -> list[Any]:
+        if (oidc := settings.AGENTPAUSE_OIDC) is None:
+            return []
+        options = {"server_url": oidc.issuer, "scope": oidc.scopes, "oauth_pkce_enabled": True}
+        credentials = {"client_id": oidc.client_id, "secret": oidc.client_secret}
+        return [SocialApp(provider="openid_connect", provider_id=PROVIDER_ID, settings=options, **credentials)]
+
+    def populate_user(self, request: HttpRequest, sociallogin: Any, data: Any) -> Any:
+        """Left blank, as allauth would take a claimed username for the person who has it."""
+        return sociallogin.user
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> NoReturn:
+        """Takes over from allauth, whose sign-up and connect flows would save a person past the journal."""
+        said = sociallogin.account.extra_data
+        token, userinfo = said.get("id_token") or {}, said["userinfo"]
+        subject = token.get("sub")
+        if not (isinstance(subject, str) and subject.isprintable() and subject == userinfo.get("sub")):
+            raise OAuth2Error("It sent no ID token, or one for another subject than its userinfo.")
+        # The word "verified" counts only for the address that it came with.
+        if "email" in userinfo and userinfo["email"] != token.get("email"):
+            token = {**token, "email_verified": None}
+        try:
+            person = identities.admit(Claims.read({**token, **userinfo}), sociallogin.state.get("data"))
+        except identities.NotAdmitted as refusal:
+            if refusal.username and limits.spend(request, "sso_refused", refusal.username):
+                failed = events.PersonSignInFailed("sso", limits.address_of(request))
+                accounts.record(accounts.SIGN_IN, refusal.username, failed)
+            raise ImmediateHttpResponse(_refused(request, refusal.detail, 403)) from None
+        raise ImmediateHttpResponse(doors.enter(request, person, "sso", sociallogin.state.get("next")))
+
+    def on_authentication_error(
+        self, request: HttpRequest, provider: Any, exception: Exception | None = None, **details: Any
+    ) -> NoReturn:
+        if exception:
+            raise ImmediateHttpResponse(failure(request, exception))
+        why = "The identity provider turned the sign-in down, or it was cancelled, took too long or began elsewhere."
+        raise ImmediateHttpResponse(_refused(request, why, 403))
+
+
+def failure(request: HttpRequest, error: Exception) -> HttpResponse:
+    _log.warning("Single sign-on failed at the identity provider: %s: %.300r", type(error).__name__, str(error))
+    why = "The identity provider could not be reached, or its answer could not be used. The portal's log says more."
+    return _refused(request, why, 502)
+
+
+def _refused(request: HttpRequest, why: str, status: int) -> HttpResponse:
+    return outside(request, "account/notice", "You are not signed in", status, text=why)

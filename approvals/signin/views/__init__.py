@@ -1,0 +1,1 @@
+"""The pages for signing in, and for what a person signs in with."""
