@@ -12,7 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from approvals import models
 from approvals.contract import authority
 from approvals.contract.refusals import Forbidden, NotFound
-from approvals.contract.state import Agent, Approval, Escalation, Person, Run, Scope, Step
+from approvals.contract.state import Agent, Approval, Escalation, Grant, Person, Run, Scope, Step, Token
 from approvals.contract.world import World
 from audit.format import Actor
 
@@ -70,7 +70,7 @@ def run_for(world: World, caller: Caller, run_id: str, act: Act = "read") -> Run
         caller = replace(caller, scope="full")
     if run is None or not can_see(world, caller, run):
         raise NotFound("run")
-    _refuse(why_not(world, caller, run, act))
+    refuse(why_not(world, caller, run, act))
     return run
 
 
@@ -79,7 +79,7 @@ def approval_for(world: World, caller: Caller, token: str, *, decide: bool = Fal
     if approval is None or not can_see(world, caller, world.run(approval.run)):
         raise NotFound("approval")
     if decide:
-        _refuse(why_not_decide(world, caller, approval))
+        refuse(why_not_decide(world, caller, approval))
     return approval
 
 
@@ -88,7 +88,7 @@ def escalation_for(world: World, caller: Caller, escalation_id: str) -> Escalati
     escalation = world.find(Escalation, escalation_id)
     if escalation is None or not can_see(world, caller, run := world.run(escalation.run)):
         raise NotFound("escalation")
-    _refuse(_why_not_write(caller))
+    refuse(_why_not_write(caller))
     if caller.kind != "person" or caller.name not in (*escalation.addressees, *authority.controllers(world, run)):
         raise Forbidden("Only those who were told, or who control the run, may acknowledge this.")
     return escalation
@@ -101,24 +101,88 @@ def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pau
     if not (_reads_all(world, caller) or _minds(world, caller, agent) or caller.actor == Actor("agent", name)):
         raise NotFound("agent")
     if act != "read":
-        _refuse(why_not_for_agent(world, caller, agent, act))
+        refuse(why_not_for_agent(world, caller, agent, act))
     return agent
 
 
+def agent_to_grant(world: World, caller: Caller, name: str) -> Agent:
+    """An agent on whose requests the caller votes. Whether they may vote on a step is checked at each use."""
+    refuse(_why_not_write(caller))
+    person, agent = _person(world, caller), world.find(Agent, name)
+    if person is None:
+        raise Forbidden("Only a person may make a standing grant.")
+    if agent is None:
+        raise NotFound("agent")
+    named = any(handle in rule.approvers for rule in agent.settings.policy.rules for handle in person.handles)
+    asked = models.Approval.objects.filter(_addresses(world, caller), run__agent=name)
+    if not (named or _minds(world, caller, agent) or asked.exists()):
+        agent_for(world, caller, name)
+        raise Forbidden("Only those who decide this agent's requests may make a standing grant for it.")
+    if not person.is_approver:
+        raise Forbidden("A standing grant is a vote, and voting needs the approver role.")
+    return agent
+
+
+def grant_for(world: World, caller: Caller, grant_id: str, *, revoke: bool = False) -> Grant:
+    grant = world.find(Grant, grant_id)
+    if grant is None or not visible_grants(world, caller).filter(id=grant.id).exists():
+        raise NotFound("standing grant")
+    if revoke:
+        refuse(why_not_revoke_grant(world, caller, grant))
+    return grant
+
+
+def why_not_revoke_grant(world: World, caller: Caller, grant: Grant) -> str | None:
+    is_author = _person(world, caller) is not None and caller.name == grant.author
+    if is_author or _minds(world, caller, world.agent(grant.agent)) or _administers(world, caller):
+        return _why_not_write(caller)
+    return "Only its author, the agent's owner and backups, and administrators may revoke a grant."
+
+
+def token_for(world: World, caller: Caller, token_id: str) -> Token:
+    token = world.find(Token, token_id)
+    if token is None or not visible_tokens(world, caller).filter(id=token.id).exists():
+        raise NotFound("token")
+    return token
+
+
+def why_not_issue(world: World, caller: Caller, person: str | None) -> str | None:
+    """For a new or rotated token: a person's, or with None an agent's."""
+    if caller.kind == "system":
+        return None
+    if person is None:
+        return _why_not_write(caller) if _administers(world, caller) else "Only an administrator makes agents' tokens."
+    # Or an administrator could vote in anyone's name.
+    is_self = _person(world, caller) is not None and caller.name == person
+    return _why_not_write(caller) if is_self else "People make their own tokens."
+
+
+def why_not_revoke_token(world: World, caller: Caller, token: Token) -> str | None:
+    is_own = _person(world, caller) is not None and caller.name in (token.person, token.acts_for)
+    if is_own or _administers(world, caller) or (token.agent and _minds(world, caller, world.agent(token.agent))):
+        return _why_not_write(caller)
+    return "Only its holder, the agent's owner and backups, and administrators may revoke a token."
+
+
+def require_reader(world: World, caller: Caller) -> None:
+    if caller.scope == "signal" or not _reads_all(world, caller):
+        raise Forbidden("Only auditors and administrators may read this.")
+
+
 def require_administrator(world: World, caller: Caller) -> None:
-    _refuse(_why_not_write(caller))
-    if caller.kind != "system" and not is_administrator(world, caller):
+    refuse(_why_not_write(caller))
+    if not _administers(world, caller):
         raise Forbidden("Only an administrator may do this.")
 
 
 def require_self_or_administrator(world: World, caller: Caller, username: str) -> None:
-    _refuse(_why_not_write(caller))
+    refuse(_why_not_write(caller))
     if caller.name != username or _person(world, caller) is None:
         require_administrator(world, caller)
 
 
 def require_agent(caller: Caller) -> None:
-    _refuse(_why_not_write(caller))
+    refuse(_why_not_write(caller))
     if caller.kind != "agent":
         raise Forbidden("Only an agent may do this.")
 
@@ -140,9 +204,10 @@ def can_see(world: World, caller: Caller, run: Run) -> bool:
         return any(above.agent == caller.name for above in world.lineage(run))
     if _reads_all(world, caller):
         return True
-    return _person(world, caller) is not None and (
+    person = _person(world, caller)
+    return person is not None and (
         caller.name in (*authority.controllers(world, run), *run.guests)
-        or models.NamedApprover.objects.filter(approval__run=run.id, person=caller.name).exists()
+        or models.NamedApprover.objects.filter(approval__run=run.id, name__in=person.handles).exists()
     )
 
 
@@ -200,6 +265,10 @@ def is_administrator(world: World, caller: Caller) -> bool:
     return person is not None and person.is_administrator
 
 
+def _administers(world: World, caller: Caller) -> bool:
+    return caller.kind == "system" or is_administrator(world, caller)
+
+
 def _person(world: World, caller: Caller) -> Person | None:
     person = world.find(Person, caller.name) if caller.kind == "person" else None
     return person if person and person.is_active else None
@@ -218,7 +287,7 @@ def _why_not_write(caller: Caller) -> str | None:
     return None if caller.scope == "full" else f"This token may only {caller.scope}."
 
 
-def _refuse(reason: str | None) -> None:
+def refuse(reason: str | None) -> None:
     if reason:
         raise Forbidden(reason)
 
@@ -248,12 +317,25 @@ def visible_agents(world: World, caller: Caller) -> QuerySet[models.Agent]:
     return models.Agent.objects.filter(Q(owner=caller.name) | Q(name__in=_backed_up_by(caller)))
 
 
-def addressed_approvals(caller: Caller) -> QuerySet[models.Approval]:
+def addressed_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
     """Pending approvals whose rules point at this person. `why_not_decide` has the last word on each."""
-    named = Exists(models.NamedApprover.objects.filter(approval=OuterRef("pk"), person=caller.name))
-    return models.Approval.objects.filter(
-        named | Q(_controls(caller, "run__"), asks_controllers=True), status="pending"
-    )
+    return models.Approval.objects.filter(_addresses(world, caller), status="pending")
+
+
+def visible_grants(world: World, caller: Caller) -> QuerySet[models.Grant]:
+    """Their own, and those on the agents that they may see. An agent is not shown what would let it through."""
+    if caller.kind == "agent" or caller.scope == "signal":
+        return models.Grant.objects.none()
+    return models.Grant.objects.filter(Q(author=caller.name) | Q(agent__in=visible_agents(world, caller)))
+
+
+def visible_tokens(world: World, caller: Caller) -> QuerySet[models.Token]:
+    if _reads_all(world, caller):
+        return models.Token.objects.all()
+    if _person(world, caller) is None:
+        return models.Token.objects.none()
+    own = Q(person=caller.name) | Q(acts_for=caller.name)
+    return models.Token.objects.filter(own | Q(agent__in=visible_agents(world, caller)))
 
 
 def addressed_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
@@ -268,11 +350,17 @@ def _sees(world: World, caller: Caller, run: str) -> Q:
         return Q()
     if caller.kind == "agent":
         return Q(**{f"{run}agent": caller.name}) | _above(run, Q(ancestor__agent=caller.name))
-    if _person(world, caller) is None:
+    if (person := _person(world, caller)) is None:
         return Q(pk__in=[])
-    named = models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk"), person=caller.name)
+    named = models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk"), name__in=person.handles)
     guest = models.Guest.objects.filter(run=OuterRef(f"{run}pk"), person=caller.name)
     return _controls(caller, run) | Q(Exists(named)) | Q(Exists(guest))
+
+
+def _addresses(world: World, caller: Caller) -> Q:
+    person = _person(world, caller)
+    named = models.NamedApprover.objects.filter(approval=OuterRef("pk"), name__in=person.handles if person else ())
+    return Q(Exists(named)) | Q(_controls(caller, "run__"), asks_controllers=True)
 
 
 def _controls(caller: Caller, run: str) -> Q:

@@ -1,11 +1,14 @@
 """What the commands share: who the journal says ran them, and how a refusal reads."""
 
 import getpass
+from argparse import ArgumentTypeError
+from datetime import timedelta
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
 from approvals.access import Caller
+from approvals.configfile import durations
 from approvals.contract.refusals import Refusal
 from audit.format import Actor
 
@@ -33,3 +36,21 @@ class OperatorCommand(BaseCommand):
     def say(self, text: str) -> None:
         self.stdout.write(text)
         self.stdout.flush()
+
+
+def duration(flag: str, text: str) -> timedelta:
+    try:
+        return timedelta(seconds=durations.seconds(text))
+    except ValueError as error:
+        raise CommandError(f"{flag}: {error}") from None
+
+
+def printable(text: str) -> str:
+    """An agent's words, with nothing in them that a terminal would obey."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def non_blank(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("it must not be blank")
+    return text.strip()

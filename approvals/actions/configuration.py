@@ -1,7 +1,7 @@
 """Changing people and agents."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from django.contrib.auth.hashers import make_password
 from msgspec.structs import replace
@@ -14,21 +14,36 @@ from approvals.contract.configuration import Address, Change, Configuration, con
 from approvals.contract.refusals import Conflict, Invalid, NotFound
 from approvals.contract.state import Agent, AgentSettings, Away, Destination, Person, PersonSettings
 from approvals.contract.turn import Turn
+from approvals.contract.world import World
+from approvals.models.store import records, stored_world
 
 Holder = Literal["person", "agent"]
 S = TypeVar("S", PersonSettings, AgentSettings)
 
 
-def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run: bool = False) -> list[Change]:
+class Applied(NamedTuple):
+    changes: list[Change]
+    world: World  # as the changes leave it, also after a dry run
+
+
+def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run: bool = False) -> Applied:
     def rule(turn: Turn) -> list[Change]:
         access.require_administrator(turn.world, caller)
         return configure(turn, configuration, reason)
 
     with locks.writing(exclusive=True):
-        changes = write(caller, rule, exclusive=True, dry_run=dry_run)[1]
+        turn, changes = write(caller, rule, exclusive=True, dry_run=dry_run)
         if not dry_run:
             _keep_addresses(configuration.addresses)
-    return changes
+    return Applied(changes, turn.world)
+
+
+def current(caller: Caller) -> Configuration:
+    world = stored_world()
+    access.require_reader(world, caller)
+    people = {person.username: person.settings for person in records(models.Person.objects.order_by("username"))}
+    agents = {agent.name: agent.settings for agent in world.agents()}
+    return Configuration(people=people, agents=agents, audit=world.portal().audit)
 
 
 def add_destination(

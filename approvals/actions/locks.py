@@ -3,10 +3,21 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import datetime
 
 from django.db import connection, transaction
+from django.utils import timezone
 
-_CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET, _STREAM = range(0x61700001, 0x61700006)
+_CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET, _STREAM, _AGENT = range(0x61700001, 0x61700007)
+_COUNTERS = """
+    SELECT pg_advisory_xact_lock(%s, hash) FROM (
+        SELECT DISTINCT hashtext(agent.name) AS hash
+        FROM (SELECT %s AS id UNION ALL SELECT ancestor_id FROM approvals_ancestry WHERE run_id = %s) lineage
+        JOIN approvals_run run ON run.id = lineage.id JOIN approvals_agent agent ON agent.name = run.agent_id
+        WHERE agent.measures <> '{}'
+            OR EXISTS (SELECT FROM approvals_grant WHERE agent_id = agent.name AND usable_until > %s)
+        ORDER BY hash
+    ) in_order"""
 _sqlite_writer = threading.Lock()
 
 
@@ -35,6 +46,12 @@ def once_key(agent: str, key: str) -> None:
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _ONCE_KEY, f"{agent} {key}")
 
 
+def counters_of(run_id: str) -> None:
+    """The agents, from the run up, that have totals or standing grants. Other agents' steps never queue here."""
+    if "\x00" not in run_id:
+        _on_postgresql(_COUNTERS, _AGENT, run_id, run_id, timezone.now())
+
+
 def budget(agent: str) -> None:
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _BUDGET, agent)
 
@@ -44,7 +61,7 @@ def stream(name: str) -> None:
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _STREAM, name)
 
 
-def _on_postgresql(sql: str, *parameters: int | str) -> None:
+def _on_postgresql(sql: str, *parameters: int | str | datetime) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(sql, parameters)

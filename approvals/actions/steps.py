@@ -16,7 +16,11 @@ def ask(caller: Caller, run_id: str, request: steps.StepRequest) -> tuple[Run, S
         verdict = steps.ask(turn, run, request)
         return turn.world.find(Step, run.id, request.key), verdict
 
-    lock = partial(locks.once_key, caller.name, request.key) if request.proposal.once else None
+    def lock() -> None:
+        if request.proposal.once:
+            locks.once_key(caller.name, request.key)
+        locks.counters_of(run_id)
+
     run, (step, verdict) = write_run(caller, run_id, "work", rule, lock)
     return run, step, verdict
 

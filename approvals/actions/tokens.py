@@ -13,8 +13,8 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.actions.write import write
 from approvals.contract import events
-from approvals.contract.refusals import Invalid, NotFound
-from approvals.contract.state import Agent, Person, Scope, Token
+from approvals.contract.refusals import Conflict, Invalid
+from approvals.contract.state import Agent, Person, Scope
 from approvals.contract.turn import Turn
 from audit.format import Actor
 
@@ -33,11 +33,10 @@ def create(
     lifetime: timedelta | None = None,
 ) -> str:
     """Returns the token, which cannot be shown again."""
-    token_id, secret = secrets.token_hex(6), secrets.token_hex(32)
     lifetime = lifetime or (PERSON_LIFETIME if person else None)
 
-    def rule(turn: Turn) -> None:
-        access.require_administrator(turn.world, caller)
+    def rule(turn: Turn) -> str:
+        access.refuse(access.why_not_issue(turn.world, caller, person))
         if (agent is None) == (person is None):
             raise Invalid("agent", "A token belongs to one agent or to one person.")
         if agent is not None and turn.world.find(Agent, agent) is None:
@@ -47,29 +46,62 @@ def create(
         for field, username in (("person", person), ("for", acts_for)):
             if username is not None and not ((found := turn.world.find(Person, username)) and found.is_active):
                 raise Invalid(field, f"There is no active person named {username}.")
-        expires_at = turn.now + lifetime if lifetime else None
-        created = events.TokenCreated(_digest(secret), agent, person, acts_for, scope, expires_at, reason)
-        turn.append(f"token:{token_id}", created)
+        return _issue(turn, agent, person, acts_for, scope, lifetime, reason)
 
-    write(caller, rule, exclusive=True)
-    return f"ap_{token_id}_{secret}"
+    return write(caller, rule, exclusive=True)[1]
+
+
+def rotate(caller: Caller, token_or_id: str, reason: str, overlap: timedelta = timedelta()) -> str:
+    """Returns a new token on the same terms. The old one works for `overlap` more, at most."""
+
+    def rule(turn: Turn) -> str:
+        old = access.token_for(turn.world, caller, id_of(token_or_id))
+        access.refuse(access.why_not_issue(turn.world, caller, old.person))
+        if old.successor or old.revoked_at:
+            raise Conflict("retired", f"This token has been {'rotated' if old.successor else 'revoked'} already.")
+        lifetime = old.expires_at - old.created_at if old.expires_at else None
+        if not all(turn.world.get(Person, name).is_active for name in (old.person, old.acts_for) if name):
+            raise Conflict("retired", "This token is of someone who has been deactivated.")
+        new = _issue(turn, old.agent, old.person, old.acts_for, old.scope, lifetime, reason)
+        ends = min(turn.now + overlap, old.expires_at or turn.now + overlap)
+        turn.append(f"token:{old.id}", events.TokenRotated(id_of(new), ends, reason))
+        return new
+
+    return write(caller, rule, exclusive=True)[1]
 
 
 def revoke(caller: Caller, token_or_id: str, reason: str) -> str:
     """Returns the token's id."""
-    whole = _FORMAT.fullmatch(token_or_id)
-    token_id = whole[1] if whole else token_or_id.removeprefix("ap_")
 
-    def rule(turn: Turn) -> None:
-        access.require_administrator(turn.world, caller)
-        token = turn.world.find(Token, token_id)
-        if token is None:
-            raise NotFound("token")
+    def rule(turn: Turn) -> str:
+        token = access.token_for(turn.world, caller, id_of(token_or_id))
+        access.refuse(access.why_not_revoke_token(turn.world, caller, token))
         if token.revoked_at is None:
-            turn.append(f"token:{token_id}", events.TokenRevoked(reason))
+            turn.append(f"token:{token.id}", events.TokenRevoked(reason))
+        return token.id
 
-    write(caller, rule, exclusive=True)
-    return token_id
+    return write(caller, rule, exclusive=True)[1]
+
+
+def id_of(token_or_id: str) -> str:
+    whole = _FORMAT.fullmatch(token_or_id)
+    return whole[1] if whole else token_or_id.removeprefix("ap_")
+
+
+def _issue(
+    turn: Turn,
+    agent: str | None,
+    person: str | None,
+    acts_for: str | None,
+    scope: Scope,
+    lifetime: timedelta | None,
+    reason: str,
+) -> str:
+    token_id, secret = secrets.token_hex(6), secrets.token_hex(32)
+    expires_at = turn.now + lifetime if lifetime else None
+    created = events.TokenCreated(_digest(secret), agent, person, acts_for, scope, expires_at, reason)
+    turn.append(f"token:{token_id}", created)
+    return f"ap_{token_id}_{secret}"
 
 
 def authenticate(text: str) -> Caller | None:

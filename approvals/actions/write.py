@@ -10,7 +10,7 @@ from approvals import access
 from approvals.access import Act, Caller
 from approvals.actions import locks, outbox, wakeups
 from approvals.contract import workers
-from approvals.contract.events import Event
+from approvals.contract.events import Event, RunErased
 from approvals.contract.play import play
 from approvals.contract.refusals import Refusal
 from approvals.contract.state import Run
@@ -63,8 +63,13 @@ def note(caller: Caller, stream: str, event: Event) -> None:
 
 
 def _keep(turn: Turn) -> None:
+    erased = [draft.stream for draft in turn.drafts if isinstance(draft.data, RunErased)]
+    if erased:
+        store.remove_runs([stream.removeprefix("run:") for stream in erased])
     store.save(turn.world.take_changes())
     if turn.drafts:
         journal.append(turn.drafts)
+        for stream in erased:
+            journal.erase(stream)
         outbox.fill(turn)
         wakeups.announce({draft.stream for draft in turn.drafts})

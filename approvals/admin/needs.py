@@ -50,9 +50,9 @@ def needs_for(request: HttpRequest) -> Needs:
 def needs_of(caller: Caller) -> Needs:
     reader = stored_world()
     absent = [Caller.person(name) for name in _stands_in_for(reader, caller)]
-    addressed = access.addressed_approvals(caller)
+    addressed = access.addressed_approvals(reader, caller)
     for person in absent:
-        addressed |= access.addressed_approvals(person) & access.visible_approvals(reader, caller)
+        addressed |= access.addressed_approvals(reader, person) & access.visible_approvals(reader, caller)
     approvals = records(addressed.order_by("expires_at", "token"))
     told = records(access.addressed_escalations(reader, caller).order_by("raised_at"))
     # Every unknown step has an escalation until it is settled, and those are far fewer than steps.

@@ -8,12 +8,14 @@ from django.contrib import admin
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import URLPattern
 from django.views.decorators.http import require_http_methods
 
 from approvals.access import Caller
 from approvals.contract.refusals import Forbidden, NotFound
 
 View = Callable[..., HttpResponse]
+Route = Callable[..., URLPattern]  # takes a pattern, a view, a name and the view's fixed arguments
 
 
 def caller_of(request: HttpRequest) -> Caller:

@@ -20,7 +20,7 @@ class Approvals(Endpoint):
         query, world = self.query(requests.ApprovalFilter), stored_world()
         deadlines.enforce(access.visible_runs(world, self.caller))
         rows = access.visible_approvals(world, self.caller).filter(**given(query, "status", "run"))
-        return self.cursor_page(rows, "requested_at", query["limit"], lambda page: [*map(responses.approval, page)])
+        return self.cursor_page(rows, "requested_at", query["limit"], responses.approvals)
 
 
 class Approval(Endpoint):

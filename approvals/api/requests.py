@@ -228,6 +228,18 @@ class Decision(Reasoned):
         return state.Decision(**data)
 
 
+class Grant(Reasoned):
+    key = Name(help_text="Sending the same key again returns the same grant.")
+    agent = Name()
+    tool = Name(help_text="A glob.")
+    when = Text(default="true", help_text="A CEL condition over args and tool.")
+    max_uses = Whole(min_value=1, max_value=1_000_000)
+    expires_at = Time()
+
+    def validate(self, data: dict[str, Any]) -> state.GrantTerms:
+        return state.GrantTerms(**data)
+
+
 # Control
 
 
@@ -353,3 +365,7 @@ class ApprovalFilter(CursorPage):
 class EscalationFilter(CursorPage):
     status = ChoiceField(["open", "acknowledged", "resolved"], required=False, allow_blank=True)
     run = serializers.CharField(required=False, allow_blank=True)
+
+
+class GrantFilter(CursorPage):
+    agent = serializers.CharField(required=False, allow_blank=True)

@@ -9,9 +9,10 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from approvals import models
-from approvals.contract import budgets, dormancy, state, verdicts
+from approvals.contract import budgets, dormancy, grants, state, verdicts
 from approvals.contract.policy import Match
 from approvals.contract.state import Call, Denial, Obligation, Question
+from approvals.contract.state.grants import GrantStatus
 from approvals.contract.state.runs import Status
 from approvals.contract.state.sleeps import WokenBy
 from approvals.contract.state.steps import ApprovalStatus, StepState
@@ -134,6 +135,8 @@ class Step(Struct, kw_only=True):
     attempt: str | None
     attempts: list[Attempt]
     approval: str | None
+    grants: tuple[str, ...]
+    policy_versions: dict[str, int]
     instruction: str | None
     denial: Denial | None
     result: Any
@@ -179,7 +182,9 @@ class Verdict(Struct, kw_only=True):
     matches: tuple[Match, ...] | UnsetType = UNSET
     credentials: tuple[str, ...] | UnsetType = UNSET
     edits: tuple[state.Edit, ...] | UnsetType = UNSET
+    policy_versions: dict[str, int] | UnsetType = UNSET
     first_run: str | UnsetType = UNSET
+    erased: bool | UnsetType = UNSET
 
 
 class SleepVerdict(Struct, kw_only=True):
@@ -250,8 +255,35 @@ class Approval(Struct, kw_only=True):
     closed_at: datetime | None
 
 
+def approvals(records: Sequence[state.Approval]) -> list[Approval]:
+    world, now = stored_world(), timezone.now()
+    return [
+        Approval(
+            **_copied(record, Approval, "rules", "matches", "votes"),
+            rules=record.rule_names,
+            matches=record.rules,
+            votes=grants.votes_on(world, record, now),
+        )
+        for record in records
+    ]
+
+
 def approval(record: state.Approval) -> Approval:
-    return Approval(**_copied(record, Approval, "rules", "matches"), rules=record.rule_names, matches=record.rules)
+    return approvals([record])[0]
+
+
+class Grant(state.GrantTerms, frozen=True, kw_only=True):
+    id: str
+    author: str
+    status: GrantStatus
+    uses: int
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+def grant(record: state.Grant) -> Grant:
+    rest = _copied(record, Grant, "status", *record.terms.__struct_fields__)
+    return Grant(**asdict(record.terms), **rest, status=record.status(timezone.now()))
 
 
 class PauseState(Struct):

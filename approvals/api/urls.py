@@ -2,7 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from approvals.api import control, decisions, dormancy, health, problems, runs, steps
+from approvals.api import control, decisions, dormancy, grants, health, problems, runs, steps
 
 ENDPOINTS = {
     "runs": runs.Runs,
@@ -37,6 +37,9 @@ ENDPOINTS = {
     "approvals": decisions.Approvals,
     "approvals/<str:token>": decisions.Approval,
     "approvals/<str:token>/decision": decisions.Decision,
+    "grants": grants.Grants,
+    "grants/<str:grant_id>": grants.Grant,
+    "grants/<str:grant_id>/revoke": grants.Revoke,
     "escalations": decisions.Escalations,
     "escalations/<str:escalation_id>/acknowledge": decisions.Acknowledge,
 }

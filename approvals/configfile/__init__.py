@@ -2,5 +2,6 @@
 
 from approvals.configfile.nodes import ConfigError
 from approvals.configfile.reader import ConfigFile, read
+from approvals.configfile.writer import diff, write
 
-__all__ = ["ConfigError", "ConfigFile", "read"]
+__all__ = ["ConfigError", "ConfigFile", "diff", "read", "write"]

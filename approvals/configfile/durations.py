@@ -19,3 +19,9 @@ def seconds(text: str) -> int:
     if not 1 <= total <= MAX_SECONDS:
         raise ValueError(f'"{text}" is out of range. A duration is between 1s and 3650d.')
     return total
+
+
+def text(total: int) -> str:
+    """In the largest unit that it is a whole number of."""
+    unit = next(unit for unit in "dhms" if total % _UNITS[unit] == 0)
+    return f"{total // _UNITS[unit]}{unit}"

@@ -6,6 +6,8 @@ import unicodedata
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
+from approvals.contract import policy
+
 
 def username(text: str) -> str:
     # Django's sign-in form normalises what is typed, so the stored name must be in the same form.
@@ -19,6 +21,19 @@ def group(text: str) -> str:
     """Wide enough for what identity providers send, such as `/Finance/Team leads`."""
     if not re.fullmatch(r"[\w./@+&-]+( [\w./@+&-]+)*", text) or len(text) > 150:
         raise ValueError(f'"{text}" is not a group\'s name: use at most 150 letters, digits, spaces and . / @ + & - _')
+    return text
+
+
+def approver(text: str) -> str:
+    kind, colon, name = text.partition(":")
+    if colon and kind.strip().lower() + colon == policy.GROUP_PREFIX:
+        return policy.GROUP_PREFIX + group(name.strip())
+    return username(text)
+
+
+def rule(text: str) -> str:
+    if text == policy.DEFAULT_RULE or text.startswith("(") or len(text) > 200:
+        raise ValueError('A rule\'s name is at most 200 characters, is not "default", and does not start with (.')
     return text
 
 

@@ -5,26 +5,36 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 
 from django.utils import timezone
+from msgspec.structs import replace
 
+from approvals.actions import outbox
 from approvals.configfile import names
 from approvals.configfile.nodes import Node
 from approvals.contract.configuration import Address
 from approvals.contract.state import Away, Destination
 from approvals.notify import destinations
 
+_KINDS = (*destinations.KINDS, "existing")
+
 
 def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destination, ...]:
     """Their secret halves are added to `addresses`."""
     found = {}
     for item in node.items():
-        members = item.members([*destinations.KINDS, "secret", "arguments"])
-        kinds = [kind for kind in destinations.KINDS if kind in members]
+        members = item.members([*_KINDS, "secret", "arguments"])
+        kinds = [kind for kind in _KINDS if kind in members]
         if len(kinds) != 1:
-            raise item.error(f"Give exactly one of {', '.join(destinations.KINDS)}.")
+            raise item.error(f"Give exactly one of {', '.join(_KINDS)}.")
+        arguments = "arguments" in members and members["arguments"].flag()
+        if kinds == ["existing"]:
+            if "secret" in members:
+                raise item.error("To change a webhook's secret, give its URL too.")
+            existing = members["existing"].parsed(_existing)
+            found[existing.id] = replace(existing, arguments=arguments)
+            continue
         target = members[kinds[0]].parsed(_from_environment)
         secret = members["secret"].parsed(_from_environment) if "secret" in members else ""
         try:
-            arguments = "arguments" in members and members["arguments"].flag()
             destination, address = destinations.make(kinds[0], target, secret, arguments=arguments)
         except ValueError as error:
             raise item.error(str(error)) from None
@@ -32,6 +42,14 @@ def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destin
         if address and addresses.setdefault(destination.id, address) != address:
             raise item.error("This webhook appears earlier with another secret.")
     return tuple(found.values())
+
+
+def _existing(label: str) -> Destination:
+    """How a printed configuration names a destination whose URL is a secret."""
+    found = [one for one in outbox.configured_destinations().values() if one.label == label]
+    if len(found) != 1:
+        raise ValueError(f'"{label}" does not name one destination of this portal. Give its apprise or webhook URL.')
+    return found[0]
 
 
 def read_away(node: Node) -> Away | None:

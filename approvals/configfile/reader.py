@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, get_args
 
-from approvals.configfile import durations, names, nodes, notifications
+from approvals.configfile import durations, names, nodes, notifications, numbers
 from approvals.configfile.nodes import ConfigError, Node
-from approvals.contract import policy
+from approvals.contract import conditions, policy
 from approvals.contract.configuration import Address, Configuration
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import AgentSettings, AuditSettings, Budget, EscalationTimes, Limits, PersonSettings, Role
@@ -79,44 +79,16 @@ def _effect(node: Node) -> Any:
     return node.choice(get_args(policy.Effect))
 
 
-def _quorum(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 4 and int(text) > 0):
-        raise ValueError(f'"{text}" is not a number of people.')
-    return int(text)
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise ValueError(f'"{text}" is not a number of sleeps.')
-    return int(text)
-
-
 def _budget(node: Node) -> Budget:
     duration = _one(durations.seconds)
-    given = _fields(node, {"max_count": _one(_count), "max_total": duration, "per": duration})
+    given = _fields(node, {"max_count": _one(numbers.sleeps), "max_total": duration, "per": duration})
     # A budget that names one measure has no limit on the other.
     unlimited = {"max_count": None, "max_total": None} if given.keys() - {"per"} else {}
     return Budget(**{**unlimited, **given})
 
 
-def _rule_name(text: str) -> str:
-    if text == policy.DEFAULT_RULE or text.startswith("(") or len(text) > 200:
-        raise ValueError('A rule\'s name is at most 200 characters, is not "default", and does not start with (.')
-    return text
-
-
 def _rules(node: Node) -> tuple[policy.Rule, ...]:
-    rules: dict[str, policy.Rule] = {}
-    for item in node.items():
-        rule = policy.Rule(**_fields(item, _RULE, "name", "then"))
-        if rule.name in rules:
-            raise item.error(f'Another rule is named "{rule.name}".')
-        if rule.then != "ask" and (rule.approvers or rule.quorum > 1):
-            raise item.error("Only a rule that asks has approvers or a quorum.")
-        if rule.approvers and rule.quorum > len(rule.approvers):
-            raise item.error(f"A quorum of {rule.quorum} cannot be met by {len(rule.approvers)} named approver(s).")
-        rules[rule.name] = rule
-    return tuple(rules.values())
+    return tuple(policy.Rule(**_fields(item, _RULE, "name", "then")) for item in node.items())
 
 
 _PERSON: dict[str, Reader] = {
@@ -127,13 +99,20 @@ _PERSON: dict[str, Reader] = {
     "active": Node.flag,
     "away": notifications.read_away,
 }
+_TOTAL: dict[str, Reader] = {
+    "sum": _one(conditions.checked),
+    "by": _one(conditions.checked),
+    "per": _one(durations.seconds),
+    "over": _one(numbers.threshold),
+}
 _RULE: dict[str, Reader] = {
-    "name": _one(_rule_name),
+    "name": _one(names.rule),
     "tool": _one(names.tool_pattern),
-    "when": _one(policy.checked_condition),
+    "when": _one(conditions.checked),
     "then": _effect,
-    "approvers": _several(names.username),
-    "quorum": _one(_quorum),
+    "approvers": _several(names.approver),
+    "quorum": _one(numbers.quorum),
+    "total": lambda node: policy.Total(**_fields(node, _TOTAL, "per", "over")),
 }
 _POLICY: dict[str, Reader] = {"default": _effect, "rules": _rules}
 _AGENT: dict[str, Reader] = {

@@ -1,11 +1,12 @@
 """What a run may do, and whose word counts for it, as things stand now."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
 
-from approvals.contract import policy
+from approvals.contract import policy, totals
 from approvals.contract.policy import Match
 from approvals.contract.state import Person, Run, Step
 from approvals.contract.world import World
@@ -28,15 +29,15 @@ class Assessment(Struct, frozen=True, kw_only=True):
         return tuple(rule for rule in self.rules if rule.then == "ask")
 
 
-def assess(world: World, run: Run, step: Step, args: Any) -> Assessment:
+def assess(world: World, run: Run, step: Step, args: Any, now: datetime) -> Assessment:
     rules: list[Match] = []
     versions: dict[str, int] = {}
     denial = None
     if step.tool is not None:
-        for name in dict.fromkeys(above.agent for above in world.lineage(run)):
-            agent = world.agent(name)
-            versions[name] = agent.policy_version
-            rules += policy.matches(agent.settings.policy, name, step.tool, args)
+        for agent in world.agents_above(run):
+            versions[agent.name] = agent.policy_version
+            reckon = totals.reckoner(world, agent, step, now)
+            rules += policy.matches(agent.settings.policy, agent.name, step.tool, args, reckon)
         denial = missing_permission(world, run, step.tool) or _denial_by(rules)
     if step.proposal.ask or step.tool is None:
         rules.append(Match(agent=run.agent, name=AGENT_ASKED, then="ask"))
@@ -75,8 +76,7 @@ def owners(world: World, run: Run) -> list[str]:
 
 
 def backups(world: World, run: Run) -> list[str]:
-    agents = (world.agent(above.agent) for above in world.lineage(run))
-    return list(dict.fromkeys(name for agent in agents for name in agent.settings.backups))
+    return list(dict.fromkeys(name for agent in world.agents_above(run) for name in agent.settings.backups))
 
 
 def controllers(world: World, run: Run) -> list[str]:
@@ -99,11 +99,24 @@ def active(world: World, names: Iterable[str]) -> list[str]:
     return [name for name in names if (person := world.find(Person, name)) and person.is_active]
 
 
+def named(world: World, approvers: Iterable[str]) -> list[str]:
+    """The people that a rule's `approvers` stand for now."""
+    people: list[str] = []
+    for name in approvers:
+        in_group = world.members(name.removeprefix(policy.GROUP_PREFIX)) if policy.is_group(name) else None
+        people += [name] if in_group is None else [person.username for person in in_group]
+    return list(dict.fromkeys(people))
+
+
+def voters_among(world: World, names: Iterable[str]) -> list[str]:
+    return [name for name in active(world, names) if world.get(Person, name).is_approver]
+
+
 def eligible(world: World, run: Run, step: Step, rule: Match) -> list[str]:
     """Who may vote under the rule now."""
     barred = represented(world, run, step)
-    named = active(world, rule.approvers or default_voters(world, run))
-    return [name for name in named if name not in barred and world.get(Person, name).is_approver]
+    addressed = named(world, rule.approvers) if rule.approvers else default_voters(world, run)
+    return [name for name in voters_among(world, addressed) if name not in barred]
 
 
 def eligible_for_any(world: World, run: Run, step: Step, rules: Iterable[Match]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.contract import escalations, events, obligations, steps
+from approvals.contract import counting, departures, events, policy, quorums, steps
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import PORTAL_STREAM, Agent, AgentSettings, AuditSettings, Person, PersonSettings
 from approvals.contract.turn import Turn
@@ -66,20 +66,33 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
         if not may_own and (owned := world.agents_owned_by(name)):
             problem = f"{name} owns the agent {owned[0].name}, and an owner needs the approver role."
             raise Invalid(f"people.{name}.roles", problem)
-    for change in changes:
-        if change.kind == "agent" and change.before:
-            steps.reassess(turn, change.name)
-        elif isinstance(change.after, PersonSettings) and not change.after.active:
-            for run in world.runs_escalated_to(change.name):
-                escalations.readdress(turn, run)
-                obligations.review(turn, run)
+    _follow_up(turn, changes)
     return changes
+
+
+def _follow_up(turn: Turn, changes: list[Change]) -> None:
+    for change in changes:
+        before, after = change.before, change.after
+        if isinstance(before, AgentSettings) and isinstance(after, AgentSettings):
+            if before.policy != after.policy:
+                counting.catch_up(turn, turn.world.agent(change.name))
+            steps.reassess(turn, change.name)
+        elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and before.active > after.active:
+            departures.see_off(turn, change.name)
+    if changes:
+        for step in turn.world.unused_steps():
+            if step.stage == "waiting":
+                quorums.watch(turn, turn.world.run(step.run), [step.key])
 
 
 def _check_references(world: World, name: str, settings: AgentSettings) -> None:
     people = [("owner", settings.owner), *(("backups", backup) for backup in settings.backups)]
     for index, rule in enumerate(settings.policy.rules):
-        people += [(f"policy.rules.{index}.approvers", approver) for approver in rule.approvers]
+        if rule.fault:
+            raise Invalid(f"agents.{name}.policy.rules.{index}.{rule.fault[0]}", rule.fault[1])
+        if any(other.name == rule.name for other in settings.policy.rules[:index]):
+            raise Invalid(f"agents.{name}.policy.rules.{index}.name", f'Another rule is named "{rule.name}".')
+        people += [(f"policy.rules.{index}.approvers", one) for one in rule.approvers if not policy.is_group(one)]
     for field, username in people:
         if world.find(Person, username) is None:
             raise Invalid(f"agents.{name}.{field}", f"There is no person named {username}.")
@@ -89,3 +102,11 @@ def _check_references(world: World, name: str, settings: AgentSettings) -> None:
     for delegate in settings.delegates_to:
         if world.find(Agent, delegate) is None:
             raise Invalid(f"agents.{name}.delegates_to", f"There is no agent named {delegate}.")
+
+
+def warnings(world: World, agent: Agent) -> list[str]:
+    """What is allowed, so that anyone can be deactivated at once, and yet needs mending."""
+    owner = world.get(Person, agent.owner)
+    lacking = "is not active" if not owner.is_active else None if owner.is_approver else "is not an approver"
+    ownerless = [f"{owner.username} {lacking}, and still owns the agent {agent.name}."] if lacking else []
+    return [*ownerless, *map(str, quorums.of_agent(world, agent))]

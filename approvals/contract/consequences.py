@@ -42,7 +42,7 @@ def _changed_steps(turn: Turn) -> dict[str, set[str]]:
     changed: dict[str, set[str]] = defaultdict(set)
     for draft in turn.drafts:
         kind, _, run_id = draft.stream.partition(":")
-        if kind != "run":
+        if kind != "run" or isinstance(draft.data, events.RunErased):
             continue
         keys = changed[run_id]
         if isinstance(draft.data, _ABOUT_A_STEP):

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from approvals.contract import authority, events, questions
+from approvals.contract import authority, events, grants, questions, quorums
 from approvals.contract.authority import Assessment
 from approvals.contract.policy import Match
 from approvals.contract.refusals import Conflict, Invalid
@@ -26,6 +26,7 @@ def request_approval(
         votes=votes,
     )
     turn.record(run, requested, SYSTEM)
+    quorums.watch(turn, run, [step.key])
 
 
 def withdraw(turn: Turn, run: Run, step: Step, reason: str) -> None:
@@ -47,8 +48,10 @@ def decide(turn: Turn, approval: Approval, decision: Decision) -> None:
         complete = authority.quorums_met(turn.world, run, step, approval.rules, (*approval.voters, turn.actor.name))
         if complete:
             turn.record(run, events.ApprovalApproved(token, reason))
-        elif turn.actor.name not in approval.voters:
+            return
+        if turn.actor.name not in approval.voters:
             turn.record(run, events.ApprovalVoted(token, reason))
+        grants.complete(turn, run, turn.world.approval(token))
     elif decision.decision == "deny":
         turn.record(run, events.ApprovalDenied(token, reason, instruction))
     elif decision.decision == "answer":
@@ -92,17 +95,17 @@ def _check_fit(approval: Approval, decision: Decision) -> None:
 
 def _steer(turn: Turn, run: Run, step: Step, approval: Approval, decision: Decision, args: dict[str, Any]) -> None:
     world, person = turn.world, turn.actor.name
-    assessment = authority.assess(world, run, step, args)
+    assessment = authority.assess(world, run, step, args, turn.now)
     if assessment.denial:
         raise Invalid("args", assessment.denial, code="denied_by_policy")
     rules = assessment.asks
     if not rules:
         # No rule asks, yet the steer is this person's act: it must lapse if they lose their standing.
-        holding = authority.assess(world, run, step, step.args).asks or approval.rules
+        holding = authority.assess(world, run, step, step.args, turn.now).asks or approval.rules
         under = next((rule for rule in holding if person in authority.eligible(world, run, step, rule)), holding[0])
         rules = (Match(agent=under.agent, name=authority.STEERED, then="ask", approvers=under.approvers),)
     turn.record(run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules))
-    if not authority.quorums_met(world, run, step, rules, [person]):
+    if grants.completing(world, run, step, args, rules, [person], turn.now) is None:
         counts = person in authority.eligible_for_any(world, run, step, rules)
         votes = (Vote(person=person, at=turn.now, reason=decision.reason),) if counts else ()
         request_approval(turn, run, step, rules, assessment, votes)

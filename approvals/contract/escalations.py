@@ -41,11 +41,11 @@ def accountable(world: World, run: Run) -> list[str]:
     return (
         authority.active(world, authority.owners(world, run))
         or authority.active(world, authority.backups(world, run))
-        or _administrators(world)
+        or administrators(world)
     )
 
 
-def _administrators(world: World) -> list[str]:
+def administrators(world: World) -> list[str]:
     return sorted(person.username for person in world.administrators())
 
 
@@ -55,10 +55,11 @@ def ladder(turn: Turn, approval: Approval) -> list[list[str]]:
     voters = authority.eligible_for_any(world, run, turn.step(run, approval.key), approval.rules)
     backups = authority.active(world, authority.backups(world, run))
     owners = authority.owners(world, run)
-    first = [name for name in voters if name in owners or name in approval.named_approvers]
+    named = authority.named(world, approval.named_approvers)
+    first = [name for name in voters if name in owners or name in named]
     first.sort(key=lambda name: name not in owners)
     levels = [[name for name in level if name not in approval.voters] for level in (first, backups)]
-    return [*levels, _administrators(world)]
+    return [*levels, administrators(world)]
 
 
 def next_level(levels: list[list[str]], reached: int) -> int | None:
@@ -90,6 +91,7 @@ def review(turn: Turn, run: Run) -> None:
         kind, _, subject = name.partition(":")
         over = {
             "unanswered": subject not in run.pending,
+            "quorum_unreachable": subject not in run.pending,
             "unknown_outcome": subject not in run.unknown,
             "lost": not run.lost,
             "unclaimed": run.claimable_since is None,

@@ -36,8 +36,7 @@ def _queue(turn: Turn, run: Run, about: events.About, subject: str, told: Iterab
     people = list(told)
     stand_ins = [name for name in standing_in_for(turn.world, people, turn.now) if name not in people]
     reachable = [d for name in (*people, *stand_ins) for d in turn.world.get(Person, name).all_destinations]
-    agents = dict.fromkeys(above.agent for above in turn.world.lineage(run))
-    reachable += [d for name in agents for d in turn.world.agent(name).settings.notify]
+    reachable += [d for agent in turn.world.agents_above(run) for d in agent.settings.notify]
     destinations: dict[str, Destination] = {destination.id: destination for destination in reachable}
     if destinations:
         queued = events.NotificationQueued(

@@ -1,7 +1,7 @@
 """`once: "agent"`: one step for a key across all of an agent's runs."""
 
-from approvals.contract import events, verdicts
-from approvals.contract.state import Awaited, Run, Step
+from approvals.contract import events, policy, verdicts
+from approvals.contract.state import Awaited, Run, SpentKey, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 
@@ -13,9 +13,12 @@ def holder(turn: Turn, run: Run, key: str) -> Step | None:
 
 
 def _holds_key(turn: Turn, step: Step) -> bool:
-    if may_have_had_effect(step) or (step.denial and step.denial.by == "person"):
-        return True
-    return turn.world.run(step.run).active
+    return spends_key(step) or turn.world.run(step.run).active
+
+
+def spends_key(step: Step) -> bool:
+    """Whether the step keeps its key after its run has ended."""
+    return may_have_had_effect(step) or (step.denial is not None and step.denial.by == "person")
 
 
 def may_have_had_effect(step: Step) -> bool:
@@ -35,9 +38,25 @@ def verdict_from(turn: Turn, run: Run, first: Step) -> Verdict:
     return Verdict("busy", {"reason": "Another run holds this key.", "first_run": first.run})
 
 
+def key_digest(agent: str, key: str) -> str:
+    return policy.digest("once", agent, key)
+
+
+def erased_holder(turn: Turn, run: Run, key: str) -> SpentKey | None:
+    return turn.world.spent_key(key_digest(run.agent, key))
+
+
+def verdict_from_erased(turn: Turn, run: Run, key: str, tool: str | None, spent: SpentKey) -> Verdict:
+    turn.record(run, events.StepDeduplicated(key, tool, spent.run))
+    details = {"instruction": None, "first_run": spent.run, "erased": True}
+    if spent.how == "done":
+        return Verdict("done", {"result": None, "args": None, "undone": False, **details})
+    return Verdict("denied", {"by": "person", "reason": "It was denied in a run that has been erased.", **details})
+
+
 def review(turn: Turn, run: Run) -> None:
     """Let the run move once a step that it waits for has."""
     for awaited in run.awaited:
-        first = turn.world.get(Step, awaited.first_run, awaited.key)
-        if first.state != awaited.state or not _holds_key(turn, first):
+        first = turn.world.find(Step, awaited.first_run, awaited.key)
+        if first is None or first.state != awaited.state or not _holds_key(turn, first):
             turn.record(run, events.OnceMoved(awaited.key))

@@ -1,6 +1,6 @@
 """Changing who is accountable for a run."""
 
-from approvals.contract import authority, escalations, events, notices, obligations, pauses
+from approvals.contract import authority, escalations, events, notices, obligations, pauses, quorums
 from approvals.contract.refusals import Conflict, Invalid
 from approvals.contract.state import Person, Run
 from approvals.contract.turn import Turn
@@ -28,6 +28,7 @@ def take_over(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
 def _brief(turn: Turn, run: Run, owner: str) -> None:
     """A new owner hears of what is open in the whole tree."""
     for member in [turn.current(run), *turn.world.active_descendants(run)]:
+        quorums.watch(turn, member, member.pending)
         escalations.readdress(turn, member)
         obligations.review(turn, member)
         notices.announce_pending(turn, member, owner)

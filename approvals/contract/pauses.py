@@ -114,7 +114,8 @@ def review(turn: Turn, run: Run) -> None:
     if not run.pauses or run.frozen_seq:
         return
     knows = run.told_to_stop or run.pending or run.released or run.lost or run.ending or run.dormancy
-    if not run.stopped and (run.in_flight or not knows):
+    # A conversation sends no heartbeats, and may have nothing more to ask.
+    if not run.stopped and (run.in_flight or not (knows or run.declared.idle_seconds)):
         return
     if not turn.world.has_unstopped_descendant(run):
         turn.record(run, events.RunPaused(), SYSTEM)

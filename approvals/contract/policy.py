@@ -1,17 +1,50 @@
 """What one agent's policy says about one call."""
 
-import re
-from collections.abc import Iterable
+import hashlib
+import math
+from collections.abc import Callable, Iterable
+from decimal import Decimal
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import Any, Literal
 
-import cel
 from msgspec import Struct
+
+from approvals.contract import conditions
+from approvals.contract.conditions import Unreadable
+from audit import jsontext
 
 Effect = Literal["allow", "ask", "deny"]
 DEFAULT_RULE = "default"
-_NAMES = ("args", "tool", "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint")
+GROUP_PREFIX = "group:"  # no username has a colon
+
+
+class Total(Struct, frozen=True, kw_only=True):
+    """Over `per` seconds, for each value of `by`. With no `sum`, steps are counted."""
+
+    sum: str | None = None
+    by: str | None = None
+    per: int
+    over: Decimal
+
+    def amount_of(self, tool: str, args: Any) -> Decimal:
+        amount = 1 if self.sum is None else conditions.value(self.sum, tool, args)
+        if isinstance(amount, bool) or not isinstance(amount, int | float) or not math.isfinite(amount):
+            raise Unreadable("the amount to add up is not a number")
+        if amount < 0:
+            raise Unreadable("the amount to add up is negative")
+        return Decimal(repr(amount))
+
+    def group_of(self, tool: str, args: Any) -> str:
+        return "" if self.by is None else jsontext.dumps(_spelt_alike(conditions.value(self.by, tool, args)))
+
+
+def _spelt_alike(value: Any) -> Any:
+    """3300, 3300.0 and "3300" are one order, or an agent could split a total by respelling its subject."""
+    if isinstance(value, dict):
+        return sorted([str(name), _spelt_alike(member)] for name, member in value.items())
+    if isinstance(value, list):
+        return [_spelt_alike(member) for member in value]
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold()
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -21,6 +54,27 @@ class Rule(Struct, frozen=True, kw_only=True):
     then: Effect
     approvers: tuple[str, ...] = ()
     quorum: int = 1
+    total: Total | None = None
+
+    @property
+    def measure(self) -> str:
+        """Names what its total adds up. Rules that differ only in their threshold or effect share one."""
+        assert self.total is not None
+        return digest(self.tool, self.when, self.total.sum, self.total.by, self.total.per)
+
+    def covers(self, tool: str, args: Any) -> bool:
+        return names_tool([self.tool], tool) and conditions.holds(self.when, tool, args)
+
+    @property
+    def fault(self) -> tuple[str, str] | None:
+        """The field that does not go with the others, and why."""
+        if self.then != "ask" and (self.approvers or self.quorum > 1):
+            return "then", "Only a rule that asks has approvers or a quorum."
+        if self.approvers and self.quorum > len(self.approvers) and not any(map(is_group, self.approvers)):
+            return "quorum", f"A quorum of {self.quorum} cannot be met by {len(self.approvers)} named approver(s)."
+        if self.total and self.then == "allow":
+            return "then", "A total applies once it is exceeded, so its rule must ask or deny."
+        return None
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -29,7 +83,10 @@ class Policy(Struct, frozen=True, kw_only=True):
 
 
 class Match(Struct, frozen=True, kw_only=True):
-    """A rule that applies to a call. With no `approvers`, an `ask` goes to those who control the run."""
+    """A rule that applies to a call. With no `approvers`, an `ask` goes to those who control the run.
+
+    `reached` is what its `total` came to, this call included.
+    """
 
     agent: str
     name: str
@@ -37,66 +94,71 @@ class Match(Struct, frozen=True, kw_only=True):
     when: str | None = None
     approvers: tuple[str, ...] = ()
     quorum: int = 1
+    total: Total | None = None
+    reached: Decimal | None = None
     error: str | None = None
+
+
+# What a rule's total comes to for a group, with this call's amount. It may raise `Unreadable`.
+Reckon = Callable[[Rule, str, Decimal], Decimal]
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(jsontext.dumps(parts).encode()).hexdigest()[:32]
+
+
+def is_group(approver: str) -> bool:
+    return approver.startswith(GROUP_PREFIX)
 
 
 def names_tool(patterns: Iterable[str], tool: str) -> bool:
     return any(fnmatchcase(tool, pattern) for pattern in patterns)
 
 
-@lru_cache(maxsize=4096)
-def _compiled(condition: str) -> cel.Program:
-    return cel.compile(condition)
-
-
-def checked_condition(condition: str) -> str:
-    """Raises ValueError unless the condition is CEL over `args` and `tool`."""
-    try:
-        program = _compiled(condition)
-    except ValueError as error:
-        where = re.search(r"<input>:\d+:(\d+): (.*?)(?: expecting .*)?$", str(error), re.MULTILINE)
-        raise ValueError(f"Not valid CEL, at column {where[1]}: {where[2]}." if where else str(error)) from None
-    bound_by_macros = re.findall(r"\.\s*\w+\s*\(\s*(\w+)\s*,", condition)
-    for name in program.variables():
-        if name not in (*_NAMES, *bound_by_macros):
-            raise ValueError(f'"{name}" means nothing here. A condition reads tool and args, as in args.{name}.')
-    return condition
-
-
-def matches(policy: Policy, agent: str, tool: str, args: Any) -> list[Match]:
-    """Every rule that applies, or the default if none does."""
+def matches(policy: Policy, agent: str, tool: str, args: Any, reckon: Reckon) -> list[Match]:
+    """Every rule that applies, or the default if none does. One that cannot be evaluated applies, with the reason."""
     found = []
     for rule in policy.rules:
-        if not names_tool([rule.tool], tool):
-            continue
-        applies, error = _evaluate(rule.when, tool, args)
-        if applies:
-            found.append(
-                Match(
-                    agent=agent,
-                    name=rule.name,
-                    then="ask" if error and rule.then == "allow" else rule.then,
-                    when=rule.when,
-                    approvers=rule.approvers,
-                    quorum=rule.quorum,
-                    error=error,
-                )
+        reached = error = None
+        try:
+            if not rule.covers(tool, args):
+                continue
+            if total := rule.total:
+                reached = reckon(rule, total.group_of(tool, args), total.amount_of(tool, args))
+                if reached <= total.over:
+                    continue
+        except Unreadable as unreadable:
+            error = str(unreadable)
+        found.append(
+            Match(
+                agent=agent,
+                name=rule.name,
+                then="ask" if error and rule.then == "allow" else rule.then,
+                when=rule.when,
+                approvers=rule.approvers,
+                quorum=rule.quorum,
+                total=rule.total,
+                reached=reached,
+                error=error,
             )
+        )
     return found or [Match(agent=agent, name=DEFAULT_RULE, then=policy.default)]
 
 
-def _evaluate(condition: str | None, tool: str, args: Any) -> tuple[bool, str | None]:
-    """Whether the condition holds. One that cannot be evaluated holds, with the reason."""
-    if condition is None:
-        return True, None
+def shares(policy: Policy, tool: str, args: Any) -> dict[tuple[str, str], tuple[Rule, Decimal | None]]:
+    """What a granted call adds to each total, by measure and group. None is an amount that cannot be read."""
+    found: dict[tuple[str, str], tuple[Rule, Decimal | None]] = {}
+    for rule in policy.rules:
+        if rule.total is None or _or_else(True, rule.covers, tool, args) is False:
+            continue
+        group = _or_else(None, rule.total.group_of, tool, args)
+        if group is not None:
+            found[rule.measure, group] = rule, _or_else(None, rule.total.amount_of, tool, args)
+    return found
+
+
+def _or_else(fallback: Any, read: Callable[[str, Any], Any], tool: str, args: Any) -> Any:
     try:
-        outcome = _compiled(condition).execute({"args": args, "tool": tool})
-    except KeyError as missing:
-        return True, f"the field {missing} is missing"
-    except TypeError:
-        return True, "a value is not of the type that the condition expects"
-    except Exception as error:
-        return True, str(error).partition("\n")[0][:200]
-    if not isinstance(outcome, bool):
-        return True, "the condition gives neither true nor false"
-    return outcome, None
+        return read(tool, args)
+    except Unreadable:
+        return fallback

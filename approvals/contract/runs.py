@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.contract import events, obligations, pauses
+from approvals.contract import events, obligations, pauses, policy
 from approvals.contract.refusals import Conflict, Forbidden, Invalid, RunEnded
 from approvals.contract.state import Agent, Checkpoint, Declaration, Memo, Run
 from approvals.contract.turn import SYSTEM, Turn
@@ -28,6 +28,9 @@ def open_run(turn: Turn, run_id: str, opening: Opening) -> Run:
     world, agent = turn.world, turn.world.agent(turn.actor.name)
     if existing := world.run_keyed(agent.name, opening.parent, opening.key):
         return existing
+    if spent := world.spent_key(key_digest(agent.name, opening.parent, opening.key)):
+        # Its journal is gone, so a new run would repeat every effect.
+        raise Conflict("run_erased", "The run with this key has ended and been erased. Use a new key.", run=spent.run)
     parent = world.run(opening.parent) if opening.parent else None
     _check_place(agent, parent)
     usual = min(opening.declared.heartbeat_seconds, agent.settings.limits.heartbeat)
@@ -50,6 +53,10 @@ def open_run(turn: Turn, run_id: str, opening: Opening) -> Run:
         turn.record(parent, events.ChildOpened(run_id, agent.name))
     pauses.inherit(turn, world.run(run_id))
     return world.run(run_id)
+
+
+def key_digest(agent: str, parent: str | None, key: str) -> str:
+    return policy.digest("run", agent, parent, key)
 
 
 def _check_place(agent: Agent, parent: Run | None) -> None:

@@ -2,11 +2,22 @@
 
 from msgspec import Struct
 
-from approvals.contract import authority, decisions, events, interruptions, once, pauses, questions, verdicts
+from approvals.contract import (
+    authority,
+    counting,
+    decisions,
+    events,
+    grants,
+    interruptions,
+    once,
+    pauses,
+    questions,
+    verdicts,
+)
 from approvals.contract.authority import Assessment
 from approvals.contract.policy import Match
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import Denial, Proposal, Run, Step
+from approvals.contract.state import Clearance, Denial, Grant, Proposal, Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.verdicts import Verdict
@@ -76,6 +87,8 @@ def _may_reopen(run: Run, step: Step, request: StepRequest) -> bool:
 def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> Verdict | None:
     if step and step.state not in ("ready", "waiting"):
         return None
+    if spent := once.erased_holder(turn, run, request.key):
+        return once.verdict_from_erased(turn, run, request.key, request.proposal.tool, spent)
     first = once.holder(turn, run, request.key)
     # A step that is under way yields only to one that may have had its effect, as a late report can show.
     if first is None or (step and not once.may_have_had_effect(first)):
@@ -120,9 +133,20 @@ def _propose(turn: Turn, run: Run, request: StepRequest) -> Step:
 
 
 def _from_authority(turn: Turn, run: Run, step: Step, request: StepRequest) -> Verdict:
-    assessment = authority.assess(turn.world, run, step, step.args)
-    if not assessment.denial and step.stage != "waiting" and _cleared(turn, run, step, assessment):
-        return verdicts.go(step) if step.state == "in_flight" else _grant(turn, run, step, request, assessment)
+    assessment = authority.assess(turn.world, run, step, step.args, turn.now)
+    to_ask = assessment.asks or (Match(agent=run.agent, name=authority.ASKED_BEFORE, then="ask"),)
+    if not assessment.denial and step.stage != "waiting":
+        # Every yes that it needs must come from someone who may still give one.
+        clearance = _standing_clearance(turn, run, step, assessment)
+        if clearance:
+            rules, voters = (*clearance.rules, *assessment.asks), clearance.voters
+        else:
+            rules, voters = to_ask if step.approval else assessment.asks, ()
+        needed = grants.completing(turn.world, run, step, step.args, rules, voters, turn.now)
+        if needed is not None and step.state == "in_flight" and all(grant.id in step.grants for grant in needed):
+            return verdicts.go(step)
+        if needed is not None and step.state != "in_flight":
+            return _grant(turn, run, step, request, assessment, step.approval if clearance else None, needed)
     # While an attempt may be having its effect, nothing may suggest that the step did not run.
     if step.state == "in_flight":
         return verdicts.busy("The grant no longer stands. Report this attempt as not_run.")
@@ -131,27 +155,32 @@ def _from_authority(turn: Turn, run: Run, step: Step, request: StepRequest) -> V
     if assessment.denial:
         return _deny(turn, run, step, request, assessment)
     if step.stage != "waiting":
-        asked_before = (Match(agent=run.agent, name=authority.ASKED_BEFORE, then="ask"),)
-        decisions.request_approval(turn, run, step, assessment.asks or asked_before, assessment)
-    approval = turn.world.approval_of(turn.step(run, step.key))
-    return verdicts.wait(approval)
+        decisions.request_approval(turn, run, step, to_ask, assessment)
+    step = turn.step(run, step.key)
+    return verdicts.wait(step, turn.world.approval_of(step))
 
 
-def _cleared(turn: Turn, run: Run, step: Step, assessment: Assessment) -> bool:
-    """Whether the step has every yes that it needs, from people who may still give one."""
+def _standing_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -> Clearance | None:
+    """What people agreed to, unless it has expired, the run was edited since, or they were not shown every rule."""
     clearance = step.clearance
     if clearance is None:
-        return step.approval is None and not assessment.asks
+        return None
     in_use = step.state != "ready" or interruptions.protects(run, step, step.tool)
     if turn.now >= clearance.expires_at or (clearance.seq < run.edited_seq and not in_use):
-        return False
+        return None
     shown = {(rule.agent, rule.name) for rule in clearance.rules}
-    if any((rule.agent, rule.name) not in shown for rule in assessment.asks):
-        return False
-    return authority.quorums_met(turn.world, run, step, (*clearance.rules, *assessment.asks), clearance.voters)
+    return clearance if all((rule.agent, rule.name) in shown for rule in assessment.asks) else None
 
 
-def _grant(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: Assessment) -> Verdict:
+def _grant(
+    turn: Turn,
+    run: Run,
+    step: Step,
+    request: StepRequest,
+    assessment: Assessment,
+    approval: str | None,
+    standing: list[Grant],
+) -> Verdict:
     assert step.tool is not None, "a question is answered, never granted"
     limit = turn.world.agent(run.agent).settings.limits.lease
     turn.record(
@@ -162,11 +191,14 @@ def _grant(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: A
             tool=step.tool,
             args=step.args or {},
             lease_seconds=request.lease_seconds or min(DEFAULT_LEASE_SECONDS, limit),
-            approval=step.approval,
+            approval=approval,
             rules=assessment.rules,
             policy_versions=assessment.policy_versions,
+            votes=grants.votes(standing, turn.now),
         ),
     )
+    grants.use(turn, run, step, standing)
+    counting.count(turn, run, step)
     interruptions.note_grant(turn, run, step)
     return verdicts.go(turn.step(run, step.key))
 
@@ -187,6 +219,6 @@ def reassess(turn: Turn, agent: str) -> None:
     for run in turn.world.active_runs_under(agent):
         for key in run.pending:
             step = turn.step(run, key)
-            denial = authority.assess(turn.world, run, step, step.args).denial
+            denial = authority.assess(turn.world, run, step, step.args, turn.now).denial
             if denial and key not in turn.current(run).undelivered:
                 turn.record(run, events.StepReassessed(key, denial), SYSTEM)

@@ -16,13 +16,14 @@ class Verdict(Struct, frozen=True):
 
 def outcome_of(step: Step) -> Verdict | None:
     """The verdict on a step whose story is over."""
-    executed = {"args": step.args, "instruction": step.instruction, "undone": step.undone}
+    shared = {"instruction": step.instruction, "policy_versions": step.policy_versions}
+    executed = {"args": step.args, "undone": step.undone, **shared}
     if step.state == "done":
         return Verdict("done", {"result": step.result, **executed})
     if step.state == "failed":
         return Verdict("failed", {"error": step.error, **executed})
     if step.state == "denied" and step.denial:
-        return Verdict("denied", {"by": step.denial.by, "reason": step.denial.reason, "instruction": step.instruction})
+        return Verdict("denied", {"by": step.denial.by, "reason": step.denial.reason, **shared})
     return None
 
 
@@ -30,11 +31,14 @@ def busy(reason: str) -> Verdict:
     return Verdict("busy", {"reason": reason})
 
 
-def wait(approval: Approval) -> Verdict:
-    return Verdict("wait", {"approval": approval.token, "rules": approval.rule_names, "matches": approval.rules})
+def wait(step: Step, approval: Approval) -> Verdict:
+    details = {"approval": approval.token, "rules": approval.rule_names, "matches": approval.rules}
+    return Verdict("wait", {**details, "policy_versions": step.policy_versions})
 
 
 def go(step: Step) -> Verdict:
     """For a step whose latest attempt is live."""
     details = {"args": step.args, "idempotency_key": step.idempotency_key, "instruction": step.instruction}
-    return Verdict("go", {**details, "lease_seconds": step.attempts[-1].lease_seconds})
+    return Verdict(
+        "go", {**details, "lease_seconds": step.attempts[-1].lease_seconds, "policy_versions": step.policy_versions}
+    )

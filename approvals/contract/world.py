@@ -13,13 +13,18 @@ from approvals.contract.state import (
     Approval,
     Escalation,
     Extension,
+    Grant,
     Key,
+    LegalHold,
     Person,
     Portal,
     Record,
     Run,
     Sleep,
+    SpentKey,
     Step,
+    Tally,
+    Token,
 )
 
 R = TypeVar("R", bound=Record)
@@ -64,8 +69,46 @@ class Source:
     def administrators(self) -> Iterable[Person]:
         return ()
 
+    def agents(self) -> Iterable[Agent]:
+        return ()
+
     def agents_owned_by(self, username: str) -> Iterable[Agent]:
         return ()
+
+    def members(self, group: str) -> Iterable[Person]:
+        return ()
+
+    def tokens_of(self, username: str) -> Iterable[Token]:
+        return ()
+
+    def unused_steps(self) -> Iterable[Step]:
+        return ()
+
+    def usable_grants(self, now: datetime, agent: str) -> Iterable[Grant]:
+        return ()
+
+    def grants_by(self, username: str) -> Iterable[Grant]:
+        return ()
+
+    def window_ends(self, bucket: str, now: datetime) -> Iterable[Tally]:
+        """At least the bucket's last tally, and the first that is still in its window."""
+        return ()
+
+    def granted_under(self, agent: str, since: datetime) -> Iterable[Step]:
+        return ()
+
+    def spent_keys(self, digest: str) -> Iterable[SpentKey]:
+        return ()
+
+    def legal_holds(self) -> Iterable[LegalHold]:
+        return ()
+
+    def descendants(self, run: Run) -> Iterable[Run]:
+        return ()
+
+    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally]]:
+        """The run's `once` steps, and its tallies that are still in their windows."""
+        return [], []
 
 
 class World:
@@ -73,6 +116,7 @@ class World:
         self._source = source or Source()
         self._records: dict[type[Record], dict[Key, Any]] = defaultdict(dict)
         self._before: dict[tuple[type[Record], Key], Record | None] = {}
+        self._groups_read: set[str] = set()
 
     def find(self, kind: type[R], *key: str) -> R | None:
         known = self._records[kind]
@@ -119,6 +163,10 @@ class World:
     def lineage(self, run: Run) -> list[Run]:
         """The run, then its ancestors from its parent up."""
         return [run, *(self.run(ancestor) for ancestor in reversed(run.ancestors))]
+
+    def agents_above(self, run: Run) -> list[Agent]:
+        """Its own agent and those of its ancestors, each once."""
+        return [self.agent(name) for name in dict.fromkeys(above.agent for above in self.lineage(run))]
 
     def approval(self, token: str) -> Approval:
         return self.get(Approval, token)
@@ -188,8 +236,70 @@ class World:
         stored = self._source.administrators()
         return self._select(Person, stored, lambda person: person.is_active and person.is_administrator)
 
+    def agents(self) -> list[Agent]:
+        return sorted(self._select(Agent, self._source.agents(), lambda agent: True), key=lambda agent: agent.name)
+
     def agents_owned_by(self, username: str) -> list[Agent]:
         return self._select(Agent, self._source.agents_owned_by(username), lambda a: a.owner == username)
+
+    def members(self, group: str) -> list[Person]:
+        # Asked once for each rule of each request in an inbox, and so read from the source only once.
+        stored = () if group in self._groups_read else self._source.members(group)
+        self._groups_read.add(group)
+        found = self._select(Person, stored, lambda person: group in person.groups)
+        return sorted(found, key=lambda person: person.username)
+
+    def tokens_of(self, username: str) -> list[Token]:
+        """Their own, and those of agents that act for them."""
+        return self._select(Token, self._source.tokens_of(username), lambda t: username in (t.person, t.acts_for))
+
+    def unused_steps(self) -> list[Step]:
+        """The steps of active runs that wait for a decision, or have had one and not yet gone."""
+        return self._select(
+            Step,
+            self._source.unused_steps(),
+            lambda step: step.state in ("waiting", "ready") and bool(step.approval) and self.run(step.run).active,
+        )
+
+    def usable_grants(self, now: datetime, agent: str) -> list[Grant]:
+        stored = self._source.usable_grants(now, agent)
+        return self._select(Grant, stored, lambda grant: grant.agent == agent and grant.status(now) == "active")
+
+    def grants_by(self, username: str, now: datetime) -> list[Grant]:
+        """Those that have not expired, used up or not."""
+        stored = self._source.grants_by(username)
+        return self._select(Grant, stored, lambda grant: grant.author == username and now < grant.terms.expires_at)
+
+    def window_ends(self, bucket: str, now: datetime) -> tuple[Tally | None, Tally | None]:
+        """The bucket's first tally that is still in its window, and its last."""
+        found = self._select(Tally, self._source.window_ends(bucket, now), lambda tally: tally.bucket == bucket)
+        found.sort(key=lambda tally: tally.position)
+        return next((tally for tally in found if tally.until > now), None), found[-1] if found else None
+
+    def granted_under(self, agent: str, since: datetime) -> list[Step]:
+        """The steps granted after then to the agent and its subagents, in that order."""
+
+        def granted(step: Step) -> bool:
+            if step.granted_at is None or step.granted_at <= since:
+                return False
+            return any(above.agent == agent for above in self.lineage(self.run(step.run)))
+
+        found = self._select(Step, self._source.granted_under(agent, since), granted)
+        return sorted(found, key=lambda step: step.granted_at or since)
+
+    def spent_key(self, digest: str) -> SpentKey | None:
+        found = self._select(SpentKey, self._source.spent_keys(digest), lambda spent: spent.digest == digest)
+        return min(found, key=lambda spent: spent.how != "done", default=None)
+
+    def legal_holds(self) -> list[LegalHold]:
+        return self._select(LegalHold, self._source.legal_holds(), lambda hold: hold.lifted_at is None)
+
+    def descendants(self, run: Run) -> list[Run]:
+        return self._select(Run, self._source.descendants(run), lambda other: run.id in other.ancestors)
+
+    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally]]:
+        """Straight from the source: nothing changes a run in the command that erases it."""
+        return self._source.remains(run, now)
 
     def _select(self, kind: type[R], stored: Iterable[R], wanted: Callable[[R], bool]) -> list[R]:
         """Answer a query from stored rows and this command's changes together."""

@@ -1,8 +1,10 @@
 """Projections of the journal, and the outbox. Only `approvals.actions` writes them."""
 
 from approvals.models.agents import Agent, Backup, Portal, Token
+from approvals.models.erasure import Erasure, LegalHold, SpentKey
+from approvals.models.grants import Grant
 from approvals.models.outbox import Address, Delivery, WorkerPulse
-from approvals.models.people import Person
+from approvals.models.people import Membership, Person
 from approvals.models.runs import (
     Ancestry,
     Checkpoint,
@@ -17,7 +19,7 @@ from approvals.models.runs import (
     Run,
 )
 from approvals.models.sleeps import Extension, Signal, Sleep
-from approvals.models.steps import Approval, NamedApprover, Step
+from approvals.models.steps import Approval, NamedApprover, Step, Tally
 
 __all__ = [
     "Address",
@@ -27,9 +29,13 @@ __all__ = [
     "Backup",
     "Checkpoint",
     "Delivery",
+    "Erasure",
     "Escalation",
     "Extension",
+    "Grant",
     "Guest",
+    "LegalHold",
+    "Membership",
     "Memo",
     "NamedApprover",
     "OnceWait",
@@ -42,7 +48,9 @@ __all__ = [
     "Run",
     "Signal",
     "Sleep",
+    "SpentKey",
     "Step",
+    "Tally",
     "Token",
     "WorkerPulse",
 ]

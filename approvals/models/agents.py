@@ -18,6 +18,7 @@ class Agent(Projection[state.Agent]):
     owner = person_key("agents")
     settings = JsonText(state.AgentSettings)
     policy_version = models.PositiveIntegerField()
+    measures = JsonText(dict[str, int])
     pause = JsonText(state.Pause | None)
 
     def __str__(self) -> str:
@@ -51,6 +52,7 @@ class Token(Projection[state.Token]):
     created_at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+    successor = models.CharField(max_length=16, null=True)
 
     class Meta:
         constraints = [

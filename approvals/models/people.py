@@ -4,13 +4,14 @@ from django.db import models
 
 from approvals.contract import state
 from approvals.models.fields import JsonText
-from approvals.models.projection import Projection
+from approvals.models.projection import Companion, Projection
 
 
 class Person(AbstractBaseUser, Projection[state.Person]):
     """Someone who signs in. Their password and last sign-in are Django's, and are not journalled."""
 
     RECORD = state.Person
+    COMPANIONS = (Companion("memberships", "groups", lambda person: [{"group": name} for name in person.groups]),)
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"
 
@@ -24,6 +25,7 @@ class Person(AbstractBaseUser, Projection[state.Person]):
     groups = JsonText(tuple[str, ...])
     notify = JsonText(tuple[state.Destination, ...])
     away = JsonText(state.Away | None)
+    deactivations = models.PositiveIntegerField()
 
     objects = BaseUserManager["Person"]()
 
@@ -35,11 +37,20 @@ class Person(AbstractBaseUser, Projection[state.Person]):
         """The admin is the portal, so everyone enters it. `approvals.access` decides what they find."""
         return self.is_active
 
+    def get_session_auth_hash(self) -> str:
+        """Deactivation ends their sign-ins for good, as a new password does."""
+        return f"{super().get_session_auth_hash()}.{self.deactivations}"
+
     def has_perm(self, permission: str, obj: models.Model | None = None) -> bool:
         return any(backend.has_perm(self, permission, obj) for backend in get_backends())
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_active
+
+
+class Membership(models.Model):
+    person = models.ForeignKey(Person, on_delete=models.CASCADE, related_name="memberships")
+    group = models.CharField(max_length=150, db_index=True)
 
 
 def person_key(related_name: str = "+", *, null: bool = False) -> "models.ForeignKey[Person, Person]":

@@ -98,8 +98,9 @@ class Run(Projection[state.Run]):
     lost = models.BooleanField()
     last_contact_at = models.DateTimeField()
 
-    root = models.ForeignKey("self", on_delete=models.PROTECT, related_name="tree")
-    parent = models.ForeignKey("self", on_delete=models.PROTECT, null=True, related_name="child_runs")
+    # A tree is erased in one statement. The database still refuses to orphan a run.
+    root = models.ForeignKey("self", on_delete=models.DO_NOTHING, related_name="tree")
+    parent = models.ForeignKey("self", on_delete=models.DO_NOTHING, null=True, related_name="child_runs")
     owner = person_key("runs")
     status = models.CharField(max_length=16)
     active = models.BooleanField()
@@ -115,6 +116,7 @@ class Run(Projection[state.Run]):
             models.Index(fields=["opened_at"], name="run_opened"),
             models.Index(fields=["agent", "opened_at"], name="run_of_agent"),
             models.Index(fields=["status", "opened_at"], name="run_by_status"),
+            models.Index(fields=["ended_at"], condition=Q(parent=None, active=False), name="run_over"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="run_due"),
             models.Index(fields=["agent"], condition=Q(active=True), name="run_active"),
             models.Index(fields=["root"], condition=Q(unstopped=True), name="run_unstopped"),

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 from django.db import models
 from django.db.models import Q
 
@@ -6,7 +8,6 @@ from approvals.contract.policy import Match
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.models.agents import Agent
 from approvals.models.fields import JsonText
-from approvals.models.people import person_key
 from approvals.models.projection import Companion, Projection
 from approvals.models.runs import KEY_LENGTH, Run
 
@@ -15,7 +16,7 @@ STEP_KEY_LENGTH = KEY_LENGTH + len(UNDO_PREFIX)
 
 class Step(Projection[state.Step]):
     RECORD = state.Step
-    DERIVED = ("tool", "once", "state")
+    DERIVED = ("tool", "once", "state", "granted_at")
 
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="steps", db_index=False)
     key = models.CharField(max_length=STEP_KEY_LENGTH)
@@ -31,6 +32,9 @@ class Step(Projection[state.Step]):
     attempts = JsonText(tuple[state.Attempt, ...])
     approval = models.CharField(max_length=32, null=True)
     clearance = JsonText(state.Clearance | None)
+    grants = JsonText(tuple[str, ...])
+    policy_versions = JsonText(dict[str, int])
+    counted = JsonText(dict[str, state.Counted])
     denial = JsonText(state.Denial | None)
     result = JsonText()
     error = JsonText()
@@ -42,19 +46,21 @@ class Step(Projection[state.Step]):
     tool = models.CharField(max_length=KEY_LENGTH, null=True)
     once = models.BooleanField()
     state = models.CharField(max_length=16)
+    granted_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "key"], name="step_key")]
         indexes = [
             models.Index(fields=["run", "seq"], name="step_order"),
             models.Index(fields=["agent", "key"], condition=Q(once=True), name="step_once"),
+            models.Index(fields=["granted_at"], name="step_granted"),
         ]
 
 
 class Approval(Projection[state.Approval]):
     RECORD = state.Approval
     DERIVED = ("asks_controllers",)
-    COMPANIONS = (Companion("named", "rules", lambda a: [{"person_id": name} for name in a.named_approvers]),)
+    COMPANIONS = (Companion("named", "rules", lambda a: [{"name": name} for name in a.named_approvers]),)
 
     token = models.CharField(max_length=32, primary_key=True)
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="approvals")
@@ -90,5 +96,23 @@ class Approval(Projection[state.Approval]):
 
 
 class NamedApprover(models.Model):
+    """`name` is a username, or `group:NAME`."""
+
     approval = models.ForeignKey(Approval, on_delete=models.CASCADE, related_name="named")
-    person = person_key()
+    name = models.CharField(max_length=160, db_index=True)
+
+
+class Tally(Projection[state.Tally]):
+    RECORD = state.Tally
+
+    id = models.CharField(max_length=56, primary_key=True)
+    run = models.CharField(max_length=36, db_index=True)  # no foreign key: it may outlive an erased run
+    bucket = models.CharField(max_length=32)
+    position = models.PositiveBigIntegerField()
+    until = models.DateTimeField()
+    amount = JsonText(Decimal)
+    running = JsonText(Decimal)
+    unreadable_until = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["bucket", "until", "position"], name="tally_window")]

@@ -27,8 +27,14 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
     models.Sleep,
     models.Signal,
     models.Extension,
+    models.Grant,
+    models.Tally,
+    models.Erasure,
+    models.SpentKey,
+    models.LegalHold,
 )
 MODELS = {model.RECORD: model for model in PROJECTIONS}
+OF_A_RUN = [model for model in PROJECTIONS if "run" in model.RECORD.__struct_fields__]
 
 
 def stored_world() -> World:
@@ -41,6 +47,11 @@ def records(rows: Iterable[Projection[R]]) -> list[R]:
 
 def descendants(run_id: str) -> QuerySet[models.Run]:
     return models.Run.objects.filter(ancestry__ancestor=run_id)
+
+
+def under(agent: str, run: str) -> Q:
+    """Rows of the agent and of its subagents. `run` is the field that holds a row's run."""
+    return Q(agent=agent) | Q(Exists(models.Ancestry.objects.filter(run=OuterRef(run), ancestor__agent=agent)))
 
 
 class Database(Source):
@@ -61,8 +72,7 @@ class Database(Source):
         return records(descendants(run.id).filter(active=True).order_by("opened_at"))
 
     def active_runs_under(self, agent: str) -> Iterable[state.Run]:
-        below = Exists(models.Ancestry.objects.filter(run=OuterRef("pk"), ancestor__agent=agent))
-        return records(models.Run.objects.filter(Q(agent=agent) | below, active=True))
+        return records(models.Run.objects.filter(under(agent, "pk"), active=True))
 
     def unstopped_descendants(self, run: state.Run, limit: int) -> Iterable[state.Run]:
         return records(descendants(run.id).filter(root=run.root, unstopped=True)[:limit])
@@ -87,8 +97,56 @@ class Database(Source):
     def administrators(self) -> Iterable[state.Person]:
         return records(models.Person.objects.filter(is_administrator=True, is_active=True))
 
+    def agents(self) -> Iterable[state.Agent]:
+        return records(models.Agent.objects.all())
+
     def agents_owned_by(self, username: str) -> Iterable[state.Agent]:
         return records(models.Agent.objects.filter(owner=username))
+
+    def members(self, group: str) -> Iterable[state.Person]:
+        return records(models.Person.objects.filter(memberships__group=group))
+
+    def tokens_of(self, username: str) -> Iterable[state.Token]:
+        return records(models.Token.objects.filter(Q(person=username) | Q(acts_for=username)))
+
+    def unused_steps(self) -> Iterable[state.Step]:
+        open_steps = models.Step.objects.filter(run__active=True, state__in=["waiting", "ready"])
+        return records(open_steps.exclude(approval=None).order_by("id"))
+
+    def usable_grants(self, now: datetime, agent: str) -> Iterable[state.Grant]:
+        return records(models.Grant.objects.filter(agent=agent, usable_until__gt=now))
+
+    def grants_by(self, username: str) -> Iterable[state.Grant]:
+        return records(models.Grant.objects.filter(author=username, revoked_at=None))
+
+    def window_ends(self, bucket: str, now: datetime) -> Iterable[state.Tally]:
+        tallies = models.Tally.objects.filter(bucket=bucket).order_by("until", "position")
+        last = records(tallies.reverse()[:1])
+        return last + records(tallies.filter(until__gt=now)[:1]) if last and last[0].until > now else last
+
+    def granted_under(self, agent: str, since: datetime) -> Iterable[state.Step]:
+        return records(models.Step.objects.filter(under(agent, "run"), granted_at__gt=since))
+
+    def spent_keys(self, digest: str) -> Iterable[state.SpentKey]:
+        return records(models.SpentKey.objects.filter(digest=digest))
+
+    def legal_holds(self) -> Iterable[state.LegalHold]:
+        return records(models.LegalHold.objects.filter(lifted_at=None).order_by("placed_at"))
+
+    def descendants(self, run: state.Run) -> Iterable[state.Run]:
+        return records(descendants(run.id).order_by("opened_at")) if run.children else ()
+
+    def remains(self, run: state.Run, now: datetime) -> tuple[list[state.Step], list[state.Tally]]:
+        tallies = models.Tally.objects.filter(run=run.id, until__gt=now)
+        return records(models.Step.objects.filter(run=run.id, once=True)), records(tallies)
+
+
+def remove_runs(run_ids: list[str]) -> None:
+    """Delete every row of these runs, and of the notifications about them."""
+    tables: list[type[Model]] = [*OF_A_RUN, models.Delivery, models.Ancestry]
+    for table in tables:
+        table._default_manager.filter(run__in=run_ids).delete()
+    models.Run.objects.filter(id__in=run_ids).delete()
 
 
 def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:

@@ -33,7 +33,19 @@ class Memory(Source):
         return self.all(state.Step)
 
     runs_keyed = active_runs = active_descendants = active_runs_under = unstopped_descendants = _runs
-    once_steps = done_steps = _steps
+    once_steps = done_steps = unused_steps = granted_under = _steps
+
+    def usable_grants(self, now, agent):
+        return self.all(state.Grant)
+
+    def grants_by(self, username):
+        return self.all(state.Grant)
+
+    def window_ends(self, bucket, now):
+        return self.all(state.Tally)
+
+    def members(self, group):
+        return self.all(state.Person)
 
     def sleeps_charged(self, run, since):
         return self.all(state.Sleep)

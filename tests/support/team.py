@@ -1,12 +1,19 @@
 """A configured agent and the people around it. Names are unique, so that tests can share one portal."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from tests.support.api import Caller, fresh
 
 PASSWORD = "correct-horse-battery"
 LARGE_REFUND = {"name": "large refund", "tool": "refund", "when": "args.amount > 100", "then": "ask"}
+SPLIT_REFUND = {
+    "name": "split refund",
+    "tool": "refund",
+    "then": "ask",
+    "total": {"sum": "args.amount", "by": "args.order", "per": "24h", "over": 100},
+}
 REFUND = {"order": "ORD-3300", "amount": 180}
 ROLES = {
     "owner": ["approver"],
@@ -41,6 +48,23 @@ class Team:
 
     def set_person(self, short, **settings):
         self._apply(people=[{**self._person(short), **settings}])
+
+    def require_votes(self, quorum, *approvers):
+        """Large refunds need this many of these people, or of groups given as `group:NAME`."""
+        named = [who if ":" in who else self.name(who) for who in approvers]
+        self.set_rules({**LARGE_REFUND, "approvers": named, "quorum": quorum})
+
+    def grant(self, author="owner", expect=None, **terms):
+        usual = {
+            "key": fresh(),
+            "agent": self.name("bot"),
+            "tool": "refund",
+            "when": "args.amount <= 200",
+            "max_uses": 10,
+            "expires_at": (datetime.now(UTC) + timedelta(hours=1)).isoformat(),
+            "reason": "A courier lost the whole batch",
+        }
+        return getattr(self, author).post("/grants", expect, **{**usual, **terms})
 
     def caller(self, kind, short, *flags):
         token = self.portal.command("token", "create", f"--{kind}", self.name(short), *flags).strip()

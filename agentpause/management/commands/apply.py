@@ -1,15 +1,11 @@
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandError
-
 from agentpause.management.base import OperatorCommand
-from approvals import configfile, models
-from approvals.actions import configuration
-from approvals.contract.configuration import Change
-from approvals.contract.refusals import Invalid
+from agentpause.management.configfiles import apply_file
+from approvals import configfile
+from approvals.contract.configuration import Change, warnings
 
 
 class Command(OperatorCommand):
@@ -17,29 +13,22 @@ class Command(OperatorCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="YAML or JSON; - for standard input")
-        parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
+        parser.add_argument(
+            "--dry-run", action="store_true", help="show a diff of what would change, and change nothing"
+        )
         parser.add_argument("--reason", default="", help="why, for the journal")
 
     def handle(self, *args: Any, file: str, dry_run: bool, reason: str, **options: Any) -> None:
-        try:
-            changes = self._apply(file, reason.strip() or f"Applied {Path(file).name}", dry_run)
-        except OSError as error:
-            raise CommandError(f"Cannot read {file}: {error.strerror}.") from None
-        except configfile.ConfigError as error:
-            raise CommandError(f"{file}, {error} Nothing was changed.") from None
-        for change in changes:
+        applied = apply_file(self.operator, file, reason.strip() or f"Applied {Path(file).name}", dry_run=dry_run)
+        for change in applied.changes:
             self.say(_describe(change, dry_run))
-        if not changes:
+            for line in configfile.diff(change) if dry_run else ():
+                self.say(f"  {line}")
+        if not applied.changes:
             self.say("Nothing to change.")
-        for agent in models.Agent.objects.filter(owner__is_active=False):
-            self.stderr.write(f"Warning: {agent.record.owner} is not active, and still owns the agent {agent.name}.")
-
-    def _apply(self, file: str, reason: str, dry_run: bool) -> list[Change]:
-        parsed = configfile.read(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes())
-        try:
-            return configuration.apply(self.operator, parsed.configuration, reason, dry_run=dry_run)
-        except Invalid as refusal:
-            raise parsed.locate(refusal) from None
+        for agent in applied.world.agents():
+            for warning in warnings(applied.world, agent):
+                self.stderr.write(f"Warning: {warning}")
 
 
 def _describe(change: Change, dry_run: bool) -> str:

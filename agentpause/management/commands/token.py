@@ -2,18 +2,16 @@ from argparse import ArgumentParser
 from datetime import timedelta
 from typing import Any, get_args
 
-from django.core.management import CommandError
 from django.utils import timezone
 
-from agentpause.management.base import OperatorCommand
+from agentpause.management.base import OperatorCommand, duration
 from approvals import models
 from approvals.actions import tokens
-from approvals.configfile import durations
 from approvals.contract.state import Scope, Token
 
 
 class Command(OperatorCommand):
-    help = "Creates, lists and revokes API tokens."
+    help = "Creates, lists, rotates and revokes API tokens."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -33,15 +31,22 @@ class Command(OperatorCommand):
         )
         actions.add_parser("list", help="list the tokens, without their secrets")
         revoke = actions.add_parser("revoke", help="make a token stop working")
-        revoke.add_argument("token", help="its id from `token list`, or the token itself")
-        for action in (create, revoke):
+        rotate = actions.add_parser("rotate", help="print a new token on the same terms, and end the old one")
+        rotate.add_argument("--overlap", metavar="DURATION", help="how long the old one goes on working (not at all)")
+        for action in (revoke, rotate):
+            action.add_argument("token", help="its id from `token list`, or the token itself")
+        for action in (create, revoke, rotate):
             action.add_argument("--reason", default="", help="why, for the journal")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         reason = options.get("reason", "").strip() or "From the command line"
         if action == "create":
             holder = {name: options[name] for name in ("agent", "person", "acts_for", "scope")}
-            self.say(tokens.create(self.operator, reason=reason, lifetime=_lifetime(options["expires"]), **holder))
+            lifetime = None if options["expires"] is None else duration("--expires", options["expires"])
+            self.say(tokens.create(self.operator, reason=reason, lifetime=lifetime, **holder))
+        elif action == "rotate":
+            overlap = timedelta() if options["overlap"] is None else duration("--overlap", options["overlap"])
+            self.say(tokens.rotate(self.operator, options["token"], reason, overlap))
         elif action == "revoke":
             self.say(f"Revoked token {tokens.revoke(self.operator, options['token'], reason)}")
         else:
@@ -52,13 +57,6 @@ class Command(OperatorCommand):
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             for row in rows:
                 self.say("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _lifetime(text: str | None) -> timedelta | None:
-    try:
-        return None if text is None else timedelta(seconds=durations.seconds(text))
-    except ValueError as error:
-        raise CommandError(f"--expires: {error}") from None
 
 
 def _row(token: Token) -> tuple[str, str, str, str]:

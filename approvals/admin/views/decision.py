@@ -3,6 +3,7 @@ from typing import Any, NamedTuple
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from approvals import access
 from approvals.access import Caller
@@ -76,7 +77,7 @@ def _review(world: World, caller: Caller, approval: Approval, sent: DecisionForm
     if not isinstance(sent, Steer) or sent.errors or sent.after is None:
         return {}
     run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
-    assessment = authority.assess(world, run, step, sent.after)
+    assessment = authority.assess(world, run, step, sent.after, timezone.now())
     enough = authority.quorums_met(world, run, step, assessment.asks, [caller.name])
     return {"reviewing": True, "denial": assessment.denial, "enough": enough}
 

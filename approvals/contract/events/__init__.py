@@ -5,8 +5,10 @@ from approvals.contract.events.approvals import *
 from approvals.contract.events.base import *
 from approvals.contract.events.config import *
 from approvals.contract.events.control import *
+from approvals.contract.events.erasure import *
 from approvals.contract.events.escalations import *
 from approvals.contract.events.evidence import *
+from approvals.contract.events.grants import *
 from approvals.contract.events.runs import *
 from approvals.contract.events.sleeps import *
 from approvals.contract.events.steps import *

@@ -33,6 +33,14 @@ class ApprovalApproved(Event, frozen=True):
     reason: str
 
 
+class ApprovalCovered(Event, frozen=True):
+    """The `votes` of standing grants completed every quorum."""
+
+    TYPE = "approval.covered"
+    token: str
+    votes: tuple[Vote, ...]
+
+
 class ApprovalDenied(Event, frozen=True):
     TYPE = "approval.denied"
     token: str

@@ -36,6 +36,15 @@ class TokenCreated(Event, frozen=True):
     reason: str
 
 
+class TokenRotated(Event, frozen=True):
+    """It works until `expires_at`, so that its holder can change over to the `successor`."""
+
+    TYPE = "token.rotated"
+    successor: str
+    expires_at: datetime
+    reason: str
+
+
 class TokenRevoked(Event, frozen=True):
     TYPE = "token.revoked"
     reason: str

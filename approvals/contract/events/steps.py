@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from approvals.contract.events.base import Event
 from approvals.contract.policy import Match
-from approvals.contract.state import Call, Denial, Outcome, Proposal
+from approvals.contract.state import Call, Counted, Denial, Outcome, Proposal, Tally, Vote
 
 
 class StepProposed(Event, frozen=True):
@@ -67,6 +67,22 @@ class StepGranted(Event, frozen=True):
     approval: str | None
     rules: tuple[Match, ...]
     policy_versions: dict[str, int]
+    votes: tuple[Vote, ...] = ()  # those of standing grants
+
+
+class StepCounted(Event, frozen=True):
+    """A granted step went into the totals of `total` rules: at its grant, or when such a rule was added."""
+
+    TYPE = "step.counted"
+    key: str
+    tallies: tuple[Tally, ...]
+    counted: dict[str, Counted]
+
+
+class VoteVoided(Event, frozen=True):
+    TYPE = "vote.voided"
+    key: str
+    person: str
 
 
 class StepNewsDelivered(Event, frozen=True):

@@ -2,14 +2,23 @@
 
 from collections.abc import Callable
 
-from approvals.contract.fold import approvals, config, control, runs, sleeps, steps
+from approvals.contract import events
+from approvals.contract.fold import approvals, config, control, erasure, grants, runs, sleeps, steps
 from approvals.contract.fold.marks import unpause
-from approvals.contract.state import Agent, Person, Portal, Run, Token
+from approvals.contract.state import Agent, Grant, LegalHold, Person, Portal, Run, Token
 from approvals.contract.world import World
 from audit.format import Draft
 
-Head = Run | Person | Agent | Token | Portal
-_HEADS: dict[str, type[Head]] = {"run": Run, "person": Person, "agent": Agent, "token": Token, "portal": Portal}
+Head = Run | Person | Agent | Token | Portal | Grant | LegalHold
+HEADS: dict[str, type[Head]] = {
+    "run": Run,
+    "person": Person,
+    "agent": Agent,
+    "token": Token,
+    "portal": Portal,
+    "grant": Grant,
+    "legal_hold": LegalHold,
+}
 _RUN_FOLDS: tuple[Callable[[World, Run, Draft], None], ...] = (
     runs.fold,
     steps.fold,
@@ -22,7 +31,7 @@ _RUN_FOLDS: tuple[Callable[[World, Run, Draft], None], ...] = (
 def head_of(world: World, stream: str) -> Head | None:
     """The record that the stream is about."""
     kind, _, name = stream.partition(":")
-    head: Head | None = world.find(_HEADS[kind], name)
+    head: Head | None = world.find(HEADS[kind], name)
     return head
 
 
@@ -39,9 +48,17 @@ def agent_of(world: World, stream: str) -> str:
 
 def fold(world: World, entry: Draft) -> None:
     kind, _, name = entry.stream.partition(":")
-    if kind != "run":
+    if kind == "legal_hold" or isinstance(entry.data, events.RunErased):
+        erasure.fold(world, name, entry)
+    elif kind == "grant":
+        grants.fold(world, name, entry)
+    elif kind == "run":
+        _fold_run(world, name, entry)
+    else:
         config.fold(world, name, entry)
-        return
+
+
+def _fold_run(world: World, name: str, entry: Draft) -> None:
     if entry.seq == 1:
         world.put(runs.opened(name, entry))
     for fold_topic in _RUN_FOLDS:

@@ -38,6 +38,10 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.ApprovalApproved():
             cleared = clearance(approval.rules, _vote(world, approval, entry).voters)
             close("approved", Decision(decision="approve", reason=event.reason), stage="ready", clearance=cleared)
+        case events.ApprovalCovered():
+            world.change(approval, votes=(*approval.votes, *event.votes))
+            decision = Decision(decision="approve", reason=event.votes[0].reason)
+            close("approved", decision, stage="ready", clearance=clearance(approval.rules, approval.voters))
         case events.ApprovalDenied():
             decision = Decision(decision="deny", reason=event.reason, instruction=event.instruction)
             close("denied", decision, stage="denied", denial=Denial(by="person", reason=event.reason))
@@ -62,6 +66,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
 
 def _request(world: World, run: Run, entry: Draft, event: events.ApprovalRequested) -> None:
     step = world.change(world.get(Step, run.id, event.key), stage="waiting", approval=event.token, clearance=None)
+    world.change(step, policy_versions=event.policy_versions)
     world.put(
         Approval(
             token=event.token,

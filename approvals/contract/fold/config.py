@@ -9,6 +9,7 @@ from audit.format import Draft
 def fold(world: World, name: str, entry: Draft) -> None:
     match event := entry.data:
         case events.PersonConfigured(settings=settings):
+            was = world.find(Person, name)
             world.put(
                 Person(
                     username=name,
@@ -21,16 +22,20 @@ def fold(world: World, name: str, entry: Draft) -> None:
                     groups=settings.groups,
                     notify=settings.notify,
                     away=settings.away,
+                    deactivations=was.deactivations + (was.is_active and not settings.active) if was else 0,
                 )
             )
         case events.AgentConfigured():
             before = world.find(Agent, name)
+            kept = before.measures if before else {}
+            measures = (rule.measure for rule in event.settings.policy.rules if rule.total)
             world.put(
                 Agent(
                     name=name,
                     seq=entry.seq,
                     settings=event.settings,
                     policy_version=event.policy_version,
+                    measures={measure: kept.get(measure, event.policy_version) for measure in measures},
                     pause=before.pause if before else None,
                 )
             )
@@ -48,6 +53,8 @@ def fold(world: World, name: str, entry: Draft) -> None:
                     expires_at=event.expires_at,
                 )
             )
+        case events.TokenRotated():
+            world.change(world.get(Token, name), seq=entry.seq, expires_at=event.expires_at, successor=event.successor)
         case events.TokenRevoked():
             world.change(world.get(Token, name), seq=entry.seq, revoked_at=entry.time)
         case events.AgentPaused():

@@ -30,11 +30,12 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.StepReopened():
             step = world.get(Step, run.id, event.key)
             world.change(step, stage="ready", attempt=event.attempt, denial=None, error=None)
-            world.change(step, approval=None, clearance=None)
+            world.change(step, approval=None, clearance=None, grants=())
             worked_on(world, run)
         case events.StepDenied():
             step = world.get(Step, run.id, event.key)
             world.change(step, stage="denied", attempt=event.attempt, denial=event.denial)
+            world.change(step, policy_versions=event.policy_versions)
         case events.StepGranted():
             step = world.get(Step, run.id, event.key)
             attempt = Attempt(
@@ -44,7 +45,16 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 lease_expires_at=entry.time + timedelta(seconds=event.lease_seconds),
             )
             world.change(step, stage="ready", attempt=attempt.id, attempts=(*step.attempts, attempt))
+            grants = dict.fromkeys([*step.grants, *(vote.grant for vote in event.votes)])
+            world.change(step, policy_versions=event.policy_versions, grants=tuple(grants))
             worked_on(world, world.change(run, undelivered=without(run.undelivered, step.key)))
+        case events.StepCounted():
+            step = world.get(Step, run.id, event.key)
+            world.change(step, counted={**step.counted, **event.counted})
+            for tally in event.tallies:
+                world.put(tally)
+        case events.VoteVoided():
+            _void(world, world.get(Step, run.id, event.key), event.person)
         case events.StepNewsDelivered():
             worked_on(world, world.change(run, undelivered=without(run.undelivered, event.key)))
         case events.StepReassessed():
@@ -90,6 +100,14 @@ def summarise(world: World, step: Step) -> None:
     )
     if step.is_undo and state in ("done", "failed", "denied"):
         world.change(run, undo_queue=without(run.undo_queue, key), undelivered=without(run.undelivered, key))
+
+
+def _void(world: World, step: Step, person: str) -> None:
+    if step.clearance:
+        world.change(step, clearance=replace(step.clearance, voters=without(step.clearance.voters, person)))
+    else:
+        approval = world.approval_of(step)
+        world.change(approval, votes=tuple(vote for vote in approval.votes if vote.person != person))
 
 
 def _with(deadlines: dict[str, datetime], key: str, deadline: datetime | None) -> dict[str, datetime]:

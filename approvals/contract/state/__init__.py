@@ -19,6 +19,8 @@ from approvals.contract.state.config import (
     Scope,
     Token,
 )
+from approvals.contract.state.erasure import Erasure, LegalHold, SpentKey
+from approvals.contract.state.grants import Grant, GrantTerms
 from approvals.contract.state.record import Key, Record
 from approvals.contract.state.runs import (
     Awaited,
@@ -47,6 +49,7 @@ from approvals.contract.state.steps import (
     Step,
     Vote,
 )
+from approvals.contract.state.totals import Counted, Tally
 
 __all__ = [
     "PORTAL",
@@ -62,17 +65,22 @@ __all__ = [
     "Call",
     "Checkpoint",
     "Clearance",
+    "Counted",
     "Decision",
     "Declaration",
     "Denial",
     "Destination",
     "Dormancy",
     "Edit",
+    "Erasure",
     "Escalation",
     "EscalationKind",
     "EscalationTimes",
     "Extension",
+    "Grant",
+    "GrantTerms",
     "Key",
+    "LegalHold",
     "Limits",
     "Memo",
     "Obligation",
@@ -93,7 +101,9 @@ __all__ = [
     "Signal",
     "Sleep",
     "SleepTerms",
+    "SpentKey",
     "Step",
+    "Tally",
     "Token",
     "Vote",
 ]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from approvals.contract.policy import Policy
+from approvals.contract.policy import GROUP_PREFIX, Policy
 from approvals.contract.state.record import Record
 from audit.format import Actor
 
@@ -67,6 +67,12 @@ class Person(Record, frozen=True, kw_only=True):
     groups: tuple[str, ...]
     notify: tuple[Destination, ...]
     away: Away | None
+    deactivations: int = 0
+
+    @property
+    def handles(self) -> tuple[str, ...]:
+        """What a rule's `approvers` may call them."""
+        return (self.username, *(GROUP_PREFIX + group for group in self.groups))
 
     @property
     def all_destinations(self) -> tuple[Destination, ...]:
@@ -130,6 +136,7 @@ class Agent(Record, frozen=True, kw_only=True):
     seq: int
     settings: AgentSettings
     policy_version: int
+    measures: dict[str, int] = {}  # for each that its totals have, the policy version since which it has been kept
     pause: Pause | None = None
 
     @property
@@ -170,3 +177,7 @@ class Token(Record, frozen=True, kw_only=True):
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None = None
+    successor: str | None = None
+
+    def works(self, now: datetime) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)

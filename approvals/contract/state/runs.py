@@ -24,6 +24,7 @@ EscalationKind = Literal[
     "not_stopping",
     "budget_spent",
     "obligation",
+    "quorum_unreachable",
 ]
 MISSED_HEARTBEATS = 3
 # Even with no grace, a run needs a moment to ask and be told.

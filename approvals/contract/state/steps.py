@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from approvals.contract.policy import Match
 from approvals.contract.state.record import Record
+from approvals.contract.state.totals import Counted
 
 Outcome = Literal["done", "failed", "unknown", "not_run"]
 Stage = Literal["waiting", "ready", "done", "failed", "denied"]
@@ -82,6 +83,9 @@ class Step(Record, frozen=True, kw_only=True):
     attempts: tuple[Attempt, ...] = ()
     approval: str | None = None
     clearance: Clearance | None = None
+    grants: tuple[str, ...] = ()  # the standing grants that it has used
+    policy_versions: dict[str, int] = {}  # those behind its latest verdict
+    counted: dict[str, Counted] = {}  # by bucket
     denial: Denial | None = None
     result: Any = None
     error: Any = None
@@ -120,6 +124,10 @@ class Step(Record, frozen=True, kw_only=True):
         return next((attempt for attempt in self.attempts if attempt.outcome is None), None)
 
     @property
+    def granted_at(self) -> datetime | None:
+        return self.attempts[-1].granted_at if self.attempts else None
+
+    @property
     def acted_at(self) -> datetime:
         """When the attempt that had the effect was granted. Its report may have come much later."""
         return next((attempt.granted_at for attempt in self.attempts if attempt.outcome == "done"), self.proposed_at)
@@ -133,9 +141,12 @@ class Step(Record, frozen=True, kw_only=True):
 
 
 class Vote(Struct, frozen=True, kw_only=True):
+    """With a `grant`, that standing grant cast it."""
+
     person: str
     at: datetime
     reason: str
+    grant: str | None = None
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -169,7 +180,8 @@ class Approval(Record, frozen=True, kw_only=True):
 
     @property
     def voters(self) -> tuple[str, ...]:
-        return tuple(vote.person for vote in self.votes)
+        """Those who voted in person. A standing grant's vote is looked up afresh whenever it matters."""
+        return tuple(vote.person for vote in self.votes if vote.grant is None)
 
     @property
     def rule_names(self) -> list[str]:

@@ -24,11 +24,12 @@ SEES_RUN = {"agent", "reader", "owner", "backup", "named", "auditor", "admin", "
 SEES_AGENT = SEES_RUN - {"named", "contact", "delegate"}
 EVERYONE = set(CALLERS)
 CONTROLLERS = {"owner", "backup"}
+SEES_GRANT = {*CONTROLLERS, "auditor", "admin"}
 RUN = "runs/<str:run_id>"
 
 # For each method and route: who sees the thing, and who may do it.
 EXPECTED = {
-    **{("GET", route): (EVERYONE, EVERYONE) for route in ("runs", "approvals", "escalations", "pause")},
+    **{("GET", route): (EVERYONE, EVERYONE) for route in ("runs", "approvals", "escalations", "pause", "grants")},
     **{
         ("GET", RUN + route): (SEES_RUN, SEES_RUN)
         for route in ("", "/journal", "/memos", "/steps", "/sleeps", "/budget")
@@ -50,6 +51,9 @@ EXPECTED = {
     ("POST", "agents/<str:name>/resume"): (SEES_AGENT, CONTROLLERS),
     ("GET", "approvals/<str:token>"): (SEES_RUN, SEES_RUN),
     ("POST", "approvals/<str:token>/decision"): (SEES_RUN, {"named"}),
+    ("POST", "grants"): (EVERYONE - {"outsider", "contact", "delegate"}, {*CONTROLLERS, "named"}),
+    ("GET", "grants/<str:grant_id>"): (SEES_GRANT, SEES_GRANT),
+    ("POST", "grants/<str:grant_id>/revoke"): (SEES_GRANT, {*CONTROLLERS, "admin"}),
     ("POST", "escalations/<str:escalation_id>/acknowledge"): (SEES_RUN, CONTROLLERS),
 }
 BODIES = {
@@ -96,7 +100,14 @@ def scene(team):
     run.report("deploy", run.ask("deploy"), "unknown")
     unknown = run.escalations()[0]
     run.sleep(team.name("contact"), obligations=[{"what": "Reply", "delegate": team.name("delegate")}])
-    return {"run_id": run.id, "token": held["approval"], "name": team.agent.name, "escalation_id": unknown["id"]}
+    grant = team.grant(tool="credit")["id"]
+    return {
+        "grant_id": grant,
+        "run_id": run.id,
+        "token": held["approval"],
+        "name": team.agent.name,
+        "escalation_id": unknown["id"],
+    }
 
 
 def test_every_route_has_an_expectation():
@@ -108,6 +119,8 @@ def test_every_route_has_an_expectation():
 def test_unseen_is_404_and_seen_but_not_allowed_is_403(team, callers, method, route):
     sees, may = EXPECTED[method, route]
     body = BODIES.get(route.rpartition("/")[2], {"reason": "r"}) if method == "POST" else None
+    if (method, route) == ("POST", "grants"):
+        body |= {"key": "k", "agent": team.agent.name, "tool": "t", "max_uses": 1, "expires_at": "2020-01-01T00:00:00Z"}
     path = "/" + route
     for name, value in scene(team).items():
         path = path.replace(f"<str:{name}>", value)

@@ -203,3 +203,19 @@ class TestChildren:
         for _ in range(15):
             run = run.child()
         team.agent.post("/runs", 422, key="k", intent="x", parent=run.id)
+
+
+def test_a_conversation_is_completed_when_idle_and_is_never_lost(team, clock):
+    run = team.agent.open(idle_seconds=3600, heartbeat_seconds=1)
+    held = run.ask("refund", REFUND)
+    clock(7200)
+    assert run.status == "waiting"
+    team.owner.decide(held, "deny")
+    clock(3500)
+    assert (run.status, run.read()["liveness"]) == ("running", "ok")
+    team.owner.control(run, "pause", grace_seconds=0)
+    clock(7200)
+    assert run.status == "paused"
+    team.owner.control(run, "resume")
+    clock(3600)
+    assert (run.status, run.journal()[-1]["actor"]["kind"]) == ("completed", "system")

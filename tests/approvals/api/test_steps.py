@@ -213,3 +213,17 @@ class TestOnce:
     def test_another_agent_has_keys_of_its_own(self, team, run):
         run.ask("email", once="agent")
         assert team.subagent().open().ask("email", once="agent")["verdict"] == "go"
+
+
+def test_each_verdict_names_its_policy_version(team, ledger):
+    run = team.agent.open()
+    held = run.ask("refund", REFUND)
+    team.owner.decide(held, "approve")
+    team.set_rules(LARGE_REFUND, {"name": "no email", "tool": "email", "then": "deny"})
+    verdicts = [held, run.act(ledger, "refund", REFUND), run.ask("email"), run.ask("refund", REFUND)]
+    assert [(v["verdict"], v["policy_versions"][team.agent.name]) for v in verdicts] == [
+        ("wait", 1),
+        ("go", 2),
+        ("denied", 2),
+        ("done", 2),
+    ]

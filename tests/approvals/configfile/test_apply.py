@@ -1,13 +1,15 @@
 import codecs
+import io
 import json
 
 import pytest
 import yaml
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 
 from approvals import configfile, models
 from audit.models import Entry
-from tests.support.operator import apply
+from tests.support.operator import apply, command
+from tests.support.receivers import SECRET
 
 pytestmark = pytest.mark.django_db
 
@@ -30,6 +32,8 @@ agents:
           then: ask
           approvers: [support-lead, finance-lead]
           quorum: 2
+        - {name: split refund, then: ask, approvers: ["group:Finance"],
+           total: {sum: args.amount, by: args.order, per: 24h, over: 99.50}}
 """
 
 
@@ -87,6 +91,13 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ("quorum: 2", "quorum: 3", 14, "cannot be met"),
         ("[support-lead, finance-lead]", "[support-lead, nobody]", 14, "no person named nobody"),
         ("          then: ask", "          then: allow", 14, "Only a rule that asks"),
+        ("99.50", '"1,000"', 20, "not an amount"),
+        ("99.50", "-5", 20, "not an amount"),
+        ("per: 24h, ", "", 20, '"per" is required'),
+        ("sum: args.amount", "sum: amount", 20, "as in args.amount"),
+        ("sum:", "summ:", 20, 'Did you mean "sum"'),
+        ('then: ask, approvers: ["group:Finance"]', "then: allow", 19, "must ask or deny"),
+        ("group:Finance", "team:Finance", 19, "not a username"),
         ("backups: [finance-lead]", "backups: finance-lead", 7, "Expected a list"),
         ("    backups", "\tbackups", 7, "not valid YAML"),
     ],
@@ -110,3 +121,49 @@ def test_an_owner_can_be_deactivated_but_cannot_lose_the_approver_role():
         apply("people: [{username: support-lead}]")
     apply("people: [{username: support-lead, active: false}]")
     assert not models.Person.objects.get(username="support-lead").is_active
+
+
+def test_a_dry_run_shows_a_diff():
+    apply(CLEAN)
+    lines = apply(CLEAN.replace("> 100", "> 50").replace("15m", "1h"), "--dry-run").splitlines()
+    assert [" ".join(line.split()) for line in lines if line[2] in "+-"] == [
+        "+ escalation:",
+        "+ after: 1h",
+        "- when: args.amount > 100",
+        "+ when: args.amount > 50",
+    ]
+
+
+def test_it_warns_of_a_quorum_that_cannot_be_reached_also_in_a_dry_run(tmp_path):
+    def warnings(config, *flags):
+        (tmp_path / "team.yaml").write_text(config)
+        call_command("apply", tmp_path / "team.yaml", *flags, stdout=io.StringIO(), stderr=(said := io.StringIO()))
+        return said.getvalue().splitlines()
+
+    assert warnings(CLEAN) == ['Warning: The rule "split refund" of refund-bot needs 1 vote, and nobody may vote.']
+    assert warnings("people: [{username: treasurer, roles: [approver], groups: [Finance]}]") == []
+    assert warnings("people: [{username: finance-lead, active: false}]", "--dry-run") == [
+        'Warning: The rule "very large refund" of refund-bot needs 2 votes, and only support-lead may vote.'
+    ]
+
+
+def test_the_printed_configuration_applies_as_it_is_and_holds_no_secret():
+    apply(CLEAN)
+    apply(f"""
+    people:
+      - username: "no"
+        groups: ["/Finance/Team leads", "007"]
+        active: false
+        away: {{delegate: support-lead, until: 2027-01-04}}
+        notify: [{{email: a@example.com, arguments: true}}, {{apprise: "slack://TAAA/BBBB/CCCC"}}]
+    agents:
+      - {{name: "null", owner: support-lead, tools: ["*"], dormancy: {{max_count: 10, per: 90m}}, requires_parent: yes,
+         policy: {{rules: [{{name: "é: #1", when: "!(tool == 'a')", then: deny, total: {{per: 61, over: 0}}}}]}}}}
+    audit: {{retention: 180d, notify: [{{webhook: "https://example.com/private-path", secret: "{SECRET}"}}]}}
+    """)
+    printed = command("config")
+    assert apply(printed) == "Nothing to change.\n"
+    assert [secret for secret in ("BBBB", "private-path", SECRET) if secret in printed] == []
+    assert models.Address.objects.count() == 2
+    with pytest.raises(CommandError, match="does not name one destination"):
+        apply(printed.replace("Slack (", "Teams ("))

@@ -12,7 +12,8 @@ def _configured_person(e: ev.PersonConfigured, a: About) -> SafeString:
     notify, away = e.settings.notify, e.settings.away
     told = say(" Notified by {}.", listing(destination.label for destination in notify)) if notify else ""
     gone = say(" Away until {}, with {} as delegate.", when(away.until), away.delegate) if away else ""
-    return say("configured {}, with the roles {}.{}{}", a.name, listing(e.settings.roles), told, gone)
+    groups = say(", in the groups {}", listing(e.settings.groups)) if e.settings.groups else ""
+    return say("configured {}, with the roles {}{}.{}{}", a.name, listing(e.settings.roles), groups, told, gone)
 
 
 def _configured_audit(e: ev.AuditConfigured, a: About) -> SafeString:
@@ -35,3 +36,7 @@ on(ev.AgentResumed, lambda e, a: say("resumed the agent {}.", a.name))
 on(ev.PortalPaused, lambda e, a: say("paused every agent."))
 on(ev.PortalResumed, lambda e, a: say("lifted the pause on every agent."))
 on(ev.AuditConfigured, _configured_audit)
+on(
+    ev.TokenRotated,
+    lambda e, a: say("replaced the token {} with {}, from {}.", code(a.name), code(e.successor), when(e.expires_at)),
+)

@@ -1,7 +1,7 @@
 from django.utils.safestring import SafeString
 
 from approvals.admin.words.events.base import About, on
-from approvals.admin.words.text import code, say, visible
+from approvals.admin.words.text import code, counted, listing, say, visible
 from approvals.admin.words.values import brief, call
 from approvals.contract import events as ev
 
@@ -11,6 +11,11 @@ def _proposed(e: ev.StepProposed, a: About) -> SafeString:
         return say("asked “{}”", visible(e.proposal.question.prompt, 300))
     verb = "queued" if e.attempt is None else "asked to run"
     return say("{} {}, as the step {}.", verb, call(e.proposal.tool or "", e.proposal.args), code(e.key))
+
+
+def _granted(e: ev.StepGranted, a: About) -> SafeString:
+    grounds = [*(["approval"] if e.approval else []), *(say("the standing grant of {}", v.person) for v in e.votes)]
+    return say("was cleared by {} to run {}.", listing(grounds or ["policy"]), call(e.tool, e.args))
 
 
 def _reported(e: ev.StepReported, a: About) -> SafeString:
@@ -33,10 +38,9 @@ on(ev.OnceAwaited, lambda e, a: say("must wait for another run, which holds the 
 on(ev.OnceMoved, lambda e, a: say("noted that the other run's step {} has moved on.", code(e.key)))
 on(ev.StepReassessed, lambda e, a: say("found that the new configuration denies {}. {}", code(e.key), e.denial))
 on(ev.StepDenied, lambda e, a: say("denied {}. {}", code(e.key), e.denial.reason))
-on(
-    ev.StepGranted,
-    lambda e, a: say("was cleared by {} to run {}.", "approval" if e.approval else "policy", call(e.tool, e.args)),
-)
+on(ev.StepGranted, _granted)
+on(ev.StepCounted, lambda e, a: say("added {} to {}.", code(e.key), counted(len(e.tallies), "running total")))
+on(ev.VoteVoided, lambda e, a: say("voided the vote of {} on {}, by deactivating them.", e.person, code(e.key)))
 on(ev.StepNewsDelivered, lambda e, a: say("learnt the verdict on {}: {}.", code(e.key), e.verdict))
 on(ev.LeaseRenewed, lambda e, a: say("is still working on {}.", code(e.key)))
 on(ev.LeaseLapsed, lambda e, a: say("had no report on {} in time, so its outcome is unknown.", code(e.key)))

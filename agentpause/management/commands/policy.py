@@ -1,0 +1,65 @@
+from argparse import ArgumentParser
+from datetime import timedelta
+from typing import Any
+
+from django.core.management import CommandError
+
+from agentpause.management.base import OperatorCommand, duration, printable
+from agentpause.management.configfiles import apply_file
+from approvals.actions import trials
+from approvals.contract.state import AgentSettings
+from approvals.contract.trials import Difference
+from audit import jsontext
+
+_MOST_STEPS = 1_000_000
+
+
+class Command(OperatorCommand):
+    help = "Tries a draft of the policy on what agents have asked for in the past. Changes nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        test = actions.add_parser("test", help="replay a config file's tools and policies over past steps")
+        test.add_argument("file", help="a config file, as for `apply`; - for standard input")
+        test.add_argument("--since", metavar="DURATION", default="30d", help="how far back to go (%(default)s)")
+        test.add_argument(
+            "--show", metavar="N", type=int, default=20, help="steps to list for each agent (%(default)s)"
+        )
+        test.add_argument("--check", action="store_true", help="exit 1 if any step would have gone differently")
+
+    def handle(self, *args: Any, file: str, since: str, show: int, check: bool, **options: Any) -> None:
+        period = duration("--since", since)
+        changes = apply_file(self.operator, file, "A test", dry_run=True).changes
+        drafts = {
+            change.name: change.after
+            for change in changes
+            if isinstance(change.before, AgentSettings)
+            and isinstance(change.after, AgentSettings)
+            and (change.before.policy, change.before.tools) != (change.after.policy, change.after.tools)
+        }
+        if not drafts:
+            self.say("The file changes the tools and policy of no agent that the portal has.")
+        differing = sum(self._replay(name, draft, period, max(show, 0)) for name, draft in drafts.items())
+        if check and differing:
+            raise CommandError(f"{differing} of the steps would have gone differently.")
+
+    def _replay(self, name: str, draft: AgentSettings, period: timedelta, show: int) -> int:
+        replay = trials.replay(self.operator, name, draft, period, most_steps=_MOST_STEPS, most_examples=show)
+        differing = replay.changes.total()
+        self.say(f"{name}: {differing} of {replay.steps} steps since {replay.since:%Y-%m-%d %H:%M} UTC would change")
+        for (now, then), count in replay.changes.most_common():
+            self.say(
+                f"  {count:>6}  {now} -> {then}{', with other approvers or another quorum' if now == then else ''}"
+            )
+        for difference in replay.examples:
+            self.say(_example(difference))
+        if show and differing > show:
+            self.say(f"  and {differing - show} earlier. --show lists more.")
+        return differing
+
+
+def _example(difference: Difference) -> str:
+    step = difference.step
+    call = f"{step.tool} {jsontext.dumps(step.proposal.args)}"
+    shown = printable(call if len(call) <= 160 else f"{call[:160]}...")
+    return f"  {step.proposed_at:%Y-%m-%d %H:%M}  run {step.run}  {shown}\n      {difference.now} -> {difference.draft}"

@@ -1,0 +1,94 @@
+"""Erasing runs, by hand or when their retention is over, and legal holds."""
+
+import secrets
+import time
+from datetime import timedelta
+from functools import partial
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions.write import write
+from approvals.contract import erasure
+from approvals.contract.state import PORTAL_STREAM, Erasure, LegalHold
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.models.store import stored_world
+
+_RETENTION_SECONDS = 30  # of work in one task, well within its timeout
+
+
+def erase(caller: Caller, run_id: str, reason: str, *, dry_run: bool = False) -> list[str]:
+    """Erase the run and those under it. Returns their ids, or none if it was erased before."""
+
+    def rule(turn: Turn) -> list[str]:
+        if turn.world.find(Erasure, run_id):
+            access.require_administrator(turn.world, caller)
+            return []
+        run = access.run_for(turn.world, caller, run_id)
+        access.require_administrator(turn.world, caller)
+        return erasure.erase(turn, run, reason)
+
+    # Runs in other trees read its `once` steps and tallies.
+    return write(caller, rule, exclusive=True, dry_run=dry_run)[1]
+
+
+def place_hold(caller: Caller, subject: str, reason: str) -> LegalHold:
+    """`subject` is `run:ID`, `agent:NAME` or `portal:all`."""
+
+    def rule(turn: Turn) -> LegalHold:
+        access.require_administrator(turn.world, caller)
+        return erasure.place_hold(turn, secrets.token_hex(4), subject, reason)
+
+    return write(caller, rule, exclusive=True)[1]
+
+
+def lift_hold(caller: Caller, hold_id: str, reason: str) -> None:
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        erasure.lift_hold(turn, hold_id, reason)
+
+    write(caller, rule, exclusive=True)
+
+
+def is_due() -> bool:
+    return _expired().exists()
+
+
+def erase_expired() -> None:
+    """One tree at a time, so that other writers get their turn between them."""
+    stop_at = time.monotonic() + _RETENTION_SECONDS
+    for run_id in _expired().values_list("id", flat=True)[:5000]:
+        if time.monotonic() > stop_at:
+            return
+        write(Caller(SYSTEM), partial(_erase_if_expired, run_id=run_id), exclusive=True)
+
+
+def _erase_if_expired(turn: Turn, run_id: str) -> None:
+    # Asked again under the lock: the retention may have been lengthened, or a hold placed, meanwhile.
+    if _expired().filter(id=run_id).exists():
+        erasure.erase(turn, turn.world.run(run_id), "Its retention is over.")
+
+
+def _expired() -> QuerySet[models.Run]:
+    """The roots of trees that ended long enough ago, and of which nothing is held or still needs a person."""
+    world = stored_world()
+    retention, held = world.portal().audit.retention, [hold.subject for hold in world.legal_holds()]
+    if retention is None or PORTAL_STREAM in held:
+        return models.Run.objects.none()
+    cutoff = timezone.now() - timedelta(seconds=retention)
+    names = [subject.partition(":") for subject in held]
+    kept = (
+        Q(active=True)
+        | Q(ended_at__gt=cutoff)
+        | ~Q(unknown=())
+        | Q(id__in=[name for kind, _, name in names if kind == "run"])
+        | Q(agent__in=[name for kind, _, name in names if kind == "agent"])
+    )
+    return (
+        models.Run.objects.filter(parent=None, active=False, ended_at__lte=cutoff)
+        .exclude(Exists(models.Run.objects.filter(kept, root=OuterRef("pk"))))
+        .exclude(Exists(models.Escalation.objects.filter(run__root=OuterRef("pk"), status="open")))
+        .order_by("ended_at")
+    )

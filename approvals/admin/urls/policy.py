@@ -1,0 +1,9 @@
+"""Policy and standing grants."""
+
+from django.urls import URLPattern
+
+from approvals.admin.pages import Route
+
+
+def patterns(route: Route) -> list[URLPattern]:
+    return []

@@ -1,0 +1,50 @@
+"""CEL expressions over a call's `tool` and `args`."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import cel
+
+_NAMES = ("args", "tool", "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint")
+
+
+class Unreadable(Exception):
+    """The expression cannot be evaluated for this call. The message finishes a sentence that says so."""
+
+
+@lru_cache(maxsize=4096)
+def _compiled(condition: str) -> cel.Program:
+    return cel.compile(condition)
+
+
+def checked(condition: str) -> str:
+    """Raises ValueError unless the condition is CEL over `args` and `tool`."""
+    try:
+        program = _compiled(condition)
+    except ValueError as error:
+        where = re.search(r"<input>:\d+:(\d+): (.*?)(?: expecting .*)?$", str(error), re.MULTILINE)
+        raise ValueError(f"Not valid CEL, at column {where[1]}: {where[2]}." if where else str(error)) from None
+    bound_by_macros = re.findall(r"\.\s*\w+\s*\(\s*(\w+)\s*,", condition)
+    for name in program.variables():
+        if name not in (*_NAMES, *bound_by_macros):
+            raise ValueError(f'"{name}" means nothing here. A condition reads tool and args, as in args.{name}.')
+    return condition
+
+
+def value(expression: str, tool: str, args: Any) -> Any:
+    try:
+        return _compiled(expression).execute({"args": args, "tool": tool})
+    except KeyError as missing:
+        raise Unreadable(f"the field {missing} is missing") from None
+    except TypeError:
+        raise Unreadable("a value is not of the type that the condition expects") from None
+    except Exception as error:
+        raise Unreadable(str(error).partition("\n")[0][:200]) from None
+
+
+def holds(condition: str | None, tool: str, args: Any) -> bool:
+    outcome = True if condition is None else value(condition, tool, args)
+    if not isinstance(outcome, bool):
+        raise Unreadable("the condition gives neither true nor false")
+    return outcome

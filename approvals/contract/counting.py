@@ -1,0 +1,46 @@
+"""Recording granted steps in the totals of the agents above them."""
+
+from datetime import timedelta
+
+from approvals.contract import events, policy, totals
+from approvals.contract.policy import Policy
+from approvals.contract.state import Agent, Counted, Run, Step, Tally
+from approvals.contract.turn import SYSTEM, Turn
+
+
+def count(turn: Turn, run: Run, step: Step) -> None:
+    """At the step's grant."""
+    added = []
+    for agent in turn.world.agents_above(run):
+        for (measure, group), (rule, amount) in policy.shares(
+            agent.settings.policy, step.tool or "", step.args
+        ).items():
+            bucket = totals.bucket_of(agent, measure, group)
+            added.append(totals.tally(step, bucket, rule, amount, turn.now, turn.world.window_ends(bucket, turn.now)))
+    _record(turn, step, [pair for pair in added if pair])
+
+
+def catch_up(turn: Turn, agent: Agent) -> None:
+    """A new total starts with the steps that its window already holds."""
+    new = [r for r in agent.settings.policy.rules if r.total and agent.measures[r.measure] == agent.policy_version]
+    if not new:
+        return
+    longest = timedelta(seconds=max(rule.total.per for rule in new if rule.total))
+    ends: dict[str, tuple[Tally, Tally]] = {}
+    for step in turn.world.granted_under(agent.name, turn.now - longest):
+        added = []
+        for (measure, group), (rule, amount) in policy.shares(
+            Policy(rules=tuple(new)), step.tool or "", step.args
+        ).items():
+            bucket = totals.bucket_of(agent, measure, group)
+            pair = totals.tally(step, bucket, rule, amount, step.granted_at or turn.now, ends.get(bucket, (None, None)))
+            if pair and pair[0].until > turn.now:
+                ends[bucket] = ends.get(bucket, pair)[0], pair[0]
+                added.append(pair)
+        _record(turn, step, added)
+
+
+def _record(turn: Turn, step: Step, added: list[tuple[Tally, Counted]]) -> None:
+    if added:
+        tallies, counted = tuple(tally for tally, _ in added), {tally.bucket: counted for tally, counted in added}
+        turn.record(turn.world.run(step.run), events.StepCounted(step.key, tallies, counted), SYSTEM)

@@ -1,0 +1,60 @@
+"""Erasing a run and the runs below it, and the legal holds that forbid it."""
+
+from approvals.contract import events, once, runs
+from approvals.contract.refusals import Conflict, NotFound
+from approvals.contract.state import PORTAL_STREAM, Agent, LegalHold, Run
+from approvals.contract.state.erasure import Spending
+from approvals.contract.turn import Turn
+from approvals.contract.world import World
+
+
+def erase(turn: Turn, run: Run, reason: str) -> list[str]:
+    """Returns the ids of the runs that were erased."""
+    if refusal := why_not(turn.world, run):
+        raise refusal
+    tree = [run, *turn.world.descendants(run)]
+    for member in tree:
+        steps, tallies = turn.world.remains(member, turn.now)
+        spent: dict[str, Spending] = {runs.key_digest(member.agent, member.parent, member.key): "opened"}
+        for step in filter(once.spends_key, steps):
+            spent[once.key_digest(step.agent, step.key)] = "done" if step.state == "done" else "denied"
+        turn.append(member.stream, events.RunErased(member.agent, reason, spent, tuple(tallies)))
+    return [member.id for member in tree]
+
+
+def why_not(world: World, run: Run) -> Conflict | None:
+    if holds := holds_on(world, run):
+        return Conflict("legal_hold", f"The legal hold {holds[0].id} covers this run: {holds[0].reason}")
+    for member in [run, *world.descendants(run)]:
+        which = "The run" if member.id == run.id else f"The run {member.id}, under this one,"
+        if member.active:
+            return Conflict("not_ended", f"{which} has not ended, or still has something in flight or to undo.")
+        if member.unknown:
+            return Conflict("outcome_unknown", f"{which} has a step whose outcome is unknown. Settle it first.")
+    return None
+
+
+def holds_on(world: World, run: Run) -> list[LegalHold]:
+    """Those on the portal, and on any run above or below this one or its agent."""
+    holds = world.legal_holds()
+    related = [*world.lineage(run), *world.descendants(run)] if holds else []
+    subjects = {PORTAL_STREAM, *(other.stream for other in related), *(f"agent:{other.agent}" for other in related)}
+    return [hold for hold in holds if hold.subject in subjects]
+
+
+def place_hold(turn: Turn, hold_id: str, subject: str, reason: str) -> LegalHold:
+    kind, _, name = subject.partition(":")
+    if subject != PORTAL_STREAM and turn.world.find(Run if kind == "run" else Agent, name) is None:
+        raise NotFound(kind)
+    if placed := next((h for h in turn.world.legal_holds() if (h.subject, h.reason) == (subject, reason)), None):
+        return placed
+    turn.append(f"legal_hold:{hold_id}", events.LegalHoldPlaced(subject, reason))
+    return turn.world.get(LegalHold, hold_id)
+
+
+def lift_hold(turn: Turn, hold_id: str, reason: str) -> None:
+    hold = turn.world.find(LegalHold, hold_id)
+    if hold is None:
+        raise NotFound("legal hold")
+    if hold.lifted_at is None:
+        turn.append(f"legal_hold:{hold_id}", events.LegalHoldLifted(reason))

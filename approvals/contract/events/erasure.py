@@ -1,0 +1,26 @@
+"""Erasure and legal holds."""
+
+from approvals.contract.events.base import Event
+from approvals.contract.state import Tally
+from approvals.contract.state.erasure import Spending
+
+
+class RunErased(Event, frozen=True):
+    """The last entry of its stream, and the only one to keep its payload: it holds all that must outlive the run."""
+
+    TYPE = "run.erased"
+    agent: str
+    reason: str
+    spent: dict[str, Spending]
+    tallies: tuple[Tally, ...]
+
+
+class LegalHoldPlaced(Event, frozen=True):
+    TYPE = "legal_hold.placed"
+    subject: str
+    reason: str
+
+
+class LegalHoldLifted(Event, frozen=True):
+    TYPE = "legal_hold.lifted"
+    reason: str

@@ -1,0 +1,23 @@
+"""Standing grants."""
+
+from approvals.contract.events.base import Event
+from approvals.contract.state import GrantTerms
+
+
+class GrantCreated(Event, frozen=True):
+    TYPE = "grant.created"
+    terms: GrantTerms
+
+
+class GrantUsed(Event, frozen=True):
+    """`seq` is the run's `step.granted` entry. The step's key stays there, where it can be erased."""
+
+    TYPE = "grant.used"
+    run: str
+    seq: int
+    use: int
+
+
+class GrantRevoked(Event, frozen=True):
+    TYPE = "grant.revoked"
+    reason: str

@@ -1,0 +1,15 @@
+from approvals.contract import events
+from approvals.contract.state import Grant
+from approvals.contract.world import World
+from audit.format import Draft
+
+
+def fold(world: World, grant_id: str, entry: Draft) -> None:
+    match event := entry.data:
+        case events.GrantCreated():
+            author = entry.actor.name
+            world.put(Grant(id=grant_id, seq=entry.seq, author=author, terms=event.terms, created_at=entry.time))
+        case events.GrantUsed():
+            world.change(world.get(Grant, grant_id), seq=entry.seq, uses=event.use)
+        case events.GrantRevoked():
+            world.change(world.get(Grant, grant_id), seq=entry.seq, revoked_at=entry.time)

@@ -1,0 +1,120 @@
+"""Standing grants: a person's vote, cast in advance for steps that meet a condition."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from approvals.contract import authority, conditions, events, policy
+from approvals.contract.policy import Match
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import Approval, Grant, GrantTerms, Run, Step, Vote
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.world import World
+
+LONGEST = timedelta(days=366)
+
+
+def create(turn: Turn, terms: GrantTerms) -> tuple[Grant, bool]:
+    """The acting person's grant with this key, and whether it is new."""
+    grant_id = policy.digest(turn.actor.name, terms.key)
+    if existing := turn.world.find(Grant, grant_id):
+        if existing.terms != terms:
+            raise Invalid("key", "You used this key for a grant with other terms.", code="key_reused")
+        return existing, False
+    if not turn.now < terms.expires_at <= turn.now + LONGEST:
+        raise Invalid("expires_at", f"A grant ends in the future, and within {LONGEST.days} days.")
+    try:
+        conditions.checked(terms.when)
+    except ValueError as error:
+        raise Invalid("when", str(error)) from None
+    turn.append(f"grant:{grant_id}", events.GrantCreated(terms))
+    _cover_pending(turn, turn.world.get(Grant, grant_id))
+    return turn.world.get(Grant, grant_id), True
+
+
+def _cover_pending(turn: Turn, grant: Grant) -> None:
+    """The oldest first, and no more than it has uses for."""
+    waiting = [step for step in turn.world.unused_steps() if step.state == "waiting" and step.agent == grant.agent]
+    left = grant.terms.max_uses
+    for approval in sorted(map(turn.world.approval_of, waiting), key=lambda approval: approval.requested_at):
+        run = turn.world.run(approval.run)
+        if left and turn.now < approval.expires_at and covers(grant.terms, turn.step(run, approval.key), approval.args):
+            left -= complete(turn, run, approval)
+
+
+def complete(turn: Turn, run: Run, approval: Approval) -> bool:
+    """Approve the request if standing grants supply the votes that it lacks."""
+    step = turn.step(run, approval.key)
+    needed = completing(turn.world, run, step, step.args, approval.rules, approval.voters, turn.now)
+    if needed:
+        turn.record(run, events.ApprovalCovered(approval.token, votes(needed, turn.now)))
+    return bool(needed)
+
+
+def revoke(turn: Turn, grant: Grant, reason: str) -> None:
+    if grant.revoked_at is None:
+        turn.append(grant.stream, events.GrantRevoked(reason))
+
+
+def covers(terms: GrantTerms, step: Step, args: Any) -> bool:
+    """Never a question, a step for which the agent wants a person, or one whose arguments cannot be read."""
+    if step.agent == terms.agent and step.tool and not step.proposal.ask and policy.names_tool([terms.tool], step.tool):
+        with suppress(conditions.Unreadable):
+            return conditions.holds(terms.when, step.tool, args)
+    return False
+
+
+def standing(world: World, run: Run, step: Step, args: Any, rules: Sequence[Match], now: datetime) -> list[Grant]:
+    """The grants that vote on the step, one for each author: one that it has used, or else the first to expire."""
+    if any(rule.error for rule in rules):
+        return []
+    # Trying the same step again is no new use, so a grant that it used up still counts.
+    used = [world.get(Grant, grant_id) for grant_id in step.grants]
+    kept = [grant for grant in used if grant.revoked_at is None and now < grant.terms.expires_at]
+    usable = sorted(world.usable_grants(now, run.agent), key=lambda grant: (grant.terms.expires_at, grant.id))
+    by_author: dict[str, Grant] = {}
+    for grant in (*kept, *usable):
+        if grant.author not in by_author and covers(grant.terms, step, args):
+            by_author[grant.author] = grant
+    eligible = authority.eligible_for_any(world, run, step, rules) if by_author else []
+    return [grant for author, grant in by_author.items() if author in eligible]
+
+
+def completing(
+    world: World, run: Run, step: Step, args: Any, rules: Sequence[Match], voters: Collection[str], now: datetime
+) -> list[Grant] | None:
+    """The grants that the quorums need besides these voters, and none to spare. None if they cannot be met."""
+
+    def enough(grants: list[Grant]) -> bool:
+        return authority.quorums_met(world, run, step, rules, [*voters, *(grant.author for grant in grants)])
+
+    if enough([]):
+        return []
+    needed = standing(world, run, step, args, rules, now)
+    if not enough(needed):
+        return None
+    for grant in needed[::-1]:
+        if enough(rest := [other for other in needed if other is not grant]):
+            needed = rest
+    return needed
+
+
+def votes_on(world: World, approval: Approval, now: datetime) -> tuple[Vote, ...]:
+    """Its votes, with those that standing grants cast while it is pending."""
+    if approval.status != "pending":
+        return approval.votes
+    run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
+    cast = [g for g in standing(world, run, step, step.args, approval.rules, now) if g.author not in approval.voters]
+    return (*approval.votes, *votes(cast, approval.requested_at))
+
+
+def votes(grants: list[Grant], at: datetime) -> tuple[Vote, ...]:
+    return tuple(Vote(person=g.author, at=max(at, g.created_at), reason=g.terms.reason, grant=g.id) for g in grants)
+
+
+def use(turn: Turn, run: Run, step: Step, grants: list[Grant]) -> None:
+    """Call it straight after the step's grant, with the step as it was before."""
+    for grant in grants:
+        if grant.id not in step.grants:
+            turn.append(grant.stream, events.GrantUsed(run.id, turn.current(run).seq, grant.uses + 1), SYSTEM)

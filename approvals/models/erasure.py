@@ -1,0 +1,37 @@
+from django.db import models
+
+from approvals.contract import state
+from approvals.models.fields import JsonText
+from approvals.models.projection import Projection
+
+
+class Erasure(Projection[state.Erasure]):
+    RECORD = state.Erasure
+
+    run = models.CharField(max_length=36, primary_key=True)
+    seq = models.PositiveBigIntegerField()
+    agent = models.CharField(max_length=100)
+    erased_at = models.DateTimeField()
+
+
+class SpentKey(Projection[state.SpentKey]):
+    RECORD = state.SpentKey
+
+    run = models.CharField(max_length=36)
+    digest = models.CharField(max_length=32, db_index=True)
+    how = models.CharField(max_length=8)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "digest"], name="spent_key")]
+
+
+class LegalHold(Projection[state.LegalHold]):
+    RECORD = state.LegalHold
+
+    id = models.CharField(max_length=16, primary_key=True)
+    seq = models.PositiveBigIntegerField()
+    subject = models.CharField(max_length=200)
+    reason = JsonText(str)
+    placed_by = models.CharField(max_length=150)
+    placed_at = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
