@@ -8,17 +8,18 @@ from datetime import datetime, timedelta
 from django.db import Error, connection
 from django.db.models import Q
 from django.utils import timezone
+from msgspec import DecodeError
 
 from approvals import models
 from approvals.access import Caller
 from approvals.actions import locks, outbox
 from approvals.actions.write import note
 from approvals.contract import events
-from approvals.contract.state import PORTAL_STREAM
+from approvals.contract.state import PORTAL_STREAM, AuditSettings, Destination, Person
 from approvals.contract.turn import SYSTEM
 from approvals.models import replay
 from approvals.models.outbox import Notice
-from approvals.models.store import records, stored_world
+from approvals.models.store import stored_world
 from audit import inspection, keys, sealing
 from audit.models import Verification
 from audit.snapshot import snapshot
@@ -60,7 +61,7 @@ def request_unless_known() -> bool:
 def take_if_due() -> bool:
     """Lease the verification that is due, so that no other worker runs it meanwhile."""
     now, last = timezone.now(), Verification.objects.get_or_create(id=1)[0]
-    every = timedelta(seconds=stored_world().portal().audit.verify_every)
+    every = timedelta(seconds=_settings().verify_every)
     if last.leased_until and now < last.leased_until < now + 2 * LEASE:
         return False
     if not last.requested_at and last.finished_at and abs(now - last.finished_at) < every:
@@ -112,9 +113,21 @@ def record(started: datetime, *, size: int | None = None, problem: str = "") -> 
 
 def _raise_alarm(problem: str) -> None:
     readers = models.Person.objects.filter(Q(is_administrator=True) | Q(is_auditor=True), is_active=True)
-    people = records(readers.order_by("username"))
-    destinations = [*stored_world().portal().audit.notify, *(d for person in people for d in person.all_destinations)]
+    destinations = list(_settings().notify)
+    for username, email in readers.values_list("username", "email"):
+        try:
+            destinations += stored_world().get(Person, username).all_destinations
+        except DecodeError:
+            destinations += [Destination.email(email)] if email else []
     outbox.queue(Notice(type="log.verification_failed", time=timezone.now(), message=problem), destinations)
+
+
+def _settings() -> AuditSettings:
+    """A damaged row must not silence the alarm about it."""
+    try:
+        return stored_world().portal().audit
+    except DecodeError:
+        return AuditSettings()
 
 
 @contextmanager

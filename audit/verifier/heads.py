@@ -3,6 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
+from audit.verifier.faults import Fault
+
 _IN_MEMORY = 20_000
 
 
@@ -42,6 +44,9 @@ class Heads:
 
     def _spill(self) -> None:
         rows = ((stream, *head) for stream, head in sorted(self._recent.items()))
-        with self._disk:
-            self._disk.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?)", rows)
+        try:
+            with self._disk:
+                self._disk.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?)", rows)
+        except sqlite3.OperationalError as error:
+            raise Fault(f"The check could not finish, for want of a temporary file: {error}.") from None
         self._recent.clear()

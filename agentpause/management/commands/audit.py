@@ -1,6 +1,4 @@
-import os
 import pkgutil
-import sys
 from argparse import ArgumentParser
 from importlib import import_module
 from typing import Any
@@ -30,7 +28,3 @@ class Command(OperatorCommand):
             raise CommandError(error) from None
         except Entry.DoesNotExist:
             raise CommandError("An entry is missing from the log. `agentpause audit verify` says which.") from None
-        except OSError as error:
-            # What is left in the buffer would fail again as Python exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise CommandError(f"The output is incomplete: {error.strerror or error}.") from None

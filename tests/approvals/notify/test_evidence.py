@@ -118,6 +118,7 @@ def test_a_failure_is_stored_journalled_and_told_once_until_it_changes(team, clo
     [
         ("DELETE FROM audit_entry WHERE stream = 'portal:all'", "is missing"),
         ("UPDATE approvals_agent SET settings = '{'", "cannot be read"),
+        ("UPDATE approvals_person SET notify = '{'", "cannot be read"),
         (f"UPDATE audit_entry SET agent = 'other' WHERE id = {at(0)}", "filed under another agent"),
         ("UPDATE approvals_person SET username = 'planted' WHERE username = 'spare'", "has no row"),
     ],
