@@ -1,4 +1,4 @@
-"""Background work, run by django-q2. Each kind has a queue of its own, so no slow receiver can delay a deadline."""
+"""Background work, run by django-q2. What may be slow has a queue of its own, so that it delays no deadline."""
 
 import logging
 
@@ -7,7 +7,7 @@ from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.actions import checkpoints, deadlines, verification
+from approvals.actions import checkpoints, deadlines, erasure, verification
 from approvals.notify import sending
 from audit import keys, sealing
 
@@ -38,6 +38,10 @@ def seal() -> None:
         checkpoints.send_if_due()
 
 
+def erase_expired() -> None:
+    erasure.erase_expired()
+
+
 def enqueue_due() -> None:
     """Deadlines and the outbox are data, so a task that is lost is simply enqueued again."""
     pulse = models.WorkerPulse.last()
@@ -54,6 +58,11 @@ def enqueue_due() -> None:
 def enqueue_sealing() -> None:
     if sealing.is_due() or checkpoints.is_due():
         _enqueue("approvals.tasks.seal", DEADLINES, behind=1)
+
+
+def enqueue_erasure() -> None:
+    if erasure.is_due():
+        _enqueue("approvals.tasks.erase_expired", DELIVERIES, behind=1)
 
 
 def _enqueue(task: str, queue: str, behind: int = 0) -> None:

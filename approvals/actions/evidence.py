@@ -11,8 +11,7 @@ from approvals.access import Caller
 from approvals.actions import verification
 from approvals.actions.write import note
 from approvals.contract import events
-from approvals.contract.refusals import Forbidden
-from approvals.contract.state import PORTAL_STREAM
+from approvals.contract.state import PORTAL_STREAM, Erasure
 from approvals.models.store import stored_world
 from audit import export as lines
 from audit import keys, sealing
@@ -54,41 +53,46 @@ class Status(NamedTuple):
 
 def export(caller: Caller, *, payloads: bool = True) -> Iterator[bytes]:
     """The lines of the whole log, which include the entry for this export."""
-    _require_reader(caller)
+    access.require_reader(stored_world(), caller)
     _note_taken(caller, "export", {} if payloads else {"payloads": "left out"})
     return lines.log(payloads=payloads)
 
 
 def receipt(caller: Caller, run_id: str, *, payloads: bool = True, extending: Iterable[int] = ()) -> Iterator[bytes]:
-    stream = access.run_for(stored_world(), caller, run_id).stream
+    """Who could see an erased run is gone with it, so its receipt is for those who read everything."""
+    world = stored_world()
+    if world.find(Erasure, run_id):
+        access.require_reader(world, caller)
+    else:
+        access.run_for(world, caller, run_id)
     _note_taken(caller, "receipt", {"run": run_id} | ({} if payloads else {"payloads": "left out"}))
-    return lines.receipt(stream, payloads=payloads, extending=extending)
+    return lines.receipt(f"run:{run_id}", payloads=payloads, extending=extending)
 
 
 def checkpoint(caller: Caller) -> str:
     """Seal the log, and return its signed note."""
-    _require_reader(caller)
+    access.require_reader(stored_world(), caller)
     return sealing.seal().text
 
 
 def verifier_key(caller: Caller) -> str:
-    _require_reader(caller)
+    access.require_reader(stored_world(), caller)
     return keys.signer().verifier_key
 
 
 def note_report(caller: Caller, filters: Mapping[str, str]) -> None:
-    _require_reader(caller)
+    access.require_reader(stored_world(), caller)
     note(caller, PORTAL_STREAM, events.LogExported("report", dict(filters)))
 
 
 def request_verification(caller: Caller) -> None:
     """A worker starts it within seconds, and `status` shows the result."""
-    _require_reader(caller)
+    access.require_reader(stored_world(), caller)
     verification.request()
 
 
 def status(caller: Caller) -> Status:
-    _require_reader(caller)
+    access.require_reader(stored_world(), caller)
     latest, waiting = Checkpoint.latest(), Unsealed.objects.order_by("entry_id")
     last = Verification.objects.first() or Verification()
     return Status(
@@ -114,8 +118,3 @@ def _sent() -> Sent | None:
 def _note_taken(caller: Caller, form: Literal["export", "receipt"], selection: dict[str, str]) -> None:
     keys.signer()  # so that what this node must refuse is not journalled as taken
     note(caller, PORTAL_STREAM, events.LogExported(form, selection))
-
-
-def _require_reader(caller: Caller) -> None:
-    if caller.scope == "signal" or not access._reads_all(stored_world(), caller):
-        raise Forbidden("Only an auditor or an administrator may do this.")

@@ -43,6 +43,8 @@ def check(key: Key, kept: Sequence[Checkpoint] = (), progress: Progress = silent
             with _reading(f"The stream {quoted(stream)}"), snapshot():
                 if found := next(replay.discrepancies(stream), None):
                     raise Fault(f"The rows of {quoted(stream)} are not what its entries say. {_plain(found)}.")
+        if stray := next(replay.strays(), None):
+            raise Fault(f"{_plain(stray)}.")
     return counts
 
 

@@ -61,6 +61,8 @@ def tampered(*statements):
         without_triggers(cursor.execute, connection.vendor)
         for statement in statements:
             cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            cursor.execute("RESET session_replication_role")
         yield
         transaction.set_rollback(True)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from approvals.access import Caller
-from approvals.actions import evidence
+from approvals.actions import erasure, evidence
 from approvals.contract.refusals import Forbidden, NotFound
 from audit.format import Actor
 from audit.models import Entry
@@ -43,6 +43,15 @@ def test_whoever_may_see_a_run_may_take_its_receipt(team, tmp_path):
     receipt = b"".join(evidence.receipt(Caller.person(team.name("owner")), run.id))
     assert "complete up to the run's end" in verify(tmp_path, receipt)
     assert (other.id.encode() in receipt, taken()) == (False, [(team.name("owner"), "receipt")])
+
+
+def test_an_erased_runs_receipt_is_for_those_who_read_everything(team, tmp_path):
+    run = team.agent.open()
+    run.post("finish", outcome="completed")
+    erasure.erase(Caller.person(team.name("admin")), run.id, "The customer asked")
+    with pytest.raises(Forbidden):
+        evidence.receipt(Caller.person(team.name("owner")), run.id)
+    assert "the run's erasure" in verify(tmp_path, evidence.receipt(Caller.person(team.name("auditor")), run.id))
 
 
 def test_the_status_shows_what_waits_for_the_sealer(team):

@@ -73,7 +73,12 @@ def _run_clusters(stopping: threading.Event) -> None:
     for cluster in clusters:
         cluster.start()
     verifying = Verifying()
-    chores = [_Chore(tasks.enqueue_due, 0), _Chore(tasks.enqueue_sealing, 1), _Chore(verifying.tick, 1)]
+    chores = [
+        _Chore(tasks.enqueue_due, 0),
+        _Chore(tasks.enqueue_sealing, 1),
+        _Chore(verifying.tick, 1),
+        _Chore(tasks.enqueue_erasure, 60),
+    ]
     try:
         while not stopping.is_set() and all(cluster.sentinel.is_alive() for cluster in clusters):
             supervisor_gone = select.select([sys.stdin], [], [], _tick(chores))[0]

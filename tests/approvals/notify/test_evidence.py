@@ -158,3 +158,15 @@ def test_one_worker_verifies_at_a_time_and_another_takes_over_from_a_dead_one(cl
         assert not verification.take_if_due()
     clock(61)
     assert verification.take_if_due()
+
+
+def test_retention_is_enqueued_when_due_and_never_with_the_deadlines(team, clock):
+    apply("audit: {retention: 1h}")
+    team.agent.open().post("finish", outcome="completed")
+    tasks.enqueue_erasure()
+    assert not OrmQ.objects.exists()
+    clock(HOUR + 1)
+    tasks.enqueue_erasure()
+    assert [(row.key, row.func()) for row in OrmQ.objects.all()] == [("deliveries", "approvals.tasks.erase_expired")]
+    tasks.erase_expired()
+    assert "payloads were erased" in command("audit", "verify")
