@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from agentpause_client import edits, rechecks, scope, undo, waiting
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import AgentPauseError, NotJson, Refused, Unavailable, describe
-from agentpause_client.execution import Execution, run_path
+from agentpause_client.execution import Execution
 from agentpause_client.holds import Busy, Edited, Hold, foremost
 from agentpause_client.journal import WOKE, Journal
-from agentpause_client.portal import Portal
+from agentpause_client.nested import finish_conversations
 from agentpause_client.values import Json, round_trip
 from agentpause_client.waiting import Waiter
 
@@ -115,7 +115,7 @@ def _failure(error: BaseException) -> Json:
 
 
 async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
-    waiter = Waiter(execution, driver)
+    waiter, portal = Waiter(execution, driver), execution.link.portal
     while True:
         await rechecks.confirm_edits(execution, driver)
         seq = execution.seq
@@ -128,7 +128,7 @@ async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
             if refusal.code == "paused":
                 await execution.post(driver, "heartbeat", {})
                 hold: Hold = waiting.paused(execution)
-            elif refusal.code == "open_children" and await _finish_conversations(execution, driver):
+            elif refusal.code == "open_children" and await finish_conversations(portal, driver, execution.id):
                 continue
             elif refusal.code in ("in_flight", "open_children"):
                 hold = Busy(f"Run {execution.id} cannot end yet. {refusal} Resume it later.", run=execution.id)
@@ -138,24 +138,6 @@ async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
             else:
                 raise
         await waiter.sit_out(hold, seq)
-
-
-async def _finish_conversations(execution: Execution, driver: Driver) -> bool:
-    """Whether any ended. Nobody else ends a framework's conversation, and its parent cannot end before it."""
-    portal, ended = execution.link.portal, False
-    for child in await portal.get_all(driver, "/runs", parent=execution.id, status="running", limit=100):
-        if child["idle_seconds"] and await _is_at_rest(portal, driver, child):
-            with suppress(Refused):
-                await portal.post(driver, f"{run_path(child['id'])}/finish", {"outcome": "completed"})
-                ended = True
-    return ended
-
-
-async def _is_at_rest(portal: Portal, driver: Driver, record: Json) -> bool:
-    """Whether no call of the conversation has yet to be resumed for a person's word, or to be settled."""
-    if record["undelivered"] or record["edits"]:
-        return False
-    return all(step["state"] != "unknown" for step in await portal.get_all(driver, f"{run_path(record['id'])}/steps"))
 
 
 async def _release(execution: Execution, driver: Driver, seq: int) -> None:

@@ -22,7 +22,9 @@ from agentpause_client import (
     Task,
     Tool,
     UsageError,
+    testing,
 )
+from agentpause_client.adapters.core import Governor, Options
 from agentpause_client.values import round_trip
 
 HOLDS = {"Hold", "Aborted", "Busy", "Dormant", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
@@ -50,6 +52,31 @@ def test_the_public_names_are_these():
     assert public(Task) == public(AsyncTask) == {"options", "start"}
     reads = {"id", "key", "plan", "context", "instructions", "edits", "obligations"}
     assert public(Run) == public(AsyncRun) == reads | {"memo", "checkpoint", "ask", "sleep", "gather", "set_result"}
+
+
+def test_the_test_kits_public_names_are_these():
+    assert set(testing.__all__) == {"Request", "Sandbox"}
+    decisions, controls = {"approve", "deny", "steer", "answer"}, {"pause", "resume", "abort"}
+    assert public(testing.Sandbox) == decisions | controls | {"pending", "runs", "steps", "meanwhile"}
+
+
+def test_every_adapter_takes_these_options():
+    assert Options.__optional_keys__ == {"client", "tools", "intent", "parent", "idle_seconds", "wait"}
+
+
+def test_the_client_needs_no_extra_and_an_adapter_names_the_one_that_it_lacks():
+    program = """
+import importlib, sys
+sys.modules.update(dict.fromkeys(["langchain", "agents", "pydantic", "pydantic_ai", "pytest", "django", "yaml"]))
+import agentpause_client.adapters.core, agentpause_client.testing
+for name in ("langchain", "openai_agents", "pydantic_ai"):
+    try:
+        importlib.import_module(f"agentpause_client.adapters.{name}")
+    except ImportError as error:
+        print(str(error).rpartition("pip install ")[2])
+"""
+    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert said.split() == [f"'agentpause-client[{extra}]'" for extra in ("langchain", "openai-agents", "pydantic-ai")]
 
 
 def test_except_exception_catches_errors_and_no_holds():
@@ -104,6 +131,11 @@ async def main(run: AsyncRun) -> None:
         (lambda agent: agent.task(pause_point=["a"])(lambda run: None), "cannot declare"),
         (lambda agent: agent.task(tools="refund")(lambda run: None)(), "takes a list"),
         (lambda agent: agent.task(credentials=["bank"])(lambda run: None)(), "has no check"),
+        (lambda agent: Governor(client=agent, waits=True), "no option waits"),
+        (lambda agent: Governor(client=agent, tools=["refund"]), "options by tool name"),
+        (lambda agent: Governor(client=agent, tools={"refund": {"asks": True}}), "no option asks"),
+        (lambda agent: Governor(client=agent, tools={"pay": {"secret": "card"}}), "AGENTPAUSE_DIGEST_KEY"),
+        (lambda agent: Governor(client=agent, tools={"a": {"key": "{b}"}}).check_tools({"a": "c"}), "not a parameter"),
         (lambda agent: agent.work(), "no tasks"),
         (lambda agent: agentpause_client.current_step(), "body of a tool"),
         (lambda agent: PendingApproval.from_json('{"run": 1}'), "to_json"),

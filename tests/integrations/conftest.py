@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("tests.integrations.contract")
+pytest.register_assert_rewrite("tests.integrations.contract", "tests.integrations.howto")
 
 # Set before any framework is imported, and inherited by every process that a test starts, so that nothing calls out.
 os.environ.update(

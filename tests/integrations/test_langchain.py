@@ -1,6 +1,177 @@
-from tests.integrations.contract import Contract
-from tests.integrations.shops import with_langchain
+import asyncio
+from typing import Annotated
+
+import pytest
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import InjectedToolCallId, ToolException, tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, interrupt
+
+from agentpause_client import UsageError, current_step
+from agentpause_client.adapters import langchain
+from agentpause_client.adapters.langchain import AgentPause
+from agentpause_client.testing import Sandbox
+from tests.integrations.contract import LARGE, SMALL, Contract
+from tests.integrations.howto import check_example
+from tests.integrations.shops import with_langchain, with_langchain_async
+from tests.integrations.shops.with_langchain import Model
+from tests.support.team import LARGE_REFUND
+
+THREAD, HELLO = {"configurable": {"thread_id": "ticket"}}, {"messages": [("user", "Hello")]}
 
 
-class TestLangChain(Contract):
+class TestInvoke(Contract):
     converse = staticmethod(with_langchain.converse)
+
+
+class TestAinvoke(Contract):
+    converse = staticmethod(with_langchain_async.converse)
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox(rules=[LARGE_REFUND]) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def refund(ledger):
+    @tool
+    def refund(order: str, amount: int, runtime: ToolRuntime, currency: str = "USD") -> str:
+        """Refund an order."""
+        ledger.append(amount)
+        if order == "TIMEOUT":
+            raise TimeoutError
+        return f"Paid {amount} as {current_step().key}"
+
+    return refund
+
+
+def agent_with(tool, calls, checkpointer=True, **options):
+    model, saver = Model(calls=calls, tool=tool.name), InMemorySaver() if checkpointer else None
+    return create_agent(model, [tool], middleware=[AgentPause(**options)], checkpointer=saver)
+
+
+def graph_with(tool, calls, **options):
+    pause = AgentPause()
+    node = ToolNode([tool], wrap_tool_call=pause.wrap_tool_call, awrap_tool_call=pause.awrap_tool_call, **options)
+    graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile(InMemorySaver())
+    made = [{"name": tool.name, "id": call_id, "args": args} for call_id, args in calls.items()]
+    return graph, {"messages": [AIMessage("", tool_calls=made)]}
+
+
+def told(result):
+    return [message for message in result["messages"] if isinstance(message, ToolMessage)]
+
+
+def test_the_public_names_are_these():
+    assert langchain.__all__ == ["AgentPause"]
+
+
+def test_the_how_to_works(monkeypatch, capsys, tmp_path):
+    check_example("langchain.md", "langchain_refund/langchain_support.py", monkeypatch, capsys, tmp_path)
+
+
+def test_a_resume_value_decides_nothing_and_the_approver_sees_defaults(sandbox, refund, ledger):
+    agent = agent_with(refund, {"c1": LARGE})
+    [held] = agent.invoke(HELLO, THREAD)["__interrupt__"]
+    [request] = sandbox.pending()
+    details = held.value["agentpause"]
+    assert (details["hold"], details["approval"], details["run"]) == ("PendingApproval", request.token, request.run)
+    assert request.args == {**LARGE, "currency": "USD"}
+    for _ in range(2):
+        [held] = agent.invoke(Command(resume={held.id: True}), THREAD)["__interrupt__"]
+    assert ledger == []
+    sandbox.approve()
+    assert told(agent.invoke(Command(resume={held.id: True}), THREAD))[0].text == "Paid 180 as c1"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_tool_node_that_runs_all_its_calls_again_pays_each_once(sandbox, refund, ledger, is_async):
+    graph, calls = graph_with(refund, {"c1": LARGE, "c2": SMALL})
+    invoke = (lambda *arguments: asyncio.run(graph.ainvoke(*arguments))) if is_async else graph.invoke
+    assert "__interrupt__" in invoke(calls, THREAD)
+    sandbox.approve()
+    assert [message.text for message in told(invoke(None, THREAD))] == ["Paid 180 as c1", "Paid 20 as c2"]
+    assert ledger == [20, 180]
+
+
+def test_an_exception_that_the_graph_turns_into_a_message_is_still_in_doubt(sandbox, refund):
+    graph, calls = graph_with(refund, {"c1": {**SMALL, "order": "TIMEOUT"}}, handle_tool_errors=True)
+    [held] = graph.invoke(calls, THREAD)["__interrupt__"]
+    assert (held.value["agentpause"]["hold"], sandbox.steps()[0]["state"]) == ("OutcomeUnknown", "unknown")
+
+
+def test_a_tool_exception_is_a_failure(sandbox):
+    @tool
+    def look(order: str) -> str:
+        """Look an order up."""
+        raise ToolException("No such order")
+
+    [message] = told(agent_with(look, {"c1": {"order": "A"}}).invoke(HELLO, THREAD))
+    assert ("No such order" in message.text, message.status, sandbox.steps()[0]["state"]) == (True, "error", "failed")
+
+
+def test_arguments_that_do_not_fit_trouble_nobody_and_a_steer_to_such_fails(sandbox, refund, ledger):
+    agent = agent_with(refund, {"c1": {**LARGE, "amount": "lots"}, "c2": LARGE})
+    agent.invoke(HELLO, THREAD)
+    sandbox.steer(args={"order": None})
+    mistaken, steered = told(agent.invoke(None, THREAD))
+    assert ("amount:" in mistaken.text, "order:" in steered.text, ledger) == (True, True, [])
+
+
+def test_a_command_keeps_its_update_and_its_artifact_and_carries_the_steer(sandbox):
+    @tool
+    def refund(order: str, amount: int, call_id: Annotated[str, InjectedToolCallId]) -> Command:
+        """Refund an order."""
+        return Command(update={"messages": [ToolMessage("Paid", tool_call_id=call_id, artifact=amount)]})
+
+    agent = agent_with(refund, {"c1": LARGE})
+    agent.invoke(HELLO, THREAD)
+    sandbox.steer(args={"amount": 90})
+    [message] = told(agent.invoke(None, THREAD))
+    assert (message.artifact, "changed this call" in message.text, sandbox.steps()[0]["result"]) == (90, True, "Paid")
+
+
+def test_a_tool_may_interrupt_by_itself(sandbox):
+    @tool
+    def ask_customer(question: str) -> str:
+        """Ask the customer."""
+        return interrupt(question)
+
+    agent = agent_with(ask_customer, {"c1": {"question": "Which order?"}})
+    assert agent.invoke(HELLO, THREAD)["__interrupt__"][0].value == "Which order?"
+    assert told(agent.invoke(Command(resume="ORD-1"), THREAD))[0].text == "ORD-1"
+
+
+def test_a_subagent_in_a_tool_is_a_child_run_and_pauses_its_caller(sandbox, refund, ledger):
+    helper = agent_with(refund, {"inner": LARGE}, checkpointer=False)
+
+    @tool
+    def delegate(task: str) -> str:
+        """Hand a task to the helper."""
+        return told(helper.invoke({"messages": [("user", task)]}))[0].text
+
+    agent = agent_with(delegate, {"outer": {"task": "Refund it"}})
+    assert "__interrupt__" in agent.invoke(HELLO, THREAD)
+    sandbox.approve()
+    assert (told(agent.invoke(None, THREAD))[0].text, ledger) == ("Paid 180 as inner", [180])
+    outer, inner = sandbox.runs()
+    assert (inner["parent"], inner["intent"]) == (outer["id"], "Refund it")
+
+
+def test_without_a_thread_nothing_runs(sandbox, refund, ledger):
+    with pytest.raises(UsageError, match="thread_id"):
+        agent_with(refund, {"c1": SMALL}, checkpointer=False).invoke(HELLO)
+    assert ledger == []
+
+
+def test_a_misspelt_tool_or_key_is_pointed_out(sandbox, refund, caplog):
+    agent_with(refund, {"c1": SMALL}, tools={"refnud": {"once": "agent"}}).invoke(HELLO, THREAD)
+    assert "names 'refnud'" in caplog.text
+    with pytest.raises(UsageError, match="not a parameter"):
+        agent_with(refund, {"c2": SMALL}, tools={"refund": {"key": "{ordr}"}}).invoke(HELLO, THREAD)

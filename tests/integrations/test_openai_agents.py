@@ -1,6 +1,165 @@
-from tests.integrations.contract import Contract
+import asyncio
+
+import pytest
+from agents import (
+    Agent,
+    Runner,
+    RunState,
+    ToolGuardrailFunctionOutput,
+    WebSearchTool,
+    function_tool,
+    handoff,
+    tool_input_guardrail,
+)
+from agents.mcp import MCPServerStdio
+from agents.testing import ScriptedModel, assistant_message, function_call
+
+from agentpause_client import PendingApproval, UsageError
+from agentpause_client.adapters import openai_agents
+from agentpause_client.adapters.openai_agents import AgentPause
+from agentpause_client.testing import Sandbox
+from tests.integrations.contract import LARGE, SMALL, Contract
+from tests.integrations.howto import check_example
 from tests.integrations.shops import with_openai_agents
+from tests.integrations.shops.with_openai_agents import scripted
+from tests.support.portal import eventually
+from tests.support.team import LARGE_REFUND
 
 
 class TestOpenAIAgents(Contract):
     converse = staticmethod(with_openai_agents.converse)
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox(rules=[LARGE_REFUND]) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def heard():
+    return {}
+
+
+@pytest.fixture
+def support(ledger, heard):
+    def make(calls, **options):
+        @function_tool(**options)
+        async def refund(order: str, amount: int, currency: str = "USD") -> str:
+            await asyncio.sleep(1 if order == "SLOW" else 0)
+            ledger.append(amount)
+            return f"Paid {amount}"
+
+        return Agent(name="Support", model=scripted(calls, heard), tools=[refund])
+
+    return make
+
+
+def run(agent, pause, held=None, *, approve=False):
+    async def turn():
+        if held is None:
+            return await Runner.run(agent, "Hello")
+        state = await RunState.from_string(agent, held.to_state().to_string())
+        for interruption in state.get_interruptions() if approve else ():
+            state.approve(interruption)
+        return await Runner.run(agent, state if approve else await pause.resume(state))
+
+    with pause.conversation("ticket"):
+        return asyncio.run(turn())
+
+
+def test_the_public_names_are_these():
+    assert openai_agents.__all__ == ["AgentPause"]
+    assert {name for name in dir(AgentPause) if not name.startswith("_")} == {"conversation", "resume"}
+
+
+def test_the_how_to_works(monkeypatch, capsys, tmp_path):
+    check_example("openai-agents.md", "openai_agents_refund/openai_support.py", monkeypatch, capsys, tmp_path)
+
+
+def test_the_sdks_own_approval_pays_nothing_and_cuts_no_other_call_short(sandbox, support, ledger):
+    agent = support({"c1": LARGE, "c2": {"order": "SLOW", "amount": 150}})
+    pause = AgentPause(agent)
+    held = run(agent, pause)
+    sandbox.approve("c2")
+    with pytest.raises(PendingApproval):
+        run(agent, pause, held, approve=True)
+    assert ledger == [150]
+    sandbox.approve()
+    assert (run(agent, pause, held, approve=True).final_output, ledger) == ("Done", [150, 180])
+
+
+def test_a_tool_that_needs_approval_goes_to_a_person_in_the_portal_who_sees_its_defaults(sandbox, support, ledger):
+    agent = support({"c1": SMALL}, needs_approval=True, strict_mode=False)
+    pause = AgentPause(agent)
+    held = run(agent, pause)
+    assert (sandbox.approve().args, ledger) == ({**SMALL, "currency": "USD"}, [])
+    assert (run(agent, pause, held).final_output, ledger) == ("Done", [20])
+
+
+def test_a_call_that_a_guardrail_stops_gives_its_grant_back(sandbox, support, ledger):
+    @tool_input_guardrail
+    def never(data):
+        return ToolGuardrailFunctionOutput.reject_content("Not today")
+
+    agent = support({"c1": SMALL}, tool_input_guardrails=[never])
+    run(agent, AgentPause(agent))
+    eventually(lambda: sandbox.steps()[0]["state"] == "ready")
+    assert ledger == []
+
+
+def test_a_timeout_is_in_doubt_and_the_model_is_told_not_to_repeat_it(sandbox, support, heard):
+    agent = support({"c1": {**SMALL, "order": "SLOW"}}, timeout=0.05)
+    run(agent, AgentPause(agent))
+    assert (sandbox.steps()[0]["state"], "may or may not" in heard["c1"]) == ("unknown", True)
+
+
+def test_arguments_that_do_not_fit_fail_and_those_that_are_not_json_never_run(sandbox, support, heard, ledger):
+    agent = support({"c1": {**SMALL, "order": None}, "c2": "{"})
+    pause = AgentPause(agent)
+    assert run(agent, pause, run(agent, pause)).final_output == "Done"
+    assert ("had no effect" in heard["c1"], "did not run" in heard["c2"], ledger) == (True, True, [])
+
+
+@pytest.mark.parametrize("how", ["handoff", "tool"])
+def test_the_agents_that_it_reaches_are_governed_too(sandbox, support, ledger, how):
+    helper = support({"c1": LARGE})
+    if how == "tool":
+        first = Agent(name="Triage", tools=[helper.as_tool("ask", "Ask support")])
+        first.model = scripted({"c0": {"input": "Refund it"}}, {}, tool="ask")
+    else:
+        first = Agent(name="Triage", handoffs=[handoff(helper)])
+        first.model = ScriptedModel([[function_call("transfer_to_support", {}, call_id="c0")]])
+        helper.model = ScriptedModel([[function_call("refund", LARGE, call_id="c1")], [assistant_message("Done")]])
+        helper.handoffs = [first]
+    pause = AgentPause(first)
+    held = run(first, pause, run(first, pause))
+    sandbox.steer(args={"amount": 90})
+    assert (run(first, pause, held).final_output, ledger) == ("Done", [90])
+
+
+def test_a_streamed_run_pauses_too_and_governing_twice_asks_once(sandbox, support, ledger):
+    async def stream():
+        with pause.conversation("ticket"):
+            result = Runner.run_streamed(agent, "Hello")
+        return [event async for event in result.stream_events()] and result
+
+    agent = support({"c1": LARGE, "c2": SMALL})
+    AgentPause(agent)
+    pause = AgentPause(agent)
+    assert (len(asyncio.run(stream()).interruptions), ledger, len(sandbox.runs())) == (1, [20], 1)
+
+
+def test_what_goes_around_the_portal_is_refused_unless_it_is_named(sandbox):
+    files = MCPServerStdio({"command": "never-started"}, name="files")
+    agent = Agent(name="Research", tools=[WebSearchTool()], mcp_servers=[files])
+    with pytest.raises(UsageError, match="cannot govern files, web_search"):
+        AgentPause(agent)
+    AgentPause(agent, ungoverned=["files", "web_search"])
+
+
+def test_outside_a_conversation_nothing_runs(sandbox, support, ledger):
+    AgentPause(agent := support({"c1": SMALL}))
+    with pytest.raises(Exception, match=r"pause\.conversation"):
+        asyncio.run(Runner.run(agent, "Hello"))
+    assert ledger == []

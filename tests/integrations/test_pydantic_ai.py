@@ -1,6 +1,106 @@
-from tests.integrations.contract import Contract
+from datetime import date
+
+import pytest
+from pydantic import BaseModel
+from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ModelRetry, Tool, ToolApproved, ToolReturn
+
+from agentpause_client.adapters import pydantic_ai
+from agentpause_client.adapters.pydantic_ai import AgentPause
+from agentpause_client.testing import Sandbox
+from tests.integrations.contract import LARGE, SMALL, Contract
+from tests.integrations.howto import check_example
 from tests.integrations.shops import with_pydantic_ai
+from tests.support.team import LARGE_REFUND
 
 
 class TestPydanticAI(Contract):
     converse = staticmethod(with_pydantic_ai.converse)
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox(rules=[LARGE_REFUND]) as sandbox:
+        yield sandbox
+
+
+def agent_with(function, args, heard=None, **tool):
+    model = with_pydantic_ai.scripted({"c1": args}, {} if heard is None else heard)
+    tools = [Tool(function, name="refund", **tool)]
+    return Agent(model, tools=tools, capabilities=[AgentPause()], output_type=[str, DeferredToolRequests])
+
+
+def resume(agent, held, **approvals):
+    results = held.output.build_results(approvals=approvals, approve_all=True)
+    return agent.run_sync(message_history=held.all_messages(), deferred_tool_results=results)
+
+
+def test_the_public_names_are_these():
+    assert pydantic_ai.__all__ == ["AgentPause"]
+
+
+def test_the_how_to_works(monkeypatch, capsys, tmp_path):
+    check_example("pydantic-ai.md", "pydantic_ai_refund/pydantic_support.py", monkeypatch, capsys, tmp_path)
+
+
+def test_a_model_parameter_is_shown_as_its_fields_and_a_steer_is_validated_into_it(sandbox, ledger):
+    class Refund(BaseModel):
+        order: str
+        amount: int
+        on: date = date(2027, 1, 4)
+
+    def refund(request: Refund):
+        ledger.append(request)
+        return ToolReturn(request, metadata="kept")
+
+    heard = {}
+    agent = agent_with(refund, LARGE, heard)
+    held = agent.run_sync("Hello")
+    request = sandbox.steer(args={"amount": 90})
+    assert request.args == {**LARGE, "on": "2027-01-04"}
+    assert held.output.metadata["c1"]["agentpause"]["approval"] == request.token
+    done = resume(agent, held)
+    assert ledger == [Refund(order="ORD-3300", amount=90)]
+    assert ("changed this call" in heard["c1"], done.new_messages()[0].parts[0].metadata) == (True, "kept")
+
+
+def test_a_steer_that_does_not_fit_the_tool_fails(sandbox, ledger):
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+
+    agent = agent_with(refund, LARGE, heard := {})
+    held = agent.run_sync("Hello")
+    sandbox.steer(args={"order": None})
+    resume(agent, held)
+    assert ("does not take" in heard["c1"], ledger, sandbox.steps()[0]["state"]) == (True, [], "failed")
+
+
+def test_arguments_overridden_in_the_framework_do_not_ride_on_the_approval(sandbox, ledger):
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+
+    agent = agent_with(refund, LARGE, heard := {})
+    held = agent.run_sync("Hello")
+    sandbox.approve()
+    resume(agent, held, c1=ToolApproved(override_args={**LARGE, "amount": 900}))
+    assert ("did not run" in heard["c1"], ledger) == (True, [])
+
+
+def test_a_tool_that_requires_approval_goes_to_a_person_in_the_portal(sandbox, ledger):
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+
+    agent = agent_with(refund, SMALL, requires_approval=True)
+    held = resume(agent, agent.run_sync("Hello"))
+    assert ledger == []
+    sandbox.approve()
+    assert (resume(agent, held).output, ledger) == ("Done", [20])
+
+
+@pytest.mark.parametrize(("signal", "state"), [(ModelRetry("Try another order"), "failed"), (CallDeferred(), "done")])
+def test_a_tools_own_signals_reach_the_framework(sandbox, signal, state):
+    def refund(order: str, amount: int):
+        raise signal
+
+    result = agent_with(refund, SMALL, heard := {}).run_sync("Hello")
+    assert sandbox.steps()[0]["state"] == state
+    assert "Try another order" in heard["c1"] if state == "failed" else len(result.output.calls) == 1

@@ -1,7 +1,7 @@
 """LangChain agents and LangGraph's ToolNode: a hold becomes an interrupt."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from agentpause_client.adapters.core import (
     PAUSES,
@@ -10,6 +10,7 @@ from agentpause_client.adapters.core import (
     Failed,
     Governor,
     Options,
+    answers,
     needs_extra,
     pause_details,
     with_defaults,
@@ -54,6 +55,9 @@ class AgentPause(AgentMiddleware[Any, Any]):
         if known := request.runtime.tools:
             self._governor.check_tools({tool.name: _parameters(tool, self._governor) for tool in known})
         attempt = _Attempt(request, handler)
+        # Nobody should be asked to approve it, and it must not use up a business key.
+        if misfit := _misfit(request.tool, request.tool_call["args"]):
+            return attempt.reply_with(answers.not_run(f"Correct its arguments. {misfit}"))
         try:
             answer = await self._governor.perform(driver, _call(request), attempt.run, (GraphInterrupt,))
         except PAUSES as stop:
@@ -80,6 +84,8 @@ class _Attempt(BaseCallbackHandler):
     async def run(self, args: Json) -> Any:
         request, tool = self._request, self._request.tool
         self._reply = self._raised = None
+        if misfit := _misfit(tool, args):
+            raise Failed(f"A person changed the arguments to ones that the tool does not take. {misfit}")
         request = request.override(tool_call={**request.tool_call, "args": args})
         try:
             reply: Any = await self._handler(request.override(tool=self._watched(tool)) if tool else request)
@@ -89,14 +95,13 @@ class _Attempt(BaseCallbackHandler):
             raise Failed(str(error)) from error
         message = self._message_in(reply)
         if message and message.status == "error":
-            raised = self._raised
-            if raised and not isinstance(raised, ToolException) and _fits(tool, args):
-                raise raised
+            if self._raised and not isinstance(self._raised, ToolException):
+                raise self._raised
             raise Failed(message.text)
         self._reply = reply
         return message and message.content
 
-    def reply_with(self, answer: Answer) -> Any:
+    def reply_with(self, answer: Answer) -> Reply:
         """What the tool gave, if it ran here, since a record has neither its artifact nor its command."""
         if self._reply is None or not answer.ran:
             call = self._request.tool_call
@@ -107,7 +112,7 @@ class _Attempt(BaseCallbackHandler):
             message.content = _with_note(message.content, answer.note)
         if isinstance(self._reply, ParentCommand):
             raise self._reply
-        return self._reply
+        return cast(Reply, self._reply)
 
     def _watched(self, tool: BaseTool) -> BaseTool:
         if not isinstance(tool.callbacks, BaseCallbackManager):
@@ -157,15 +162,17 @@ def _parameters(tool: BaseTool, governor: Governor) -> list[str]:
     return list(tool.args) if tool.name in governor.terms else []
 
 
-def _fits(tool: BaseTool | None, args: Json) -> bool:
-    """If not, the tool's body never began."""
-    schema = tool.tool_call_schema if tool else None
+def _misfit(tool: BaseTool | None, args: Json) -> str | None:
+    """Why the tool's body would not begin with these arguments."""
+    if not (tool and isinstance(tool.args_schema, type) and issubclass(tool.args_schema, BaseModel)):
+        return None
     try:
-        if isinstance(schema, type) and issubclass(schema, BaseModel):
-            schema.model_validate(args)
-    except ValidationError:
-        return False
-    return True
+        tool.args_schema.model_validate(args)
+    except ValidationError as invalid:
+        # The rest are injected later.
+        errors = [error for error in invalid.errors() if error["loc"] and error["loc"][0] in tool.args]
+        return " ".join(f"{'.'.join(map(str, error['loc']))}: {error['msg']}." for error in errors) or None
+    return None
 
 
 def _with_note(content: str | list[Any], note: str | None) -> str | list[Any]:

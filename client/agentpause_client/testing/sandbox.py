@@ -84,14 +84,7 @@ class Sandbox:
     def pending(self) -> list[Request]:
         """Oldest first."""
         found = sorted(self._list("/approvals", status="pending"), key=lambda one: one["requested_at"])
-        return [
-            Request(
-                *(one[name] for name in ("token", "run", "key", "tool", "args")),
-                (one["question"] or {}).get("prompt"),
-                one["rules"],
-            )
-            for one in found
-        ]
+        return list(map(_request, found))
 
     def runs(self) -> list[dict[str, Any]]:
         """As the API gives them, oldest first."""
@@ -194,3 +187,8 @@ class Sandbox:
         if Portal.stand_in is None or Portal.stand_in is not getattr(self, "_agent", None):
             raise UsageError("Use a Sandbox inside its `with` block, and one at a time.")
         return run_blocking(self._agent.get_all(BLOCKING, path, limit=500, **query))
+
+
+def _request(approval: Json) -> Request:
+    copied = {name: approval[name] for name in ("token", "run", "key", "tool", "args", "rules")}
+    return Request(**copied, question=(approval["question"] or {}).get("prompt"))

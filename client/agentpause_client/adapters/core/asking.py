@@ -16,7 +16,7 @@ from agentpause_client.holds import Aborted
 from agentpause_client.journal import is_history
 from agentpause_client.outcomes import outcome_of
 from agentpause_client.scope import Step
-from agentpause_client.values import Json
+from agentpause_client.values import Json, same
 from agentpause_client.waiting import Waiter
 
 
@@ -56,6 +56,8 @@ class Asking:
             matched = await replay.reconcile(run, self.driver, proposal)
             claimed = await gate.claim(run, self.driver, matched, Waiter(run, self.driver))
             if not isinstance(claimed, Step) and self._may_retry(claimed):
+                if not same(matched.args, proposal.args):  # an edit came between, and a retry has the first ones
+                    return answers.key_taken(proposal.key)
                 again = replace(matched, retry=claimed["attempt"] or "none")
                 claimed = await gate.claim(run, self.driver, again, Waiter(run, self.driver))
         except (Refused, ReplayDiverged) as refusal:

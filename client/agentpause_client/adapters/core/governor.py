@@ -22,7 +22,7 @@ from agentpause_client.agent import Agent
 from agentpause_client.digests import Secrets, require_key
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable, UsageError
-from agentpause_client.execution import Execution, Wait, run_path
+from agentpause_client.execution import Wait, run_path
 from agentpause_client.gate import Proposal
 from agentpause_client.holds import Aborted, Edited, Hold, OutcomeUnknown
 from agentpause_client.portal import backoff
@@ -171,9 +171,12 @@ class Governor:
 
     def _parent(self) -> str | None:
         """A conversation inside a run is its child, so that no subagent escapes a pause."""
-        place = scope.place()
-        around = place.id if isinstance(place, Execution) else place.run if isinstance(place, Step) else None
-        return self._options.get("parent") or around
+        if parent := self._options.get("parent"):
+            return parent
+        if isinstance(step := scope.place(), Step):
+            return step.run
+        around = scope.enclosing_run("An agent's tool")
+        return around.id if around else None
 
     def _deadline(self, wait: Wait | None) -> float:
         wait = self._options.get("wait", False) if wait is None else wait

@@ -28,7 +28,7 @@ class Grant:
         self.steered = not same(go.step.args, go.proposal.args)
         self._run, self._proposal = go.run, go.proposal
         self._secrets = secrets
-        self._fails_on = (Failed, *fails_on)
+        self._fails_on: tuple[type[Exception], ...] = (Failed, *fails_on)
         self._run.link.keeper.watch(self._run.pulse)
 
     @property

@@ -16,7 +16,7 @@ from agents.tool import invoke_function_tool, set_function_tool_failure_error_fu
 from agents.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
 
-from agentpause_client import scope
+from agentpause_client import keys, scope
 from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Grant, answers, with_defaults
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.drivers import ASYNCIO, BLOCKING, run_blocking
@@ -31,6 +31,8 @@ _SIBLINGS = Siblings()
 
 
 class GovernedTool:
+    _original: FunctionTool
+
     def __init__(self, governor: Governor, tool: FunctionTool) -> None:
         if earlier := governed(tool):
             tool = earlier._original
@@ -117,8 +119,7 @@ class GovernedTool:
             id=call_id,
             tool=tool.qualified_name,
             args=args,
-            # The SDK names no reply, but counts them.
-            turn=f"{len(context.turn_input)}:{context.usage.requests}" if context.usage.requests else None,
+            turn=_turn(context),
             intent=_first_request(context.turn_input),
             ask=bool(await ask if inspect.isawaitable(ask) else ask),
         )
@@ -135,6 +136,12 @@ def parse(arguments: str | None) -> Json | None:
     except ValueError:
         return None
     return args if isinstance(args, dict) else None
+
+
+def _turn(context: RunContextWrapper[Any]) -> str | None:
+    """The SDK names no reply, but counts those of one run, if the model reports its usage."""
+    replies = context.usage.requests
+    return keys.derived("reply", [repr(context.turn_input), replies]) if replies else None
 
 
 def _first_request(items: list[Any]) -> str | None:
