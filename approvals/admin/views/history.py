@@ -6,7 +6,9 @@ from approvals import access
 from approvals.access import Caller
 from approvals.admin.pages import paged, show
 from approvals.admin.progress import Progress
-from approvals.admin.words.timeline import FREEZES, lines
+from approvals.admin.views.audit.entry import details
+from approvals.admin.views.audit.erasure import or_erased
+from approvals.admin.words.timeline import FREEZES
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
@@ -23,11 +25,13 @@ def _entry(caller: Caller, run_id: str, seq: int) -> tuple[Run, Entry]:
     return run, journal.read(run.stream).get(seq=seq)
 
 
+@or_erased
 def raw_entry(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
     run, entry = _entry(caller, run_id, seq)
-    return show(request, "entry", f"Entry {seq}", run=run, lines=lines([entry]), entry=entry)
+    return show(request, "entry", f"Entry {seq}", run=run, **details(entry))
 
 
+@or_erased
 def freeze(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
     run, entry = _entry(caller, run_id, seq)
     if entry.type not in FREEZES:

@@ -13,6 +13,7 @@ from approvals.actions.reads import read_run
 from approvals.admin.pages import paged, show
 from approvals.admin.progress import Progress
 from approvals.admin.rest import Rest
+from approvals.admin.views.audit.erasure import evidence_card, or_erased
 from approvals.admin.views.controls import CONTROLS, SLEEP_CONTROLS, buttons
 from approvals.admin.words.timeline import lines
 from approvals.contract.state import Run
@@ -34,6 +35,7 @@ class Permissions(NamedTuple):
     added: list[str]
 
 
+@or_erased
 def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     world, run = read_run(caller, run_id)
     seen = access.visible_runs(world, caller).filter(root=run.root)
@@ -61,6 +63,7 @@ def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
         **_tree(run, seen),
         **_ledger(request, run),
         **_timeline(request, run),
+        **evidence_card(world, caller, run),
     )
 
 

@@ -1,5 +1,6 @@
 // Keeps the regions marked data-live current on a page marked data-follow, whose value may name one tree of runs.
 // The socket only says that something changed. What is shown always comes from fetching the page again.
+// A region marked data-tail grows at its top, so it waits while someone reads it, and #behind offers the news.
 
 import { morph } from "./morph.js";
 
@@ -16,6 +17,8 @@ const STATES = {
 
 const tree = document.querySelector("main").dataset.follow;
 const indicator = document.getElementById("connection");
+const behind = document.getElementById("behind");
+let withheld = null;
 let connected = false;
 let connecting = true;
 let trouble = null;
@@ -38,6 +41,29 @@ function schedule() {
   timer = setTimeout(refresh, !trouble && document.querySelector("[data-changing]") ? CHANGING_MS : usual);
 }
 
+function isBeingRead(region) {
+  const selection = getSelection();
+  const selected = !selection.isCollapsed && region.contains(selection.anchorNode);
+  return selected || region.getBoundingClientRect().top < 0 || region.querySelector(":focus-visible") !== null;
+}
+
+function update(region, wanted) {
+  if ("tail" in region.dataset) {
+    withheld = isBeingRead(region) && !region.isEqualNode(wanted) ? [region, wanted] : null;
+    behind.hidden = !withheld;
+    if (withheld) return;
+  }
+  morph(region, wanted);
+}
+
+function catchUp() {
+  const [region, wanted] = withheld;
+  getSelection().removeAllRanges();
+  region.scrollIntoView();
+  region.focus({ preventScroll: true });
+  update(region, wanted);
+}
+
 async function load() {
   const options = { headers: { "X-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(QUIET_MS) };
   const response = await fetch(location.pathname + location.search, options);
@@ -45,7 +71,7 @@ async function load() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const region of document.querySelectorAll("[data-live]")) {
     const wanted = fresh.getElementById(region.id);
-    if (wanted) morph(region, wanted);
+    if (wanted) update(region, wanted);
   }
   document.title = fresh.title;
   return null;
@@ -87,5 +113,7 @@ if (tree !== undefined) {
   schedule();
   setTimeout(() => (connecting = false), POLL_MS);
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  document.addEventListener("scroll", () => withheld && update(...withheld));
+  behind?.addEventListener("click", catchUp);
   if (window.WebSocket) connect();
 }

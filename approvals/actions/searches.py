@@ -1,0 +1,106 @@
+"""A page of the log, at a cost that does not grow with it.
+
+One filter picks the index that is walked. The others are tested on each entry met, for a limited number of entries.
+"""
+
+from datetime import datetime
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from django.db.models import Case, Q, QuerySet, When
+from django.db.models.functions import Substr
+from django.db.models.lookups import IContains
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions.filters import Filters
+from approvals.models.store import stored_world
+from audit import jsontext
+from audit.format import payload_text
+from audit.models import Entry
+
+PAGE = 50
+# The newest page is fetched again whenever the log grows, so it looks less far than one that is asked for.
+REACH, FURTHER_REACH = 10_000, 100_000
+_AFTER_SALT = payload_text(None).index("null") + 1
+
+
+class Mark(NamedTuple):
+    """A place in the order of time. With an `id` of 0, it comes before every entry of that moment."""
+
+    time: datetime
+    id: int = 0
+
+
+class Found(NamedTuple):
+    """`older` is where the next page starts. With `gave_up`, it is as far back as this one looked."""
+
+    entries: list[Entry]
+    older: Mark | None
+    gave_up: bool = False
+
+
+def page(caller: Caller, filters: Filters, before: Mark | None = None) -> Found:
+    """The newest entries that match."""
+    access.require_reader(stored_world(), caller)
+    walks, tests = _plan(filters)
+    start = Mark(filters.since) if filters.since else None
+    end = min(filter(None, (before, filters.until and Mark(filters.until))), default=None)
+    edge = _edge(walks, start, end, FURTHER_REACH if before else REACH) if tests else None
+    matching = between(edge or start, end).filter(*map(unindexed, tests)).order_by("-time", "-id")
+    newest = reduce(or_, (Q(id__in=matching.filter(walk).values("id")[: PAGE + 1]) for walk in walks))
+    marks = sorted((Mark(*row) for row in Entry.objects.filter(newest).values_list("time", "id")), reverse=True)
+    shown = Entry.objects.select_related("payload").in_bulk([mark.id for mark in marks[:PAGE]])
+    entries = [shown[mark.id] for mark in marks[:PAGE]]
+    return Found(entries, marks[PAGE - 1]) if len(marks) > PAGE else Found(entries, edge, gave_up=edge is not None)
+
+
+def between(start: Mark | None, end: Mark | None) -> QuerySet[Entry]:
+    """From `start`, up to but not including `end`."""
+    entries = Entry.objects.all()
+    if start:
+        entries = entries.filter(time__gte=start.time).exclude(time=start.time, id__lt=start.id)
+    if end:
+        entries = entries.filter(time__lte=end.time).exclude(time=end.time, id__gte=end.id)
+    return entries
+
+
+def unindexed(test: Q) -> Case:
+    """Hides the test from the planner, which might otherwise walk its index through the whole log."""
+    return Case(When(test, then=True), default=False)
+
+
+def _plan(filters: Filters) -> tuple[list[Q], list[Q]]:
+    """Each walk has an index. One query for several types would sort all their entries, so each is a walk."""
+    narrowest_first = [
+        [Q(stream=f"run:{filters.run}")] if filters.run else [],
+        _of_person(filters.person) if filters.person else [],
+        [Q(type=name) for name in filters.types],
+        [Q(agent=filters.agent)] if filters.agent else [],
+    ]
+    walks, *others = [either for either in narrowest_first if either] or [[Q()]]
+    return walks, [*(reduce(or_, either) for either in others), *([_mentions(filters.text)] if filters.text else [])]
+
+
+def _of_person(name: str) -> list[Q]:
+    tokens = models.Token.objects.filter(Q(person=name) | Q(acts_for=name)).values_list("id", flat=True)
+    account = [f"person:{name}", *(f"token:{token}" for token in tokens)]
+    return [Q(actor_kind="person", actor_name=name), Q(stream__in=account)]
+
+
+def _mentions(text: str) -> Q:
+    as_stored = jsontext.dumps(text)[1:-1]
+    spellings = {as_stored, text} if text.isprintable() else {as_stored}
+    data = (Q(IContains(Substr("payload__text", _AFTER_SALT), spelling)) for spelling in spellings)
+    # The null test makes the join an outer one, so that an erased entry is still found by its other columns.
+    found = Q(reduce(or_, data), payload__isnull=False)
+    return found | Q(actor_name__icontains=as_stored) | Q(stream__icontains=as_stored) | Q(type__icontains=as_stored)
+
+
+def _edge(walks: list[Q], start: Mark | None, end: Mark | None, reach: int) -> Mark | None:
+    """How far back all the walks together get within `reach` entries, unless they all get to the start."""
+    share = max(reach // len(walks), 1)
+    marks = between(start, end).order_by("-time", "-id").values_list("time", "id")
+    last_and_next = (list(marks.filter(walk)[share - 1 : share + 1]) for walk in walks)
+    return max((Mark(*pair[0]) for pair in last_and_next if len(pair) == 2), default=None)
