@@ -1,4 +1,4 @@
-"""Trying a policy before it is saved. Nothing here writes."""
+"""Trying a policy or a standing grant before it is saved. Nothing here writes."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -7,13 +7,18 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
+from msgspec.structs import replace
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.contract import trials
-from approvals.contract.state import AgentSettings, Step
+from approvals.actions.configuration import Applied
+from approvals.contract import events, grants, trials
+from approvals.contract.configuration import Configuration, configure
+from approvals.contract.policy import DEFAULT_RULE, Match, Policy
+from approvals.contract.state import AgentSettings, GrantTerms, Step
 from approvals.contract.trials import Difference, Rehearsal, Ruling
-from approvals.models.store import stored_world, under
+from approvals.contract.turn import Turn
+from approvals.models.store import records, stored_world, under
 
 USUAL_PERIOD = timedelta(days=30)
 
@@ -32,10 +37,39 @@ class Replay:
 def try_call(caller: Caller, name: str, draft: AgentSettings | None, tool: str, args: dict[str, Any]) -> Ruling:
     """What the draft, or else the present settings, would say of this call now."""
     settings = _settings_of(caller, name)
-    rehearsal, now = Rehearsal(name, draft or settings), timezone.now()
-    for step in _granted(name, now, draft or settings):
-        rehearsal.count(step)
-    return rehearsal.rule_on(tool, args, now)
+    return _rulings(name, [draft or settings], tool, args)[0]
+
+
+def explain_call(
+    caller: Caller, name: str, draft: Policy | None, tool: str, args: dict[str, Any]
+) -> tuple[Ruling, list[Match]]:
+    """As `try_call`, with the rules that apply too and are overruled."""
+    present = _settings_of(caller, name)
+    settings = replace(present, policy=draft or present.policy)
+    alone = [replace(settings, policy=Policy(rules=(rule,))) for rule in settings.policy.rules]
+    ruling, *of_each = _rulings(name, [settings, *alone], tool, args)
+    listed = {DEFAULT_RULE, *(match.name for match in ruling.rules)}
+    return ruling, [match for one in of_each for match in one.rules if match.name not in listed]
+
+
+def try_configuration(caller: Caller, configuration: Configuration) -> Applied:
+    """Refuses what `apply` would refuse. It takes no lock, so trying drafts holds up no agent."""
+    turn = Turn(stored_world(), caller.actor, timezone.now())
+    access.require_reader(turn.world, caller)
+    return Applied(configure(turn, configuration, "A trial"), turn.world)
+
+
+def try_grant(caller: Caller, terms: GrantTerms) -> list[str]:
+    """The tokens of the waiting requests that this grant would approve at once."""
+    world = stored_world()
+    access.agent_to_grant(world, caller, terms.agent)
+    pending = models.Approval.objects.filter(status="pending", run__agent=terms.agent)
+    asking = models.Step.objects.filter(state__in=["waiting", "ready"]).exclude(approval=None).values("run")
+    for record in (*records(pending), *records(models.Run.objects.filter(active=True, id__in=asking))):
+        world.put(record)
+    turn = Turn(world, caller.actor, timezone.now())
+    grants.create(turn, terms)
+    return [draft.data.token for draft in turn.drafts if isinstance(draft.data, events.ApprovalCovered)]
 
 
 def replay(
@@ -55,6 +89,14 @@ def replay(
         latest.append(difference)
     found.examples = list(reversed(latest))
     return found
+
+
+def _rulings(name: str, versions: list[AgentSettings], tool: str, args: dict[str, Any]) -> list[Ruling]:
+    rehearsals, now = [Rehearsal(name, settings) for settings in versions], timezone.now()
+    for step in _granted(name, now, *versions):
+        for rehearsal in rehearsals:
+            rehearsal.count(step)
+    return [rehearsal.rule_on(tool, args, now) for rehearsal in rehearsals]
 
 
 def _settings_of(caller: Caller, name: str) -> AgentSettings:

@@ -1,0 +1,176 @@
+"""Making a standing grant from a request, and revoking one."""
+
+import glob
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django import forms
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+from approvals import access
+from approvals.access import Caller
+from approvals.actions import grants, trials
+from approvals.admin import likeness
+from approvals.admin.forms.base import ReasonedForm, digest
+from approvals.admin.forms.trials import Parsed
+from approvals.admin.likeness import Bound
+from approvals.admin.words.text import say
+from approvals.configfile import durations, numbers
+from approvals.contract import conditions
+from approvals.contract.grants import LONGEST, completing, covers
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import Approval, Grant, GrantTerms, Step
+from approvals.contract.world import World
+
+_MOST_INPUTS = 50
+_LONGEST_CONDITION = 10_000
+_WAYS = [("pick", "Choose for each argument"), ("cel", "Edit as CEL")]
+_BOUNDS = {"same": "The same value", "most": "At most", "any": "Any value"}
+
+
+class Review(NamedTuple):
+    terms: GrantTerms
+    words: SafeString
+    covers: bool
+    enough: bool  # whether the request would have its votes with this one
+    approves: bool
+    others: int
+
+
+class AllowSimilar(ReasonedForm):
+    presets = ("Routine and low risk", "Checked this batch", "Agreed with the requester")
+
+    grant: Grant | None = None
+    review: Review | None = None
+
+    way = forms.ChoiceField(choices=_WAYS, initial="pick")
+    max_uses = forms.IntegerField(label="How many calls", min_value=1, max_value=1_000_000, initial=10)
+    lasts = Parsed(durations.seconds, label="For how long", required=True, initial="1h", help_text="Such as 8h or 7d.")
+
+    def __init__(self, data: Any, caller: Caller, world: World, approval: Approval) -> None:
+        super().__init__(data and data.copy())
+        self.caller, self.world, self.approval, self.args = caller, world, approval, approval.args or {}
+        self.names = list(islice(self.args, _MOST_INPUTS))
+        self.picking = not data or data.get("way") != "cel"
+        # What is out of sight is not read, so that it cannot be in error.
+        self.fields["when"] = Parsed(
+            str if self.picking else conditions.checked,
+            rows=6,
+            label="Condition",
+            required=not self.picking,
+            help_text="Keep the line with args.all: without it, a call may bring arguments that this one has not.",
+        )
+        self.fields["when"].widget.attrs["maxlength"] = _LONGEST_CONDITION
+        self.use_required_attribute = False
+        for index, name in enumerate(self.names):
+            self._add_argument(index, self.args[name])
+        suggested = likeness.condition(self.args, {})
+        self.initial = {"when": suggested if len(suggested) <= _LONGEST_CONDITION else ""}
+
+    @staticmethod
+    def why_not(world: World, caller: Caller, approval: Approval) -> str | None:
+        if approval.question:
+            return "A standing grant cannot answer a question."
+        if world.get(Step, approval.run, approval.key).proposal.ask:
+            return "The agent asked for a person to see this call, and a standing grant never stands in for that."
+        if any(rule.error for rule in approval.rules):
+            return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
+        return access.why_not_decide(world, caller, approval)
+
+    def _add_argument(self, index: int, value: Any) -> None:
+        capped = likeness.can_be_capped(value)
+        choices = [(how, label) for how, label in _BOUNDS.items() if capped or how != "most"]
+        self.fields[f"how{index}"] = forms.ChoiceField(choices=choices, initial="same")
+        if capped:
+            self.fields[f"limit{index}"] = limit = Parsed(str, initial=f"{Decimal(repr(value)):f}")
+            limit.widget.attrs.update({"aria-label": "At most", "inputmode": "decimal"})
+
+    @property
+    def arguments(self) -> list[tuple[str, Any, forms.BoundField, forms.BoundField | None]]:
+        return [
+            (name, self.args[name], self[f"how{at}"], self[f"limit{at}"] if f"limit{at}" in self.fields else None)
+            for at, name in enumerate(self.names)
+        ]
+
+    def clean_lasts(self) -> int:
+        seconds: int = self.cleaned_data["lasts"]
+        if seconds > LONGEST.total_seconds():
+            raise forms.ValidationError(f"A grant lasts for at most {LONGEST.days} days.")
+        return seconds
+
+    def clean(self) -> None:
+        self.bounds = {name: self._bound(index, name) for index, name in enumerate(self.names) if self.picking}
+
+    def _bound(self, index: int, name: str) -> Bound:
+        how = self.cleaned_data.get(f"how{index}", "any")
+        if how == "same" and not likeness.can_be_matched(self.args[name]):
+            self.add_error(f"how{index}", "This holds a number that is too large to compare exactly.")
+        if how == "most":
+            try:
+                limit = numbers.threshold(self.cleaned_data.get(f"limit{index}") or "")
+                if limit < likeness.EXACT_BELOW:
+                    return Bound(how, limit)
+                self.add_error(f"limit{index}", "This is too large to compare exactly.")
+            except ValueError as error:
+                self.add_error(f"limit{index}", str(error))
+        return Bound(how)
+
+    def _condition(self) -> str:
+        when: str = likeness.condition(self.args, self.bounds) if self.picking else self.cleaned_data["when"]
+        if len(when) > _LONGEST_CONDITION:
+            raise Invalid("", "The condition is too long. Allow any value for the longest arguments, or decide each.")
+        if self.picking:
+            if not all(map(likeness.can_be_matched, islice(self.args.values(), _MOST_INPUTS, None))):
+                raise Invalid("", "An argument holds a number that is too large to compare exactly.")
+            self.data["when"] = when  # type: ignore[index]
+        return when
+
+    def _terms(self, when: str, ends: int) -> GrantTerms:
+        """Its key stands for all that the review showed, so a form that is sent twice makes one grant."""
+        data = self.cleaned_data
+        return GrantTerms(
+            key=f"{ends}-{digest([self.approval.token, when, data['max_uses'], data['lasts']])[:32]}",
+            agent=self.world.run(self.approval.run).agent,
+            tool=glob.escape(self.approval.tool or ""),
+            when=when,
+            max_uses=data["max_uses"],
+            expires_at=datetime.fromtimestamp(ends, UTC),
+            reason=self.why,
+        )
+
+    def act(self) -> None:
+        when, now = self._condition(), int(timezone.now().timestamp())
+        if seen := re.fullmatch(r"([0-9]{1,10})-\w+", self.data.get("reviewed", "")):
+            terms = self._terms(when, int(seen[1]))
+            if terms.key == seen[0] and int(seen[1]) > now:
+                self.grant = grants.create(self.caller, terms)[0]
+                return
+        self.review = self._review(self._terms(when, now + self.cleaned_data["lasts"]))
+
+    def _review(self, terms: GrantTerms) -> Review:
+        world, approval = self.world, self.approval
+        run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
+        approved, voters = trials.try_grant(self.caller, terms), (*approval.voters, self.caller.name)
+        return Review(
+            terms=terms,
+            words=likeness.in_words(self.args, self.bounds) if self.picking else say("the condition below holds"),
+            covers=covers(terms, step, self.args),
+            enough=completing(world, run, step, self.args, approval.rules, voters, timezone.now()) is not None,
+            approves=approval.token in approved,
+            others=len(set(approved) - {approval.token}),
+        )
+
+
+class Revoke(ReasonedForm):
+    presets = ("No longer needed", "Too broad", "Made by mistake")
+
+    def __init__(self, data: Any, caller: Caller, grant: Grant) -> None:
+        super().__init__(data)
+        self.caller, self.grant = caller, grant
+
+    def act(self) -> None:
+        grants.revoke(self.caller, self.grant.id, self.why)

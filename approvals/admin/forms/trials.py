@@ -1,0 +1,135 @@
+"""Trying a call on a policy, and a config file on the past. Neither saves anything."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django import forms
+
+from approvals.access import Caller
+from approvals.actions import trials
+from approvals.admin.forms import typed
+from approvals.admin.forms.base import ActionForm, Prose
+from approvals.configfile import ConfigError, drafts, durations
+from approvals.contract import configuration
+from approvals.contract.policy import Match, Policy
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import AgentSettings
+from approvals.contract.trials import Ruling
+
+MONO = {"class": "mono", "spellcheck": "false", "autocomplete": "off", "autocapitalize": "off"}
+MOST_STEPS = 5000  # for each agent, because someone is waiting for the page
+_LARGEST_FILE = 2**20
+
+
+class Parsed(Prose):
+    """Text that one of the config file's parsers reads, so that a form takes exactly what a file does."""
+
+    def __init__(self, parse: Callable[[str], Any], rows: int = 1, example: str = "", **options: Any) -> None:
+        attrs = {**MONO, "placeholder": example} if example else MONO
+        widget = forms.TextInput(attrs) if rows == 1 else forms.Textarea({**attrs, "rows": rows})
+        super().__init__(**{"widget": widget, **options})
+        self._parse = parse
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        try:
+            return self._parse(text) if text else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class Sample(ActionForm):
+    prefix = "sample"
+    use_required_attribute = False  # it may share a form with a rule, which is sent without it
+    ruling: Ruling | None = None
+    overruled: list[Match]
+
+    tool = forms.CharField(label="Sample tool", max_length=255, widget=forms.TextInput(MONO))
+    args = Prose(
+        label="Sample arguments, as JSON", widget=forms.Textarea({**MONO, "rows": 3, "placeholder": '{"amount": 180}'})
+    )
+
+    def __init__(self, data: Any, caller: Caller, agent: str, draft: Policy | None = None, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.caller, self.agent, self.draft = caller, agent, draft
+
+    def clean_args(self) -> Any:
+        return typed.read("object", self.cleaned_data["args"] or "{}")
+
+    def act(self) -> None:
+        tool, args = self.cleaned_data["tool"], self.cleaned_data["args"]
+        self.ruling, self.overruled = trials.explain_call(self.caller, self.agent, self.draft, tool, args)
+
+
+class Trial(NamedTuple):
+    """What a draft would do to one agent."""
+
+    agent: str
+    before: AgentSettings
+    after: AgentSettings
+    replay: trials.Replay
+
+    @classmethod
+    def of(cls, caller: Caller, agent: str, before: AgentSettings, after: AgentSettings, period: timedelta) -> "Trial":
+        replay = trials.replay(caller, agent, after, period, most_steps=MOST_STEPS, most_examples=10)
+        return cls(agent, before, after, replay)
+
+    @property
+    def counts(self) -> list[tuple[str, str, int]]:
+        return [(now, draft, count) for (now, draft), count in self.replay.changes.most_common()]
+
+    @property
+    def differing(self) -> int:
+        return self.replay.changes.total()
+
+
+class DraftFile(ActionForm):
+    tried = False
+    trials: list[Trial]
+    new_agents: list[str]
+    warnings: list[str]
+
+    # A line's number must be the one that its author sees, so nothing is stripped.
+    text = Prose(label="Paste a config file", strip=False, widget=forms.Textarea({**MONO, "rows": 14, "wrap": "off"}))
+    file = forms.FileField(
+        label="Or choose one", required=False, help_text="A chosen file is used instead of the text above."
+    )
+    since = Parsed(
+        durations.seconds, label="How far back", required=True, initial="30d", help_text="Such as 12h or 7d."
+    )
+
+    def __init__(self, data: Any, files: Any, caller: Caller) -> None:
+        super().__init__(data, files or None)
+        self.caller = caller
+
+    def act(self) -> None:
+        upload = self.cleaned_data["file"]
+        field = "file" if upload else "text"
+        content = upload.read(_LARGEST_FILE + 1) if upload else self.cleaned_data["text"].encode()
+        if len(content) > _LARGEST_FILE:
+            raise Invalid(field, "This is over 1 MiB. Test it with agentpause policy test.")
+        if not content.strip():
+            raise Invalid(field, "Paste a config file, or choose one.")
+        try:
+            self._try(content)
+        except ConfigError as error:
+            raise Invalid(field, f"{upload.name}, {error}" if upload else str(error)) from None
+
+    def _try(self, content: bytes) -> None:
+        draft = drafts.read(content)
+        try:
+            changes, world = trials.try_configuration(self.caller, draft.configuration)
+        except Invalid as refusal:
+            raise draft.locate(refusal) from None
+        period = timedelta(seconds=self.cleaned_data["since"])
+        self.trials = [
+            Trial.of(self.caller, change.name, change.before, change.after, period)
+            for change in changes
+            if isinstance(change.before, AgentSettings)
+            and isinstance(change.after, AgentSettings)
+            and (change.before.policy, change.before.tools) != (change.after.policy, change.after.tools)
+        ]
+        self.new_agents = [change.name for change in changes if change.kind == "agent" and change.before is None]
+        self.warnings = [warning for agent in world.agents() for warning in configuration.warnings(world, agent)]
+        self.tried = True

@@ -1,0 +1,34 @@
+"""Filters and tags for the pages that show policy, votes and standing grants."""
+
+from typing import Any
+
+from django import template
+from django.utils import timezone
+
+from approvals import access
+from approvals.admin.pages import caller_of
+from approvals.admin.words import rules
+from approvals.contract.state import Grant
+from approvals.models.store import stored_world
+
+register = template.Library()
+
+register.filter("amount", rules.amount)
+register.filter("measure", rules.measure)
+register.filter("ruled_by", rules.ruled_by)
+register.filter("demand", rules.demand)
+register.filter("loophole", rules.loophole)
+register.filter("groups_in", rules.groups_in)
+register.filter("default_sentence", rules.default_sentence)
+register.filter("differences", rules.differences)
+
+
+@register.filter
+def grant_status(grant: Grant) -> str:
+    return grant.status(timezone.now())
+
+
+@register.inclusion_tag("portal/policy/judged_under.html", takes_context=True)
+def judged_under(context: template.RequestContext, versions: dict[str, int]) -> dict[str, Any]:
+    agents = access.visible_agents(stored_world(), caller_of(context.request)).filter(name__in=versions)
+    return {"versions": versions, "readable": set(agents.values_list("name", flat=True))}
