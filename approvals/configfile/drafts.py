@@ -46,7 +46,7 @@ def read(content: bytes) -> ConfigFile:
 
 
 def _refuse_deep_nesting(content: bytes) -> None:
-    """libyaml builds nodes by recursion in C, where running out of stack ends the process."""
+    """Nodes are built by recursion in C, which not every libyaml bounds. Running out of stack ends the process."""
     depth = 0
     without_surrogates = re.sub(rb"\\u[dD][89a-fA-F]", rb"\\u00", content)
     with suppress(yaml.YAMLError):  # the reader meets the same mistake, and explains it

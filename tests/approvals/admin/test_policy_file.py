@@ -33,7 +33,7 @@ def test_a_draft_is_replayed_and_nothing_is_saved(team, visit, ledger, encoding)
     [
         ("    tols: []", 'line 7: agents[0]: Unknown key "tols"'),
         ("    backups: [nobody]", "line 7: agents[0].backups: There is no person named nobody."),
-        ("people: " + "[" * 100_000, "line 7: This is nested too deeply"),
+        ("people: " + "[" * 100 + "]" * 100, "line 7: This is nested too deeply"),
     ],
     ids=["key", "person", "depth"],
 )
