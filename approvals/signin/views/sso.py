@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from approvals.signin import links, oidc
 
 # allauth lets these through when the provider is down, or its answers lack something.
-_PROVIDER_FAULTS = (OSError, OAuth2Error, ImproperlyConfigured, LookupError, TypeError, ValueError)
+_PROVIDER_FAULTS = (OSError, OAuth2Error, ImproperlyConfigured, AttributeError, LookupError, TypeError, ValueError)
 
 
 @never_cache
