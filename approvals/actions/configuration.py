@@ -1,6 +1,6 @@
 """Changing people and agents."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, TypeVar
 
 from django.contrib.auth.hashers import make_password
@@ -12,13 +12,13 @@ from approvals.actions import locks, outbox
 from approvals.actions.write import write
 from approvals.contract.configuration import Address, Change, Configuration, configure
 from approvals.contract.refusals import Conflict, Invalid, NotFound
-from approvals.contract.state import Agent, AgentSettings, Away, Destination, Person, PersonSettings
+from approvals.contract.state import Agent, AgentSettings, AuditSettings, Away, Destination, Person, PersonSettings
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
 from approvals.models.store import records, stored_world
 
-Holder = Literal["person", "agent"]
-S = TypeVar("S", PersonSettings, AgentSettings)
+Holder = Literal["person", "agent", "audit"]
+S = TypeVar("S", PersonSettings, AgentSettings, AuditSettings)
 
 
 class Applied(NamedTuple):
@@ -46,6 +46,16 @@ def current(caller: Caller) -> Configuration:
     return Configuration(people=people, agents=agents, audit=world.portal().audit)
 
 
+def change_audit(caller: Caller, revise: Callable[[AuditSettings], AuditSettings], reason: str) -> None:
+    """`revise` is given the settings as they are under the lock."""
+
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        configure(turn, Configuration(audit=revise(turn.world.portal().audit)), reason)
+
+    write(caller, rule, exclusive=True)
+
+
 def add_destination(
     caller: Caller, holder: Holder, name: str, destination: Destination, address: Address | None, reason: str
 ) -> None:
@@ -64,15 +74,17 @@ def remove_destination(caller: Caller, holder: Holder, name: str, destination_id
 def _change_destinations(
     caller: Caller, holder: Holder, name: str, reason: str, without: str, plus: tuple[Destination, ...]
 ) -> None:
-    def changed(settings: S) -> dict[str, S]:
-        return {name: replace(settings, notify=(*(d for d in settings.notify if d.id != without), *plus))}
+    def changed(settings: S) -> S:
+        return replace(settings, notify=(*(d for d in settings.notify if d.id != without), *plus))
 
     def rule(turn: Turn) -> None:
         access.require_administrator(turn.world, caller)
         if holder == "person" and (person := turn.world.find(Person, name)):
-            configure(turn, Configuration(people=changed(person.settings)), reason)
+            configure(turn, Configuration(people={name: changed(person.settings)}), reason)
         elif holder == "agent" and (agent := turn.world.find(Agent, name)):
-            configure(turn, Configuration(agents=changed(agent.settings)), reason)
+            configure(turn, Configuration(agents={name: changed(agent.settings)}), reason)
+        elif holder == "audit":
+            configure(turn, Configuration(audit=changed(turn.world.portal().audit)), reason)
         else:
             raise NotFound(holder)
 

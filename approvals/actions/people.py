@@ -1,37 +1,129 @@
-"""Deactivating a person, and handing on what they were accountable for."""
+"""Adding, changing and deactivating a person, and handing on what they were accountable for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from approvals import access
+from approvals import access, models
 from approvals.access import Caller
 from approvals.actions.write import write
-from approvals.contract import authority, ownership
+from approvals.contract import authority, events, ownership, quorums
 from approvals.contract.configuration import Configuration, configure
+from approvals.contract.quorums import Shortfall
 from approvals.contract.refusals import Conflict, Invalid, NotFound
-from approvals.contract.state import Person
+from approvals.contract.state import Grant, Person, PersonSettings, Step, Token
 from approvals.contract.turn import Turn
+from approvals.contract.world import World
+
+
+class Departure(NamedTuple):
+    """What a deactivation voids, and the quorums that could be met before it and cannot after."""
+
+    votes: list[Step]
+    grants: list[Grant]
+    tokens: list[Token]
+    broken_rules: list[Shortfall]
+    stranded: list[Step]
+
+
+def add(caller: Caller, username: str, settings: PersonSettings, reason: str) -> None:
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        if namesake := models.Person.objects.filter(username__iexact=username).first():
+            raise Invalid("username", f"There is a person named {namesake.username} already.")
+        configure(turn, Configuration(people={username: settings}), reason)
+
+    write(caller, rule, exclusive=True)
+
+
+def change(
+    caller: Caller, username: str, revise: Callable[[PersonSettings], PersonSettings], reason: str
+) -> PersonSettings:
+    """`revise` is given the settings as they are under the lock. Returns those."""
+
+    def rule(turn: Turn) -> PersonSettings:
+        before = _managed(turn.world, caller, username).settings
+        after = revise(before)
+        if not (after.active and "administrator" in after.roles):
+            _require_may_step_down(turn.world, caller, username)
+        # Whoever reads the new address can reset the password, so an auditor must not have to compare two entries.
+        moved = f" [Email changed from {before.email or 'none'} to {after.email or 'none'}]"
+        why = reason if after.email == before.email else reason + moved
+        configure(turn, Configuration(people={username: after}), why)
+        return before
+
+    return write(caller, rule, exclusive=True)[1]
 
 
 def deactivate(caller: Caller, username: str, heir: str | None, reason: str) -> None:
     """The heir gets their agents and open runs. It also hands on those of someone who was deactivated earlier."""
+    write(caller, lambda turn: _deactivate(turn, caller, username, heir, reason), exclusive=True)
 
-    def rule(turn: Turn) -> None:
+
+def foresee_departure(caller: Caller, username: str, heir: str | None) -> Departure:
+    """Deactivates them and keeps none of it, so that what is shown is what the rules would do."""
+
+    def rule(turn: Turn) -> Departure:
         world = turn.world
-        access.require_administrator(world, caller)
-        person = world.find(Person, username)
-        if person is None:
-            raise NotFound("person")
-        if [administrator.username for administrator in world.administrators()] == [username]:
-            raise Conflict("last_administrator", "This is the only administrator. Appoint another first.")
-        if heir is not None and (heir == username or not authority.voters_among(world, [heir])):
-            raise Invalid("heir", "The heir must be another active person with the approver role.")
-        agents = {}
-        if heir is not None:
-            for run in world.active_runs():
-                if run.owner == username:
-                    ownership.reassign(turn, turn.current(run), heir, reason)
-            for agent in world.agents_owned_by(username):
-                agents[agent.name] = replace(agent.settings, owner=heir)
-        configure(turn, Configuration(people={username: replace(person.settings, active=False)}, agents=agents), reason)
+        _managed(world, caller, username)
+        short_before, stranded_before = _short_rules(world), _stranded(world)
+        _deactivate(turn, caller, username, heir, "")
+        made = [(draft.stream.partition(":")[2], draft.data) for draft in turn.drafts]
+        return Departure(
+            votes=[world.get(Step, run, event.key) for run, event in made if isinstance(event, events.VoteVoided)],
+            grants=[world.get(Grant, name) for name, event in made if isinstance(event, events.GrantRevoked)],
+            tokens=[world.get(Token, name) for name, event in made if isinstance(event, events.TokenRevoked)],
+            broken_rules=[short for key, short in _short_rules(world).items() if key not in short_before],
+            stranded=[step for key, step in _stranded(world).items() if key not in stranded_before],
+        )
 
-    write(caller, rule, exclusive=True)
+    return write(caller, rule, exclusive=True, dry_run=True)[1]
+
+
+def why_not_step_down(world: World, caller: Caller, username: str) -> Conflict | None:
+    """Why the caller may not end this person's being an administrator, if they may not."""
+    if [administrator.username for administrator in world.administrators()] == [username]:
+        return Conflict("last_administrator", "This is the only administrator. Appoint another first.")
+    # The other administrators may have no way to sign in. One who does this to someone else evidently has.
+    if caller == Caller.person(username):
+        return Conflict("own_role", "Another administrator must do this, so that one who can sign in is left.")
+    return None
+
+
+def _require_may_step_down(world: World, caller: Caller, username: str) -> None:
+    if refusal := why_not_step_down(world, caller, username):
+        raise refusal
+
+
+def _managed(world: World, caller: Caller, username: str) -> Person:
+    access.require_administrator(world, caller)
+    person = world.find(Person, username)
+    if person is None:
+        raise NotFound("person")
+    return person
+
+
+def _deactivate(turn: Turn, caller: Caller, username: str, heir: str | None, reason: str) -> None:
+    world = turn.world
+    person = _managed(world, caller, username)
+    _require_may_step_down(world, caller, username)
+    if heir is not None and (heir == username or not authority.voters_among(world, [heir])):
+        raise Invalid("heir", "The heir must be another active person with the approver role.")
+    agents = {}
+    if heir is not None:
+        for run in world.active_runs():
+            if run.owner == username:
+                ownership.reassign(turn, turn.current(run), heir, reason)
+        for agent in world.agents_owned_by(username):
+            agents[agent.name] = replace(agent.settings, owner=heir)
+    configure(turn, Configuration(people={username: replace(person.settings, active=False)}, agents=agents), reason)
+
+
+def _short_rules(world: World) -> dict[tuple[str, str], Shortfall]:
+    return {(short.agent, short.rule): short for agent in world.agents() for short in quorums.of_agent(world, agent)}
+
+
+def _stranded(world: World) -> dict[tuple[str, str], Step]:
+    waiting = [step for step in world.unused_steps() if step.stage == "waiting"]
+    return {(step.run, step.key): step for step in waiting if quorums.of_step(world, world.run(step.run), step.key)}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.http import HttpRequest
 from django.urls import reverse
 
-from approvals import access
+from approvals import access, models
 from approvals.admin.needs import needs_for, sleepers_minded_by
 from approvals.admin.pages import caller_of
 from approvals.contract.state import Person
@@ -27,19 +27,21 @@ def links(request: HttpRequest, world: World) -> list[Link]:
     person = world.get(Person, caller.name)
     has_inbox = person.is_approver or person.is_administrator or waiting > 0 or sleepers_minded_by(caller).exists()
     has_agents = person.is_administrator or access.visible_agents(world, caller).exists()
+    reads_all, administers = person.is_auditor or person.is_administrator, person.is_administrator
+    is_empty = administers and not models.Agent.objects.exists()
+    is_untried = administers and not is_empty and not models.Run.objects.exists()
     jobs = [
+        ("Start", "First steps", "flag", "start", is_empty),
         ("Decide", "Inbox", "inbox", "inbox", has_inbox),
         ("Oversee", "Runs", "account_tree", "runs", True),
         ("Oversee", "Agents", "smart_toy", "agents", has_agents),
         ("Review", "Decisions", "fact_check", "decisions", True),
-        ("Review", "Journal", "history", "audit_entry_changelist", request.user.has_perm("audit.view_entry")),
-        (
-            "Configure",
-            "Notifications",
-            "notifications",
-            "notifications",
-            request.user.has_perm("approvals.view_person"),
-        ),
+        ("Review", "Journal", "history", "audit_entry_changelist", reads_all),
+        ("Configure", "People", "group", "people", reads_all),
+        ("Configure", "Tokens", "key", "tokens", reads_all),
+        ("Configure", "Notifications", "notifications", "notifications", reads_all),
+        ("Configure", "Settings", "settings", "settings", reads_all),
+        ("Configure", "First steps", "flag", "start", is_untried),
     ]
     found = []
     for group, label, icon, name, shown in jobs:

@@ -50,12 +50,16 @@ class AddDestination(ReasonedForm):
     def __init__(self, data: Any, caller: Caller, holder: Holder, name: str, present: tuple[Destination, ...]) -> None:
         super().__init__(data)
         self.caller, self.holder, self.name, self.present = caller, holder, name, present
+        if holder == "audit":  # it is told of no step
+            del self.fields["arguments"]
 
     def act(self) -> None:
         kind, target = self.cleaned_data["kind"], self.cleaned_data["target"]
         secret = destinations.new_secret() if kind == "webhook" else ""
         try:
-            destination, address = destinations.make(kind, target, secret, arguments=self.cleaned_data["arguments"])
+            destination, address = destinations.make(
+                kind, target, secret, arguments=bool(self.cleaned_data.get("arguments"))
+            )
         except ValueError as error:
             self.add_error("target", str(error))
             return

@@ -2,13 +2,16 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin import reach
+from approvals.admin.forms.agents import AddAgent, EditAgent
 from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
 from approvals.admin.pages import paged, posted, show
-from approvals.contract.state import Agent, Portal
+from approvals.contract.configuration import warnings
+from approvals.contract.state import Agent, Person, Portal
 from approvals.models.store import records, stored_world
 
 
@@ -18,14 +21,48 @@ def agent_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     agents = records(page)
     running = models.Run.objects.filter(active=True, agent__in=[agent.name for agent in agents])
     counts = dict(running.values_list("agent").annotate(Count("id")))
-    return show(request, "agents", "Agents", page=page, agents=[(a, counts.get(a.name, 0)) for a in agents])
+    rows = [(agent, counts.get(agent.name, 0), warnings(world, agent)) for agent in agents]
+    return show(request, "agents", "Agents", page=page, agents=rows)
 
 
 def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     world = stored_world()
     agent = access.agent_for(world, caller, name)
     why_not = access.why_not_for_agent(world, caller, agent, "resume" if agent.pause else "pause")
-    return show(request, "agent", agent.name, agent=agent, why_not=why_not, routes=reach.routes([agent])[0])
+    now = timezone.now()
+    return show(
+        request,
+        "agent",
+        agent.name,
+        agent=agent,
+        why_not=why_not,
+        routes=reach.routes([agent])[0],
+        warnings=warnings(world, agent),
+        owner_has_left=not world.get(Person, agent.owner).is_active,
+        tokens=sum(token.works(now) for token in records(access.visible_tokens(world, caller).filter(agent=name))),
+        grants=len(world.usable_grants(now, name)),
+    )
+
+
+def add(request: HttpRequest, caller: Caller) -> HttpResponse:
+    access.require_administrator(stored_world(), caller)
+    form = AddAgent(posted(request), caller)
+    if form.submit():
+        name = form.cleaned_data["name"]
+        messages.success(request, f"You added {name}. It needs a token, and asks before every call until it has rules.")
+        return redirect("admin:agent", name)
+    return show(request, "agents/form", "Add an agent", form.status, form=form)
+
+
+def edit(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
+    world = stored_world()
+    agent = access.agent_for(world, caller, name)
+    access.require_administrator(world, caller)
+    form = EditAgent(posted(request), caller, agent)
+    if form.submit():
+        messages.success(request, f"You saved {name}.")
+        return redirect("admin:agent", name)
+    return show(request, "agents/form", f"Edit {name}", form.status, form=form, agent=agent)
 
 
 def switch(request: HttpRequest, caller: Caller, resuming: bool, name: str | None = None) -> HttpResponse:

@@ -18,7 +18,7 @@ from approvals.admin import reach
 from approvals.admin.forms.destinations import AddDestination, RemoveDestination
 from approvals.admin.pages import paged, posted, show
 from approvals.contract.refusals import Forbidden, NotFound
-from approvals.contract.state import Agent, Person
+from approvals.contract.state import Agent, Destination, Person
 from approvals.models.store import records, stored_world
 
 _ROWS = 25
@@ -56,6 +56,7 @@ def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
         agents=agents,
         people_routes=list(zip(people, reach.routes(list(people)), strict=True)),
         agent_routes=list(zip(agents, reach.routes(list(agents)), strict=True)),
+        audit_routes=reach.routes([stored_world().portal()])[0],
         unreachable=[person.username for person in active if not person.all_destinations],
         **shared,
     )
@@ -73,34 +74,40 @@ def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     return show(request, "notifications/deliveries", "Deliveries", page=page, days=_RECENT.days, **shared)
 
 
-def _holder(caller: Caller, holder: Holder, name: str) -> Person | Agent:
+def _held(caller: Caller, holder: Holder, name: str) -> tuple[Destination, ...]:
     world = stored_world()
     access.require_administrator(world, caller)
+    if holder == "audit":
+        return world.portal().audit.notify
     found = world.find(Person, name) if holder == "person" else world.find(Agent, name)
     if found is None:
         raise NotFound(holder)
-    return found
+    return found.settings.notify
+
+
+def _called(holder: Holder, name: str) -> str:
+    return "the audit log" if holder == "audit" else name
 
 
 @sensitive_post_parameters()
-def add(request: HttpRequest, caller: Caller, holder: Holder, name: str) -> HttpResponse:
-    form = AddDestination(posted(request), caller, holder, name, _holder(caller, holder, name).settings.notify)
+def add(request: HttpRequest, caller: Caller, holder: Holder, name: str = "log") -> HttpResponse:
+    form = AddDestination(posted(request), caller, holder, name, _held(caller, holder, name))
     if not form.submit():
         return show(request, "notifications/add", "Add a destination", form.status, form=form)
     if form.secret:
         # In this answer and nowhere else: a redirect would have to keep it in a cookie or the session.
         return show(request, "notifications/secret", "Copy the webhook's secret", form=form)
-    messages.success(request, f"You added a destination for {name}. Send a test to see that it works.")
+    messages.success(request, f"You added a destination for {_called(holder, name)}. Send a test to see that it works.")
     return redirect("admin:notifications")
 
 
-def remove(request: HttpRequest, caller: Caller, holder: Holder, name: str) -> HttpResponse:
-    held = _holder(caller, holder, name).settings.notify
+def remove(request: HttpRequest, caller: Caller, holder: Holder, name: str = "log") -> HttpResponse:
+    held = _held(caller, holder, name)
     destination = next((d for d in held if d.id == request.GET.get("destination")), None)
     if destination is None:
         raise NotFound("destination")
     form = RemoveDestination(posted(request), caller, holder, name, destination)
     if form.submit():
-        messages.success(request, f"You removed a destination of {name}.")
+        messages.success(request, f"You removed a destination of {_called(holder, name)}.")
         return redirect("admin:notifications")
     return show(request, "notifications/remove", "Remove a destination", form.status, form=form)

@@ -6,6 +6,7 @@ from tests.approvals.admin.visitor import Visitor
 from tests.support import operator
 from tests.support.team import PASSWORD
 
+CONFIGURE = ["people/", "tokens/", "notifications/", "settings/"]
 FIRST = {"username": "ada", "password": PASSWORD, "again": PASSWORD}
 
 
@@ -18,8 +19,8 @@ def open_link(link):
     [
         ("owner", "inbox/", ["inbox/", "runs/", "agents/", "decisions/"]),
         ("outsider", "inbox/", ["inbox/", "runs/", "decisions/"]),
-        ("auditor", "runs/", ["runs/", "agents/", "decisions/", "audit/entry/", "notifications/"]),
-        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "decisions/", "audit/entry/", "notifications/"]),
+        ("auditor", "runs/", ["runs/", "agents/", "decisions/", "audit/entry/", *CONFIGURE]),
+        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "decisions/", "audit/entry/", *CONFIGURE, "start/"]),
     ],
 )
 def test_each_role_lands_on_its_own_jobs(team, who, landing, sidebar):
@@ -51,7 +52,7 @@ def test_the_setup_link_creates_one_administrator_and_never_works_again(db):
     link = setup.link()
     spare_tab = open_link(link)
     page = open_link(link).send(**FIRST)
-    assert (page.path, "Add your first agent" in page.text, setup.link()) == ("inbox/", True, None)
+    assert (page.path, "Name an agent" in page.text, setup.link()) == ("start/", True, None)
     assert spare_tab.send(**{**FIRST, "username": "eve"}).status == 404
 
     operator.apply("people: [{username: ada, roles: [approver], active: false}]")

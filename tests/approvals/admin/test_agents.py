@@ -1,3 +1,8 @@
+import pytest
+from msgspec.structs import replace
+
+from approvals import models
+from approvals.contract.state import AgentSettings, Budget
 from tests.support.team import LARGE_REFUND
 
 
@@ -41,3 +46,46 @@ def test_only_an_administrator_pauses_everything_and_everyone_sees_it(team, visi
     assert visit("owner").post("resume/", reason="No", seq=9).status == 403
     assert "Every agent is paused" not in visit("admin").get("resume/").send(reason="Over").text
     assert run.ask("search")["verdict"] == "go"
+
+
+def settings_of(name):
+    return models.Agent.objects.get(pk=name).record.settings
+
+
+def test_an_agent_is_added_and_never_replaces_another(team, visit):
+    form, owner = visit("admin").get("agents/-/add/"), team.name("owner")
+    typed = {"name": "add", "owner": owner, "tools": "refund\r\nemail.*", "dormancy__max_count": "", "reason": "New"}
+    assert form.send(**typed).path == "agents/add/"
+    assert "already" in form.send(**{**typed, "tools": "*"}).text
+    assert settings_of("add") == AgentSettings(
+        owner=owner, tools=("refund", "email.*"), dormancy=Budget(max_count=None)
+    )
+
+
+def test_an_edit_changes_what_was_typed_and_keeps_everything_else(team, visit):
+    name = team.name("bot")
+    team.subagent()
+    team.set_person("backup", active=False)
+    team.configure(backups=[team.name("outsider"), team.name("backup")], notify=[{"email": "team@example.com"}])
+    form = visit("admin").get(f"agents/{name}/edit/")
+    team.configure(escalation={"expire": "2h"}, policy={"default": "deny"})
+    before = settings_of(name)
+    form.send(escalation__after="5 min", reason="Faster")
+    assert settings_of(name) == replace(before, escalation=replace(before.escalation, after=300))
+    assert "Someone else has changed this to: 2h" in form.send(escalation__expire="3h", reason="Slower").text
+
+
+@pytest.mark.parametrize(
+    ("typed", "problem"),
+    [
+        ({"tools": "refund, email"}, "is not one tool's name"),
+        ({"limits__lease": "1.5h"}, "is not a duration"),
+        ({"dormancy__max_count": "", "dormancy__max_total": ""}, "Limit the sleeps"),
+        ({"reason": ""}, "Pick a reason"),
+    ],
+)
+def test_a_mistake_changes_nothing_and_keeps_what_was_typed(team, visit, typed, problem):
+    name = team.name("bot")
+    before = settings_of(name)
+    page = visit("admin").get(f"agents/{name}/edit/").send(**{"escalation__after": "7m", "reason": "Why", **typed})
+    assert (problem in page.text, page.form()["escalation__after"], settings_of(name)) == (True, "7m", before)

@@ -26,6 +26,8 @@ class Page(HTMLParser):
             self.links.append(attrs["href"].removeprefix("/admin/"))
         elif tag == "button":
             self.buttons.append(attrs)
+        elif tag == "input" and attrs.get("type") == "checkbox" and "checked" in attrs:
+            self.forms[-1].setdefault(attrs["name"], []).append(attrs.get("value", "on"))
         elif tag == "input" and "name" in attrs and (attrs["type"] not in ("radio", "checkbox") or "checked" in attrs):
             self.forms[-1][attrs["name"]] = attrs.get("value", "")
         elif tag == "textarea":

@@ -1,0 +1,73 @@
+"""An agent's settings, but for its policy and destinations, which have pages of their own."""
+
+from typing import Any
+
+from django import forms
+
+from approvals import models
+from approvals.access import Caller
+from approvals.actions import agents
+from approvals.admin.forms.settings import Duration, Lines, Parsed, SettingsForm, Ticks, named
+from approvals.configfile import names, numbers
+from approvals.contract.refusals import Invalid
+from approvals.contract.state import Agent, AgentSettings
+
+
+class _AgentForm(SettingsForm[AgentSettings]):
+    owner = forms.ChoiceField(help_text="The accountable person. Runs that are open keep the owner they have.")
+    backups = Ticks(help_text="They may act as the owner does. Voting needs the approver role.")
+    tools = Lines(names.tool_pattern, help_text="One on each line, such as refund or email.*. Any other is denied.")
+    delegates_to = Ticks(label="Delegates to", help_text="These agents may open runs under this one's.")
+    requires_parent = forms.BooleanField(required=False, label="It may only ever be a subagent")
+    escalation__after = Duration(label="Escalate every")
+    escalation__expire = Duration(label="Expire after")
+    limits__lease = Duration(label="A step")
+    limits__prohibited_interruption = Duration(label="A prohibited interruption")
+    limits__heartbeat = Duration(label="Between heartbeats")
+    dormancy__max_count = Parsed(numbers.sleeps, label="Sleeps", required=False, empty_value=None)
+    dormancy__max_total = Duration(label="Time asleep", required=False)
+    dormancy__per = Duration(label="Shared by all runs in any", required=False)
+
+    def __init__(self, data: Any, caller: Caller, settings: AgentSettings, name: str = "") -> None:
+        super().__init__(data, settings)
+        self.caller = caller
+        active = models.Person.objects.filter(is_active=True).values_list("pk", flat=True)
+        others = models.Agent.objects.exclude(pk=name).values_list("pk", flat=True)
+        # What it has now is always on offer, or sending the form would drop it.
+        owners = named([*active.filter(is_approver=True), *([settings.owner] if name else [])])
+        for field, choices in (
+            ("owner", owners if name else [("", "Choose a person"), *owners]),
+            ("backups", named([*active, *settings.backups])),
+            ("delegates_to", named([*others, *settings.delegates_to])),
+        ):
+            self.fields[field].choices = choices  # type: ignore[attr-defined]
+
+
+def _bounded(settings: AgentSettings) -> AgentSettings:
+    # The config file has no way to say "no limit at all", so it could not hold such an agent.
+    if settings.dormancy.max_count is None and settings.dormancy.max_total is None:
+        raise Invalid("dormancy__max_count", "Limit the sleeps, the time asleep, or both.")
+    return settings
+
+
+class AddAgent(_AgentForm):
+    presets = ("A new agent", "A trial", "Replacing another agent")
+
+    name = Parsed(names.agent, help_text="Such as refund-bot. It cannot be changed, because the journal names it.")
+
+    def __init__(self, data: Any, caller: Caller) -> None:
+        super().__init__(data, caller, AgentSettings(owner=caller.name))
+
+    def act(self) -> None:
+        agents.add(self.caller, self.cleaned_data["name"], _bounded(self.filled()), self.why)
+
+
+class EditAgent(_AgentForm):
+    presets = ("The team has changed", "Its job has changed", "Correcting a mistake")
+
+    def __init__(self, data: Any, caller: Caller, agent: Agent) -> None:
+        super().__init__(data, caller, agent.settings, agent.name)
+        self.agent = agent
+
+    def act(self) -> None:
+        agents.change(self.caller, self.agent.name, lambda current: _bounded(self.revise(current)), self.why)

@@ -1,0 +1,32 @@
+"""What holds for the whole portal: the log's settings, and the configuration as a file."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals import access, configfile
+from approvals.access import Caller
+from approvals.actions import configuration
+from approvals.admin.forms.log_settings import EditLogSettings
+from approvals.admin.pages import posted, show
+from approvals.models.store import stored_world
+
+
+def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
+    current = configuration.current(caller)
+    return show(request, "settings/overview", "Settings", audit=current.audit, file=configfile.write(current))
+
+
+def download(request: HttpRequest, caller: Caller) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="agentpause.yaml"'}
+    return HttpResponse(configfile.write(configuration.current(caller)), "application/yaml", headers=headers)
+
+
+def edit_log(request: HttpRequest, caller: Caller) -> HttpResponse:
+    world = stored_world()
+    access.require_administrator(world, caller)
+    form = EditLogSettings(posted(request), caller, world.portal().audit)
+    if form.submit():
+        messages.success(request, "You saved the audit log's settings.")
+        return redirect("admin:settings")
+    return show(request, "settings/log", "The audit log's settings", form.status, form=form)
