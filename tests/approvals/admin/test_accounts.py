@@ -6,7 +6,7 @@ from tests.approvals.admin.visitor import Visitor
 from tests.support import operator
 from tests.support.team import PASSWORD
 
-CONFIGURE = ["people/", "tokens/", "notifications/", "settings/"]
+READERS = ["audit/", "policy/test/", "people/", "tokens/", "notifications/", "settings/"]
 FIRST = {"username": "ada", "password": PASSWORD, "again": PASSWORD}
 
 
@@ -17,10 +17,10 @@ def open_link(link):
 @pytest.mark.parametrize(
     ("who", "landing", "sidebar"),
     [
-        ("owner", "inbox/", ["inbox/", "runs/", "agents/", "decisions/"]),
+        ("owner", "inbox/", ["inbox/", "runs/", "agents/", "grants/", "decisions/"]),
         ("outsider", "inbox/", ["inbox/", "runs/", "decisions/"]),
-        ("auditor", "runs/", ["runs/", "agents/", "decisions/", "audit/entry/", *CONFIGURE]),
-        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "decisions/", "audit/entry/", *CONFIGURE, "start/"]),
+        ("auditor", "runs/", ["runs/", "agents/", "grants/", "decisions/", *READERS]),
+        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "grants/", "decisions/", *READERS, "start/"]),
     ],
 )
 def test_each_role_lands_on_its_own_jobs(team, who, landing, sidebar):

@@ -6,14 +6,14 @@ from approvals.contract.state import AgentSettings, Budget
 from tests.support.team import LARGE_REFUND
 
 
-def test_an_agents_page_puts_its_policy_in_sentences(team, visit):
-    team.set_rules({**LARGE_REFUND, "quorum": 2}, {"name": "no wires", "tool": "wire.*", "then": "deny"}, default="ask")
+def test_an_agents_page_sums_up_its_policy_and_warns_of_a_quorum_out_of_reach(team, visit):
+    team.set_rules({**LARGE_REFUND, "quorum": 3}, {"name": "no wires", "tool": "wire.*", "then": "deny"}, default="ask")
     path = f"agents/{team.name('bot')}/"
     text = visit("auditor").get(path).text
     for words in (
-        "When it calls refund and args.amount > 100, 2 of its owner and backups must approve.",
-        "When it calls wire.*, the call is denied.",
-        "When no rule matches, its owner or a backup must approve.",
+        "needs 3 votes, and only",
+        "no wires deny",
+        "It has 2 rules. When none matches, its owner or a backup must approve.",
         "escalates every 15 minutes, and expires after 1 day",
         "Only the agent's owner and backups may pause it.",
     ):
@@ -40,7 +40,7 @@ def test_only_an_administrator_pauses_everything_and_everyone_sees_it(team, visi
     visit("admin").get("pause/").send(reason="Incident 7")
     run = team.agent.open()
     assert run.ask("search")["verdict"] == "paused"
-    for who, path in (("outsider", "inbox/"), ("owner", "password_change/"), ("auditor", "audit/entry/")):
+    for who, path in (("outsider", "inbox/"), ("owner", "password_change/"), ("auditor", "audit/")):
         page = visit(who).get(path)
         assert ("Every agent is paused" in page.text, "resume/" in page.links) == (True, False)
     assert visit("owner").post("resume/", reason="No", seq=9).status == 403
