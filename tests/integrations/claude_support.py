@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import shlex
 import subprocess
 import threading
 import time
@@ -47,7 +48,7 @@ class Server:
 
 
 class Model(Server):
-    """Plays its `turns`, and then says "Done". A turn is a list of `(tool, input)`, or a function that returns one."""
+    """Plays its `turns`, and then says "Done". A turn is a list of `(tool, input[, id])`, or a function for one."""
 
     def __init__(self):
         super().__init__(self._answer)
@@ -76,10 +77,10 @@ def _stream(model, calls):
     yield {"type": "message_start", "message": {**message, "usage": usage}}
     blocks = [
         (
-            {"type": "tool_use", "id": f"toolu_{fresh()}", "name": tool, "input": {}},
+            {"type": "tool_use", "id": call_id[0] if call_id else f"toolu_{fresh()}", "name": tool, "input": {}},
             {"type": "input_json_delta", "partial_json": json.dumps(arguments)},
         )
-        for tool, arguments in calls
+        for tool, arguments, *call_id in calls
     ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": "Done"})]
     for index, (block, delta) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
@@ -96,7 +97,7 @@ class Desk:
         self.model = Model()
         self.home, self.project, temporary = (directory / name for name in ("claude-home", "project", "tmp"))
         for made in (self.home, self.project, temporary):
-            made.mkdir()
+            made.mkdir(exist_ok=True)
         self.env = {
             "PATH": "/usr/bin:/bin",
             "HOME": str(self.home),
@@ -107,6 +108,15 @@ class Desk:
             "ANTHROPIC_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
+
+    def isolated_cli(self):
+        """For the SDK's `cli_path`. The SDK would hand Claude the whole of this process's environment."""
+        script = self.home / "claude"
+        from_the_sdk = {"CLAUDE_CODE_ENTRYPOINT": "sdk-py", "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1"}
+        variables = [f"{name}={value}" for name, value in {**self.env, **from_the_sdk}.items()]
+        script.write_text(f'#!/bin/sh\nexec env -i {shlex.join([*variables, str(CLI)])} "$@"\n')
+        script.chmod(0o755)
+        return script
 
     def run(self, *command):
         done = subprocess.run(

@@ -13,11 +13,11 @@ from approvals.interop.claude import calls, words
 from audit.jsontext import MalformedJson, parse, same
 
 MOST_KEPT = 4000
-_ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
-_EXITED = re.compile(r"Exit code \d+")
+ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
+EXITED = re.compile(r"Exit code \d+")
 _WRITTEN = re.compile(r"The file .* has been updated|File created successfully")
 # What Claude shows the model in place of a result, when the developer's machine kept the call from running.
-_REFUSED = re.compile(
+REFUSED = re.compile(
     r"PreToolUse:\S+ hook (blocking )?error"
     r"|PreToolUse hook for \S+ returned updatedInput that failed"
     r"|Permission (to use|for this) .*denied"
@@ -26,7 +26,7 @@ _REFUSED = re.compile(
     r"|This (Bash )?command .*requires? approval"
     r"|.* needs approval\. "
 )
-_CUT_OFF = "It may have run"
+CUT_OFF = "It may have run"
 
 
 class Ending(Struct, frozen=True):
@@ -39,10 +39,10 @@ UNREPORTED = Ending("unknown", "Claude did not report it. It was declined or int
 
 
 def of_failure(tool: str, error: Any, interrupted: bool) -> Ending:
-    if tool in _ONLY_READ:
+    if tool in ONLY_READ:
         return Ending("failed", excerpt(error))
     # A command that exits with an error has run, and may have changed things, but there is no doubt about how it went.
-    if tool == "Bash" and not interrupted and _EXITED.match(str(error)):
+    if tool == "Bash" and not interrupted and EXITED.match(str(error)):
         return Ending("done", {"error": excerpt(error)})
     return Ending("unknown", excerpt(error))
 
@@ -68,7 +68,7 @@ def infer(turn: Turn, run: Run, call_id: str, shown: Any) -> None:
     # The portal's own refusal was of a replay, and says nothing of the attempt that it granted earlier.
     if step is None or words.SIGNATURE in text:
         return
-    if _REFUSED.match(text) and _CUT_OFF not in text:
+    if REFUSED.match(text) and CUT_OFF not in text:
         conclude(turn, run, call_id, Ending("not_run", excerpt(text)))
     elif step.tool in ("Edit", "Write") and _WRITTEN.match(text):
         conclude(turn, run, call_id, Ending("done", excerpt(text)))  # its own report holds the whole file

@@ -55,7 +55,8 @@ def edit(edit: Edit) -> str:
 
 
 def decided(step: Step) -> str:
-    return f"A held call has its answer. To get it, call {step.tool} again with {dumps(step.proposal.args)[:1000]}"
+    call = f"{step.tool} with {dumps(step.proposal.args)[:1000]}"
+    return f"A held call has been decided. If the user still wants it, make it again to get the answer: {call}"
 
 
 def _instruction(details: dict[str, Any]) -> str:

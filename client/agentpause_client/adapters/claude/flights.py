@@ -1,0 +1,116 @@
+"""A call between its grant and its report."""
+
+import re
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from agentpause_client.adapters.core import Failed, Grant, answers
+from agentpause_client.adapters.core.calls import excerpt
+from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
+from agentpause_client.holds import OutcomeUnknown
+from agentpause_client.values import Json
+
+# No hook says that Claude's process has died, so a lease cannot be renewed for ever.
+LONGEST_SECONDS = 3600
+MOST_KEPT = 4000
+ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
+EXITED = re.compile(r"Exit code \d+")
+# What Claude shows the model in place of a result, when its own permissions or another hook kept the call from running.
+REFUSED = re.compile(
+    r"PreToolUse:\S+ hook (blocking )?error"
+    r"|PreToolUse hook for \S+ returned updatedInput that failed"
+    r"|Permission (to use|for this) .*denied"
+    r"|Claude requested permissions to "
+    r"|The user doesn't want to proceed with this tool use"
+    r"|This (Bash )?command .*requires? approval"
+    r"|.* needs approval\. "
+)
+CUT_OFF = "It may have run"
+
+
+class Unreported(Exception):
+    """Claude did not say how the call ended."""
+
+
+class ToolError(Exception):
+    """Claude said that the tool failed, but not whether it had its effect."""
+
+
+class Flight:
+    """`is_watched` says that the tool is one of this process's, wrapped, so that it is known whether it began."""
+
+    def __init__(self, grant: Grant, tool: str, subagent: str | None, *, is_watched: bool) -> None:
+        self.grant, self.tool, self.subagent = grant, tool, subagent
+        self.is_watched = is_watched
+        self.begun = False
+        self._timer = threading.Timer(LONGEST_SECONDS, lambda: run_blocking(self.vanished(BLOCKING)))
+        self._timer.daemon = True
+        self._timer.start()
+
+    async def execute(self, handler: Callable[[Any], Awaitable[Json]]) -> Json:
+        """Run a watched tool and report it, here where its exceptions can be seen."""
+        self.begun = True
+        self._timer.cancel()
+        returned: list[Json] = []
+
+        async def run(args: Json) -> Any:
+            returned.append(await handler(args))
+            content = _plain(returned[0].get("content"))
+            if returned[0].get("is_error"):
+                raise Failed(content)
+            return content
+
+        try:
+            answer = await self.grant.run(ASYNCIO, run)
+        except OutcomeUnknown:
+            answer = answers.in_doubt()
+        return returned[0] if returned else {"content": [{"type": "text", "text": answer.text}], "is_error": True}
+
+    async def succeeded(self, response: Any) -> None:
+        if self._takes_report():
+            # Claude's own tools return whole files.
+            result = _plain(response) if self.tool.startswith("mcp__") else _brief(response)
+            with suppress(OutcomeUnknown):  # the report is sent again in the background
+                await self.grant.done(ASYNCIO, result)
+
+    async def failed(self, error: str, *, interrupted: bool) -> str | None:
+        """Returns what the model must hear."""
+        if not self._takes_report():
+            return None
+        with suppress(OutcomeUnknown):
+            if self.is_watched or self.tool in ONLY_READ:
+                await self.grant.failed(ASYNCIO, Failed(error))
+            elif self.tool == "Bash" and not interrupted and EXITED.match(error):
+                await self.grant.done(ASYNCIO, {"error": _brief(error)})
+            else:
+                await self.grant.unknown(ASYNCIO, ToolError(error))
+                return answers.in_doubt().note
+        return None
+
+    async def vanished(self, driver: Driver, shown: Any = None) -> None:
+        """The call is over, and its own hooks did not fire. `shown` is what the model got in place of a result."""
+        if not self._takes_report():
+            return
+        self.begun = True  # so that a watched tool cannot start on a grant that has been given back
+        text = shown[:MOST_KEPT] if isinstance(shown, str) else ""
+        if self.is_watched or (REFUSED.match(text) and CUT_OFF not in text):
+            await self.grant.not_run(driver)
+        else:
+            await self.grant.unknown(driver, Unreported("Claude did not say how the call ended."))
+
+    def _takes_report(self) -> bool:
+        self._timer.cancel()
+        return not (self.is_watched and self.begun)
+
+
+def _plain(content: Any) -> Any:
+    """MCP content that is only text, as text."""
+    if isinstance(content, list) and all(isinstance(block, dict) and block.get("type") == "text" for block in content):
+        return "\n".join(str(block.get("text")) for block in content)
+    return content
+
+
+def _brief(value: Any) -> Any:
+    return value if len(str(value)) <= MOST_KEPT else excerpt(str(value), MOST_KEPT)

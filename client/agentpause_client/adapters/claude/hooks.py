@@ -1,0 +1,172 @@
+"""The hooks that put each of Claude's tool calls to the portal."""
+
+import logging
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, Unpack, cast
+
+from claude_agent_sdk import HookMatcher, SdkMcpTool
+from claude_agent_sdk.types import HookEvent
+
+from agentpause_client.adapters.claude.flights import Flight
+from agentpause_client.adapters.claude.reissues import PlacedCall, ReissueGovernor
+from agentpause_client.adapters.core import PAUSES, Answer, Options, answers, pause_details
+from agentpause_client.drivers import ASYNCIO
+from agentpause_client.errors import AgentPauseError, UsageError
+from agentpause_client.holds import Aborted
+from agentpause_client.values import Json, same
+
+logger = logging.getLogger("agentpause_client")
+T = TypeVar("T")
+REMEMBERED_SESSIONS = 1000
+# The client's own deadlines bound every hook. This is close to the most that Claude's timers take.
+HOOK_TIMEOUT_SECONDS = 20 * 24 * 3600
+_SHELLS = ("Bash", "PowerShell")
+
+
+@dataclass
+class _Session:
+    intent: str | None = None
+    turns: dict[str | None, str] = field(default_factory=dict)  # by subagent: the first call of the present reply
+    flights: dict[str, Flight] = field(default_factory=dict)
+    stop: Json | None = None
+
+
+class AgentPause:
+    """Give `hooks` to ClaudeAgentOptions. A held call ends the query. Go on with `resume=` and `no_prompt()`."""
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        self._governor = ReissueGovernor(**options)
+        self._sessions: OrderedDict[str, _Session] = OrderedDict()
+        self._watched: set[str] = set()
+
+    @property
+    def hooks(self) -> dict[HookEvent, list[HookMatcher]]:
+        after = {
+            "PostToolUse": self._after_call,
+            "PostToolUseFailure": self._after_call,
+            "PostToolBatch": self._after_batch,
+            "UserPromptSubmit": self._between_turns,
+            "Stop": self._between_turns,
+        }
+        hooks = {event: [self._matcher(hook)] for event, hook in after.items()}
+        # Unless it is told to block, Claude runs a call whose hook has failed.
+        hooks["PreToolUse"] = [replace(self._matcher(self._before_call), on_failure="block")]
+        return cast(dict[HookEvent, list[HookMatcher]], hooks)
+
+    def tools(self, server: str, *tools: SdkMcpTool[T]) -> list[SdkMcpTool[T]]:
+        """For create_sdk_mcp_server, under this name in `mcp_servers`: gives them `current_step()` and `fails_on`."""
+        return [self._watch(f"mcp__{server}__{tool.name}", tool) for tool in tools]
+
+    def why_stopped(self, session_id: str) -> Json | None:
+        """The hold at which this session's latest query stopped, if it did."""
+        session = self._sessions.get(session_id)
+        return session.stop if session else None
+
+    def _watch(self, name: str, tool: SdkMcpTool[T]) -> SdkMcpTool[T]:
+        async def handler(args: T) -> Json:
+            flights = (flight for session in self._sessions.values() for flight in session.flights.values())
+            for flight in flights:
+                if flight.tool == name and not flight.begun and same(flight.grant.args, args):
+                    return await flight.execute(tool.handler)
+            raise UsageError(f"The portal has not granted this call of {name}. Check the options' hooks and servers.")
+
+        self._watched.add(name)
+        return replace(tool, handler=handler)
+
+    async def _before_call(self, event: Json, session: _Session) -> Json:
+        call, subagent = _call(event, session), event.get("agent_id")
+        if session.stop and session.stop["call"] == call.id:
+            session.stop = None
+        try:
+            self._check_name(call.tool)
+            claimed = await self._governor.claim(ASYNCIO, call)
+        except Aborted as stop:
+            session.stop = {**pause_details(stop), "call": call.id}
+            return {**_refuse("deny", answers.not_run(str(stop))), "continue_": False, "stopReason": str(stop)}
+        except PAUSES as stop:
+            if subagent:  # whose deferred call Claude would drop without a word
+                held = f"It is held: {stop} Stop, and report that exactly this call must be made again later."
+                return _refuse("deny", answers.not_run(held))
+            session.stop = session.stop or {**pause_details(stop), "call": call.id}
+            return _refuse("defer", answers.not_run(str(stop)))
+        except AgentPauseError as error:
+            logger.error("A call of %s was blocked. %s", call.tool, error)
+            raise
+        if isinstance(claimed, Answer):
+            repeated = answers.not_run("It was already done. The result is from the first time.").note
+            return _refuse("deny", replace(claimed, note=claimed.note or repeated))
+        session.flights[call.id] = Flight(claimed, call.tool, subagent, is_watched=call.tool in self._watched)
+        # Never `allow`, which would skip Claude's own permission check.
+        return _output(event, updatedInput=claimed.args if claimed.steered else None)
+
+    async def _after_call(self, event: Json, session: _Session) -> Json:
+        if not (flight := session.flights.pop(event["tool_use_id"], None)):
+            return {}
+        doubt = None
+        if event["hook_event_name"] == "PostToolUse":
+            await flight.succeeded(event.get("tool_response"))
+        else:
+            doubt = await flight.failed(str(event.get("error")), interrupted=bool(event.get("is_interrupt")))
+        return _output(event, additionalContext="\n".join(filter(None, [flight.grant.note, doubt])) or None)
+
+    async def _after_batch(self, event: Json, session: _Session) -> Json:
+        session.turns.pop(event.get("agent_id"), None)
+        for call in event["tool_calls"]:
+            if flight := session.flights.pop(call["tool_use_id"], None):
+                await flight.vanished(ASYNCIO, call.get("tool_response"))
+        return {}
+
+    async def _between_turns(self, event: Json, session: _Session) -> Json:
+        session.intent = session.intent or event.get("prompt")
+        session.turns.pop(None, None)
+        if session.stop and session.stop["hold"] != Aborted.__name__:
+            session.stop = None
+        for call_id in [call_id for call_id, flight in session.flights.items() if not flight.subagent]:
+            await session.flights.pop(call_id).vanished(ASYNCIO)
+        return {}
+
+    def _check_name(self, tool: str) -> None:
+        """Or the tool would go without its business key and its secrets, in silence."""
+        short = tool.rpartition("__")[2]
+        if tool not in self._governor.terms and short in self._governor.terms:
+            raise UsageError(f"tools= names {short!r}, which Claude calls {tool!r}. Use that name.")
+
+    def _matcher(self, hook: Callable[[Json, _Session], Awaitable[Json]]) -> HookMatcher:
+        async def callback(event: Any, *_: object) -> Any:
+            session = self._sessions.setdefault(event["session_id"], _Session())
+            self._sessions.move_to_end(event["session_id"])
+            if len(self._sessions) > REMEMBERED_SESSIONS:
+                self._sessions.popitem(last=False)
+            return await hook(event, session)
+
+        return HookMatcher(hooks=[callback], timeout=HOOK_TIMEOUT_SECONDS)
+
+
+def _call(event: Json, session: _Session) -> PlacedCall:
+    args, directory, reason = dict(event["tool_input"]), None, None
+    if event["tool_name"] in _SHELLS:
+        # The model words a command's description anew each time, so it is no part of what is approved.
+        directory = event["cwd"]
+        reason = f"In the directory {directory}. {args.pop('description', '')}"
+    return PlacedCall(
+        conversation=event["session_id"],
+        id=event["tool_use_id"],
+        tool=event["tool_name"],
+        args=args,
+        intent=session.intent,
+        reason=reason,
+        turn=session.turns.setdefault(event.get("agent_id"), event["tool_use_id"]),
+        directory=directory,
+    )
+
+
+def _refuse(decision: str, answer: Answer) -> Json:
+    event = {"hook_event_name": "PreToolUse"}
+    return _output(event, permissionDecision=decision, permissionDecisionReason=answer.text)
+
+
+def _output(event: Json, **members: Any) -> Json:
+    given = {name: value for name, value in members.items() if value is not None}
+    return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **given}} if given else {}

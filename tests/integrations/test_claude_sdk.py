@@ -1,0 +1,240 @@
+"""The real Claude Agent SDK and its bundled Claude Code, against a real portal."""
+
+import asyncio
+import re
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, create_sdk_mcp_server, query, tool
+
+from agentpause_client import Aborted, Agent, UsageError
+from agentpause_client.adapters.claude import AgentPause, flights, no_prompt
+from tests.integrations.claude_support import Desk
+from tests.integrations.contract import Contract
+from tests.integrations.shop import REQUEST, Turn
+from tests.support.api import Caller, Run
+from tests.support.portal import ROOT, eventually
+
+pytestmark = pytest.mark.one_database
+REFUND = "mcp__shop__refund"
+
+
+def ask_claude(desk, prompt, **options):
+    """The query's last result."""
+
+    async def results():
+        given = ClaudeAgentOptions(cli_path=desk.isolated_cli(), cwd=desk.project, permission_mode="default", **options)
+        return [message async for message in query(prompt=prompt, options=given) if isinstance(message, ResultMessage)]
+
+    return asyncio.run(results())[-1]
+
+
+def blocks(model, kind):
+    contents = (message["content"] for message in model.messages if isinstance(message["content"], list))
+    return [block for content in contents for block in content if block["type"] == kind]
+
+
+def dropped_calls(model):
+    """What a model does when Claude tells it to make a call again. The new id is the old one and "_"."""
+    calls = {block["id"]: block for block in blocks(model, "tool_use")}
+    dropped = [block["tool_use_id"] for block in blocks(model, "tool_result") if "Make it again" in str(block)]
+    return [(calls[old]["name"], calls[old]["input"], f"{old}_") for old in dropped if f"{old}_" not in calls]
+
+
+def heard(model):
+    """For each call, its last result and the notes that came before the model's next reply."""
+    found, since_reply = {}, []
+    for message in model.messages:
+        since_reply = [] if message["role"] == "assistant" else since_reply
+        content = message["content"]
+        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            if block["type"] == "tool_result":
+                since_reply.append(block["tool_use_id"].rstrip("_"))
+                found[since_reply[-1]] = str(block["content"])
+            elif block["type"] == "text":
+                found.update({call: found[call] + block["text"] for call in since_reply})
+    return found
+
+
+def converse(job):
+    """The saved state is the session's transcript."""
+
+    @tool("refund", "Refund an order", {"order": str, "amount": int})
+    async def refund(args):
+        return {"content": [{"type": "text", "text": await asyncio.to_thread(job.refund, **args)}]}
+
+    desk, session = Desk(Path(job.ledger).parent), str(uuid.uuid5(uuid.NAMESPACE_OID, job.conversation))
+    transcript = desk.home / ".claude" / "projects" / re.sub(r"\W|_", "-", str(desk.project)) / f"{session}.jsonl"
+    transcript.parent.mkdir(parents=True, exist_ok=True)
+    transcript.unlink(missing_ok=True)
+    if job.saved:
+        transcript.write_text(job.saved)
+    calls = [(REFUND, args, call_id) for call_id, args in job.calls.items()]
+    desk.model.turns = [calls] if calls else [lambda: dropped_calls(desk.model)] * 2
+    options = job.options()
+    pause = AgentPause(**{**options, "tools": {REFUND: {"name": "refund", **options["tools"]["refund"]}}})
+    try:
+        result = ask_claude(
+            desk,
+            REQUEST if calls else no_prompt(),
+            hooks=pause.hooks,
+            mcp_servers={"shop": create_sdk_mcp_server("shop", tools=pause.tools("shop", refund))},
+            tools=[],
+            allowed_tools=[REFUND],
+            **{"resume" if job.saved else "session_id": session},
+        )
+    finally:
+        desk.model.close()
+    stop = pause.why_stopped(session)
+    if stop and stop["hold"] == "Aborted":
+        raise Aborted(stop["message"])
+    assert bool(stop) == bool(result.deferred_tool_use)
+    return Turn(transcript.read_text(), bool(result.deferred_tool_use), heard(desk.model))
+
+
+class TestContract(Contract):
+    converse = staticmethod(converse)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    desk = Desk(tmp_path)
+    yield desk
+    desk.model.close()
+
+
+@pytest.fixture
+def client(live_team):
+    agent = Agent(live_team.portal.url, live_team.agent.token, patience=0)
+    yield agent
+    agent.close()
+
+
+def the_run(team):
+    (run,) = team.agent.get("/runs")["results"]
+    return Run(team.agent, run["id"])
+
+
+def pending(team):
+    return [approval["token"] for approval in reversed(team.agent.get("/approvals", status="pending")["results"])]
+
+
+def fire(pause, event, **members):
+    """One hook, as the SDK calls it."""
+    [matcher] = pause.hooks[event]
+    given = {"hook_event_name": event, "session_id": "session", "cwd": "/project", **members}
+    return asyncio.run(matcher.hooks[0](given, None, {})).get("hookSpecificOutput", {})
+
+
+def before(pause, call_id, tool="Bash", args=None, **members):
+    sent = {"tool_use_id": call_id, "tool_name": tool, "tool_input": args or {"command": "./deploy"}}
+    return fire(pause, "PreToolUse", **sent, **members).get("permissionDecision")
+
+
+def test_the_example_pauses_and_pays_what_was_steered(machine, live_team):
+    portal, example = live_team.portal, ROOT / "examples" / "claude-sdk"
+    portal.apply((example / "portal.yaml").read_text())
+    token = portal.command("token", "create", "--agent", "claude-refund-bot").strip()
+    lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())
+    machine.env.update(AGENTPAUSE_URL=portal.url, AGENTPAUSE_TOKEN=token)
+    machine.model.turns = [[(REFUND, {"order": "ORD-7700", "amount": 180})]]
+
+    said = machine.run(sys.executable, example / "refunds.py", "start", "Refund ORD-7700: $180")
+    assert said.startswith("Held.")
+    assert not (machine.project / "ledger.txt").exists()
+    [approval] = [a for a in lead.get("/approvals", status="pending")["results"] if a["args"]["order"] == "ORD-7700"]
+    lead.decide(approval["token"], "steer", args={"order": "ORD-7700", "amount": 90})
+    assert machine.run(sys.executable, example / "refunds.py", "resume", said.split()[-1]) == "Done\n"
+    assert re.fullmatch(r"ORD-7700 90 [0-9a-f]{32}\n", (machine.project / "ledger.txt").read_text())
+
+
+def test_claudes_own_tools_and_subagents_are_governed_and_its_permissions_still_apply(machine, live_team, client):
+    live_team.set_rules({"name": "held", "tool": "Bash", "when": "args.command.contains('held')", "then": "ask"})
+
+    @tool("pay", "Pay", {})
+    async def pay(args):
+        raise TimeoutError("The bank did not answer")
+
+    def steer():
+        live_team.owner.decide(pending(live_team)[0], "steer", args={"command": "touch steered"})
+        return [("Bash", {"command": "touch held", "description": "In other words"})]
+
+    machine.model.turns = [
+        [("Bash", {"command": command}) for command in ("touch built", "ls missing", "mkdir refused")],
+        [("mcp__bank__pay", {})],
+        [("Agent", {"description": "Ship", "prompt": "Ship", "run_in_background": False})],
+        [("Bash", {"command": "touch held", "description": "Ship it"})],
+        [],
+        steer,
+    ]
+    ask_claude(
+        machine,
+        "Release it",
+        hooks=AgentPause(client=client).hooks,
+        mcp_servers={"bank": create_sdk_mcp_server("bank", tools=[pay])},
+        allowed_tools=["Bash(touch *)", "mcp__bank__pay"],
+    )
+    assert {path.name for path in machine.project.iterdir()} == {"built", "steered"}
+    states = [step["state"] for step in the_run(live_team).steps().values()]
+    assert states == ["done", "done", "ready", "unknown", "done", "done"]
+    assert "may or may not have had its effect" in machine.model.told
+    assert "touch steered" in machine.model.told
+
+
+def test_a_hook_that_raises_blocks_the_call(machine, live_team, caplog):
+    machine.model.turns = [[("Bash", {"command": "touch built"})]]
+    pause = AgentPause(client=Agent(live_team.portal.url, "nonsense"))
+    ask_claude(machine, "Build it", hooks=pause.hooks, allowed_tools=["Bash(touch *)"])
+    assert list(machine.project.iterdir()) == []
+    assert "AGENTPAUSE_TOKEN" in caplog.text
+
+
+def test_identical_calls_need_an_approval_each_and_one_that_is_answered_is_not_matched_again(live_team, client):
+    live_team.set_rules(default="ask")
+    pause = AgentPause(client=client)
+    assert [before(pause, call) for call in ("a", "b")] == ["defer", "defer"]
+    assert len(pending(live_team)) == 2
+    for token in pending(live_team):
+        live_team.owner.decide(token, "approve")
+
+    pause = AgentPause(client=client)
+    assert before(pause, "a", cwd="/elsewhere") == "deny"
+    assert before(pause, "a") is None
+    fire(pause, "PostToolUse", tool_use_id="a", tool_response="ok")
+    fire(pause, "UserPromptSubmit", prompt="Go on")
+    assert before(pause, "elsewhere", cwd="/elsewhere") == "defer"
+    assert [before(pause, call) for call in ("b-again", "c")] == [None, "defer"]
+    fire(pause, "Stop")
+    states = {key: step["state"] for key, step in the_run(live_team).steps().items()}
+    assert states == {"a": "done", "b": "unknown", "elsewhere": "waiting", "c": "waiting"}
+
+
+def test_a_call_is_not_kept_in_flight_for_ever_after_claude_dies(live_team, client, monkeypatch):
+    monkeypatch.setattr(flights, "LONGEST_SECONDS", 0)
+    assert before(AgentPause(client=client), "a") is None
+    eventually(lambda: the_run(live_team).steps()["a"]["state"] == "unknown")
+
+
+def test_a_tools_short_name_is_an_error_and_not_a_lost_business_key(client):
+    with pytest.raises(UsageError, match=REFUND):
+        before(AgentPause(client=client, tools={"refund": {"key": "{order}"}}), "a", REFUND, {"order": "ORD-1"})
+
+
+def test_a_wrapped_tool_does_not_run_without_a_grant(client, ledger):
+    @tool("refund", "Refund an order", {})
+    async def refund(args):
+        ledger.append(args)
+
+    [wrapped] = AgentPause(client=client).tools("shop", refund)
+    with pytest.raises(UsageError, match="has not granted"):
+        asyncio.run(wrapped.handler({}))
+    assert ledger == []
+
+
+def test_the_client_and_the_portal_read_claudes_words_alike():
+    from approvals.interop.claude import reports  # needs Django, which the contract's other process has not set up
+
+    for name in ("ONLY_READ", "EXITED", "REFUSED", "CUT_OFF"):
+        assert getattr(flights, name) == getattr(reports, name)
