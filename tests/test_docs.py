@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ from tests.support.operator import apply
 from tests.support.portal import ROOT, eventually
 from tests.support.receivers import SECRET
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -46,6 +47,25 @@ def test_the_quickstart_and_the_curl_example_hold_a_refund_until_it_is_approved(
 
 def test_the_sample_configuration_applies(db):
     assert "Created agent research-bot" in apply(blocks("configuration.md", "yaml")[0])
+
+
+def test_the_sample_policy_and_its_trial_work(team, tmp_path, monkeypatch):
+    team.agent.open().ask("refund", {"order": "ORD-3300", "amount": 9000})
+    sample = yaml.safe_load(blocks("policy.md", "yaml")[0])
+    draft = {"name": team.agent.name, "owner": team.owner.name, "tools": ["*"], "policy": sample}
+    (tmp_path / "team.yaml").write_text(json.dumps({"agents": [draft]}))
+    monkeypatch.chdir(tmp_path)
+    assert "1 of 1 steps" in team.portal.command(*shlex.split(blocks("policy.md", "sh")[0])[1:])
+
+
+def test_the_sample_retention_erasure_and_hold_work(team):
+    assert "audit: retention" in apply(blocks("erasure.md", "yaml")[0])
+    run, printed = team.agent.open(), [""]
+    run.post("finish", outcome="completed")
+    for line in "".join(blocks("erasure.md", "sh")).splitlines():
+        filled = {"RUN": run.id, "refund-bot": team.agent.name, "ID": printed[-1][:8]}
+        printed.append(team.portal.command(*(filled.get(word, word) for word in shlex.split(line)[1:])))
+    assert [printed[n].split()[0] for n in (1, 2, 3, 5)] == ["Would", "Erased", "Placed", "Lifted"]
 
 
 def test_the_sample_destinations_and_the_sample_sleep_work(team, monkeypatch):
