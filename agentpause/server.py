@@ -47,6 +47,7 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,  # it would believe any X-Forwarded-For that reaches it over loopback
         timeout_graceful_shutdown=5,
         timeout_keep_alive=75,
         ws_max_size=4096,  # the sockets only send

@@ -84,8 +84,6 @@ if not (AGENTPAUSE_PASSWORDS or AGENTPAUSE_OIDC):
     raise ImproperlyConfigured("With AGENTPAUSE_PASSWORDS off and no AGENTPAUSE_OIDC_ISSUER, nobody could sign in.")
 AGENTPAUSE_REQUIRE_TOTP: str = _switch("REQUIRE_TOTP", "false", "passwords")
 AGENTPAUSE_TRUSTED_PROXIES: int = _number("TRUSTED_PROXIES", 0, 0, 10)
-# Otherwise uvicorn believes any X-Forwarded-For that reaches it over loopback, and hides the real peer.
-os.environ["FORWARDED_ALLOW_IPS"] = ""
 
 AUTH_USER_MODEL = "approvals.Person"
 AUTHENTICATION_BACKENDS = ["approvals.access.RoleBackend"]
