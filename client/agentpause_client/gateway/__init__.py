@@ -1,0 +1,1 @@
+"""The command `agentpause-gateway`, which governs any MCP server. Nothing here is meant to be imported."""

@@ -1,0 +1,106 @@
+"""Serving over streamable HTTP, where each caller presents an agent's token of its own."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Collection
+
+import httpx2
+import uvicorn
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.gateway.server import Caller, Context, Handlers
+from agentpause_client.gateway.sessions import Gateway
+
+CHECK_SECONDS = 3
+_CALLER = "agentpause.caller"
+
+
+class _TurnedAway(Exception):
+    def __init__(self, status: int, why: str) -> None:
+        self.response = PlainTextResponse(why, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+def caller_of(context: Context) -> Caller:
+    assert context.request, "every request has passed the door"
+    caller: Caller = context.request.scope[_CALLER]
+    return caller
+
+
+class Door:
+    def __init__(self, gateway: Gateway, agents: Collection[str], origins: Collection[str]) -> None:
+        self._gateway = gateway
+        self._agents = agents
+        self._origins = origins
+        self._portal = httpx2.AsyncClient(base_url=f"{gateway.portal_url}/api/v1", timeout=CHECK_SECONDS)
+        self._callers: dict[str, Caller] = {}
+
+    def guarding(self, inner: ASGIApp) -> ASGIApp:
+        async def application(scope: Scope, receive: Receive, send: Send) -> None:
+            try:
+                caller = await self._admit(scope)
+            except _TurnedAway as refusal:
+                return await refusal.response(scope, receive, send)
+            # The SDK lets only the `user` who began a 2025-11-25 session go on with it.
+            user = AuthenticatedUser(AccessToken(token="", client_id=caller.session.name, scopes=[]))
+            return await inner({**scope, "user": user, _CALLER: caller}, receive, send)
+
+        return application
+
+    async def close(self) -> None:
+        await asyncio.gather(*(caller.close() for caller in self._callers.values()))
+        await self._portal.aclose()
+
+    async def _admit(self, scope: Scope) -> Caller:
+        headers = Headers(scope=scope)
+        if any(origin not in self._origins for origin in headers.getlist("origin")):
+            raise _TurnedAway(403, "Pages from this origin may not call the gateway.")
+        if scope["path"] not in ("/mcp", "/mcp/"):
+            raise _TurnedAway(404, "The gateway is at /mcp.")
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        token = token.strip()
+        is_token = scheme.lower() == "bearer" and token and token.isascii() and token.isprintable()
+        if not is_token or await self._is_refused(token):
+            raise _TurnedAway(401, "Send an agent's valid token as `Authorization: Bearer TOKEN`.")
+        return self._callers.get(token) or self._callers.setdefault(token, await self._meet(token))
+
+    async def _is_refused(self, token: str) -> bool:
+        """In an outage a known caller gets in, to be told that its call is held. Nothing runs without the portal."""
+        try:
+            reply = await self._portal.get("/runs?limit=1", headers={"Authorization": f"Bearer {token}"})
+        except httpx2.RequestError:
+            return False
+        return reply.status_code == 401
+
+    async def _meet(self, token: str) -> Caller:
+        caller = Caller(self._gateway, token)
+        try:
+            agent = (await caller.session.read()).current.record["agent"]
+        except Unavailable:
+            raise _TurnedAway(503, "The portal is not answering, so the token cannot be checked.") from None
+        except Refused as refusal:
+            raise _TurnedAway(403, str(refusal)) from None
+        if agent not in self._agents:
+            raise _TurnedAway(403, f"The agent {agent} may not use this gateway.")
+        return caller
+
+
+async def serve(handlers: Handlers, door: Door, listener: socket.socket) -> None:
+    # With sessions, a 2025-11-25 client's cancellation reaches its call, whose answer then stays owed.
+    manager = StreamableHTTPSessionManager(handlers.server(), json_response=True, json_cancel_on_disconnect=True)
+    application = door.guarding(manager.handle_request)
+    config = uvicorn.Config(application, lifespan="off", ws="none", log_config=None, timeout_graceful_shutdown=2)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        # uvicorn raises the signal again when it has stopped, which is before the calls under way are reported.
+        signal.signal(stop, lambda number, frame: signal.signal(number, signal.SIG_DFL))
+    try:
+        async with manager.run():
+            await uvicorn.Server(config).serve([listener])
+    finally:
+        await door.close()

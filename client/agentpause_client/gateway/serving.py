@@ -1,0 +1,49 @@
+"""Starting and stopping the gateway."""
+
+import socket
+import sys
+from argparse import Namespace
+
+from mcp.server.stdio import stdio_server
+
+from agentpause_client.errors import UsageError
+from agentpause_client.gateway import http
+from agentpause_client.gateway.server import Caller, Handlers
+from agentpause_client.gateway.sessions import Gateway
+from agentpause_client.gateway.upstream import Upstream, UpstreamDown, by_command, by_url
+
+
+async def serve(options: Namespace, portal_url: str, token: str) -> None:
+    transport = by_url(options.url, options.header) if options.url else by_command(options.command, options.env)
+    upstream = Upstream(transport, options.timeout)
+    gateway = Gateway(portal_url, upstream, options.command or [options.url], options.session)
+    try:
+        await (_over_stdio(gateway, options, token) if options.port is None else _over_http(gateway, options))
+    except UpstreamDown:
+        raise UsageError("The upstream server did not start, or did not list its tools.") from None
+    finally:
+        await upstream.close()
+
+
+async def _over_stdio(gateway: Gateway, options: Namespace, token: str) -> None:
+    caller = Caller(gateway, token)
+    await gateway.upstream.tools()
+    server = Handlers(gateway.upstream, lambda _: caller, options.wait, options.ask_destructive).server()
+    try:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+    finally:
+        await caller.close()
+
+
+async def _over_http(gateway: Gateway, options: Namespace) -> None:
+    family, host = (socket.AF_INET6, f"[{options.host}]") if ":" in options.host else (socket.AF_INET, options.host)
+    try:
+        listener = socket.create_server((options.host, options.port), family=family)
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"Cannot listen on {host}:{options.port}: {error}") from None
+    with listener:
+        await gateway.upstream.tools()
+        print(f"The gateway is at http://{host}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
+        handlers = Handlers(gateway.upstream, http.caller_of, options.wait, options.ask_destructive)
+        await http.serve(handlers, http.Door(gateway, options.agent, options.origin), listener)

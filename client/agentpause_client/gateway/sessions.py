@@ -1,0 +1,137 @@
+"""One token's calls to one upstream. They are a conversation, which no caller can swap for another."""
+
+import asyncio
+import hashlib
+import itertools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from agentpause_client import keys
+from agentpause_client.adapters.core import PAUSES, Answer, Call, Governor, Grant, answers
+from agentpause_client.adapters.core.conversations import Conversation
+from agentpause_client.agent import Agent
+from agentpause_client.drivers import ASYNCIO
+from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.gateway.notes import DELIVERED, NoteKeepingPortal
+from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.holds import Aborted, OutcomeUnknown
+from agentpause_client.keeper import Keeper
+from agentpause_client.values import Json, canonical
+
+# Some clients give a call five seconds, and should still hear that the portal is down.
+PATIENCE_SECONDS = 1
+LONGEST_POLL_SECONDS = 50
+
+
+@dataclass(frozen=True)
+class Gateway:
+    portal_url: str
+    upstream: Upstream
+    address: list[str]  # the upstream's command or URL, which may hold secrets
+    session: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    """`sent` is false if the answer comes from the journal, or from an identical call that was under way."""
+
+    answer: Answer
+    sent: bool = False
+
+
+@dataclass(frozen=True)
+class Held:
+    why: BaseException
+
+
+_CANCELLED = Answered(answers.not_run("Its task was cancelled."))
+
+
+class Session(Governor):
+    def __init__(self, gateway: Gateway, token: str) -> None:
+        client = Agent(gateway.portal_url, token)
+        client._link.portal = NoteKeepingPortal(client._link.portal.url, token.strip(), PATIENCE_SECONDS)
+        client._link.keeper = Keeper(client._link.portal)
+        super().__init__(client=client)
+        # An approval for one person's token, or for one server, must not serve another.
+        self.name = f"mcp:{gateway.session}:{hashlib.sha256(canonical([token, gateway.address])).hexdigest()[:16]}"
+        self._upstream = gateway.upstream
+        self._effects: dict[str, asyncio.Task[Answered | Held]] = {}
+        self._delivered: set[str] = set()
+
+    async def read(self) -> Conversation:
+        return await self._conversations.open(ASYNCIO, self.name, self._intent, None)
+
+    def call(self, call_id: str, tool: str, args: Json, ask: bool) -> Call:
+        return Call(conversation=self.name, id=call_id, tool=tool, args=args, ask=ask, intent=self._intent)
+
+    def next_id(self, conversation: Conversation, tool: str, args: Json) -> str:
+        """MCP gives a retry no identity, so a call is the earliest like it whose answer is still owed."""
+        likeness = keys.derived(tool, args)
+        ids = (f"{likeness}:{count}" for count in itertools.count(1))
+        return next(it for it in ids if it not in self._delivered and not conversation.note(DELIVERED, it))
+
+    async def attempt(self, call: Call, may_send: Callable[[], Awaitable[bool]] | None = None) -> Answered | Held:
+        """Ask the portal once, and send the call upstream if it says so. Cancelling this leaves a sent call to end."""
+        if (effect := self._effects.get(call.id)) and (shared := await asyncio.shield(effect)) is not _CANCELLED:
+            return replace(shared, sent=False) if isinstance(shared, Answered) else shared
+        try:
+            claimed = await self.claim(ASYNCIO, call)
+        except Aborted:
+            return Answered(answers.not_run("This session's run was ended, and takes no more calls. Stop and say so."))
+        except PAUSES as stop:
+            return Held(stop)
+        if isinstance(claimed, Answer):
+            return Answered(claimed)
+        effect = self._effects[call.id] = asyncio.create_task(self._send(call, claimed, may_send))
+        effect.add_done_callback(lambda _: self._effects.pop(call.id, None))
+        return await asyncio.shield(effect)
+
+    async def await_change(self, seen: Conversation, seconds: float = LONGEST_POLL_SECONDS) -> None:
+        wait = round(min(seconds, LONGEST_POLL_SECONDS), 3)
+        await self._link.portal.get(ASYNCIO, seen.current.path, after=seen.current.seq, wait=wait)
+
+    async def note_delivered(self, conversation: Conversation, call: Call) -> None:
+        if conversation.note(DELIVERED, call.id):
+            return
+        self._delivered.add(call.id)
+        note = {"key": keys.fit(DELIVERED + call.id), "value": None}
+        with suppress(Refused):
+            await self._link.keeper.send(ASYNCIO, f"{conversation.current.path}/memos", note, retry=False)
+
+    async def close(self) -> None:
+        if self._effects:
+            await asyncio.wait(self._effects.values())
+        await self._link.keeper.flush(ASYNCIO)
+
+    @property
+    def _intent(self) -> str:
+        return f"Use the tools of {self._upstream.name[:100]}, through the MCP gateway"
+
+    async def _send(self, call: Call, grant: Grant, may_send: Callable[[], Awaitable[bool]] | None) -> Answered | Held:
+        try:
+            await self._upstream.tools()
+            wanted = may_send is None or await may_send()
+        except (UpstreamDown, Unavailable, Refused, Aborted) as stop:
+            await grant.not_run(ASYNCIO)
+            return Held(stop)
+        if not wanted:
+            await grant.not_run(ASYNCIO)
+            return _CANCELLED
+        result = None
+
+        async def tool(args: Json) -> Json:
+            nonlocal result
+            result = await self._upstream.call(call.tool, args, grant.step.idempotency_key)
+            return result
+
+        try:
+            answer = await grant.run(ASYNCIO, tool, passes=(UpstreamDown,))
+        except (UpstreamDown, OutcomeUnknown) as stop:
+            if result is None:
+                return Held(stop)
+        except Refused as refusal:  # of the report, so the caller must not hear that nothing ran
+            return Held(OutcomeUnknown(str(refusal), run=grant.step.run, key=grant.step.key))
+        # A result that the portal could not take, for its size or in an outage, is still the caller's.
+        return Answered(answer if result is None else Answer(ran=True, result=result, note=grant.note), sent=True)

@@ -1,0 +1,165 @@
+"""A held call as an MCP task. The gateway sends it once it may, and any gateway can take it up from its note."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from mcp import MCPError, types
+
+from agentpause_client.adapters.core import Call
+from agentpause_client.adapters.core.conversations import Conversation
+from agentpause_client.drivers import ASYNCIO
+from agentpause_client.errors import Unavailable
+from agentpause_client.gateway import replies
+from agentpause_client.gateway.notes import FATE, TASK
+from agentpause_client.gateway.sessions import Answered, Held, Session
+from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.holds import Hold
+from agentpause_client.values import Json
+
+POLL_INTERVAL_MS = 1000
+OUTAGE_SECONDS = 2
+FIRST_LOOK_SECONDS = 2
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass
+class _Task:
+    id: str
+    call: Call
+    created_at: str
+    message: str = replies.status(None)
+    updated_at: str = field(default_factory=_now)
+    driver: asyncio.Task[Answered] | None = None
+
+    def say(self, message: str) -> None:
+        if message != self.message:
+            self.message, self.updated_at = message, _now()
+
+    def as_json(self, status: str = "working") -> Json:
+        return {
+            "taskId": self.id,
+            "status": status,
+            "statusMessage": self.message,
+            "createdAt": self.created_at,
+            "lastUpdatedAt": self.updated_at,
+            "ttlMs": None,
+            "pollIntervalMs": POLL_INTERVAL_MS,
+        }
+
+
+class Tasks:
+    def __init__(self, session: Session, upstream: Upstream) -> None:
+        self._session = session
+        self._upstream = upstream
+        self._open: dict[str, _Task] = {}
+
+    async def create(self, conversation: Conversation, call: Call, held: Held) -> Json:
+        task = _Task(uuid.uuid4().hex, call, _now(), replies.status(held.why))
+        terms = {"call_id": call.id, "tool": call.tool, "args": call.args, "ask": call.ask}
+        await conversation.write_note(ASYNCIO, TASK, task.id, {"call": terms, "created_at": task.created_at})
+        self._start(task)
+        return {"resultType": "task", **task.as_json()}
+
+    async def get(self, task_id: str) -> Json:
+        try:
+            return await self._get(task_id)
+        except Unavailable:
+            if task_id not in self._open:
+                raise
+            return self._open[task_id].as_json()
+
+    async def cancel(self, task_id: str) -> None:
+        """Too late once the call has been sent or refused."""
+        conversation = await self._session.read()
+        task = await self._taken_up(self._find(conversation, task_id), conversation)
+        if task.driver and not task.driver.done() and await self._decide_fate(task, "cancelled"):
+            self._drop(task)
+
+    async def require(self, task_id: str) -> None:
+        self._find(await self._session.read(), task_id)
+
+    def close(self) -> None:
+        for task in list(self._open.values()):
+            self._drop(task)
+
+    async def _get(self, task_id: str) -> Json:
+        conversation = await self._session.read()
+        task = await self._taken_up(self._find(conversation, task_id), conversation)
+        if _fate(conversation, task) == "cancelled":
+            self._drop(task)
+            task.say("The task was cancelled, and will not send its call.")
+            return task.as_json("cancelled")
+        if task.driver is None or not task.driver.done() or task.driver.cancelled():
+            return task.as_json()
+        self._drop(task)
+        answered = task.driver.result()
+        if _fate(conversation := await self._session.read(), task) == "cancelled":
+            return await self._get(task_id)
+        await self._session.note_delivered(conversation, task.call)
+        result = replies.of_answer(answered.answer, sent=_fate(conversation, task) == "sent")
+        task.say("The call ran." if answered.answer.ran else "The call did not run.")
+        return {**task.as_json("completed"), "result": result.model_dump(mode="json", by_alias=True, exclude_none=True)}
+
+    def _find(self, conversation: Conversation, task_id: str) -> _Task:
+        if (note := conversation.note(TASK, task_id)) is None:
+            raise MCPError(types.INVALID_PARAMS, "No such task.")
+        stored = note[1]["value"]
+        return self._open.get(task_id) or _Task(task_id, self._session.call(**stored["call"]), stored["created_at"])
+
+    async def _taken_up(self, task: _Task, conversation: Conversation) -> _Task:
+        """After a restart, or once its result has been fetched, the portal's answer says where a task stands."""
+        if task.driver is None and _fate(conversation, task) != "cancelled":
+            await asyncio.wait([self._start(task)], timeout=FIRST_LOOK_SECONDS)
+        return task
+
+    def _start(self, task: _Task) -> asyncio.Task[Answered]:
+        self._open[task.id] = task
+        task.driver = asyncio.create_task(self._drive(task))
+        return task.driver
+
+    def _drop(self, task: _Task) -> None:
+        self._open.pop(task.id, None)
+        if task.driver:
+            task.driver.cancel()
+
+    async def _drive(self, task: _Task) -> Answered:
+        async def may_send() -> bool:
+            task.say(replies.status(None))
+            return await self._decide_fate(task, "sent")
+
+        while True:
+            try:
+                seen = await self._session.read()
+                outcome = await self._session.attempt(task.call, may_send)
+                if isinstance(outcome, Answered):
+                    return outcome
+                task.say(replies.status(outcome.why))
+                await (self._session.await_change(seen) if isinstance(outcome.why, Hold) else self._outlast(outcome))
+            except Unavailable as outage:
+                task.say(replies.status(outage))
+                await asyncio.sleep(OUTAGE_SECONDS)
+
+    async def _outlast(self, held: Held) -> None:
+        """Claiming again while the upstream is down would fill the journal with grants."""
+        await asyncio.sleep(OUTAGE_SECONDS)
+        while isinstance(held.why, UpstreamDown):
+            with suppress(UpstreamDown):
+                await self._upstream.tools()
+                return
+            await asyncio.sleep(OUTAGE_SECONDS)
+
+    async def _decide_fate(self, task: _Task, fate: str) -> bool:
+        conversation = await self._session.read()
+        return fate == (_fate(conversation, task) or await conversation.write_note(ASYNCIO, FATE, task.id, fate))
+
+
+def _fate(conversation: Conversation, task: _Task) -> Any:
+    note = conversation.note(FATE, task.id)
+    return note[1]["value"] if note else None

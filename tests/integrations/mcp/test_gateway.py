@@ -1,0 +1,235 @@
+"""What the gateway lets through, judged by the upstream's ledger."""
+
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from agentpause_client.gateway.cli import main
+from tests.integrations.mcp.kit import GATEWAY, UPSTREAM, Server, Wire, decide, pending, text
+from tests.support import mcp_tasks
+from tests.support.api import Run, fresh
+from tests.support.portal import eventually, together
+from tests.support.processes import is_running
+
+
+def newest_run(team):
+    return Run(team.agent, team.owner.get("/runs", limit=1)["results"][0]["id"])
+
+
+def states(run):
+    return [step["state"] for step in run.steps().values()]
+
+
+def test_an_allowed_call_runs_each_time_that_it_is_made(team, wire, ledger, order):
+    assert [wire.refund(order, 5)["structuredContent"] for _ in range(2)] == [{"amount": 5}] * 2
+    assert (ledger.paid(order), states(newest_run(team))) == ([5, 5], ["done", "done"])
+    assert wire.ask("tools/call", name="no_such_tool")["code"] == -32602
+
+
+@pytest.mark.parametrize("tasks", [False, True])
+def test_identical_calls_in_parallel_pay_once_on_one_approval(team, wire, ledger, order, tasks):
+    held = together(*[lambda: wire.refund(order, tasks=tasks)] * 4)
+    decide(team, order, "approve")
+    results = [wire.result(task) for task in held] if tasks else together(*[lambda: wire.refund(order)] * 4)
+    firsts = [result for result in results if not result["isError"] and "did not run again" not in text(result)]
+    assert (ledger.paid(order), len(firsts)) == ([180], 1)
+
+
+def test_an_approval_serves_only_its_own_token_and_arguments(team, gateway, wire, ledger, order):
+    task = wire.refund(order, tasks=True)
+    other = Wire(gateway.url, team.caller("agent", "bot").token)
+    assert other.get(task)["code"] == other.ask("tasks/cancel", taskId=task["taskId"])["code"] == -32602
+    wire.ask("tasks/cancel", taskId=task["taskId"])
+    decide(team, order, "approve")
+    assert all("held, not run" in text(result) for result in (other.refund(order), wire.refund(order, 181)))
+    assert (wire.get(task)["status"], ledger.paid(order)) == ("cancelled", [])
+    assert (wire.refund(order)["isError"], ledger.paid(order)) == (False, [180])
+
+
+def test_a_task_runs_unpolled_and_its_replies_fit_the_published_schema(team, wire, ledger, order):
+    task, unwanted = wire.refund(order, tasks=True), wire.refund(fresh(), tasks=True)
+    replies = [
+        ("CreateTaskResult", task),
+        ("GetTaskResult", wire.get(task)),
+        ("UpdateTaskResult", wire.ask("tasks/update", taskId=task["taskId"], inputResponses={})),
+        ("CancelTaskResult", wire.ask("tasks/cancel", taskId=unwanted["taskId"])),
+        ("GetTaskResult", wire.get(unwanted)),
+    ]
+    assert wire.ask("tasks/get", tasks=False, taskId=task["taskId"])["code"] == -32021
+    assert (
+        wire.post("tasks/get", headers={"Mcp-Name": "other"}, taskId=task["taskId"]).json()["error"]["code"] == -32020
+    )
+    decide(team, order, "approve")
+    eventually(lambda: ledger.paid(order))
+    wire.ask("tasks/cancel", taskId=task["taskId"])
+    assert (wire.result(task), ledger.paid(order)) == (wire.result(task), [180])
+    assert wire.refund(order, tasks=True)["status"] == "working"
+    mcp_tasks.require_valid([*replies, ("GetTaskResult", wire.get(task))])
+
+
+def test_a_pause_holds_calls_until_the_resume(team, wire, ledger, order):
+    wire.refund(order, 1)
+    team.owner.control(run := newest_run(team), "pause")
+    task = wire.refund(order, 2, tasks=True)
+    assert "paused" in task["statusMessage"]
+    assert ("paused" in text(wire.refund(order, 3)), run.status, ledger.paid(order)) == (True, "paused", [1])
+    team.owner.control(run, "resume")
+    assert (wire.result(task)["isError"], ledger.paid(order)) == (False, [1, 2])
+
+
+def test_the_model_hears_of_an_edit_before_anything_more_runs(team, wire, ledger, order):
+    wire.refund(order, 1)
+    team.owner.control(run := newest_run(team), "pause")
+    wire.refund(order, 2)
+    team.owner.control(run, "edit", seq=run.read()["seq"], instruction="Offer a voucher first")
+    team.owner.control(run, "resume")
+    assert ("Offer a voucher first" in text(wire.refund(order, 2)), ledger.paid(order)) == (True, [1])
+    assert not wire.refund(order, 2)["isError"]
+
+
+def test_a_completed_run_has_a_successor(team, wire, ledger, order):
+    wire.refund(order, 1)
+    (run := newest_run(team)).post("finish", outcome="completed")
+    assert run.read()["idle_seconds"] == 24 * 3600
+    assert (wire.refund(order, 1)["isError"], ledger.paid(order)) == (False, [1, 1])
+    assert newest_run(team).id != run.id
+
+
+def test_with_the_portal_down_nothing_runs(team, gateway, proxy, wire, ledger, order):
+    task, stranger = wire.refund(order, tasks=True), Wire(gateway.url, team.caller("agent", "bot").token)
+    proxy.down = True
+    try:
+        decide(team, order, "approve")
+        assert all("held, not run" in text(wire.refund(order, 5, tasks=tasks)) for tasks in (False, True))
+        assert (wire.get(task)["status"], stranger.post("tools/list").status_code) == ("working", 503)
+        assert ledger.paid(order) == []
+    finally:
+        proxy.down = False
+    assert (wire.result(task)["isError"], ledger.paid(order)) == (False, [180])
+
+
+def test_a_result_outlasts_an_outage_and_a_long_call_keeps_its_lease(team, proxy, wire, ledger, order):
+    team.configure(limits={"lease": 3})
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            call = pool.submit(wire.refund, order, 5, then="linger")
+            eventually(lambda: ledger.paid(order))
+            run = newest_run(team)
+            eventually(lambda: sum("renewed" in kind for kind in run.types()) >= 2)
+            proxy.down = True
+            ledger.let_finish(order)
+            assert call.result()["structuredContent"] == {"amount": 5}
+        finally:
+            ledger.let_finish(order)
+            proxy.down = False
+            team.configure(limits={})
+    eventually(lambda: states(run) == ["done"])
+
+
+def test_a_tool_error_spends_the_grant_and_only_a_rejection_had_no_effect(team, wire, ledger, order):
+    assert wire.refund(order, 5, then="raise")["isError"]
+    assert "had no effect. Failed: No such order" in text(wire.refund(order, 6, then="reject"))
+    assert (states(newest_run(team)), ledger.paid(order)) == (["done", "failed"], [5])
+
+
+def test_a_lost_connection_is_unknown_until_a_person_settles_it(team, wire, ledger, order):
+    for _ in range(2):
+        assert "Nobody knows whether" in text(wire.refund(order, 5, then="crash"))
+    [step] = (run := newest_run(team)).steps().values()
+    assert (step["state"], ledger.paid(order)) == ("unknown", [5])
+    team.owner.control(run, "settle", key=step["key"], attempt=step["attempt"], outcome="done", result="re_1")
+    settled = text(wire.refund(order, 5, then="crash"))
+    assert ("re_1" in settled, "took effect" in settled, ledger.paid(order)) == (True, True, [5])
+
+
+@pytest.mark.needs("ps")
+def test_an_upstream_that_died_while_idle_is_started_again(wire, ledger, order):
+    def pid():
+        seen = wire.ask("tools/call", False, name="surroundings")
+        return json.loads(text(seen))["pid"]
+
+    os.kill(first := pid(), signal.SIGTERM)
+    eventually(lambda: not is_running(first))
+    assert (wire.refund(order, 5)["isError"], ledger.paid(order), pid() != first) == (False, [5], True)
+
+
+def test_only_the_named_agents_get_in(team, gateway, wire):
+    strangers = [team.owner, team.subagent(), team.caller("agent", "bot", "--scope", "read")]
+    assert [Wire(gateway.url, caller.token).post("tools/list").status_code for caller in strangers] == [403] * 3
+    changes = [{"Authorization": ""}, {"Authorization": "Bearer made-up"}, {"Origin": "https://other.example"}]
+    statuses = [
+        wire.post("tools/list", headers=more).status_code for more in [*changes, {"Origin": "https://app.example"}]
+    ]
+    assert statuses == [401, 401, 403, 200]
+
+
+def test_in_front_of_an_http_server(team, portal, token, ledger, order):
+    """One story, because each start of a gateway takes seconds."""
+    upstream = Server([*UPSTREAM, "PORT"], {"LEDGER": str(ledger.path)})
+    flags = ["--url", upstream.url, "--header", "Authorization=SHOP_AUTH", "--ask-destructive", "--timeout", "3"]
+    command = [GATEWAY, "--port", "PORT", "--agent", team.name("bot"), "--wait", "0", *flags]
+    with upstream, Server(command, {"AGENTPAUSE_URL": portal.url, "SHOP_AUTH": "Bearer shop-key"}) as gateway:
+        wire = Wire(gateway.url, token)
+        seen = text(wire.ask("tools/call", name="surroundings"))
+        assert (json.loads(seen)["headers"]["authorization"], token in seen) == ("Bearer shop-key", False)
+        assert json.loads(seen)["meta"]["agentpause/idempotencyKey"]
+
+        # Policy allows this much, but the tool does not say that it is harmless. The approval outlasts the upstream.
+        task = wire.refund(order, 5, tasks=True)
+        upstream.kill()
+        decide(team, order, "approve")
+        eventually(lambda: "server that has this tool is not answering" in wire.get(task)["statusMessage"])
+        upstream.start()
+        assert (wire.result(task)["isError"], ledger.paid(order)) == (False, [5])
+
+        wire.refund(slow := fresh(), 5, then="linger")
+        decide(team, slow, "approve")
+        assert "Nobody knows whether" in text(wire.refund(slow, 5, then="linger"))
+        ledger.let_finish(slow)
+
+        doomed = wire.refund(order, 6, tasks=True)
+        team.owner.control(run := newest_run(team), "abort")
+        gateway.kill()
+        gateway.start()
+        for result in (wire.result(doomed), wire.ask("tools/call", name="surroundings")):
+            assert (result["isError"], "takes no more calls" in text(result)) == (True, True)
+        assert (newest_run(team).id, ledger.paid(order), pending(team, order)) == (run.id, [5], [])
+
+        gateway.kill()
+        gateway.start("--session", "second", "--timeout", "300")
+        # Another session takes calls again. Told to stop, the gateway first reports the call that is under way.
+        wire.refund(order, 8, tasks=True, then="linger")
+        decide(team, order, "approve")
+        eventually(lambda: ledger.paid(order) == [5, 8])
+        gateway.process.terminate()
+        eventually(lambda: not gateway.is_listening())
+        ledger.let_finish(order)
+        assert gateway.process.wait(60) == 0
+        assert states(newest_run(team)) == ["done"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("", "Give the upstream server"),
+        ("--url shop.example", "--url must start with"),
+        ("--port 0 -- shop", "--port needs an --agent"),
+        ("--wait nan -- shop", "not a number of seconds"),
+        ("--env UNSET_VARIABLE -- shop", "UNSET_VARIABLE is not set"),
+        ("--env KEY=s3cret -- shop", "takes a variable's name"),
+        ("--env AGENTPAUSE_TOKEN -- shop", "must not go upstream"),
+        ("--url https://shop.invalid --header Authorization:s3cret", "--header takes"),
+        ("--url https://shop.invalid --header Authorization=AGENTPAUSE_TOKEN", "must not go upstream"),
+        ("-- /no/such/command", "did not start"),
+    ],
+)
+def test_mistakes_on_the_command_line_are_named(monkeypatch, capsys, arguments, complaint):
+    monkeypatch.setenv("AGENTPAUSE_URL", "https://portal.invalid")
+    monkeypatch.setenv("AGENTPAUSE_TOKEN", "s3cret")
+    with pytest.raises(SystemExit) as stopped:
+        main(arguments.split())
+    said = f"{capsys.readouterr().err} {stopped.value}"
+    assert (complaint in said, "s3cret" in said) == (True, False)

@@ -1,0 +1,54 @@
+"""A real MCP server for the gateway to front. It serves HTTP if given a port. Its ledger honours no idempotency key."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+from mcp import MCPError
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel
+
+server = MCPServer("shop", instructions="Be kind.", log_level="CRITICAL")
+LEDGER = Path(os.environ["LEDGER"])
+
+
+class Paid(BaseModel):
+    amount: int
+
+
+@server.tool()
+async def refund(order: str, amount: int, then: str = "") -> Paid:
+    if then == "reject":
+        raise MCPError(-32602, "No such order")
+    with LEDGER.open("a") as file:
+        print(json.dumps({"order": order, "amount": amount}), file=file)
+    while then == "linger" and not LEDGER.with_name(order).exists():
+        await asyncio.sleep(0.02)
+    if then == "crash":
+        os._exit(1)
+    if then == "raise":
+        raise RuntimeError("The receipt could not be sent")
+    return Paid(amount=amount)
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def surroundings(context: Context) -> str:
+    request = context.request_context
+    headers = dict(request.request.headers) if request.request else {}
+    return json.dumps({"env": dict(os.environ), "headers": headers, "meta": request.meta, "pid": os.getpid()})
+
+
+@server.resource("shop://customers")
+def customers() -> str:
+    return "private"
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        server.run("streamable-http", port=int(sys.argv[1]))
+    else:
+        server.run()
