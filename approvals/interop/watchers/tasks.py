@@ -78,7 +78,7 @@ def cancel(caller: Caller, message: Message) -> Json:
 
 def _watched(caller: Caller, message: Message) -> tuple[Watch, World, Run]:
     if EXTENSION not in message.extensions:
-        required = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
+        required: Json = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
         raise RpcError(MISSING_CAPABILITY, f"The request must declare the extension {EXTENSION}.", required)
     try:
         watch = watches.find(caller, str(message.params.get("taskId")))

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.core import signing
 from django.utils import timezone
@@ -27,8 +28,8 @@ class Watch:
 
     def cancel(self) -> None:
         """The marker is an empty session, which signs nobody in and expires with the watch."""
-        Session.objects.filter(expire_date__lt=timezone.now()).delete()
-        empty = Session.get_session_store_class()().encode({})
+        SessionStore.clear_expired()
+        empty = SessionStore().encode({})
         marker = Session(session_key=self._marker, session_data=empty, expire_date=self.created_at + LIFETIME)
         Session.objects.bulk_create([marker], ignore_conflicts=True)
 

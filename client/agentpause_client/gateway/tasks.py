@@ -5,7 +5,6 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from mcp import MCPError, types
 
@@ -157,9 +156,10 @@ class Tasks:
 
     async def _decide_fate(self, task: _Task, fate: str) -> bool:
         conversation = await self._session.read()
-        return fate == (_fate(conversation, task) or await conversation.write_note(ASYNCIO, FATE, task.id, fate))
+        stored: str = _fate(conversation, task) or await conversation.write_note(ASYNCIO, FATE, task.id, fate)
+        return stored == fate
 
 
-def _fate(conversation: Conversation, task: _Task) -> Any:
+def _fate(conversation: Conversation, task: _Task) -> str | None:
     note = conversation.note(FATE, task.id)
     return note[1]["value"] if note else None

@@ -36,7 +36,9 @@ def by_url(url: str, headers: dict[str, str]) -> Callable[[], Any]:
     async def transport() -> AsyncIterator[Any]:
         async with (
             httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(None, connect=10)) as http,
-            streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+            streamable_http_client(
+                url, http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
+            ) as streams,
         ):
             yield streams
 

@@ -64,7 +64,9 @@ def test_fastmcp_waits_on_a_task(team, target, token, ledger):
                 assert ((await task.status()).status, ledger.paid(order)) == ("working", [])
                 await deciding(team, order, decision)
                 check(await task.result(), decision, ledger.paid(order))
-            assert (await client.call_tool("refund", {"order": fresh(), "amount": 5})).data.amount == 5
+            call = client.call_tool("refund", {"order": (order := fresh()), "amount": 180})
+            result, _ = await asyncio.gather(call, deciding(team, order, "steer"))
+            assert (result.data.amount, ledger.paid(order)) == (90, [90])
 
     asyncio.run(main())
 
