@@ -57,6 +57,7 @@ def test_the_official_client_is_held_and_retries(team, target, token, ledger, mo
 def test_fastmcp_waits_on_a_task(team, target, token, ledger):
     async def main():
         async with fast(target, token) as client:
+            assert client.session.protocol_version == "2026-07-28", "it gave up on discovery, and so has no tasks"
             for decision in PAID:
                 task = await call_tool_task(
                     client, "refund", {"order": (order := fresh()), "amount": 180}, raise_on_error=False
