@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
+from approvals.admin.ballots import Ballot
 from approvals.admin.pages import caller_of
 from approvals.admin.worlds import world_around
 from approvals.contract import escalations, notices
@@ -22,6 +23,7 @@ class Request(NamedTuple):
     approval: Approval
     run: Run
     told_next: list[str]
+    ballot: Ballot
 
 
 @dataclass(frozen=True)
@@ -62,16 +64,18 @@ def needs_of(caller: Caller) -> Needs:
     run_ids = {run_id for run_id, _ in wanted}
     steps = records(models.Step.objects.filter(run__in=run_ids, key__in={key for _, key in wanted}).order_by("id"))
     named = [name for approval in approvals for name in approval.named_approvers]
-    world = world_around([*run_ids, *(escalation.run for escalation in told)], [caller.name, *named])
+    used = [grant for step in steps for grant in step.grants]
+    world = world_around([*run_ids, *(escalation.run for escalation in told)], [caller.name, *named], used)
     for step in steps:
         world.put(step)
 
-    mine, theirs = [], []
+    mine, theirs, now = [], [], timezone.now()
     for approval in approvals:
-        request = Request(approval, world.run(approval.run), told_next(world, approval))
+        ballot = Ballot.of(world, approval, now)
+        request = Request(approval, world.run(approval.run), told_next(world, approval), ballot)
         if not access.why_not_decide(world, caller, approval):
             mine.append(request)
-        elif any(p.name not in approval.voters and not access.why_not_decide(world, p, approval) for p in absent):
+        elif any(not ballot.spent_vote(p.name) and not access.why_not_decide(world, p, approval) for p in absent):
             theirs.append(request)
     unknown = [
         (step, world.run(step.run))
@@ -82,8 +86,8 @@ def needs_of(caller: Caller) -> Needs:
     listed |= {("unknown_outcome", step.run, step.key) for step, _ in unknown}
     rest = [(e, world.run(e.run)) for e in told if (e.kind, e.run, e.subject) not in listed]
     return Needs(
-        requests=[request for request in mine if caller.name not in request.approval.voters],
-        voted=[request for request in mine if caller.name in request.approval.voters],
+        requests=[request for request in mine if not request.ballot.spent_vote(caller.name)],
+        voted=[request for request in mine if request.ballot.spent_vote(caller.name)],
         unknown=unknown,
         escalations=[(e, run) for e, run in rest if e.kind != "obligation"],
         obligations=[(e, run) for e, run in rest if e.kind == "obligation"],

@@ -1,14 +1,17 @@
 """Filters and tags for the pages that show policy, votes and standing grants."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import template
 from django.utils import timezone
+from django.utils.safestring import SafeString
 
 from approvals import access
 from approvals.admin.pages import caller_of
 from approvals.admin.words import rules
-from approvals.contract.state import Grant
+from approvals.admin.words.text import listing, say
+from approvals.contract.state import Grant, Vote
 from approvals.models.store import stored_world
 
 register = template.Library()
@@ -21,6 +24,16 @@ register.filter("loophole", rules.loophole)
 register.filter("groups_in", rules.groups_in)
 register.filter("default_sentence", rules.default_sentence)
 register.filter("differences", rules.differences)
+
+
+@register.filter
+def everyone(names: list[str]) -> SafeString:
+    return listing(names, most=len(names))
+
+
+@register.filter
+def voters(votes: Iterable[Vote]) -> SafeString:
+    return listing(say("{} (standing grant)", vote.person) if vote.grant else vote.person for vote in votes)
 
 
 @register.filter

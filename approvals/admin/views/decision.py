@@ -1,4 +1,4 @@
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -8,24 +8,20 @@ from django.utils import timezone
 from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_approval
+from approvals.admin.ballots import Ballot
 from approvals.admin.forms.answer import Answer
 from approvals.admin.forms.controls import Abort
 from approvals.admin.forms.decisions import Approve, DecisionForm, Deny
+from approvals.admin.forms.grants import AllowSimilar
 from approvals.admin.forms.steer import Steer, changes
 from approvals.admin.needs import needs_of, told_next
 from approvals.admin.pages import show
 from approvals.admin.progress import Progress
-from approvals.contract import authority, decisions
-from approvals.contract.policy import Match
+from approvals.contract import authority, decisions, events, grants, quorums
 from approvals.contract.state import Approval, Step
 from approvals.contract.world import World
 from approvals.models.store import stored_world
-
-
-class Hold(NamedTuple):
-    rule: Match
-    eligible: list[str]
-    votes: int
+from audit import journal
 
 
 def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
@@ -46,24 +42,27 @@ def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
 
 def _facts(world: World, caller: Caller, approval: Approval) -> dict[str, Any]:
     run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
-    holds = []
-    for rule in approval.rules:
-        eligible = authority.eligible(world, run, step, rule)
-        holds.append(Hold(rule, eligible, len(set(eligible) & set(approval.voters))))
+    ballot = Ballot.of(world, approval, timezone.now())
     closed = approval.status != "pending"
     why_not = decisions.already_closed(approval).detail if closed else access.why_not_decide(world, caller, approval)
-    completes = authority.quorums_met(world, run, step, approval.rules, (*approval.voters, caller.name))
-    voted = caller.name in approval.voters and not completes
+    mine = ballot.spent_vote(caller.name)
+    voted = mine is not None and mine.grant is None
+    cast = [vote.grant for vote in ballot.votes if vote.grant]
     steered = approval.decision.args if approval.decision else None
     return {
         "approval": approval,
         "run": run,
         "step": step,
-        "holds": holds,
+        "ballot": ballot,
+        "shortfalls": [] if closed else quorums.of_step(world, run, step.key),
+        "readable_grants": set(access.visible_grants(world, caller).filter(id__in=cast).values_list("id", flat=True)),
+        "policy_versions": _asked_under(approval),
         "progress": Progress.now(run),
         "told_next": told_next(world, approval),
         "closed": closed,
-        "completes": completes,
+        "completes": ballot.completed_by(caller.name),
+        "voted_by_grant": mine is not None and not voted,
+        "why_not_grant": AllowSimilar.why_not(world, caller, approval),
         "why_not": why_not,
         "why_not_approve": why_not or ("You have voted. It needs someone else's vote now." if voted else None),
         "why_not_abort": Abort.why_not(world, caller, run),
@@ -72,13 +71,21 @@ def _facts(world: World, caller: Caller, approval: Approval) -> dict[str, Any]:
     }
 
 
+def _asked_under(approval: Approval) -> dict[str, int]:
+    """The step holds only the versions behind its latest verdict, which may be later ones."""
+    asked = journal.read(f"run:{approval.run}").filter(type=events.ApprovalRequested.TYPE, time=approval.requested_at)
+    found = (entry.data for entry in asked if not entry.erased)
+    return next((data["policy_versions"] for data in found if data["token"] == approval.token), {})
+
+
 def _review(world: World, caller: Caller, approval: Approval, sent: DecisionForm | None) -> dict[str, Any]:
     """What policy would make of a steer's arguments."""
     if not isinstance(sent, Steer) or sent.errors or sent.after is None:
         return {}
     run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
-    assessment = authority.assess(world, run, step, sent.after, timezone.now())
-    enough = authority.quorums_met(world, run, step, assessment.asks, [caller.name])
+    now = timezone.now()
+    assessment = authority.assess(world, run, step, sent.after, now)
+    enough = grants.completing(world, run, step, sent.after, assessment.asks, [caller.name], now) is not None
     return {"reviewing": True, "denial": assessment.denial, "enough": enough}
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.team import LARGE_REFUND, REFUND
+from tests.support.team import LARGE_REFUND, REFUND, SPLIT_REFUND
 
 
 def test_the_page_says_what_will_run_and_why_in_order(team, visit, ledger):
@@ -84,3 +84,85 @@ def test_neither_a_get_nor_a_post_without_csrf_decides(team, visit):
     owner.get(page.path, decision="approve", reason="By link")
     assert page.send("approve", reason="Forged", csrfmiddlewaretoken="").status == 403
     assert run.ask("refund", REFUND)["verdict"] == "wait"
+
+
+@pytest.mark.one_database
+def test_a_standing_grant_votes_in_the_open_and_the_buttons_count_it(team, visit):
+    team.set_person("backup", groups=["finance"])
+    team.set_person("outsider", groups=["finance"])
+    team.require_votes(2, "owner", "group:finance")
+    owner, backup, outsider = (team.name(who) for who in ("owner", "backup", "outsider"))
+    team.grant("owner")
+    run, voter, author = team.agent.open(), visit("backup"), visit("owner")
+    held = run.ask("refund", REFUND)
+    page = voter.request(held)
+    assert f"asks the group finance, and has 1. {backup} and {outsider} may still vote" in page.text
+    assert f"{owner} voted for it by a standing grant" in page.text
+    assert "Approve and run refund" in page.text
+    assert "Steer and run" in page.send("steer", arg1="150", reason="Less").text
+    assert "ask for the other votes" in page.send("steer", arg1="250", reason="More").text
+    assert "Repeat my grant's vote" in author.request(held).text
+    inbox = author.get("inbox/").text
+    assert ("To decide" in inbox, f"1 of 2 votes, approved so far by {owner} (standing grant)" in inbox) == (
+        False,
+        True,
+    )
+
+    page.send("approve", reason="Fine")
+    assert run.ask("refund", REFUND)["verdict"] == "go"
+    assert f"by {backup} and {owner} (standing grant)" in voter.get("decisions/").text
+
+
+@pytest.mark.one_database
+def test_a_total_is_shown_against_its_threshold(team, visit, ledger):
+    team.set_rules(SPLIT_REFUND)
+    run, owner = team.agent.open(), visit("owner")
+    run.act(ledger, "refund", {**REFUND, "amount": 60})
+    held = run.ask("refund", {**REFUND, "amount": 50.5}, key="second")
+    assert "in the last 1 day came to 110.5, over the threshold of 100" in owner.request(held).text
+    assert "total 110.5, over 100" in owner.get("inbox/").text
+
+
+@pytest.mark.one_database
+def test_a_quorum_out_of_reach_is_said_plainly_and_the_way_out_works(team, visit):
+    team.require_votes(2, "owner", "backup")
+    run, owner = team.agent.open(), visit("owner")
+    held = run.ask("refund", REFUND)
+    team.backup.decide(held, "approve")
+    team.set_person("backup", roles=[])
+    page = owner.request(held)
+    assert all(words in page.text for words in ("cannot be approved as things stand", "may no longer vote"))
+    assert "too few people may vote" in owner.get("inbox/").text
+
+    team.require_votes(1, "owner")
+    [edit] = [link for link in page.links if link.endswith("/edit/")]
+    owner.get(edit).send(instruction="Ask again", reason="The rule changed")
+    assert "was withdrawn" in owner.request(held).text
+
+
+@pytest.mark.one_database
+def test_a_verdict_names_its_policy_version_and_links_it_for_those_who_may_read_it(team, visit):
+    team.require_votes(1, "outsider")
+    run, owner = team.agent.open(), visit("owner")
+    held = run.ask("refund", REFUND)
+    team.require_votes(1, "outsider", "owner")
+    team.outsider.decide(held, "approve")
+    run.ask("refund", REFUND)
+    versions = f"agents/{team.name('bot')}/policy/versions/"
+    page, guests = owner.request(held), visit("outsider").request(held)
+    assert f"{versions}2/" in page.links
+    assert f"{versions}3/" in owner.get(next(link for link in page.links if "/steps/" in link)).links
+    assert ("Judged under version 2" in guests.text, versions in guests.html) == (True, False)
+
+
+@pytest.mark.one_database
+def test_where_no_grant_can_apply_the_page_says_why(team, visit):
+    run, owner = team.agent.open(), visit("owner")
+    for why, held in {
+        "cannot answer a question": run.post("steps", key="q", attempt="a", question={"prompt": "Which?"}),
+        "asked for a person to see": run.ask("refund", REFUND, key="asked", ask=True),
+        "never covers such a call": run.ask("refund", {"amount": "180"}),
+    }.items():
+        page = owner.request(held)
+        assert (why in page.text, f"{page.path}grant/" in page.links) == (True, False)
+        assert owner.post(f"{page.path}grant/", reason="Anyway").status == 403

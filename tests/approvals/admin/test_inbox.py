@@ -85,7 +85,9 @@ def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
     def add_rows(number):
         team.configure(f"bot{number}")
         team.set_person(f"voter{number}")
-        team.set_rules({**LARGE_REFUND, "approvers": [team.name("owner"), team.name(f"voter{number}")]})
+        team.set_person(f"member{number}", groups=[f"desk{number}"])
+        team.require_votes(2, "owner", f"voter{number}", f"group:desk{number}")
+        team.grant(when="args.amount > 0")
         run = root.child(helper).child()
         run.ask("refund", REFUND)
         run.report("email", run.ask("email"), "unknown")
