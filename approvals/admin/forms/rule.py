@@ -108,10 +108,11 @@ def _approvers(named: list[str]) -> list[tuple[str, str]]:
         for group in person.groups:
             groups[GROUP_PREFIX + group] += [person.username] if votes else []
     label = '<span>The group {} <span class="muted">({})</span></span>'
-    return [
+    choices = [
         *(
             (group, say(label, group.removeprefix(GROUP_PREFIX), listing(voters or ["no voters"], most=4)))
             for group, voters in sorted(groups.items())
         ),
         *people,
     ]
+    return sorted(choices, key=lambda choice: choice[0] not in named)

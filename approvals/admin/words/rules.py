@@ -57,7 +57,7 @@ def default_sentence(then: Effect) -> SafeString:
 def measure(total: Total) -> SafeString:
     what = say("the sum of <code>{}</code>", total.sum) if total.sum else say("the number of such calls")
     each = say(" for the same <code>{}</code>", total.by) if total.by else say("")
-    return say("{}{} in the last {}", what, each, duration(total.per))
+    return say("{}{} in the last {}", what, each, re.sub(r"^1 (\w+)$", r"\1", duration(total.per)))
 
 
 def amount(number: Decimal) -> str:

@@ -96,7 +96,7 @@ def test_a_standing_grant_votes_in_the_open_and_the_buttons_count_it(team, visit
     run, voter, author = team.agent.open(), visit("backup"), visit("owner")
     held = run.ask("refund", REFUND)
     page = voter.request(held)
-    assert f"asks the group finance, and has 1. {backup} and {outsider} may still vote" in page.text
+    assert f"the group finance. It needs 2 votes, and has 1. {backup} and {outsider} may still vote" in page.text
     assert f"{owner} voted for it by a standing grant" in page.text
     assert "Approve and run refund" in page.text
     assert "Steer and run" in page.send("steer", arg1="150", reason="Less").text
@@ -119,7 +119,7 @@ def test_a_total_is_shown_against_its_threshold(team, visit, ledger):
     run, owner = team.agent.open(), visit("owner")
     run.act(ledger, "refund", {**REFUND, "amount": 60})
     held = run.ask("refund", {**REFUND, "amount": 50.5}, key="second")
-    assert "in the last 1 day came to 110.5, over the threshold of 100" in owner.request(held).text
+    assert "in the last day came to 110.5, over the threshold of 100" in owner.request(held).text
     assert "total 110.5, over 100" in owner.get("inbox/").text
 
 

@@ -35,7 +35,7 @@ def test_rules_are_sentences_with_their_totals_groups_and_warnings(team, visit, 
     team.set_rules({**LARGE_REFUND, "approvers": ["group:finance"], "quorum": 2}, SPLIT_REFUND, default="deny")
     text = visit("owner").get(path).text
     assert "refund and args.amount > 100, 2 people from the group finance must approve." in text
-    assert "takes the sum of args.amount for the same args.order in the last 1 day over 100, its owner" in text
+    assert "takes the sum of args.amount for the same args.order in the last day over 100, its owner" in text
     assert "When no rule matches, the call is denied." in text
     assert f"needs 2 votes, and only {team.name('backup')} may vote." in text
 
