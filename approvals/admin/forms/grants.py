@@ -29,7 +29,7 @@ from approvals.contract.world import World
 _MOST_INPUTS = 50
 _LONGEST_CONDITION = 10_000
 _WAYS = [("pick", "Choose for each argument"), ("cel", "Edit as CEL")]
-_BOUNDS = {"same": "The same value", "most": "At most", "any": "Any value"}
+_BOUNDS = {"same": "The same value", "any": "Any value", "most": "At most"}
 
 
 class Review(NamedTuple):
