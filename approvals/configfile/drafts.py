@@ -53,4 +53,5 @@ def _refuse_deep_nesting(content: bytes) -> None:
         for event in yaml.parse(without_surrogates, nodes._Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > _DEEPEST:
-                raise ConfigError(event.start_mark.line + 1, "This is nested too deeply to be a config file.")
+                line = event.start_mark.line + 1 if event.start_mark else None
+                raise ConfigError(line, "This is nested too deeply to be a config file.")

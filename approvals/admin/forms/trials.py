@@ -1,8 +1,9 @@
 """Trying a call on a policy, and a config file on the past. Neither saves anything."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 
@@ -62,7 +63,8 @@ class Sample(ActionForm):
         self.ruling, self.overruled = trials.explain_call(self.caller, self.agent, self.draft, tool, args)
 
 
-class Trial(NamedTuple):
+@dataclass(frozen=True)
+class Trial:
     """What a draft would do to one agent."""
 
     agent: str
@@ -86,7 +88,7 @@ class Trial(NamedTuple):
 
 class DraftFile(ActionForm):
     tried = False
-    trials: list[Trial]
+    outcomes: list[Trial]
     new_agents: list[str]
     warnings: list[str]
 
@@ -123,7 +125,7 @@ class DraftFile(ActionForm):
         except Invalid as refusal:
             raise draft.locate(refusal) from None
         period = timedelta(seconds=self.cleaned_data["since"])
-        self.trials = [
+        self.outcomes = [
             Trial.of(self.caller, change.name, change.before, change.after, period)
             for change in changes
             if isinstance(change.before, AgentSettings)
