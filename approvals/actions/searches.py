@@ -49,8 +49,9 @@ def page(caller: Caller, filters: Filters, before: Mark | None = None) -> Found:
     end = min(filter(None, (before, filters.until and Mark(filters.until))), default=None)
     edge = _edge(walks, start, end, FURTHER_REACH if before else REACH) if tests else None
     matching = between(edge or start, end).filter(*map(unindexed, tests)).order_by("-time", "-id")
-    newest = reduce(or_, (Q(id__in=matching.filter(walk).values("id")[: PAGE + 1]) for walk in walks))
-    marks = sorted((Mark(*row) for row in Entry.objects.filter(newest).values_list("time", "id")), reverse=True)
+    # A query for each walk: joined by OR, PostgreSQL would scan the table.
+    newest = (matching.filter(walk).values_list("time", "id")[: PAGE + 1] for walk in walks)
+    marks = sorted({Mark(*row) for rows in newest for row in rows}, reverse=True)
     shown = Entry.objects.select_related("payload").in_bulk([mark.id for mark in marks[:PAGE]])
     entries = [shown[mark.id] for mark in marks[:PAGE]]
     return Found(entries, marks[PAGE - 1]) if len(marks) > PAGE else Found(entries, edge, gave_up=edge is not None)

@@ -26,8 +26,9 @@ _LABELS = {"q": "Search"}
 
 
 class FilterBar:
-    def __init__(self, query: QueryDict) -> None:
-        asked = {name: values for name, values in query.lists() if name != "before" and any(values)}
+    def __init__(self, query: QueryDict, *others: str) -> None:
+        """`others` name what the query may hold besides filters."""
+        asked = {name: values for name, values in query.lists() if name not in others and any(values)}
         self.given = {name: values[-1] for name, values in asked.items()}
         self.filters, self.problems = filters.read(self.given)
         self.problems |= {name: "It can be given only once." for name, values in asked.items() if len(values) > 1}

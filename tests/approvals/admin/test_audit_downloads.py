@@ -10,8 +10,9 @@ from tests.support.team import REFUND
 pytestmark = pytest.mark.one_database
 
 
-def start(page, file, query=""):
-    return page.visitor.client.post(f"/admin/{page.path}{query}", {**page.form(), "file": file})
+def start(page, file, **typed):
+    form = page.forms[-2] if file == "report" else page.form()
+    return page.visitor.client.post(f"/admin/{page.path}", {**form, **typed, "file": file})
 
 
 def save(page, file, directory):
@@ -45,7 +46,7 @@ def test_nothing_is_taken_by_a_link_by_another_site_or_by_an_outsider(team, visi
     assert auditor.client.post("/admin/audit/downloads/", {"file": "export"}).status_code == 403
     assert visit("outsider").post(f"runs/{run.id}/receipt/", file="receipt").status == 404
     assert visit("owner").post("audit/downloads/", file="export").status == 403
-    assert start(page, "report", "?from=soon").status_code == 400
+    assert "is not a date" in start(page, "report", to="soon").text
 
     def refuse():
         raise keys.CannotSign("This node has no key.")
@@ -62,7 +63,7 @@ def test_the_report_follows_the_logs_filters_and_says_which_it_cannot(team, visi
     assert f"audit/downloads/{query}" in auditor.get(f"audit/{query}").links
     page = auditor.get(f"audit/downloads/{query}")
     assert "the report does not use them" in page.text
-    _, row = start(page, "report", query).getvalue().splitlines()
+    _, row = start(page, "report").getvalue().splitlines()
     assert b"ORD-3300" in row
     assert taken() == [{"form": "report", "selection": {"agent": team.name("bot")}}]
 

@@ -22,7 +22,9 @@ _TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl", "txt":
 
 
 def downloads(request: HttpRequest, caller: Caller) -> HttpResponse:
-    status, bar, today = evidence.status(caller), FilterBar(request.GET), timezone.localdate()
+    status, today = evidence.status(caller), timezone.localdate()
+    typed = request.POST if request.POST.get("file") == "report" else request.GET
+    bar = FilterBar(typed, "file", "csrfmiddlewaretoken")
     chosen = {name: text.strip() for name, text in bar.given.items() if name in reports.FILTERS}
     files: _Files = {
         "export": (f"log-{today}.jsonl", partial(evidence.export, caller)),
@@ -32,7 +34,7 @@ def downloads(request: HttpRequest, caller: Caller) -> HttpResponse:
     }
     if not bar.problems:
         files["report"] = (f"report-{today}.csv", partial(reports.report, caller, chosen))
-    context = {"standing": status, "bar": bar, "chosen": chosen, "left_out": bar.filters.types or bar.filters.text}
+    context = {"standing": status, "bar": bar, "left_out": bar.filters.types or bar.filters.text}
     return _offer(request, "downloads", "Downloads", files, **context)
 
 
@@ -55,6 +57,6 @@ def _offer(request: HttpRequest, template: str, title: str, files: _Files, **con
         except (Conflict, evidence.CannotSign) as error:
             status, refusal = 503, str(error)
     elif request.method == "POST":
-        status, refusal = 400, "That file cannot be made."
+        status, refusal = 400, "Nothing was downloaded."
     names = {file: name for file, (name, _) in files.items()}
     return show(request, f"audit/{template}", title, status, names=names, refusal=refusal, **context)

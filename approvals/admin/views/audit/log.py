@@ -21,7 +21,7 @@ _SEALED_WITHIN = timedelta(minutes=2)
 
 def log(request: HttpRequest, caller: Caller) -> HttpResponse:
     status = evidence.status(caller)
-    bar, asked = FilterBar(request.GET), request.GET.get("before")
+    bar, asked = FilterBar(request.GET, "before"), request.GET.get("before")
     before = _mark(asked) if asked else None
     if asked and not before:
         bar.problems["before"] = f"There is no entry “{asked[:40]}”."
