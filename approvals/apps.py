@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
 
@@ -14,7 +12,3 @@ class PortalAdminConfig(admin_apps.SimpleAdminConfig):
 
     default = False
     default_site = "approvals.admin.site.PortalSite"
-
-    def ready(self) -> None:
-        super().ready()
-        import_module("audit.admin")

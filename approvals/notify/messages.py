@@ -49,7 +49,7 @@ def link(notice: Notice) -> str:
     if notice.approval:
         path = reverse("admin:decision", args=[notice.approval])
     elif notice.type in _LOG_TEMPLATES:
-        path = reverse("admin:audit_entry_changelist")
+        path = reverse("admin:audit_log")
     else:
         path = reverse("admin:run", args=[notice.run]) if notice.run else reverse("admin:index")
     return f"{settings.AGENTPAUSE_PUBLIC_URL or 'http://127.0.0.1:8000'}{path}"

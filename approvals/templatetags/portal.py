@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 
 from django import template
-from django.contrib.admin.views.main import ChangeList
-from django.core.paginator import Page
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from approvals.admin.words import rules, runs, sleeps, text, timeline, times, values
 from approvals.contract.state import Away, Person
 from audit import jsontext
-from audit.models import Entry
 
 register = template.Library()
 
@@ -75,17 +72,6 @@ def turn_to(context: template.RequestContext, parameter: str, number: int) -> st
     query = context.request.GET.copy()
     query[parameter] = str(number)
     return f"?{query.urlencode()}"
-
-
-@register.filter
-def line(entry: Entry) -> list[timeline.Line]:
-    return timeline.lines([entry])
-
-
-@register.filter
-def current_page(changelist: ChangeList) -> Page[Entry]:
-    page: Page[Entry] = changelist.paginator.get_page(changelist.page_num)
-    return page
 
 
 @register.filter

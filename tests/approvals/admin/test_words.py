@@ -82,7 +82,7 @@ def test_no_page_lets_an_agents_text_act_or_hide(team, visit, ledger):
     owner, queue, seen = visit("owner"), ["inbox/"], set()
     while queue:
         path = queue.pop().partition("#")[0]
-        if path not in seen and "?" not in path and "audit/entry/" not in path[:-1]:
+        if path not in seen and "?" not in path and "audit/entries/" not in path:
             seen.add(path)
             page = owner.get(path)
             assert (page.status, "marquee" in page.tags) == (200, False), path

@@ -70,7 +70,7 @@ def test_until_enrolled_a_person_reaches_no_page_action_or_socket(team, owner, v
     run = team.agent.open()
     decision = visitor.request(run.ask("refund", REFUND))
     configure(REQUIRE_TOTP="true")
-    for path in ("", "inbox/", "audit/entry/", "password_change/", "totp/", "login/", decision.path):
+    for path in ("", "inbox/", "audit/", "password_change/", "totp/", "login/", decision.path):
         assert visitor.get(path).path == "totp/add/"
     assert decision.send("approve", reason="Fine").path == "totp/add/"
     assert (run.status, has_socket(visitor)) == ("waiting", False)
