@@ -27,7 +27,7 @@ CASES: dict[str, dict[str, str]] = {
     "agent and person that never meet": {"agent": "refund-bot", "person": "risk-lead"},
     "search, common": {"q": "arrived broken"},
     "search, no match": {"q": "no such words"},
-    "search, no match, looking further back": {"q": "no such words", "before": "{last}"},
+    "search, no match, ten times as far": {"q": "no such words", "before": "{last}", "far": "1"},
 }
 
 

@@ -21,8 +21,7 @@ from audit.format import payload_text
 from audit.models import Entry
 
 PAGE = 50
-# The newest page is fetched again whenever the log grows, so it looks less far than one that is asked for.
-REACH, FURTHER_REACH = 10_000, 100_000
+REACH, FAR_REACH = 10_000, 100_000
 _AFTER_SALT = payload_text(None).index("null") + 1
 
 
@@ -41,13 +40,13 @@ class Found(NamedTuple):
     gave_up: bool = False
 
 
-def page(caller: Caller, filters: Filters, before: Mark | None = None) -> Found:
+def page(caller: Caller, filters: Filters, before: Mark | None = None, *, far: bool = False) -> Found:
     """The newest entries that match."""
     access.require_reader(stored_world(), caller)
     walks, tests = _plan(filters)
-    start = Mark(filters.since) if filters.since else None
-    end = min(filter(None, (before, filters.until and Mark(filters.until))), default=None)
-    edge = _edge(walks, start, end, FURTHER_REACH if before else REACH) if tests else None
+    start, until = (Mark(moment) if moment else None for moment in (filters.since, filters.until))
+    end = min(before, until) if before and until else before or until
+    edge = _edge(walks, start, end, FAR_REACH if far else REACH) if tests else None
     matching = between(edge or start, end).filter(*map(unindexed, tests)).order_by("-time", "-id")
     # A query for each walk: joined by OR, PostgreSQL would scan the table.
     newest = (matching.filter(walk).values_list("time", "id")[: PAGE + 1] for walk in walks)

@@ -32,6 +32,7 @@ def test_the_filters_lead_to_a_report_of_what_they_show(live_team, sign_in):
     page = sign_in(live_team, "admin")
     page.goto("audit/")
     page.get_by_role("combobox", name="Person").select_option(live_team.name("owner"))
+    page.get_by_role("combobox", name="Agent").select_option(live_team.name("bot"))
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("#entries li").first).to_contain_text("denied refund")
     page.get_by_role("link", name="Report and export").click()

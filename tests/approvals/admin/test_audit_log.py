@@ -109,8 +109,8 @@ def test_pages_miss_and_repeat_nothing_when_entries_share_a_moment(team, visit, 
     with time_machine.travel(datetime.now(UTC), tick=False):
         for _ in range(3):
             team.agent.open().post("memos", key="note", value=1)
-    for name, value in {"PAGE": 4, "REACH": 3, "FURTHER_REACH": 24}.items():
-        monkeypatch.setattr(searches, name, value)
+    monkeypatch.setattr(searches, "PAGE", 4)
+    monkeypatch.setattr(searches, "REACH", 6)
     wanted = Entry.objects.filter(**{"stream__startswith": "run:"} if "kind" in query else {}).order_by("-time", "-id")
     every = list(pages(visit("auditor"), **query))
     assert [entry for page in every for entry in shown(page)] == [entry.id for entry in wanted]
@@ -122,9 +122,11 @@ def test_a_search_says_how_far_it_looked_and_goes_on(team, visit, monkeypatch):
     for number in range(4):
         run.post("memos", key=f"hay{number}", value=number)
     monkeypatch.setattr(searches, "REACH", 4)
-    first, second = pages(visit("auditor"), q="needle")
+    first, second, *_ = pages(visit("auditor"), q="needle")
     assert all(words in first.text for words in ("No match so far", "looked back as far as", "Look further back"))
-    assert (types(second), "looked back" in second.text) == (["run.opened"], False)
+    far = first.visitor.get(f"audit/{next(link for link in first.links if 'far=1' in link)}")
+    assert types(second) == types(far) == ["run.opened"]
+    assert ("looked back" in second.text, "looked back" in far.text) == (True, False)
 
 
 def test_the_page_costs_the_same_queries_however_long_the_log_and_never_counts_it(team, visit):

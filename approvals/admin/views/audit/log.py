@@ -21,7 +21,7 @@ _SEALED_WITHIN = timedelta(minutes=2)
 
 def log(request: HttpRequest, caller: Caller) -> HttpResponse:
     status = evidence.status(caller)
-    bar, asked = FilterBar(request.GET, "before"), request.GET.get("before")
+    bar, asked = FilterBar(request.GET, "before", "far"), request.GET.get("before")
     before = _mark(asked) if asked else None
     if asked and not before:
         bar.problems["before"] = f"There is no entry “{asked[:40]}”."
@@ -33,7 +33,8 @@ def log(request: HttpRequest, caller: Caller) -> HttpResponse:
     }
     if bar.problems:
         return show(request, "audit/log", "Audit log", 400, **context)
-    found = searches.page(caller, bar.filters, before)
+    far = bool(before) and "far" in request.GET  # never on the newest page, which is fetched at every change
+    found = searches.page(caller, bar.filters, before, far=far)
     older = urlencode({**bar.given, "before": found.older.id}) if found.older else None
     return show(request, "audit/log", "Audit log", found=found, lines=lines(found.entries), older=older, **context)
 
