@@ -37,7 +37,7 @@ def entry_page(request: HttpRequest, caller: Caller, entry_id: int) -> HttpRespo
         raise NotFound("entry")
     around = Entry.objects.filter(stream=entry.stream, seq__in=[entry.seq - 1, entry.seq + 1])
     ids = dict(around.values_list("seq", "id"))
-    neighbours = {"earlier": ids.get(entry.seq - 1), "later": ids.get(entry.seq + 1)}
+    neighbours: dict[str, Any] = {"earlier": ids.get(entry.seq - 1), "later": ids.get(entry.seq + 1)}
     return show(request, "audit/entry", "Audit log entry", **neighbours, **details(entry))
 
 
