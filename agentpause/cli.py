@@ -21,7 +21,7 @@ usage: agentpause COMMAND [--help]
   apply FILE               create or replace the people and agents in a config file
   config                   print the current configuration as such a file
   policy test FILE         replay a file's policies over past steps, and show what would change
-  token                    create, list and revoke API tokens
+  token                    create, list, rotate and revoke API tokens
   audit                    export and verify the log, and print its key, checkpoints and receipts
   invite USERNAME          print a link with which a person sets their first password
   changepassword USERNAME  set the password that a person signs in with
@@ -79,8 +79,9 @@ def _set_up() -> None:
 
 
 def _use_home(home: str) -> None:
-    """The demo's sample people must never reach a real portal's database or mail server, nor be signed by its key."""
+    """The demo must never reach a real portal's database, mail server, identity provider or signing key."""
+    kept = ("AGENTPAUSE_ALLOWED_HOSTS", "AGENTPAUSE_TIME_ZONE", "AGENTPAUSE_TEST_")
+    for name in [name for name in os.environ if name.startswith("AGENTPAUSE_") and not name.startswith(kept)]:
+        del os.environ[name]
     os.environ["AGENTPAUSE_HOME"] = home
     os.environ["AGENTPAUSE_EMAIL_URL"] = f"filemail:///{home}/emails"
-    for name in ("AGENTPAUSE_DATABASE_URL", "AGENTPAUSE_SECRET_KEY", "AGENTPAUSE_SIGNING_KEY", "AGENTPAUSE_PUBLIC_URL"):
-        os.environ.pop(name, None)

@@ -1,6 +1,7 @@
-"""What the log costs as it grows: `python -m benchmarks.log [ENTRIES ...]`.
+"""What the log costs as it grows: `python -m benchmarks.log [ENTRIES[=HOME] ...]`.
 
-Each size gets a new home. Each command runs in a process of its own, whose start-up is part of its figures.
+Each size gets a new home, unless it names one that `benchmarks.history` has filled. Each command runs in a process of
+its own, whose start-up is part of its figures.
 """
 
 import os
@@ -27,9 +28,9 @@ def measure(label: str, *arguments: str, env: dict[str, str], output: Path) -> N
     print(f"  {label}: {cpu:.1f} s of CPU, {wall:.1f} s in all, {used.ru_maxrss / 1024:.0f} MB at most", flush=True)
 
 
-def measure_all(entries: int, directory: Path) -> None:
+def measure_all(entries: int, directory: Path, home: str) -> None:
     env = {name: value for name, value in os.environ.items() if not name.startswith("AGENTPAUSE_")}
-    env |= {"AGENTPAUSE_HOME": str(directory / "home"), "DJANGO_SETTINGS_MODULE": "agentpause.settings"}
+    env |= {"AGENTPAUSE_HOME": home or str(directory / "home"), "DJANGO_SETTINGS_MODULE": "agentpause.settings"}
     export, key, said = directory / "export.jsonl", directory / "key", directory / "said"
     print(f"{entries:,} entries", flush=True)
     measure("load", "benchmarks.history", str(entries), env=env, output=said)
@@ -67,9 +68,9 @@ def main() -> None:
     if sys.argv[1:] == ["--seal"]:
         seal_one_more()
         return
-    for entries in map(int, sys.argv[1:] or SIZES):
+    for entries, _, home in (str(size).partition("=") for size in sys.argv[1:] or SIZES):
         with tempfile.TemporaryDirectory() as directory:
-            measure_all(entries, Path(directory))
+            measure_all(int(entries), Path(directory), home)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import islice
 
 from django.db import Error, connection
 from django.db.models import Q
@@ -32,20 +33,33 @@ logger = logging.getLogger(__name__)
 # If its worker dies, a verification is due again when the lease is over.
 LEASE = timedelta(seconds=60)
 _LONGEST_PROBLEM = 500
+_STREAMS_AT_ONCE = 20  # each is held in memory whole
 
 
 def check(key: Key, kept: Sequence[Checkpoint] = (), progress: Progress = silent) -> inspection.Counts:
     """Raises a Fault at the first thing that is wrong."""
     with _reading("The log"):
         counts = inspection.check(key, kept, progress)
-        for count, stream in enumerate(inspection.streams()):
-            progress("streams against their rows", count)
-            with _reading(f"The stream {quoted(stream)}"), snapshot():
-                if found := next(replay.discrepancies(stream), None):
-                    raise Fault(f"The rows of {quoted(stream)} are not what its entries say. {_plain(found)}.")
+        streams, done = iter(inspection.streams()), 0
+        while batch := list(islice(streams, _STREAMS_AT_ONCE)):
+            progress("streams against their rows", done)
+            try:
+                _check_rows(*batch)
+            except Fault:
+                for stream in batch:  # to name it
+                    _check_rows(stream)
+                raise
+            done += len(batch)
         if stray := next(replay.strays(), None):
             raise Fault(f"{_plain(stray)}.")
     return counts
+
+
+def _check_rows(*streams: str) -> None:
+    named = ", ".join(map(quoted, streams))
+    with _reading(f"The stream {named}"), snapshot():
+        if found := next(replay.discrepancies(*streams), None):
+            raise Fault(f"The rows of {named} are not what its entries say. {_plain(found)}.")
 
 
 def request() -> None:

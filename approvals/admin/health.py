@@ -27,5 +27,5 @@ def check(*, administers: bool) -> Health:
     if not administers:
         return Health(down, seen, failing=0, mail_to_console=False)
     troubled = models.Delivery.objects.exclude(error="").filter(tried_at__gt=timezone.now() - _RECENT)
-    tests_aside = troubled.exclude(run=None)
+    tests_aside = troubled.exclude(notice__startswith='{"type":"destination.tested"')  # the column is JSON text
     return Health(down, seen, tests_aside.count(), settings.EMAIL_BACKEND.endswith(".console.EmailBackend"))

@@ -58,7 +58,8 @@ class ApiApplication:
                 response = await self._respond(scope, body, receive)
         except ConnectionAbortedError:
             return
-        response["Content-Length"] = len(response.content)
+        if response.status_code not in (204, 304):
+            response["Content-Length"] = len(response.content)
         response["Cache-Control"] = "no-store"
         response["X-Content-Type-Options"] = "nosniff"
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]

@@ -14,8 +14,9 @@ def erase(turn: Turn, run: Run, reason: str) -> list[str]:
         raise refusal
     tree = [run, *turn.world.descendants(run)]
     for member in tree:
+        assert member.ending
         steps, tallies = turn.world.remains(member, turn.now)
-        spent: dict[str, Spending] = {runs.key_digest(member.agent, member.parent, member.key): "opened"}
+        spent: dict[str, Spending] = {runs.key_digest(member.agent, member.parent, member.key): member.ending}
         for step in filter(once.spends_key, steps):
             spent[once.key_digest(step.agent, step.key)] = "done" if step.state == "done" else "denied"
         turn.append(member.stream, events.RunErased(member.agent, reason, spent, tuple(tallies)))

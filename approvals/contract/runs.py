@@ -30,7 +30,8 @@ def open_run(turn: Turn, run_id: str, opening: Opening) -> Run:
         return existing
     if spent := world.spent_key(key_digest(agent.name, opening.parent, opening.key)):
         # Its journal is gone, so a new run would repeat every effect.
-        raise Conflict("run_erased", "The run with this key has ended and been erased. Use a new key.", run=spent.run)
+        detail = "The run with this key has ended and been erased. Use a new key."
+        raise Conflict("run_erased", detail, run=spent.run, run_status=spent.how)
     parent = world.run(opening.parent) if opening.parent else None
     _check_place(agent, parent)
     usual = min(opening.declared.heartbeat_seconds, agent.settings.limits.heartbeat)

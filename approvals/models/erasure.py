@@ -19,7 +19,7 @@ class SpentKey(Projection[state.SpentKey]):
 
     run = models.CharField(max_length=36)
     digest = models.CharField(max_length=32, db_index=True)
-    how = models.CharField(max_length=8)
+    how = models.CharField(max_length=16)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "digest"], name="spent_key")]

@@ -162,7 +162,8 @@ def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:
             model.keyed(after.identity).update(**changed)
         for companion in model.COMPANIONS:
             if before is None or getattr(before, companion.source) != getattr(after, companion.source):
-                table, owner = companion_table(model, companion, after)
+                table, column = companion_table(model, companion)
+                owner = {column: after.identity[0]}
                 if before is not None:
                     table._default_manager.filter(**owner).delete()
                 new_companions[table] += [table(**owner, **row) for row in companion.rows(after)]
@@ -171,12 +172,10 @@ def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:
             table._default_manager.bulk_create(rows)
 
 
-def companion_table(
-    model: type[Projection[Any]], companion: Companion, record: state.Record
-) -> tuple[type[Model], dict[str, str]]:
-    """The companion's model, and the filter for this record's rows in it."""
+def companion_table(model: type[Projection[Any]], companion: Companion) -> tuple[type[Model], str]:
+    """The companion's model, and its column for the row that it belongs to."""
     relation: Any = model._meta.get_field(companion.relation)
-    return relation.related_model, {relation.field.attname: record.identity[0]}
+    return relation.related_model, relation.field.attname
 
 
 def _changed(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:

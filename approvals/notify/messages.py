@@ -13,6 +13,7 @@ from audit import jsontext
 
 _HEADLINES = {
     "unanswered": "is still waiting for a decision",
+    "quorum_unreachable": "has a request that too few people may approve",
     "unknown_outcome": "has a step whose outcome is unknown",
     "contradiction": "sent reports that contradict each other",
     "lost": "has gone silent",

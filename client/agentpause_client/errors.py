@@ -23,13 +23,25 @@ class Unavailable(AgentPauseError):
 
 
 class Refused(AgentPauseError):
-    """The portal refused a request. `code` is stable, and `fields` names what was invalid."""
+    """The portal refused a request. `code` is stable, and `fields` names what was invalid.
 
-    def __init__(self, message: str, *, status: int = 0, code: str = "", fields: tuple[str, ...] = ()) -> None:
+    Where it refused because the run has ended or been erased, `run_status` says how that ended.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int = 0,
+        code: str = "",
+        fields: tuple[str, ...] = (),
+        run_status: str | None = None,
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.code = code
         self.fields = fields
+        self.run_status = run_status
 
 
 class ReplayDiverged(AgentPauseError):
@@ -82,7 +94,7 @@ class StepUndone(AgentPauseError):
 
 
 class ResultNotStored(AgentPauseError):
-    """The step ran and is recorded as done, but what it returned could not be stored."""
+    """The step ran and is recorded as done, but what it returned could not be stored, or has been erased."""
 
 
 def describe(error: BaseException, redact: Callable[[str], str] = str) -> dict[str, str]:

@@ -38,6 +38,8 @@ def outcome_of(proposal: Proposal, verdict: Json) -> Outcome[Any]:
         raise failure(key, attempt, verdict["error"])
     if verdict.get("undone"):
         raise StepUndone(f"Step {key!r} ran and was undone. To do it again, give the call a new key.")
+    if verdict.get("erased"):
+        raise ResultNotStored(f"Step {key!r} is done and will not run again. It ran in a run that has been erased.")
     result = verdict["result"]
     if isinstance(result, dict) and result.keys() == {NOT_STORED}:
         raise ResultNotStored(f"Step {key!r} is done and will not run again. {result[NOT_STORED]}")

@@ -99,4 +99,5 @@ class Portal:
         if response.is_success:
             return body
         fields = tuple(error["field"] for error in body.get("errors", ()))
-        raise Refused(f"{body.get('detail')}{_ADVICE.get(status, '')}", status=status, code=body["code"], fields=fields)
+        message = f"{body.get('detail')}{_ADVICE.get(status, '')}"
+        raise Refused(message, status=status, code=body["code"], fields=fields, run_status=body.get("run_status"))

@@ -6,7 +6,17 @@ from contextlib import suppress
 
 import pytest
 
-from agentpause_client import Agent, Busy, Dormant, OutcomeUnknown, Paused, PendingApproval, UsageError, current_step
+from agentpause_client import (
+    Agent,
+    Busy,
+    Dormant,
+    OutcomeUnknown,
+    Paused,
+    PendingApproval,
+    Refused,
+    UsageError,
+    current_step,
+)
 from agentpause_client.adapters.core import Call, Governor
 from agentpause_client.drivers import ASYNCIO, BLOCKING, run_blocking
 from tests.client.kit import in_background, pending
@@ -250,3 +260,27 @@ def test_a_conversation_cannot_escape_its_parent_through_a_memo(chat, ledger):
     with pytest.raises(UsageError, match="inside a memo"), chat.client.run("ticket") as run:
         run.memo("reply", chat.call, "c1", 10)
     assert ledger == []
+
+
+@pytest.mark.parametrize(("endless", "ending"), [(False, "idle"), (True, "idle"), (True, "abort")])
+def test_only_an_endless_conversation_outlives_its_erased_run_and_never_an_abort(
+    chat, ledger, monkeypatch, endless, ending
+):
+    monkeypatch.setattr(Governor, "endless", endless)
+    chat.call("call-1", 10)
+    chat.fall_idle() if ending == "idle" else chat.control("abort")
+    chat.team.portal.command("audit", "erase", chat.runs()[0].id)
+    chat.use()
+    if (endless, ending) == (True, "idle"):
+        assert (chat.call("call-2", 20).ran, ledger) == (True, [10, 20])
+    else:
+        assert (chat.stopped(Refused, "call-1", 10).code, ledger) == ("run_erased", [10])
+
+
+def test_a_once_key_of_an_erased_run_is_not_paid_again(chat, ledger):
+    chat.use({"key": "{order}:refund", "once": "agent"})
+    chat.call("call-1", 10)
+    chat.fall_idle()
+    chat.team.portal.command("audit", "erase", chat.runs()[0].id)
+    answer = chat.call("call-1", 10, conversation="another")
+    assert ("result could not be kept" in answer.text, ledger) == (True, [10])

@@ -14,8 +14,8 @@ class FoldCheck(AppConfig):
 
         def keep_and_check(turn):
             keep(turn)
-            for stream in {draft.stream for draft in turn.drafts}:
-                found = list(discrepancies(stream))
+            if streams := {draft.stream for draft in turn.drafts}:
+                found = list(discrepancies(*streams))
                 assert not found, found
 
         write._keep = keep_and_check

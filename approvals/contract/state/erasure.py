@@ -5,7 +5,7 @@ from typing import Literal
 
 from approvals.contract.state.record import Record
 
-Spending = Literal["opened", "done", "denied"]
+Spending = Literal["completed", "failed", "aborted", "done", "denied"]  # how the run ended, or the step
 
 
 class Erasure(Record, frozen=True, kw_only=True):

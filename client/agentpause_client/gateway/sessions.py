@@ -13,10 +13,9 @@ from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.agent import Agent
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.gateway.notes import DELIVERED, NoteKeepingPortal
+from agentpause_client.gateway.notes import DELIVERED
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
 from agentpause_client.holds import Aborted, OutcomeUnknown
-from agentpause_client.keeper import Keeper
 from agentpause_client.values import Json, canonical
 
 # Some clients give a call five seconds, and should still hear that the portal is down.
@@ -49,11 +48,10 @@ _CANCELLED = Answered(answers.not_run("Its task was cancelled."))
 
 
 class Session(Governor):
+    endless = True  # it must outlast the retention of its old runs, and its callers replay nothing
+
     def __init__(self, gateway: Gateway, token: str) -> None:
-        client = Agent(gateway.portal_url, token)
-        client._link.portal = NoteKeepingPortal(client._link.portal.url, token.strip(), PATIENCE_SECONDS)
-        client._link.keeper = Keeper(client._link.portal)
-        super().__init__(client=client)
+        super().__init__(client=Agent(gateway.portal_url, token, patience=PATIENCE_SECONDS))
         # An approval for one person's token, or for one server, must not serve another.
         self.name = f"mcp:{gateway.session}:{hashlib.sha256(canonical([token, gateway.address])).hexdigest()[:16]}"
         self._upstream = gateway.upstream

@@ -2,6 +2,7 @@
 
 import socket
 from datetime import timedelta
+from typing import get_args
 
 import pytest
 from django.core.management import CommandError
@@ -12,6 +13,8 @@ from approvals import models, tasks
 from approvals.access import Caller
 from approvals.actions import configuration, outbox
 from approvals.contract.refusals import Forbidden
+from approvals.contract.state import EscalationKind
+from approvals.models.outbox import Notice
 from approvals.notify import destinations, guard, messages
 from audit.models import Payload
 from tests.support.receivers import SECRET, http_receiver
@@ -285,3 +288,10 @@ class TestDestinations:
         assert all(
             map(guard.is_private, ["127.0.0.1", "::ffff:127.0.0.1", "64:ff9b::7f00:1", "2002:7f00:1::", "[::1]"])
         )
+
+
+def test_every_kind_of_escalation_has_a_headline():
+    titles = {
+        messages.title(Notice(type="escalation.raised", time=None, kind=kind)) for kind in get_args(EscalationKind)
+    }
+    assert len(titles) == len(get_args(EscalationKind))

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from agentpause_client import keys, memos
@@ -61,30 +61,52 @@ class Conversation:
         return *self.closed, self.current
 
 
+@dataclass(frozen=True)
+class _Known:
+    """What cannot change, and so is read once: how many runs are over, and the memos of the current one so far."""
+
+    over: int = 0
+    closed: tuple[Execution, ...] = ()
+    current: str | None = None
+    memos: list[Json] = field(default_factory=list)
+
+
 class Conversations:
-    def __init__(self, link: Link, idle_seconds: int) -> None:
+    """Without its erased runs, a conversation could repeat their calls. So it ends with them, unless `endless`."""
+
+    def __init__(self, link: Link, idle_seconds: int, *, endless: bool = False) -> None:
         self._link = link
         self._idle_seconds = idle_seconds
+        self._endless = endless
         self._lock = threading.Lock()
-        self._closed: OrderedDict[object, tuple[Execution, ...]] = OrderedDict()
+        self._known: OrderedDict[object, _Known] = OrderedDict()
 
     async def open(self, driver: Driver, name: str, intent: str, parent: str | None) -> Conversation:
         known_as = self._link.portal.target, parent, name
         with self._lock:
-            closed = self._closed.get(known_as, ())
+            known = self._known.get(known_as, _Known())
         while True:
-            key = keys.fit(f"conversation-{len(closed) + 1}:{name}" if closed else f"conversation:{name}")
+            key = keys.fit(f"conversation-{known.over + 1}:{name}" if known.over else f"conversation:{name}")
             body = {"key": key, "intent": intent, "parent": parent, "idle_seconds": self._idle_seconds}
-            run = Execution(Setting(self._link), await self._open_run(driver, body), is_task=False)
+            try:
+                run = Execution(Setting(self._link), await self._open_run(driver, body), is_task=False)
+            except Refused as refusal:
+                if not (self._endless and (refusal.code, refusal.run_status) == ("run_erased", "completed")):
+                    raise
+                known = _Known(known.over + 1, known.closed)
+                continue
             # After the run itself, so that an edit which it no longer lists is sure to be among the notes.
+            memos = known.memos if known.current == run.id else []
             if run.seq > 1:
-                run.journal = Journal(memos=await self._link.portal.get_all(driver, f"{run.path}/memos"))
+                after = memos[-1]["seq"] if memos else 0
+                memos = memos + await self._link.portal.get_all(driver, f"{run.path}/memos", after=after)
+                run.journal = Journal(memos=memos)
                 mark_edits_delivered(run)
             if run.record["status"] != "completed":
-                return Conversation(closed, run)
+                self._remember(known_as, _Known(known.over, known.closed, run.id, memos))
+                return Conversation(known.closed, run)
             await load_steps(run, driver)
-            closed = (*closed, run)
-            self._remember(known_as, closed)
+            known = _Known(known.over + 1, (*known.closed, run))
 
     async def _open_run(self, driver: Driver, body: Json) -> Json:
         try:
@@ -95,12 +117,12 @@ class Conversations:
         status = (await self._link.portal.get(driver, run_path(body["parent"])))["status"]
         raise Aborted(f"The conversation's parent run {body['parent']} has ended: {status}.", run=body["parent"])
 
-    def _remember(self, name: object, closed: tuple[Execution, ...]) -> None:
+    def _remember(self, name: object, known: _Known) -> None:
         with self._lock:
-            self._closed[name] = closed
-            self._closed.move_to_end(name)
-            if len(self._closed) > REMEMBERED_CONVERSATIONS:
-                self._closed.popitem(last=False)
+            self._known[name] = known
+            self._known.move_to_end(name)
+            if len(self._known) > REMEMBERED_CONVERSATIONS:
+                self._known.popitem(last=False)
 
 
 async def load_steps(run: Execution, driver: Driver) -> None:

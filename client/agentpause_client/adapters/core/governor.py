@@ -46,6 +46,8 @@ class Options(TypedDict, total=False):
 
 
 class Governor:
+    endless = False  # see Conversations
+
     def __init__(self, **options: Unpack[Options]) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(sorted(Options.__optional_keys__))
@@ -59,7 +61,7 @@ class Governor:
         self._link = self.client._link
         if any(given.get("secret") for given in tools.values()):
             require_key(self._link.digest_key)
-        self._conversations = Conversations(self._link, options.get("idle_seconds", IDLE_SECONDS))
+        self._conversations = Conversations(self._link, options.get("idle_seconds", IDLE_SECONDS), endless=self.endless)
         self._siblings = Siblings()
         self._missed: set[str] = set()
 
