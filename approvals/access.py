@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals import models
 from approvals.contract import authority
+from approvals.contract.policy import GROUP_PREFIX
 from approvals.contract.refusals import Forbidden, NotFound
 from approvals.contract.state import Agent, Approval, Escalation, Grant, Person, Run, Scope, Step, Token
 from approvals.contract.world import World
@@ -246,7 +247,7 @@ def why_not_decide(world: World, caller: Caller, approval: Approval) -> str | No
     if person.username in authority.represented(world, run, step):
         return "This was requested on your behalf, so someone else must decide."
     if not approval.asks_controllers:
-        return f"The rule names who decides: {', '.join(approval.named_approvers)}."
+        return f"The rule names who decides: {', '.join(approval.named_approvers).replace(GROUP_PREFIX, 'the group ')}."
     if person.username in authority.owners(world, run):
         return "Making yourself a run's owner gives you no vote on it."
     return "Only the owners and backups of this run, or of a run above it, may decide."

@@ -15,8 +15,7 @@ import yaml
 T = TypeVar("T")
 # libyaml, unlike the pure-Python parser, takes JSON that is indented with tabs.
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
-
+_DEEPEST = 32
 _ESCAPE = re.compile(rb"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
 
 
@@ -33,6 +32,7 @@ def document(content: bytes) -> "Node":
             if isinstance(token, yaml.TagToken):
                 # Unquoted, YAML would drop the ! from a condition and so reverse it.
                 raise ConfigError(token.start_mark.line + 1, "Put a value that starts with ! in quotes.")
+        _refuse_deep_nesting(content)
         root = yaml.compose(content, _Loader)
     except yaml.MarkedYAMLError as error:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
@@ -44,6 +44,16 @@ def document(content: bytes) -> "Node":
     if root is None:
         raise ConfigError(None, "The file is empty.")
     return Node(root, "")
+
+
+def _refuse_deep_nesting(content: bytes) -> None:
+    """Nodes are built by recursion in C, which not every libyaml bounds. Running out of stack ends the process."""
+    depth = 0
+    for event in yaml.parse(content, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _DEEPEST:
+            line = event.start_mark.line + 1 if event.start_mark else None
+            raise ConfigError(line, "This is nested too deeply to be a config file.")
 
 
 def _join_surrogates(found: re.Match[bytes]) -> bytes:

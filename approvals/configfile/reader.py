@@ -10,7 +10,16 @@ from approvals.configfile.nodes import ConfigError, Node
 from approvals.contract import conditions, policy
 from approvals.contract.configuration import Address, Configuration
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import AgentSettings, AuditSettings, Budget, EscalationTimes, Limits, PersonSettings, Role
+from approvals.contract.state import (
+    AgentSettings,
+    AuditSettings,
+    Budget,
+    Destination,
+    EscalationTimes,
+    Limits,
+    PersonSettings,
+    Role,
+)
 
 Reader = Callable[[Node], Any]
 
@@ -27,6 +36,18 @@ class ConfigFile:
 
 
 def read(content: bytes) -> ConfigFile:
+    return _read(content, notifications.read_destinations)
+
+
+def read_draft(content: bytes) -> ConfigFile:
+    """For a file that came through a browser, only to be tried. Never apply it: it has lost its destinations.
+
+    Reading one would look in the server's environment, and load a notification service.
+    """
+    return _read(content, lambda node, addresses: ())
+
+
+def _read(content: bytes, read_destinations: Callable[..., tuple[Destination, ...]]) -> ConfigFile:
     sections = nodes.document(content).members(["people", "agents", "audit"])
     places: dict[str, Node] = {}
 
@@ -45,7 +66,7 @@ def read(content: bytes) -> ConfigFile:
         return found
 
     addresses: dict[str, Address] = {}
-    notify: Reader = partial(notifications.read_destinations, addresses=addresses)
+    notify: Reader = partial(read_destinations, addresses=addresses)
     people = entries("people", {**_PERSON, "notify": notify}, ["username"], PersonSettings)
     agents = entries("agents", {**_AGENT, "notify": notify}, ["name", "owner"], AgentSettings)
     keep_away = frozenset(name for name in people if f"people.{name}.away" not in places)

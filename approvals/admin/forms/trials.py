@@ -11,7 +11,7 @@ from approvals.access import Caller
 from approvals.actions import trials
 from approvals.admin.forms import typed
 from approvals.admin.forms.base import ActionForm, Prose
-from approvals.configfile import ConfigError, drafts, durations
+from approvals.configfile import ConfigError, durations, read_draft
 from approvals.contract import configuration
 from approvals.contract.policy import Match, Policy
 from approvals.contract.refusals import Invalid
@@ -119,7 +119,7 @@ class DraftFile(ActionForm):
             raise Invalid(field, f"{upload.name}, {error}" if upload else str(error)) from None
 
     def _try(self, content: bytes) -> None:
-        draft = drafts.read(content)
+        draft = read_draft(content)
         try:
             changes, world = trials.try_configuration(self.caller, draft.configuration)
         except Invalid as refusal:

@@ -17,6 +17,7 @@ from approvals.admin.forms.steer import changes
 from approvals.admin.forms.undo import Undo
 from approvals.admin.pages import posted, show
 from approvals.admin.rest import Rest
+from approvals.admin.views.audit.erasure import or_erased
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run
 from approvals.contract.world import World
@@ -31,6 +32,7 @@ def buttons(
     return [(kind.verb, kind.label, kind.icon, kind.why_not(world, caller, run)) for kind in kinds]
 
 
+@or_erased
 def control(request: HttpRequest, caller: Caller, run_id: str, kind: type[Control]) -> HttpResponse:
     world, run = read_run(caller, run_id)
     form = kind(posted(request), caller, run)
@@ -43,6 +45,7 @@ def control(request: HttpRequest, caller: Caller, run_id: str, kind: type[Contro
     return show(request, f"controls/{kind.verb}", kind.label, form.status, **context)
 
 
+@or_erased
 def step_page(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
     world, run = read_run(caller, run_id)
     row = models.Step.objects.filter(run=run.id, seq=seq).first()
