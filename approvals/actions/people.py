@@ -47,10 +47,7 @@ def change(
         after = revise(before)
         if not (after.active and "administrator" in after.roles):
             _require_may_step_down(turn.world, caller, username)
-        # Whoever reads the new address can reset the password, so an auditor must not have to compare two entries.
-        moved = f" [Email changed from {before.email or 'none'} to {after.email or 'none'}]"
-        why = reason if after.email == before.email else reason + moved
-        configure(turn, Configuration(people={username: after}), why)
+        configure(turn, Configuration(people={username: after}), reason)
         return before
 
     return write(caller, rule, exclusive=True)[1]

@@ -45,6 +45,8 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
         if existing is None or existing.settings != person:
             changes.append(Change("person", name, existing.settings if existing else None, person))
             turn.append(f"person:{name}", events.PersonConfigured(person, reason))
+            if existing and existing.email != person.email:
+                turn.append(f"person:{name}", events.EmailChanged(existing.email, person.email))
     for name, settings in configuration.agents.items():
         agent = world.find(Agent, name)
         if agent is None or agent.settings != settings:

@@ -1,5 +1,3 @@
-from collections.abc import Callable
-
 from django import forms
 from django.contrib.auth.password_validation import password_validators_help_texts, validate_password
 
@@ -7,6 +5,7 @@ from approvals import models
 from approvals.access import Caller
 from approvals.actions.accounts import create_administrator
 from approvals.admin.forms.base import ActionForm
+from approvals.admin.forms.parsed import Parsed
 from approvals.configfile import names
 from audit.format import Actor
 
@@ -16,8 +15,10 @@ _SETUP = Caller(Actor("system", "setup link"))
 class FirstAdministratorForm(ActionForm):
     person: models.Person
 
-    username = forms.CharField(widget=forms.TextInput({"autofocus": True, "autocomplete": "username"}))
-    email = forms.CharField(label="Email (optional)", required=False, widget=forms.EmailInput)
+    username = Parsed(
+        names.username, required=True, widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
+    )
+    email = Parsed(names.email, label="Email (optional)", if_empty="", widget=forms.EmailInput)
     password = forms.CharField(
         strip=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
@@ -27,12 +28,6 @@ class FirstAdministratorForm(ActionForm):
     again = forms.CharField(
         label="Password again", strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
     )
-
-    def clean_username(self) -> str:
-        return _checked(names.username, self.cleaned_data["username"])
-
-    def clean_email(self) -> str:
-        return _checked(names.email, self.cleaned_data["email"]) if self.cleaned_data["email"] else ""
 
     def clean_again(self) -> str:
         if self.data.get("password") != self.cleaned_data["again"]:
@@ -44,10 +39,3 @@ class FirstAdministratorForm(ActionForm):
         self.person = create_administrator(
             _SETUP, data["username"], data["email"], data["password"], only_if_first=True
         )
-
-
-def _checked(check: Callable[[str], str], text: str) -> str:
-    try:
-        return check(text)
-    except ValueError as error:
-        raise forms.ValidationError(str(error)) from None

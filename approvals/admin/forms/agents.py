@@ -7,7 +7,8 @@ from django import forms
 from approvals import models
 from approvals.access import Caller
 from approvals.actions import agents
-from approvals.admin.forms.settings import Duration, Lines, Parsed, SettingsForm, Ticks, named
+from approvals.admin.forms.parsed import Duration, Lines, Parsed
+from approvals.admin.forms.settings import SettingsForm, Ticks, named
 from approvals.configfile import names, numbers
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Agent, AgentSettings
@@ -24,7 +25,7 @@ class _AgentForm(SettingsForm[AgentSettings]):
     limits__lease = Duration(label="A step")
     limits__prohibited_interruption = Duration(label="A prohibited interruption")
     limits__heartbeat = Duration(label="Between heartbeats")
-    dormancy__max_count = Parsed(numbers.sleeps, label="Sleeps", required=False, empty_value=None)
+    dormancy__max_count = Parsed(numbers.sleeps, label="Sleeps")
     dormancy__max_total = Duration(label="Time asleep", required=False)
     dormancy__per = Duration(label="Shared by all runs in any", required=False)
 
@@ -53,7 +54,9 @@ def _bounded(settings: AgentSettings) -> AgentSettings:
 class AddAgent(_AgentForm):
     presets = ("A new agent", "A trial", "Replacing another agent")
 
-    name = Parsed(names.agent, help_text="Such as refund-bot. It cannot be changed, because the journal names it.")
+    name = Parsed(
+        names.agent, required=True, help_text="Such as refund-bot. It cannot be changed, because the journal names it."
+    )
 
     def __init__(self, data: Any, caller: Caller) -> None:
         super().__init__(data, caller, AgentSettings(owner=caller.name))

@@ -16,7 +16,7 @@ from approvals.access import Caller
 from approvals.actions import grants, trials
 from approvals.admin import likeness
 from approvals.admin.forms.base import ReasonedForm, digest
-from approvals.admin.forms.trials import Parsed
+from approvals.admin.forms.parsed import Parsed
 from approvals.admin.likeness import Bound
 from approvals.admin.words.text import say
 from approvals.configfile import durations, numbers

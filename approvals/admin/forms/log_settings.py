@@ -8,7 +8,8 @@ from django.utils import timezone
 from approvals import models
 from approvals.access import Caller
 from approvals.actions import configuration
-from approvals.admin.forms.settings import Duration, SettingsForm
+from approvals.admin.forms.parsed import Duration
+from approvals.admin.forms.settings import SettingsForm
 from approvals.contract.refusals import Conflict
 from approvals.contract.state import AuditSettings
 

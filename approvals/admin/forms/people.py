@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from approvals.access import Caller
 from approvals.actions import accounts, people
 from approvals.admin.forms.base import ReasonedForm
-from approvals.admin.forms.settings import Lines, Parsed, SettingsForm, Ticks
+from approvals.admin.forms.parsed import Lines, Parsed
+from approvals.admin.forms.settings import SettingsForm, Ticks
 from approvals.configfile import names
 from approvals.contract.refusals import Conflict
 from approvals.contract.state import Person, PersonSettings
@@ -24,7 +25,7 @@ _ROLES = [
 
 
 class _PersonForm(SettingsForm[PersonSettings]):
-    email = Parsed(names.email, required=False, widget=forms.EmailInput({"autocomplete": "off"}))
+    email = Parsed(names.email, if_empty="", widget=forms.EmailInput({"autocomplete": "off"}))
     roles = Ticks(choices=_ROLES)
     groups = Lines(names.group, help_text="One on each line. A rule can name a group as its approvers.")
 
@@ -34,7 +35,9 @@ class AddPerson(_PersonForm):
     field_order = ["username"]
     invitation: signin.Invitation | None = None
 
-    username = Parsed(names.username, help_text="It cannot be changed, because the journal names them by it.")
+    username = Parsed(
+        names.username, required=True, help_text="It cannot be changed, because the journal names them by it."
+    )
     invite = forms.BooleanField(
         required=False,
         initial=True,

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from approvals import models
 from approvals.access import Caller
+from approvals.admin.forms.parsed import Parsed
 from approvals.admin.forms.policies import EFFECTS, PolicyForm
-from approvals.admin.forms.trials import Parsed
 from approvals.admin.words.rules import amount
 from approvals.admin.words.text import listing, say
 from approvals.configfile import durations, names, numbers

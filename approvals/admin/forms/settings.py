@@ -4,7 +4,7 @@ A field is named for the setting that it shows, such as `escalation__after`. Onl
 saved, onto the settings as they are by then, so a form never undoes what someone else did while it was open.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
@@ -12,49 +12,10 @@ from django import forms
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.admin.forms.base import Prose, ReasonedForm, digest
-from approvals.configfile import durations
+from approvals.admin.forms.base import ReasonedForm, digest
 from approvals.contract.refusals import Conflict, Invalid, Refusal
 
 S = TypeVar("S", bound=Struct)
-_AS_TYPED = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "none"}
-
-
-class Parsed(forms.CharField):
-    """Text that one of the config file's parsers reads."""
-
-    def __init__(self, parse: Callable[[str], Any], **options: Any) -> None:
-        super().__init__(**{"widget": forms.TextInput(_AS_TYPED), **options})
-        self.parse = parse
-
-    def clean(self, value: Any) -> Any:
-        text = super().clean(value)
-        return _read(self.parse, text) if text else text
-
-
-class Duration(Parsed):
-    """In seconds, or None if it is left empty."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(durations.seconds, empty_value=None, **options)
-
-    def prepare_value(self, value: Any) -> Any:
-        return durations.text(value) if isinstance(value, int) else value
-
-
-class Lines(Prose):
-    """One name on each line."""
-
-    def __init__(self, parse: Callable[[str], str], **options: Any) -> None:
-        super().__init__(widget=forms.Textarea({"rows": 3, **_AS_TYPED}), **options)
-        self.parse = parse
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, tuple) else value
-
-    def clean(self, value: Any) -> tuple[str, ...]:
-        lines = filter(None, map(str.strip, super().clean(value).split("\n")))
-        return tuple(dict.fromkeys(_read(self.parse, line) for line in lines))
 
 
 class Ticks(forms.MultipleChoiceField):
@@ -111,13 +72,6 @@ class SettingsForm(ReasonedForm, Generic[S]):
         if isinstance(refusal, Invalid):  # the rules name a place such as agents.NAME.owner
             refusal = Invalid(refusal.field.rpartition(".")[2], refusal.problem)
         super().refuse(refusal)
-
-
-def _read(parse: Callable[[str], Any], text: str) -> Any:
-    try:
-        return parse(text)
-    except ValueError as error:
-        raise forms.ValidationError(str(error)) from None
 
 
 def _mark(value: Any) -> str:

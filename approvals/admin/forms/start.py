@@ -6,7 +6,7 @@ from typing import Any
 from approvals.access import Caller
 from approvals.actions import agents
 from approvals.admin.forms.base import ActionForm
-from approvals.admin.forms.settings import Parsed
+from approvals.admin.forms.parsed import Parsed
 from approvals.admin.forms.tokens import Minting
 from approvals.configfile import names
 from approvals.contract.state import AgentSettings
@@ -16,7 +16,9 @@ _REASON = "Following the first steps"
 
 
 class NameAgent(ActionForm):
-    name = Parsed(names.agent, label="The agent's name", help_text="Letters, digits and . - _, such as refund-bot.")
+    name = Parsed(
+        names.agent, required=True, label="The agent's name", help_text="Letters, digits and . - _, such as refund-bot."
+    )
 
     def __init__(self, data: Any, caller: Caller) -> None:
         super().__init__(data)

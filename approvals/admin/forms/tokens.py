@@ -9,7 +9,8 @@ from approvals import models
 from approvals.access import Caller
 from approvals.actions import locks, tokens
 from approvals.admin.forms.base import ActionForm, ReasonedForm
-from approvals.admin.forms.settings import Duration, named
+from approvals.admin.forms.parsed import Duration
+from approvals.admin.forms.settings import named
 from approvals.contract.refusals import Conflict, Invalid
 from approvals.contract.state import Token
 

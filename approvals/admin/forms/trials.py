@@ -1,6 +1,5 @@
 """Trying a call on a policy, and a config file on the past. Neither saves anything."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -11,6 +10,7 @@ from approvals.access import Caller
 from approvals.actions import trials
 from approvals.admin.forms import typed
 from approvals.admin.forms.base import ActionForm, Prose
+from approvals.admin.forms.parsed import MONO, Parsed
 from approvals.configfile import ConfigError, durations, read_draft
 from approvals.contract import configuration
 from approvals.contract.policy import Match, Policy
@@ -18,26 +18,8 @@ from approvals.contract.refusals import Invalid
 from approvals.contract.state import AgentSettings
 from approvals.contract.trials import Ruling
 
-MONO = {"class": "mono", "spellcheck": "false", "autocomplete": "off", "autocapitalize": "off"}
 MOST_STEPS = 5000  # for each agent, because someone is waiting for the page
 _LARGEST_FILE = 2**20
-
-
-class Parsed(Prose):
-    """Text that one of the config file's parsers reads, so that a form takes exactly what a file does."""
-
-    def __init__(self, parse: Callable[[str], Any], rows: int = 1, example: str = "", **options: Any) -> None:
-        attrs = {**MONO, "placeholder": example} if example else MONO
-        widget = forms.TextInput(attrs) if rows == 1 else forms.Textarea({**attrs, "rows": rows})
-        super().__init__(**{"widget": widget, **options})
-        self._parse = parse
-
-    def clean(self, value: Any) -> Any:
-        text = super().clean(value)
-        try:
-            return self._parse(text) if text else None
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
 
 
 class Sample(ActionForm):

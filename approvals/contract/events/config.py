@@ -12,6 +12,14 @@ class PersonConfigured(Event, frozen=True):
     reason: str
 
 
+class EmailChanged(Event, frozen=True):
+    """Whoever reads the new address can reset the password, so an auditor must not have to compare two entries."""
+
+    TYPE = "person.email_changed"
+    before: str
+    after: str
+
+
 class AgentConfigured(Event, frozen=True):
     TYPE = "agent.configured"
     settings: AgentSettings

@@ -87,7 +87,7 @@ def test_a_changed_address_and_a_reset_second_factor_are_plain_to_see(team, visi
     assert not Authenticator.objects.exists()
     assert (mailoutbox[0].to, "other@example.com" in mailoutbox[0].body) == ([f"{name}@example.com"], True)
     text = visit("auditor").get(f"people/{name}/").text
-    assert f"Email changed from {name}@example.com to other@example.com" in text
+    assert f"changed the address of {name} from {name}@example.com to other@example.com" in text
     assert "Lost phone" in text
 
 

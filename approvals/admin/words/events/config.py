@@ -28,6 +28,10 @@ def _configured_audit(e: ev.AuditConfigured, a: About) -> SafeString:
 
 
 on(ev.PersonConfigured, _configured_person)
+on(
+    ev.EmailChanged,
+    lambda e, a: say("changed the address of {} from {} to {}.", a.name, e.before or "none", e.after or "none"),
+)
 on(ev.AgentConfigured, lambda e, a: say("configured the agent {}, at policy version {}.", a.name, e.policy_version))
 on(ev.TokenCreated, lambda e, a: say("created a {} token for {}.", e.scope, e.agent or e.person))
 on(ev.TokenRevoked, lambda e, a: say("revoked the token {}.", code(a.name)))
