@@ -4,13 +4,17 @@ from agentpause_client.adapters.core import PAUSES, Call, Governor, Grant
 from agentpause_client.drivers import BLOCKING, run_blocking
 from tests.integrations.shop import REQUEST, Turn
 
+SCHEMA = {"properties": {"order": {"type": "string"}, "amount": {"type": "integer"}}}
+
 
 def converse(job):
     governor = Governor(**job.options())
     calls = job.calls or job.saved["calls"]
     heard = {} if job.calls else dict(job.saved["heard"])
     for call_id in [call_id for call_id in calls if call_id not in heard]:
-        call = Call(conversation=job.conversation, id=call_id, tool="refund", args=calls[call_id], intent=REQUEST)
+        call = Call(
+            conversation=job.conversation, id=call_id, tool="refund", args=calls[call_id], schema=SCHEMA, intent=REQUEST
+        )
         try:
             heard[call_id] = run_blocking(_answer(governor, call, job)).text
         except PAUSES:

@@ -180,6 +180,13 @@ class Contract:
         assert all(words in again.heard["c2"] for words in ("Paid $20", "already done"))
         assert "happens only once" in elsewhere.heard["c3"]
 
+    def test_arguments_that_fit_only_by_conversion_never_run_whether_the_models_or_a_persons(self, desk):
+        held = desk.say({"c1": {**SMALL, "amount": "20"}, "c2": LARGE})
+        desk.decide("steer", args={**LARGE, "order": 3300})
+        heard = desk.resume(held).heard
+        assert ("Correct its arguments. amount:" in heard["c1"], "does not take" in heard["c2"]) == (True, True)
+        assert (desk.paid, list(desk.runs()[0].steps())) == ([], ["c2"])
+
     def test_a_failure_is_told_to_the_model(self, desk):
         turn = desk.say({"c1": {**SMALL, "order": "REFUSED"}})
         assert "The bank is closed" in turn.heard["c1"]

@@ -114,11 +114,11 @@ def test_a_timeout_is_in_doubt_and_the_model_is_told_not_to_repeat_it(sandbox, s
     assert (sandbox.steps()[0]["state"], "may or may not" in heard["c1"]) == ("unknown", True)
 
 
-def test_arguments_that_do_not_fit_fail_and_those_that_are_not_json_never_run(sandbox, support, heard, ledger):
+def test_arguments_that_do_not_fit_and_those_that_are_not_json_never_run(sandbox, support, heard, ledger):
     agent = support({"c1": {**SMALL, "order": None}, "c2": "{"})
     pause = AgentPause(agent)
     assert run(agent, pause, run(agent, pause)).final_output == "Done"
-    assert ("had no effect" in heard["c1"], "did not run" in heard["c2"], ledger) == (True, True, [])
+    assert ("Correct its" in heard["c1"], "did not run" in heard["c2"], ledger) == (True, True, [])
 
 
 @pytest.mark.parametrize("how", ["handoff", "tool"])

@@ -1,7 +1,8 @@
 from datetime import date
+from uuid import UUID, uuid4
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, SecretStr
 from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ModelRetry, Tool, ToolApproved, ToolReturn
 
 from agentpause_client.adapters import pydantic_ai
@@ -83,6 +84,35 @@ def test_arguments_overridden_in_the_framework_do_not_ride_on_the_approval(sandb
     sandbox.approve()
     resume(agent, held, c1=ToolApproved(override_args={**LARGE, "amount": 900}))
     assert ("did not run" in heard["c1"], ledger) == (True, [])
+
+
+def test_a_value_that_hides_itself_runs_as_it_was_granted_and_no_other_rides_on_its_approval(sandbox, ledger):
+    def refund(amount: int, iban: SecretStr, pin: SecretStr = SecretStr("1234")):  # noqa: B008
+        ledger.append((amount, iban.get_secret_value(), pin.get_secret_value()))
+
+    agent = agent_with(refund, {"amount": 180, "iban": "DE01"})
+    held = agent.run_sync("Hello")
+    sandbox.steer(args={"amount": 90})
+    resume(agent, held, c1=ToolApproved(override_args={"amount": 180, "iban": "OTHER"}))
+    assert ledger == []
+    resume(agent, held)
+    assert ledger == [(90, "DE01", "1234")]
+
+
+def test_a_default_that_is_made_anew_each_time_does_not_spoil_the_approval(sandbox, ledger):
+    class Refund(BaseModel):
+        amount: int
+        reference: UUID = Field(default_factory=uuid4)
+
+    def refund(request: Refund):
+        ledger.append(request.amount)
+
+    agent = agent_with(refund, {"amount": 180})
+    held = agent.run_sync("Hello")
+    assert sandbox.approve().args == {"amount": 180}
+    resume(agent, held)
+    agent_with(refund, {"request": {"amount": 900}}, heard := {}).run_sync("Hello")
+    assert (ledger, "no such argument" in heard["c1"]) == ([180], True)
 
 
 def test_a_tool_that_requires_approval_goes_to_a_person_in_the_portal(sandbox, ledger):

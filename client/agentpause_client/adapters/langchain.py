@@ -11,6 +11,7 @@ from agentpause_client.adapters.core import (
     Governor,
     Options,
     answers,
+    bad_steer,
     needs_extra,
     pause_details,
     with_defaults,
@@ -23,7 +24,8 @@ with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
     from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
     from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-    from langchain_core.tools import BaseTool, ToolException
+    from langchain_core.tools import BaseTool, Tool, ToolException
+    from langchain_core.utils.pydantic import model_json_schema
     from langgraph.errors import GraphInterrupt, ParentCommand
     from langgraph.types import Command, interrupt
     from pydantic import BaseModel, ValidationError
@@ -57,7 +59,7 @@ class AgentPause(AgentMiddleware[Any, Any]):
         attempt = _Attempt(request, handler)
         # Nobody should be asked to approve it, and it must not use up a business key.
         if misfit := _misfit(request.tool, request.tool_call["args"]):
-            return attempt.reply_with(answers.not_run(f"Correct its arguments. {misfit}"))
+            return attempt.reply_with(answers.to_correct(misfit))
         try:
             answer = await self._governor.perform(driver, _call(request), attempt.run, (GraphInterrupt,))
         except PAUSES as stop:
@@ -85,7 +87,7 @@ class _Attempt(BaseCallbackHandler):
         request, tool = self._request, self._request.tool
         self._reply = self._raised = None
         if misfit := _misfit(tool, args):
-            raise Failed(f"A person changed the arguments to ones that the tool does not take. {misfit}")
+            raise bad_steer(misfit)
         request = request.override(tool_call={**request.tool_call, "args": args})
         try:
             reply: Any = await self._handler(request.override(tool=self._watched(tool)) if tool else request)
@@ -151,10 +153,18 @@ def _call(request: ToolCallRequest) -> Call:
         id=call["id"],
         tool=call["name"],
         args=with_defaults(call["args"], {"properties": request.tool.args if request.tool else {}}),
+        schema=_schema(request.tool),
         intent=next((message.text for message in messages if isinstance(message, HumanMessage)), None),
         reason=reply.text if reply else None,
         turn=reply.tool_calls[0]["id"] if reply else None,
     )
+
+
+def _schema(tool: BaseTool | None) -> Json | None:
+    if tool is None or (isinstance(tool, Tool) and not tool.args_schema):  # which takes one text, under any name
+        return None
+    schema = tool.tool_call_schema
+    return schema if isinstance(schema, dict) else model_json_schema(schema)
 
 
 def _parameters(tool: BaseTool, governor: Governor) -> list[str]:

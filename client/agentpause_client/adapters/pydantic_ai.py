@@ -1,12 +1,24 @@
 """Pydantic AI: a hold becomes a deferred tool request."""
 
+import json
 from dataclasses import replace
 from typing import Any, Unpack
 
-from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Options, needs_extra, pause_details
+from agentpause_client.adapters.core import (
+    PAUSES,
+    Answer,
+    Call,
+    Failed,
+    Governor,
+    Options,
+    bad_steer,
+    needs_extra,
+    pause_details,
+    with_defaults,
+)
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import UsageError
-from agentpause_client.values import Json, same
+from agentpause_client.values import Json
 
 with needs_extra("pydantic-ai"):
     from pydantic import ValidationError
@@ -52,8 +64,8 @@ class AgentPause(AbstractCapability[Any]):
         self._governor.check_tools(
             {name: known.parameters_json_schema.get("properties", ()) for name, known in ctx.tools.items()}
         )
-        proposed = _call(ctx, call, tool_def, args)
-        attempt = _Attempt(ctx, call, proposed.args, args, handler)
+        proposed = _call(ctx, call, tool_def)
+        attempt = _Attempt(ctx, call, handler)
         try:
             answer = await self._governor.perform(ASYNCIO, proposed, attempt.run, (ApprovalRequired, SkipToolExecution))
         except PAUSES as stop:
@@ -62,18 +74,15 @@ class AgentPause(AbstractCapability[Any]):
 
 
 class _Attempt:
-    def __init__(
-        self, ctx: RunContext[Any], call: ToolCallPart, proposed: Json, validated: Json, handler: WrapToolExecuteHandler
-    ) -> None:
+    def __init__(self, ctx: RunContext[Any], call: ToolCallPart, handler: WrapToolExecuteHandler) -> None:
         self._ctx, self._call = ctx, call
-        self._proposed, self._validated = proposed, validated
         self._handler = handler
         self._returned: Any = _NOT_RUN
         self._signal: Exception | None = None  # what the tool raised for the framework to act on
 
     async def run(self, args: Json) -> Any:
         self._signal = None
-        validated = self._validated if same(args, self._proposed) else await self._validate(args)
+        validated = await self._validate(args)
         try:
             self._returned = returned = await self._handler(validated)
         except CallDeferred as deferral:
@@ -96,25 +105,25 @@ class _Attempt:
             return replace(returned, return_value=[returned.return_value, answer.note])
         return [returned, answer.note]
 
-    async def _validate(self, steered: Json) -> Json:
+    async def _validate(self, granted: Json) -> Json:
+        """Afresh, since what the framework validated came before the grant, and cannot be turned back into JSON."""
+        args = json.dumps(granted) if isinstance(self._call.args, str) else granted
         assert self._ctx.tool_manager, "a tool is executed by one"
         try:
             validated = await self._ctx.tool_manager.validate_tool_call(
-                replace(self._call, args=steered), approved=True, wrap_validation_errors=False
+                replace(self._call, args=args),
+                approved=True,
+                metadata=self._ctx.tool_call_metadata,
+                wrap_validation_errors=False,
             )
         except (ValidationError, ModelRetry, ToolFailed) as error:
-            raise Failed(f"A person changed the arguments to ones that the tool does not take: {error}") from error
+            raise bad_steer(error) from error
         return validated.validated_args or {}
 
 
-def _call(ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, validated: Json) -> Call:
+def _call(ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition) -> Call:
     if not ctx.conversation_id:
         raise UsageError("The run has no conversation_id. Pass one to agent.run().")
-    args = _as_json(validated)
-    # A tool whose one parameter is a model shows the model's fields as its own.
-    if len(args) == 1 and not args.keys() & tool.parameters_json_schema.get("properties", args).keys():
-        [only] = args.values()
-        args = only if isinstance(only, dict) else args
     prompts = (part.content for message in ctx.messages for part in message.parts if isinstance(part, UserPromptPart))
     texts = (piece for prompt in prompts for piece in ([prompt] if isinstance(prompt, str) else prompt))
     reply = next((message for message in reversed(ctx.messages) if isinstance(message, ModelResponse)), None)
@@ -122,7 +131,8 @@ def _call(ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, valida
         conversation=ctx.conversation_id,
         id=call.tool_call_id,
         tool=call.tool_name,
-        args=args,
+        args=with_defaults(call.args_as_dict(), tool.parameters_json_schema),
+        schema=tool.parameters_json_schema,
         intent=next((text for text in texts if isinstance(text, str)), None),
         reason=reply.text if reply else None,
         turn=reply.tool_calls[0].tool_call_id if reply and reply.tool_calls else None,

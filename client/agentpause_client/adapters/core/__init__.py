@@ -14,7 +14,7 @@ from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.calls import Call, with_defaults
 from agentpause_client.adapters.core.extras import needs_extra
 from agentpause_client.adapters.core.governor import Governor, Options
-from agentpause_client.adapters.core.grants import Failed, Grant
+from agentpause_client.adapters.core.grants import Failed, Grant, bad_steer
 from agentpause_client.adapters.core.pauses import PAUSES, pause_details
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Governor",
     "Grant",
     "Options",
+    "bad_steer",
     "needs_extra",
     "pause_details",
     "with_defaults",

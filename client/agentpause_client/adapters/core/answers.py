@@ -84,6 +84,10 @@ def key_taken(key: str) -> Answer:
     return not_run(f"The action {key!r} happens only once, and was already requested with other arguments. {NO_RETRY}")
 
 
+def to_correct(misfit: str) -> Answer:
+    return not_run(f"Correct its arguments. {misfit}")
+
+
 def not_run(why: str) -> Answer:
     return Answer(ran=False, note=_note("This call did not run.", why))
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from agentpause_client.values import Json
 
+_MASK = "*" * 10  # what Pydantic puts in a schema in place of a secret
+
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
@@ -11,6 +13,7 @@ class Call:
     id: str  # the same on every replay, and new when the model calls again
     tool: str
     args: Json
+    schema: Json | None = None  # of the arguments, where the framework would convert those that do not fit it
     intent: str | None = None  # what the user first asked for; shown on the run
     reason: str | None = None  # what the model said with the call; shown to approvers
     turn: str | None = None  # the same for the calls of one reply, so that an edit overtakes them all
@@ -21,7 +24,8 @@ def with_defaults(args: Json, schema: Json) -> Json:
     """So that whoever approves sees all that will run."""
     declared = {name: rule for name, rule in schema.get("properties", {}).items() if isinstance(rule, dict)}
     defaults = {name: rule["default"] for name, rule in declared.items() if rule.get("default") is not None}
-    return {**args, **{name: value for name, value in defaults.items() if name not in args}}
+    missing = {name: value for name, value in defaults.items() if name not in args and _MASK not in str(value)}
+    return {**args, **missing}
 
 
 def excerpt(text: str | None, length: int) -> str | None:

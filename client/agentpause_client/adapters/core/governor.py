@@ -15,8 +15,9 @@ from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Asking, Go, mark_seen
 from agentpause_client.adapters.core.calls import Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
-from agentpause_client.adapters.core.grants import Grant
+from agentpause_client.adapters.core.grants import Grant, bad_steer
 from agentpause_client.adapters.core.pauses import PAUSES
+from agentpause_client.adapters.core.schemas import misfit
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.agent import Agent
 from agentpause_client.digests import Secrets, require_key
@@ -111,6 +112,9 @@ class Governor:
         return claimed
 
     async def _claim(self, driver: Driver, call: Call, deadline: float) -> Grant | Answer:
+        # Nobody should be asked to approve it, and it must not use up a business key.
+        if call.schema and (wrong := misfit(call.args, call.schema)):
+            return answers.to_correct(wrong)
         terms = self.terms.get(call.tool) or Terms(call.tool, {})
         try:
             proposal, secrets = terms.propose(call.args, self._link.digest_key, call_id=call.id)
@@ -129,7 +133,12 @@ class Governor:
                     break
             except PAUSES as stop:
                 await self._sit_out(driver, conversation, call, stop, deadline)
-        return await self._grant(driver, claimed, secrets, terms) if isinstance(claimed, Go) else claimed
+        if not isinstance(claimed, Go):
+            return claimed
+        granted = await self._grant(driver, claimed, secrets, terms)
+        if isinstance(granted, Grant) and call.schema and (wrong := misfit(granted.args, call.schema)):
+            return await granted.failed(driver, bad_steer(wrong))
+        return granted
 
     async def _ask(
         self, driver: Driver, conversation: Conversation, call: Call, proposal: Proposal, has_business_key: bool

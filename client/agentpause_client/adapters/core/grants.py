@@ -20,6 +20,10 @@ class Failed(Exception):
     """For an adapter to raise when its framework says that the tool certainly had no effect."""
 
 
+def bad_steer(misfit: object) -> Failed:
+    return Failed(f"A person changed the arguments to ones that the tool does not take. {misfit}")
+
+
 class Grant:
     """Report it once. A report that cannot be made now raises OutcomeUnknown, and is sent again in the background."""
 

@@ -119,6 +119,7 @@ class GovernedTool:
             id=call_id,
             tool=tool.qualified_name,
             args=args,
+            schema=tool.params_json_schema,
             turn=_turn(context),
             intent=_first_request(context.turn_input),
             ask=bool(await ask if inspect.isawaitable(ask) else ask),
