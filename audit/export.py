@@ -12,6 +12,8 @@ from audit.models import Entry
 
 _IN_MEMORY_BYTES = 2**23
 _PROOFS_AT_ONCE = 16
+# Their payloads name another run, or hold sums over other runs.
+_NOT_IN_RECEIPTS = ("step.counted", "step.deduplicated", "once.awaited")
 
 
 def log(*, payloads: bool = True) -> Iterator[bytes]:
@@ -52,12 +54,13 @@ def _write_receipt(file: IO[bytes], stream: str, payloads: bool, extending: set[
     entries = Entry.objects.filter(stream=stream, position__index__lt=size)
     earlier = {str(old): _base64(tree.consistency_proof(old, size)) for old in sorted(extending) if 0 < old < size}
     file.write(_line(receipt=stream, entries=entries.count(), checkpoint=checkpoint.text, consistency=earlier))
-    whole, found = True, rows.read(entries, "seq", "position__index", payloads=payloads)
+    whole, found = True, rows.read(entries, "seq", "type", "position__index", payloads=payloads)
     while batch := list(islice(found, _PROOFS_AT_ONCE)):
         proofs = tree.inclusion_proofs([index for *_, index in batch], size)
-        for (_, entry, payload, index), proof in zip(batch, proofs, strict=True):
+        for (_, entry, payload, kind, index), proof in zip(batch, proofs, strict=True):
             whole &= payload is not None or not payloads
-            file.write(_line(index=index, entry=entry, payload=payload, proof=_base64(proof)))
+            shown = None if kind in _NOT_IN_RECEIPTS else payload
+            file.write(_line(index=index, entry=entry, payload=shown, proof=_base64(proof)))
     return whole
 
 

@@ -24,7 +24,7 @@ _COLUMNS = ("stream", "seq", "time", "type", "actor_kind", "actor_name")
 class Counts(NamedTuple):
     sealed: int
     unsealed: int
-    erased: int
+    absences: list[str]  # sentences on what was erased
 
 
 def trusted_key(given: notes.Key | None = None) -> notes.Key:
@@ -53,7 +53,7 @@ def check(key: notes.Key, kept: Sequence[notes.Checkpoint] = (), progress: Progr
             unsealed = _check_rest(size, chains)
         chains.finish()
     tree.finish()
-    return Counts(size, unsealed, chains.blanks)
+    return Counts(size, unsealed, chains.absences())
 
 
 def streams() -> Iterator[str]:

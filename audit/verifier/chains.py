@@ -1,15 +1,17 @@
 """Each entry against its payload, and against the entry before it in its stream."""
 
 import re
+from collections.abc import Container
 from hashlib import sha256
 from typing import Any
 
+from audit.verifier.erasures import ENDS, ERASURE, Erasures
 from audit.verifier.faults import BadEntry, quoted
 from audit.verifier.heads import Head, Heads
 from audit.verifier.merkle import leaf_hash
 from audit.verifier.reading import json_object, utf8
 
-ERASURE = "run.erased"
+_AGENT = re.compile(r"[^\x00\ud800-\udfff]{1,200}")
 _TEXTS = {
     "stream": re.compile(r"[^\x00\ud800-\udfff]{1,1000}"),
     "time": re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)", re.ASCII),
@@ -20,12 +22,16 @@ _TEXTS = {
 
 class Chains:
     def __init__(self, *, without_payloads: bool = False) -> None:
-        self.blanks = 0
         self._without_payloads = without_payloads
+        self._blanks = 0
+        self._met_payload = False
         self._heads = Heads()
+        self._erasures = Erasures()
 
-    def add(self, index: int, text: str, payload: str | None) -> tuple[dict[str, Any], bytes]:
-        """Returns the entry's members and its leaf hash."""
+    def add(
+        self, index: int, text: str, payload: str | None, withheld: Container[str] = ()
+    ) -> tuple[dict[str, Any], bytes]:
+        """Returns the entry's members and its leaf hash. The `withheld` types need no payload."""
         try:
             leaf, entry = leaf_hash(utf8(text)), _entry(text)
         except ValueError as error:
@@ -33,22 +39,46 @@ class Chains:
         head = self._heads.get(entry["stream"])
         _check_link(index, entry, head)
         is_erasure = entry["type"] == ERASURE
-        blank_at = head.blank_at if head and not is_erasure else None
+        data, blank_at = None, head.blank_at if head and not is_erasure else None
         if payload is not None:
-            _check_payload(index, entry, payload)
+            data, self._met_payload = _data(index, entry, payload), True
         else:
-            self.blanks += 1
-            if blank_at is None and not self._without_payloads:
+            self._blanks += 1
+            if blank_at is None and entry["type"] not in withheld:
                 blank_at = index
-        self._heads.put(entry["stream"], Head(entry["seq"], leaf, index, is_erasure, blank_at))
+        self._erasures.add(index, entry, data, head)
+        opener, ended = (head.opener, head.ended) if head else (_agent(entry["actor"]), False)
+        ended = ended or entry["type"] in ENDS
+        self._heads.put(entry["stream"], Head(entry["seq"], leaf, index, opener, ended, is_erasure, blank_at))
         return entry, leaf
 
     def finish(self) -> None:
-        if (index := self._heads.first_blank()) is not None:
-            raise BadEntry(index, "has no payload, and no later entry of its stream records an erasure.")
+        if self._left_out or (index := self._heads.first_blank()) is None:
+            return
+        mixed = " Other entries have theirs, so the file was not made with --without-payloads."
+        why = "has no payload, and no later entry of its stream records an erasure."
+        raise BadEntry(index, why + mixed if self._without_payloads else why)
+
+    def absences(self) -> list[str]:
+        """Sentences on what a log that has passed does not hold."""
+        if self._left_out:
+            fate = "left out, and so not checked"
+        else:
+            fate = "erased, as the log records" if self._erasures.count else "withheld, since they tell of other runs"
+        blanks = [f"{self._blanks} payloads were {fate}."] if self._blanks else []
+        return [*blanks, self._erasures.summary()] if self._erasures.count else blanks
 
     def close(self) -> None:
         self._heads.close()
+        self._erasures.close()
+
+    @property
+    def _left_out(self) -> bool:
+        return self._without_payloads and not self._met_payload
+
+
+def _agent(actor: dict[str, str]) -> str:
+    return actor["name"] if actor["kind"] == "agent" and _AGENT.fullmatch(actor["name"]) else ""
 
 
 def _entry(text: str) -> dict[str, Any]:
@@ -78,11 +108,12 @@ def _check_link(index: int, entry: dict[str, Any], head: Head | None) -> None:
         raise BadEntry(head.at, f"does not have the hash that entry {index} gives for it: one of them was changed.")
 
 
-def _check_payload(index: int, entry: dict[str, Any], payload: str) -> None:
+def _data(index: int, entry: dict[str, Any], payload: str) -> Any:
     try:
         if sha256(utf8(payload)).hexdigest() != entry["payload_sha256"]:
             raise ValueError("does not match its hash")
-        if "salt" not in json_object(payload):
+        if "salt" not in (members := json_object(payload)):
             raise ValueError("has no salt")
     except ValueError as error:
         raise BadEntry(index, f"has a payload that {error}.") from None
+    return members.get("data")

@@ -36,17 +36,18 @@ def verify_file(file: str, key: str | None, checkpoint: str | None = None, witho
         raise Fault("Checking a file needs --key: the verifier key, from a source that you trust.")
     trusted = kept.key(key)
     earlier = [] if checkpoint is None else kept.checkpoints(checkpoint, trusted)
-    with opened(file) as text, closing(Chains(without_payloads=without_payloads)) as chains:
-        with progress.on_terminal() as show:
-            lines = Lines(text, partial(show, "lines"))
-            first = lines.read()
-            if first and "receipt" in first:
-                proved = receipts.check(first, lines, chains, trusted, earlier)
-            else:
-                proved = exports.check(first, lines, chains, trusted, earlier)
-        fate = "left out, and so not checked" if without_payloads else "erased, as the log records"
-        blanks = [f"{chains.blanks} payloads were {fate}."] if chains.blanks else []
-    return "\n".join([f"OK. {proved}", *blanks, extended(earlier)])
+    with (
+        opened(file) as text,
+        closing(Chains(without_payloads=without_payloads)) as chains,
+        progress.on_terminal() as show,
+    ):
+        lines = Lines(text, partial(show, "lines"))
+        first = lines.read()
+        if first and "receipt" in first:
+            proved = receipts.check(first, lines, chains, trusted, earlier)
+        else:
+            proved = exports.check(first, lines, chains, trusted, earlier)
+    return "\n".join([f"OK. {proved}", *chains.absences(), extended(earlier)])
 
 
 def main(arguments: list[str]) -> int:

@@ -12,6 +12,8 @@ class Head(NamedTuple):
     seq: int
     leaf: bytes
     at: int  # the index of the stream's latest entry
+    opener: str  # the agent that wrote its first entry, if one did
+    ended: bool
     erased: bool
     blank_at: int | None  # the index of the first missing payload that no erasure has yet explained
 
@@ -21,7 +23,7 @@ class Heads:
         self._recent: dict[str, Head] = {}
         self._disk = sqlite3.connect("")  # a temporary file, which goes when it is closed
         self._disk.execute("PRAGMA journal_mode=OFF")
-        self._disk.execute("CREATE TABLE heads (stream PRIMARY KEY, seq, leaf, at, erased, blank_at) WITHOUT ROWID")
+        self._disk.execute(f"CREATE TABLE heads (stream PRIMARY KEY, {', '.join(Head._fields)}) WITHOUT ROWID")
 
     def get(self, stream: str) -> Head | None:
         if head := self._recent.get(stream):
@@ -46,7 +48,7 @@ class Heads:
         rows = ((stream, *head) for stream, head in sorted(self._recent.items()))
         try:
             with self._disk:
-                self._disk.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?)", rows)
+                self._disk.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         except sqlite3.OperationalError as error:
             raise Fault(f"The check could not finish, for want of a temporary file: {error}.") from None
         self._recent.clear()

@@ -1,20 +1,24 @@
 """What the auditor kept: a key and checkpoints, alone or inside the message that brought them.
 
-Finding them is lenient, which is safe because a checkpoint counts only if its signature holds.
+Finding them is lenient, which is safe because a checkpoint counts only if its signature holds. Passing one over
+is not safe, since it may be the one that shows a rollback.
 """
 
-import email
-import email.policy
+import base64
 import html
 import re
 
+from audit.verifier import mail
 from audit.verifier.faults import Fault
 from audit.verifier.notes import KEY, Checkpoint, Key
 from audit.verifier.reading import opened
 
 _MOST_CHARACTERS = 2**22
 # The dash before the signature is whatever a code page made of it.
-_CHECKPOINT = re.compile(r"(?<!\S)([0-9]{1,19}) ([A-Za-z0-9+/]{43}=) (?:\S{1,12} )?(\S{1,255}) ([A-Za-z0-9+/]{91}=)")
+_CHECKPOINT = re.compile(
+    r"(?<!\S)([0-9]{1,19}) ([A-Za-z0-9+/]{43}=) (?:\S{1,12} )?(\S{1,255}) ([A-Za-z0-9+/]{91}=)"
+    r"(?: — (?!\3 )\S{1,255} [A-Za-z0-9+/]+=*)*"  # witnesses
+)
 _ROOT = re.compile(r"(?<!\S)[0-9]{1,19} [A-Za-z0-9+/]{43}=")
 
 
@@ -36,10 +40,20 @@ def checkpoints(path: str, key: Key) -> list[Checkpoint]:
     found = _CHECKPOINT.findall(words)
     if not found:
         raise Fault(f"{path} holds no checkpoint: an origin, a size, a root and a signature.")
-    if len(found) < len(_ROOT.findall(words)):
+    rest = _CHECKPOINT.sub("|", words)
+    if _ROOT.search(rest):
         raise Fault(f"A checkpoint in {path} has lost its signature.")
+    if _remnant(key).search(rest):
+        raise Fault(f"A checkpoint in {path} is damaged or cut short, so it cannot be checked.")
     notes = (f"{origin}\n{size}\n{root}\n\n— {origin} {signature}\n" for size, root, origin, signature in found)
     return sorted({key.open(note, f"The checkpoint in {path}") for note in notes})
+
+
+def _remnant(key: Key) -> re.Pattern[str]:
+    """The start of one of this key's signatures or checkpoints, or a line with any other key's signature."""
+    start = re.escape(base64.b64encode(key.id).decode()[:5])
+    origin, letter = re.escape(key.name), "[A-Za-z0-9+/]"
+    return re.compile(rf"(?<!{letter}){start}|{origin} [0-9]{{1,19}} {letter}{{16}}|— \S{{1,255}} {letter}{{91}}=")
 
 
 def _words(path: str) -> str:
@@ -48,10 +62,10 @@ def _words(path: str) -> str:
         text = file.read(_MOST_CHARACTERS + 1)
     if len(text) > _MOST_CHARACTERS:
         raise Fault(f"{path} is too large to be a key or a checkpoint.")
-    if re.search(r"^Content-Transfer-Encoding: *(quoted-printable|base64)", text, re.IGNORECASE | re.MULTILINE):
-        message = email.message_from_bytes(text.encode(errors="replace"), policy=email.policy.compat32)
-        bodies = (part.get_payload(decode=True) for part in message.walk() if part.get_content_maintype() == "text")
-        text = "\n".join(body.decode(errors="replace") for body in bodies if isinstance(body, bytes))
+    try:
+        text = mail.decoded(text)
+    except ValueError:
+        raise Fault(f"A message in {path} is damaged or cut short, so it cannot be decoded.") from None
     text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text).replace("\\/", "/")
     text = re.sub(r"\\[nr]|<[^<>\n]{1,200}>", " ", text)
     text = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), text)

@@ -25,9 +25,9 @@ class Key:
         parts = KEY.fullmatch(text)
         if parts is None or not text.isprintable():
             raise Fault("A verifier key looks like NAME+ID+KEY, as `agentpause audit key` prints it.")
-        self.text, self.name, self._id = text, parts[1], bytes.fromhex(parts[2])
+        self.text, self.name, self.id = text, parts[1], bytes.fromhex(parts[2])
         material = base64.b64decode(parts[3])
-        if material[:1] != _ED25519 or sha256(f"{self.name}\n".encode() + material).digest()[:4] != self._id:
+        if material[:1] != _ED25519 or sha256(f"{self.name}\n".encode() + material).digest()[:4] != self.id:
             raise Fault("The verifier key is damaged: it is not the Ed25519 key that its id names.")
         self._public = Ed25519PublicKey.from_public_bytes(material[1:])
 
@@ -41,7 +41,7 @@ class Key:
             raise Fault(f"{what} is of the log {quoted(parts[2])}, but the key is for {quoted(self.name)}.")
         lines = [line.split(" ") for line in parts[5].splitlines()]
         signatures = [unbase64(signature) or b"" for _, name, signature in lines if name == self.name]
-        ours = [signature[4:] for signature in signatures if signature[:4] == self._id]
+        ours = [signature[4:] for signature in signatures if signature[:4] == self.id]
         if not ours:
             raise Fault(f"{what} is not signed by this key.")
         try:

@@ -3,13 +3,14 @@
 from typing import Any
 
 from audit.verifier import merkle
-from audit.verifier.chains import ERASURE, Chains
+from audit.verifier.chains import Chains
+from audit.verifier.erasures import ENDS, ERASURE
 from audit.verifier.faults import BadEntry, Fault, quoted
 from audit.verifier.history import rewritten, rolled_back
 from audit.verifier.lines import Lines
 from audit.verifier.notes import Checkpoint, Key, unbase64
 
-_ENDS = ("run.finished", "run.aborted")
+_WITHHELD = ("step.counted", "step.deduplicated", "once.awaited")  # their payloads tell of other runs
 
 
 def check(header: dict[str, Any], lines: Lines, chains: Chains, key: Key, kept: list[Checkpoint]) -> str:
@@ -32,12 +33,12 @@ def check(header: dict[str, Any], lines: Lines, chains: Chains, key: Key, kept: 
             leaf = merkle.leaf_hash(text.encode(errors="surrogatepass"))
             if not merkle.includes(signed.root, signed.size, leaf, index, _hashes(line["proof"], lines)):
                 raise BadEntry(index, "is not in the signed log: it or its proof was changed.")
-            entry = chains.add(index, text, payload)[0]
+            entry = chains.add(index, text, payload, _WITHHELD)[0]
             if entry["stream"] != stream or index <= last:
                 raise BadEntry(index, f"is not the next entry of {quoted(stream)}.")
         except BadEntry as bad:
             raise Fault(f"Entry {bad.index} (line {lines.number - (bad.index != index)}) {bad.why}") from None
-        last, ended = index, ended or entry["type"] in _ENDS
+        last, ended = index, ended or entry["type"] in ENDS
     lines.expect_end("the last entry")
     chains.finish()
     proved = f"The receipt holds the first {count} entries of {quoted(stream)}, which {key.name} signed."

@@ -1,5 +1,6 @@
 """The `audit` command, in processes of its own."""
 
+import json
 import os
 import pty
 import subprocess
@@ -12,9 +13,10 @@ from django.core.management import CommandError
 from agentpause import cli, verifying
 from approvals.actions import verification
 from audit.models import Verification
-from tests.audit.kit import b64
+from tests.audit.kit import b64, parsed, verify
 from tests.support.operator import command
 from tests.support.portal import eventually
+from tests.support.team import SPLIT_REFUND
 
 ERASE = """
 from django.db import transaction
@@ -65,6 +67,24 @@ def test_a_file_is_checked_with_no_database_and_makes_no_home(team, own_portal, 
     bad = own_portal.run("audit", "verify", "-", "--key", key, input=damaged)
     assert (bad.returncode, bad.stdout, bad.stderr[:15]) == (1, "", "FAILED. Entry 7")
     assert not own_portal.home.exists()
+
+
+@pytest.mark.one_database
+def test_a_receipt_tells_nothing_of_other_runs(team, ledger, tmp_path):
+    team.set_rules(SPLIT_REFUND)
+    other, run = team.agent.open(), team.agent.open()
+    other.act(ledger, "refund", {"order": "A", "amount": 41.0625})
+    run.act(ledger, "refund", {"order": "A", "amount": 2}, key="own")
+    granted = other.ask("email", key="once", once="agent")
+    assert run.ask("email", key="once", once="agent")["verdict"] == "busy"
+    other.report("once", granted, "done")
+    assert run.ask("email", key="once", once="agent")["verdict"] == "done"
+
+    receipt, whole = command("audit", "receipt", run.id), command("audit", "export")
+    assert [(told in whole, told in receipt) for told in (other.id, "43.0625")] == [(True, False)] * 2
+    withheld = [json.loads(line["entry"])["type"] for line in parsed(receipt.splitlines())[1:] if not line["payload"]]
+    assert withheld == ["step.counted", "once.awaited", "step.deduplicated"]
+    assert "3 payloads were withheld" in verify(tmp_path, receipt.encode())
 
 
 @pytest.mark.one_database

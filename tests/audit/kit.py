@@ -20,6 +20,7 @@ def append(stream, type="thing.happened", data=None):
 
 
 def erase(stream):
+    append(stream, "run.finished")
     append(stream, "run.erased")
     journal.erase(stream)
 

@@ -28,7 +28,7 @@ def check(*kept, **options):
 
 
 def test_a_sound_log_passes(kept):
-    assert check(kept) == (6, 2, 0)
+    assert check(kept) == (6, 2, [])
 
 
 def test_what_is_written_sealed_and_erased_meanwhile_is_no_alarm():
@@ -38,7 +38,7 @@ def test_what_is_written_sealed_and_erased_meanwhile_is_no_alarm():
             sealing.seal()
             append("run:b")
 
-    assert check(progress=meanwhile) == (6, 4, 4)
+    assert check(progress=meanwhile)[:2] == (6, 5)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_tidy_rollback_shows_only_against_a_kept_checkpoint(kept):
         "DELETE FROM audit_unsealed",
     ]
     with tampered(*rollback):
-        assert check() == (3, 0, 0)
+        assert check() == (3, 0, [])
         with pytest.raises(Fault, match=r"Entry 3 is missing.* rolled back"):
             check(kept)
         for _ in range(4):

@@ -6,12 +6,13 @@ import random
 import sys
 import tracemalloc
 from contextlib import closing
+from email.message import EmailMessage
 
 import pytest
 from django.utils import timezone
 
 from audit import export, keys, sealing
-from audit.format import Actor, Draft, entry_text
+from audit.format import Actor, Draft, entry_text, leaf_hash
 from audit.verifier import heads
 from audit.verifier.chains import Chains
 from audit.verifier.faults import Fault
@@ -125,9 +126,12 @@ def test_a_signature_does_not_excuse_a_malformed_entry(tmp_path, lines, old, new
 
 
 def test_an_entry_after_an_erasure_is_refused(tmp_path, lines):
-    edit(lines, 2, "entry", "thing.happened", "run.erased")
-    with pytest.raises(Fault, match=r"Entry 5 .* follows the erasure"):
-        verify(tmp_path, resigned(lines))
+    append("run:a", "run.erased")
+    lines = parsed(export.log())
+    draft = Draft("run:a", 5, timezone.now(), "run.found", Actor("agent", "bot"), None)
+    late = {"entry": entry_text(draft, leaf_hash(lines[6]["entry"]), ""), "payload": None}
+    with pytest.raises(Fault, match=r"Entry 7 .* follows the erasure"):
+        verify(tmp_path, resigned([*lines, late]))
 
 
 def test_entries_beyond_the_checkpoint_are_not_signed(tmp_path, early, lines):
@@ -160,8 +164,8 @@ def test_a_wrong_key_is_refused(tmp_path, lines):
 
 
 def test_a_witness_may_add_its_signature(tmp_path, lines):
-    lines[-1]["checkpoint"] += f"— witness.example {b64(bytes(76))}\n"
-    assert verify(tmp_path, lines).startswith("OK")
+    lines[-1]["checkpoint"] += f"— witness.example {b64(bytes(76))}\n— other.example {b64(bytes(68))}\n"
+    assert verify(tmp_path, lines, kept=lines[-1]["checkpoint"]).startswith("OK")
 
 
 def test_payloads_may_be_left_out_only_on_both_sides(tmp_path, lines):
@@ -170,6 +174,23 @@ def test_payloads_may_be_left_out_only_on_both_sides(tmp_path, lines):
         assert "left out" in verify(tmp_path, bare, without_payloads=True)
         with pytest.raises(Fault, match=r"Entry 0 .*has no payload"):
             verify(tmp_path, bare)
+
+
+def test_the_flag_does_not_excuse_one_blanked_payload(tmp_path, lines):
+    for whole in (lines, parsed(export.receipt("run:a"))):
+        whole[2]["payload"] = None
+        with pytest.raises(Fault, match=r"Entry 2 .*not made with --without-payloads"):
+            verify(tmp_path, whole, without_payloads=True)
+
+
+def test_only_a_receipt_may_withhold_what_tells_of_other_runs(tmp_path, lines):
+    append("run:a", "step.counted")
+    assert "1 payloads were withheld" in verify(tmp_path, export.receipt("run:a"))
+    whole, receipt = parsed(export.log()), parsed(export.receipt("run:a"))
+    whole[6]["payload"] = receipt[2]["payload"] = None
+    for blanked, named in ((whole, "Entry 6"), (receipt, "Entry 2")):
+        with pytest.raises(Fault, match=f"{named} .*has no payload"):
+            verify(tmp_path, blanked)
 
 
 @pytest.mark.parametrize(
@@ -199,8 +220,39 @@ def test_a_checkpoint_is_found_in_what_was_pasted(tmp_path, early, lines, pasted
     assert "of 3 entries" in verify(tmp_path, lines, kept=pasted(early))
 
 
+def mailed(note, how):
+    message = EmailMessage()
+    message["Subject"] = "A checkpoint"
+    if how == "attached":
+        message.set_content("See the file.")
+        message.add_attachment(note.encode("utf-16"), "application", "octet-stream")
+    elif how == "forwarded":
+        message.set_content(mailed(note, "base64").encode(), "application", "octet-stream")
+    else:
+        message.set_content(f"Keep this.\n--------\n\n{note}", cte="quoted-printable" if how == "multipart" else how)
+    if how == "multipart":
+        message.add_alternative(f"<pre>{note}</pre>", "html", cte="8bit")
+    return message.as_bytes().decode()
+
+
+@pytest.mark.parametrize("envelope", ["From portal@example.com Fri Jan  1 00:00:00 2027\n", ""])
+def test_every_message_of_a_mailbox_is_read(tmp_path, early, lines, envelope):
+    ways = ("8bit", "base64", "quoted-printable", "multipart", "attached", "forwarded")
+    for first, second in ((first, second) for first in ways for second in ways):
+        kept = f"{envelope}{mailed(early, first)}{envelope}{mailed(lines[-1]['checkpoint'], second)}"
+        assert "of 6 entries, and 1 more" in verify(tmp_path, lines, kept=kept), (first, second)
+
+
 def test_a_kept_file_without_whole_checkpoints_is_refused(tmp_path, early, lines):
-    for kept, named in (("", "holds no checkpoint"), (early + early[:-20], "has lost its signature")):
+    root = early.splitlines()[2]
+    for kept, named in (
+        ("", "holds no checkpoint"),
+        (early + early[:-20], "has lost its signature"),
+        (early + early.replace(root, root[:9]), "cut short"),
+        (early + early.partition(root[30:])[0], "cut short"),
+        (early + early.splitlines()[-1], "cut short"),
+        (early + mailed(early, "base64").rstrip("=\n")[:-30], "cut short|lost its signature"),
+    ):
         with pytest.raises(Fault, match=named):
             verify(tmp_path, lines, kept=kept)
 

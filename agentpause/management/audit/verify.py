@@ -36,8 +36,7 @@ def _database(given: str | None, checkpoint: str | None) -> str:
     ]
     if counts.unsealed:
         lines.append(f"{counts.unsealed} more are not sealed yet. They chain to the others, but nothing signs them.")
-    if counts.erased:
-        lines.append(f"{counts.erased} payloads were erased, as the log records.")
+    lines += counts.absences
     if given is None and keys.held() is None:
         lines.append("The key came from the database itself. --key gives one that you trust.")
     return "\n".join([*lines, extended(earlier)])
