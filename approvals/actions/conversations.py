@@ -1,12 +1,13 @@
 """A conversation is a run that nobody finishes. If it goes on after its run was closed as idle, it gets another."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from approvals.access import Caller
-from approvals.actions import runs
+from approvals.actions import locks, runs
 from approvals.actions.write import write_run
-from approvals.contract.runs import Opening
+from approvals.contract.runs import Opening, key_digest
 from approvals.contract.state import Declaration, Run
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
@@ -19,9 +20,21 @@ _REPLACED = ("completed", "failed")
 
 def runs_of(world: World, agent: str, conversation: str) -> list[Run]:
     """Newest first."""
-    found: list[Run] = []
-    while run := world.run_keyed(agent, None, _key(conversation, len(found))):
-        found.insert(0, run)
+    return [run for run in _series(world, agent, conversation) if run][::-1]
+
+
+def _series(world: World, agent: str, conversation: str) -> list[Run | None]:
+    """Oldest first. None stands for one that was erased, and that another had taken over from."""
+    found: list[Run | None] = []
+    while True:
+        key = _key(conversation, len(found))
+        run = world.run_keyed(agent, None, key)
+        if run is None and not world.spent_key(key_digest(agent, None, key)):
+            break
+        found.append(run)
+    # With its newest run erased, a conversation is over: asking for that run's key again is refused.
+    while found and found[-1] is None:
+        found.pop()
     return found
 
 
@@ -34,15 +47,16 @@ def go_on(
         return [] if run.ending in _REPLACED else [rule(turn, run)]
 
     while True:
-        known = runs_of(stored_world(), caller.name, conversation)
-        if known and known[0].ending not in _REPLACED:
-            run = known[0]
+        series = _series(stored_world(), caller.name, conversation)
+        newest = series[-1] if series else None
+        if newest and newest.ending not in _REPLACED:
+            run = newest
         else:
-            intent = intent or (known[0].declared.intent if known else "A conversation")
+            intent = intent or (newest.declared.intent if newest else "A conversation")
             declared = Declaration(intent=intent, idle_seconds=idle_seconds)
-            run, _ = runs.open_run(caller, Opening(key=_key(conversation, len(known)), declared=declared))
+            run, _ = runs.open_run(caller, Opening(key=_key(conversation, len(series)), declared=declared))
         # The write itself may be what finds that the run has been idle for too long.
-        run, answers = write_run(caller, run.id, "work", unless_over)
+        run, answers = write_run(caller, run.id, "work", unless_over, partial(locks.counters_of, run.id))
         if answers:
             return run, answers[0]
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from approvals import access, models
+from approvals import access
 from approvals.access import Caller
 from approvals.actions.write import write
-from approvals.contract import authority, events, ownership, quorums
+from approvals.contract import authority, departures, events, ownership, quorums
 from approvals.contract.configuration import Configuration, configure
 from approvals.contract.quorums import Shortfall
 from approvals.contract.refusals import Conflict, Invalid, NotFound
@@ -30,8 +30,8 @@ class Departure(NamedTuple):
 def add(caller: Caller, username: str, settings: PersonSettings, reason: str) -> None:
     def rule(turn: Turn) -> None:
         access.require_administrator(turn.world, caller)
-        if namesake := models.Person.objects.filter(username__iexact=username).first():
-            raise Invalid("username", f"There is a person named {namesake.username} already.")
+        if namesakes := turn.world.namesakes(username):
+            raise Invalid("username", f"There is a person named {namesakes[0].username} already.")
         configure(turn, Configuration(people={username: settings}), reason)
 
     write(caller, rule, exclusive=True)
@@ -56,6 +56,15 @@ def change(
 def deactivate(caller: Caller, username: str, heir: str | None, reason: str) -> None:
     """The heir gets their agents and open runs. It also hands on those of someone who was deactivated earlier."""
     write(caller, lambda turn: _deactivate(turn, caller, username, heir, reason), exclusive=True)
+
+
+def revoke_all(caller: Caller, username: str, reason: str) -> None:
+    """Their tokens and standing grants, which whoever had their account may have made."""
+
+    def rule(turn: Turn) -> None:
+        departures.revoke_all(turn, _managed(turn.world, caller, username).username, reason)
+
+    write(caller, rule, exclusive=True)
 
 
 def foresee_departure(caller: Caller, username: str, heir: str | None) -> Departure:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from approvals import models
 from approvals.contract.state import Run, Step
+from approvals.contract.state.steps import OPEN_STATES
 from approvals.models.store import records
 
 _SHOWN = 6
-_OPEN = ("waiting", "ready", "in_flight", "unknown")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Progress:
     @classmethod
     def now(cls, run: Run) -> "Progress":
         steps = models.Step.objects.filter(run=run.id)
-        done, still_open = steps.filter(state="done"), steps.filter(state__in=_OPEN)
+        done, still_open = steps.filter(state="done"), steps.filter(state__in=OPEN_STATES)
         if run.ending:
             still_open = still_open.filter(key__in=[*run.undo_queue[:500], *run.leases, *run.unknown, *run.pending])
         latest = records(done.order_by("-done_seq")[:_SHOWN])[::-1]
@@ -37,5 +37,5 @@ class Progress:
     @classmethod
     def of(cls, steps: list[Step]) -> "Progress":
         done = sorted((step for step in steps if step.state == "done"), key=lambda step: step.done_seq or 0)
-        still_open = [step for step in steps if step.state in _OPEN]
+        still_open = [step for step in steps if step.state in OPEN_STATES]
         return cls(done[-_SHOWN:], len(done), still_open[:_SHOWN], len(still_open))

@@ -69,9 +69,13 @@ def _read(content: bytes, read_destinations: Callable[..., tuple[Destination, ..
     notify: Reader = partial(read_destinations, addresses=addresses)
     people = entries("people", {**_PERSON, "notify": notify}, ["username"], PersonSettings)
     agents = entries("agents", {**_AGENT, "notify": notify}, ["name", "owner"], AgentSettings)
-    keep_away = frozenset(name for name in people if f"people.{name}.away" not in places)
+    keep_away, keep_inactive = (
+        frozenset(name for name in people if f"people.{name}.{key}" not in places) for key in ("away", "active")
+    )
     audit = AuditSettings(**_fields(sections["audit"], {**_AUDIT, "notify": notify})) if "audit" in sections else None
-    found = Configuration(people=people, agents=agents, audit=audit, addresses=addresses, keep_away=keep_away)
+    found = Configuration(
+        people=people, agents=agents, audit=audit, addresses=addresses, keep_away=keep_away, keep_inactive=keep_inactive
+    )
     return ConfigFile(found, places)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import cel
 
 _NAMES = ("args", "tool", "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint")
+_MOST_SIGNS, _LONGEST = 2000, 50_000
 
 
 class Unreadable(Exception):
@@ -20,6 +21,9 @@ def _compiled(condition: str) -> cel.Program:
 
 def checked(condition: str) -> str:
     """Raises ValueError unless the condition is CEL over `args` and `tool`."""
+    # The library recurses for each operator, and running out of stack ends the process.
+    if len(re.findall(r"\W", condition)) > _MOST_SIGNS or len(condition) > _LONGEST:
+        raise ValueError(f"A condition has at most {_MOST_SIGNS} spaces and signs, and {_LONGEST} characters.")
     try:
         program = _compiled(condition)
     except ValueError as error:

@@ -25,6 +25,7 @@ class Configuration(Struct, frozen=True, kw_only=True):
     audit: AuditSettings | None = None
     addresses: Mapping[str, Address] = {}  # by the id of their destination
     keep_away: frozenset[str] = frozenset()  # people whose absence, which they set themselves, is to stand
+    keep_inactive: frozenset[str] = frozenset()  # people whose deactivation in the portal is to stand
     from_provider: bool = False  # a role that an identity provider withdraws must go, whatever its holder owns
 
 
@@ -42,6 +43,10 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
         existing = world.find(Person, name)
         if existing and name in configuration.keep_away:
             person = replace(person, away=existing.away)
+        if existing and existing.deactivated_in_portal and name in configuration.keep_inactive:
+            person = replace(person, active=False)
+        if existing is None and (namesakes := world.namesakes(name)):
+            raise Invalid(f"people.{name}.username", f"There is a person named {namesakes[0].username} already.")
         if existing is None or existing.settings != person:
             changes.append(Change("person", name, existing.settings if existing else None, person))
             turn.append(f"person:{name}", events.PersonConfigured(person, reason))
@@ -60,14 +65,10 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
         _check_references(world, name, settings)
     for name, person in configuration.people.items():
         if person.away and (person.away.delegate == name or world.find(Person, person.away.delegate) is None):
-            raise Invalid(
-                f"people.{name}.away", f"The delegate must be another person, and {person.away.delegate} is not."
-            )
-        # Deactivating someone must always be possible, whatever they own.
-        may_own = "approver" in person.roles or not person.active or configuration.from_provider
-        if not may_own and (owned := world.agents_owned_by(name)):
-            problem = f"{name} owns the agent {owned[0].name}, and an owner needs the approver role."
-            raise Invalid(f"people.{name}.roles", problem)
+            problem = f"The delegate must be another person, and {person.away.delegate} is not."
+            raise Invalid(f"people.{name}.away", problem)
+    for change in changes if not configuration.from_provider else ():
+        _check_ownership(world, change)
     _follow_up(turn, changes)
     return changes
 
@@ -98,17 +99,36 @@ def _check_references(world: World, name: str, settings: AgentSettings) -> None:
     for field, username in people:
         if world.find(Person, username) is None:
             raise Invalid(f"agents.{name}.{field}", f"There is no person named {username}.")
-    owner = world.get(Person, settings.owner)
-    if owner.is_active and not owner.is_approver:
-        raise Invalid(f"agents.{name}.owner", f"{owner.username} needs the approver role to own an agent.")
     for delegate in settings.delegates_to:
         if world.find(Agent, delegate) is None:
             raise Invalid(f"agents.{name}.delegates_to", f"There is no agent named {delegate}.")
 
 
+def _check_ownership(world: World, change: Change) -> None:
+    """Only what the change brings about. An owner whom a provider has demoted must not block every other change."""
+
+    def unfit(person: PersonSettings) -> bool:
+        return person.active and "approver" not in person.roles  # deactivating an owner must always be possible
+
+    before, after = change.before, change.after
+    if isinstance(after, AgentSettings):
+        is_new = not isinstance(before, AgentSettings) or before.owner != after.owner
+        if is_new and unfit(world.get(Person, after.owner).settings):
+            raise Invalid(f"agents.{change.name}.owner", f"{after.owner} needs the approver role to own an agent.")
+    elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and unfit(after) > unfit(before):
+        for agent in world.agents_owned_by(change.name):
+            problem = f"{change.name} owns the agent {agent.name}, and an owner needs the approver role."
+            raise Invalid(f"people.{change.name}.roles", problem)
+
+
 def warnings(world: World, agent: Agent) -> list[str]:
-    """What is allowed, so that anyone can be deactivated at once, and yet needs mending."""
+    """What is allowed, and yet probably needs mending."""
     owner = world.get(Person, agent.owner)
     lacking = "is not active" if not owner.is_active else None if owner.is_approver else "is not an approver"
     ownerless = [f"{owner.username} {lacking}, and still owns the agent {agent.name}."] if lacking else []
-    return [*ownerless, *map(str, quorums.of_agent(world, agent))]
+    idle = [
+        f'The rule "{rule.name}" of {agent.name} is for {rule.tool}, which is not among its tools.'
+        for rule in agent.settings.policy.rules
+        if rule.misses(agent.settings.tools)
+    ]
+    return [*ownerless, *idle, *map(str, quorums.of_agent(world, agent))]

@@ -1,5 +1,6 @@
 """Recording granted steps in the totals of the agents above them."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 from approvals.contract import events, policy, totals
@@ -16,8 +17,10 @@ def count(turn: Turn, run: Run, step: Step) -> None:
             agent.settings.policy, step.tool or "", step.args
         ).items():
             bucket = totals.bucket_of(agent, measure, group)
-            added.append(totals.tally(step, bucket, rule, amount, turn.now, turn.world.window_ends(bucket, turn.now)))
-    _record(turn, step, [pair for pair in added if pair])
+            added.append(
+                totals.tally(step, bucket, rule, amount, turn.now, totals.window_of(turn.world, bucket, turn.now))
+            )
+    _record(turn, step, added)
 
 
 def catch_up(turn: Turn, agent: Agent) -> None:
@@ -26,17 +29,17 @@ def catch_up(turn: Turn, agent: Agent) -> None:
     if not new:
         return
     longest = timedelta(seconds=max(rule.total.per for rule in new if rule.total))
-    ends: dict[str, tuple[Tally, Tally]] = {}
+    windows: dict[str, totals.Window] = defaultdict(totals.Window)
     for step in turn.world.granted_under(agent.name, turn.now - longest):
         added = []
         for (measure, group), (rule, amount) in policy.shares(
             Policy(rules=tuple(new)), step.tool or "", step.args
         ).items():
             bucket = totals.bucket_of(agent, measure, group)
-            pair = totals.tally(step, bucket, rule, amount, step.granted_at or turn.now, ends.get(bucket, (None, None)))
-            if pair and pair[0].until > turn.now:
-                ends[bucket] = ends.get(bucket, pair)[0], pair[0]
-                added.append(pair)
+            tally, counted = totals.tally(step, bucket, rule, amount, step.granted_at or turn.now, windows[bucket])
+            if tally.until > turn.now:
+                windows[bucket] = totals.Window(counted.reached, tally)
+                added.append((tally, counted))
         _record(turn, step, added)
 
 

@@ -99,6 +99,9 @@ def _steer(turn: Turn, run: Run, step: Step, approval: Approval, decision: Decis
     if assessment.denial:
         raise Invalid("args", assessment.denial, code="denied_by_policy")
     rules = assessment.asks
+    if same(args, approval.args):
+        # The same call is still what those rules held, however the policy has been loosened since.
+        rules = (*rules, *(rule for rule in approval.rules if not any(_same_demand(rule, new) for new in rules)))
     if not rules:
         # No rule asks, yet the steer is this person's act: it must lapse if they lose their standing.
         holding = authority.assess(world, run, step, step.args, turn.now).asks or approval.rules
@@ -109,3 +112,7 @@ def _steer(turn: Turn, run: Run, step: Step, approval: Approval, decision: Decis
         counts = person in authority.eligible_for_any(world, run, step, rules)
         votes = (Vote(person=person, at=turn.now, reason=decision.reason),) if counts else ()
         request_approval(turn, run, step, rules, assessment, votes)
+
+
+def _same_demand(one: Match, other: Match) -> bool:
+    return (one.agent, one.name, one.approvers, one.quorum) == (other.agent, other.name, other.approvers, other.quorum)

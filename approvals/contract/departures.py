@@ -5,13 +5,18 @@ from approvals.contract.state import Step
 from approvals.contract.turn import Turn
 
 
-def see_off(turn: Turn, username: str) -> None:
-    world, reason = turn.world, f"{username} was deactivated."
-    for token in world.tokens_of(username):
+def revoke_all(turn: Turn, username: str, reason: str) -> None:
+    """Whatever acts in their name without their signing in."""
+    for token in turn.world.tokens_of(username):
         if token.works(turn.now):
             turn.append(f"token:{token.id}", events.TokenRevoked(reason))
-    for grant in world.grants_by(username, turn.now):
+    for grant in turn.world.grants_by(username, turn.now):
         grants.revoke(turn, grant, reason)
+
+
+def see_off(turn: Turn, username: str) -> None:
+    world = turn.world
+    revoke_all(turn, username, f"{username} was deactivated.")
     for step in world.unused_steps():
         if username in (step.clearance.voters if step.clearance else _pending_voters(turn, step)):
             turn.record(world.run(step.run), events.VoteVoided(step.key, username))

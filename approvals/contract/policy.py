@@ -62,6 +62,10 @@ class Rule(Struct, frozen=True, kw_only=True):
         assert self.total is not None
         return digest(self.tool, self.when, self.total.sum, self.total.by, self.total.per)
 
+    def misses(self, tools: Iterable[str]) -> bool:
+        """Whether it names one tool that is none of these, as a misspelt name would be."""
+        return not set(self.tool) & set("*?[") and not names_tool(tools, self.tool)
+
     def covers(self, tool: str, args: Any) -> bool:
         return names_tool([self.tool], tool) and conditions.holds(self.when, tool, args)
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from decimal import MAX_PREC, Context, Decimal
+from typing import NamedTuple
 
 from approvals.contract import policy
 from approvals.contract.conditions import Unreadable
@@ -14,17 +15,38 @@ UNREADABLE_EARLIER = "the amount of an earlier step in the window could not be r
 _ZERO = Decimal(0)
 
 
+class Window(NamedTuple):
+    """A bucket's total now, and its last tally, which may have left the window."""
+
+    total: Decimal = _ZERO
+    last: Tally | None = None
+
+    def total_with(self, amount: Decimal, in_place_of: Counted | None) -> Decimal:
+        return EXACT.subtract(EXACT.add(self.total, amount), in_place_of.amount if in_place_of else _ZERO)
+
+
+def window_of(world: World, bucket: str, now: datetime) -> Window:
+    first, last = world.window_ends(bucket, now)
+    if first is None or last is None:
+        return Window(last=last)
+    total = EXACT.add(EXACT.subtract(last.running, first.running), first.amount)
+    for superseded in world.superseded_tallies(bucket, now):
+        total = EXACT.subtract(total, superseded.amount)
+    return Window(total, last)
+
+
 def reckoner(world: World, agent: Agent, step: Step | None, now: datetime) -> policy.Reckon:
     def reckon(rule: Rule, group: str, amount: Decimal) -> Decimal:
         bucket = bucket_of(agent, rule.measure, group)
         counted = step.counted.get(bucket) if step else None
+        counted = counted if counted and counted.until > now else None
         # A step that may be having its effect was judged already, and those after it were judged with it.
         if step and counted and step.state in ("in_flight", "unknown"):
             return counted.reached
-        first, last = world.window_ends(bucket, now)
-        if last and last.unreadable_until and last.unreadable_until > now:
+        window = window_of(world, bucket, now)
+        if window.last and window.last.unreadable_until and window.last.unreadable_until > now:
             raise Unreadable(UNREADABLE_EARLIER)
-        return EXACT.add(_between(first, last), _uncounted(counted, amount, now))
+        return window.total_with(amount, counted)
 
     return reckon
 
@@ -35,14 +57,12 @@ def bucket_of(agent: Agent, measure: str, group: str) -> str:
 
 
 def tally(
-    step: Step, bucket: str, rule: Rule, amount: Decimal | None, at: datetime, ends: tuple[Tally | None, Tally | None]
-) -> tuple[Tally, Counted] | None:
-    """What the step, granted `at`, adds to a bucket whose window has these ends."""
+    step: Step, bucket: str, rule: Rule, amount: Decimal | None, at: datetime, window: Window
+) -> tuple[Tally, Counted]:
+    """What the step, granted `at`, adds to the bucket. It supersedes the tally of an earlier grant."""
     assert rule.total is not None
-    (first, last), before = ends, step.counted.get(bucket)
-    added = _uncounted(before, amount or _ZERO, at)
-    if before and before.until > at and not added and amount is not None:
-        return None
+    last, before = window.last, step.counted.get(bucket)
+    before = before if before and before.until > at else None
     until = at + timedelta(seconds=rule.total.per)
     until = max(until, last.until) if last else until  # the order must hold though machines' clocks differ
     position = last.position + 1 if last else 0
@@ -52,19 +72,9 @@ def tally(
         bucket=bucket,
         position=position,
         until=until,
-        amount=added,
-        running=EXACT.add(last.running if last else _ZERO, added),
+        amount=amount or _ZERO,
+        running=EXACT.add(last.running if last else _ZERO, amount or _ZERO),
         unreadable_until=until if amount is None else last.unreadable_until if last else None,
     )
-    # After a top-up the first part leaves the window sooner, and from then on the step counts afresh.
-    counts_until = before.until if before and before.until > at else until
-    return new, Counted(amount=amount or _ZERO, reached=_between(first or new, new), until=counts_until)
-
-
-def _between(first: Tally | None, last: Tally | None) -> Decimal:
-    return EXACT.add(EXACT.subtract(last.running, first.running), first.amount) if first and last else _ZERO
-
-
-def _uncounted(counted: Counted | None, amount: Decimal, now: datetime) -> Decimal:
-    """A step that is tried again adds only what a steer has put on top."""
-    return max(EXACT.subtract(amount, counted.amount), _ZERO) if counted and counted.until > now else amount
+    reached = before.reached if before and step.state == "unknown" else window.total_with(new.amount, before)
+    return new, Counted(tally=new.id, amount=new.amount, reached=reached, until=until)

@@ -26,6 +26,7 @@ from approvals.contract.state import (
     Tally,
     Token,
 )
+from approvals.contract.state.steps import OPEN_STATES
 
 R = TypeVar("R", bound=Record)
 
@@ -92,6 +93,12 @@ class Source:
 
     def window_ends(self, bucket: str, now: datetime) -> Iterable[Tally]:
         """At least the bucket's last tally, and the first that is still in its window."""
+        return ()
+
+    def superseded_tallies(self, bucket: str, now: datetime) -> Iterable[Tally]:
+        return ()
+
+    def namesakes(self, username: str) -> Iterable[Person]:
         return ()
 
     def granted_under(self, agent: str, since: datetime) -> Iterable[Step]:
@@ -254,11 +261,11 @@ class World:
         return self._select(Token, self._source.tokens_of(username), lambda t: username in (t.person, t.acts_for))
 
     def unused_steps(self) -> list[Step]:
-        """The steps of active runs that wait for a decision, or have had one and not yet gone."""
+        """The steps of active runs that wait for a decision, or have had one that they may yet go on."""
         return self._select(
             Step,
             self._source.unused_steps(),
-            lambda step: step.state in ("waiting", "ready") and bool(step.approval) and self.run(step.run).active,
+            lambda step: step.state in OPEN_STATES and bool(step.approval) and self.run(step.run).active,
         )
 
     def usable_grants(self, now: datetime, agent: str) -> list[Grant]:
@@ -275,6 +282,14 @@ class World:
         found = self._select(Tally, self._source.window_ends(bucket, now), lambda tally: tally.bucket == bucket)
         found.sort(key=lambda tally: tally.position)
         return next((tally for tally in found if tally.until > now), None), found[-1] if found else None
+
+    def superseded_tallies(self, bucket: str, now: datetime) -> list[Tally]:
+        stored = self._source.superseded_tallies(bucket, now)
+        return self._select(Tally, stored, lambda t: t.superseded and t.bucket == bucket and t.until > now)
+
+    def namesakes(self, username: str) -> list[Person]:
+        """Those with this username in any letter case."""
+        return self._select(Person, self._source.namesakes(username), lambda p: p.username.lower() == username.lower())
 
     def granted_under(self, agent: str, since: datetime) -> list[Step]:
         """The steps granted after then to the agent and its subagents, in that order."""

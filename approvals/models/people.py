@@ -26,6 +26,7 @@ class Person(AbstractBaseUser, Projection[state.Person]):
     notify = JsonText(tuple[state.Destination, ...])
     away = JsonText(state.Away | None)
     deactivations = models.PositiveIntegerField()
+    deactivated_in_portal = models.BooleanField()
 
     objects = BaseUserManager["Person"]()
 

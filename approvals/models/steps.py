@@ -113,6 +113,10 @@ class Tally(Projection[state.Tally]):
     amount = JsonText(Decimal)
     running = JsonText(Decimal)
     unreadable_until = models.DateTimeField(null=True)
+    superseded = models.BooleanField()
 
     class Meta:
-        indexes = [models.Index(fields=["bucket", "until", "position"], name="tally_window")]
+        indexes = [
+            models.Index(fields=["bucket", "until", "position"], name="tally_window"),
+            models.Index(fields=["bucket", "until"], condition=Q(superseded=True), name="tally_superseded"),
+        ]

@@ -9,6 +9,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from approvals import models
 from approvals.contract import state
+from approvals.contract.state.steps import OPEN_STATES
 from approvals.contract.world import R, Source, World
 from approvals.models.projection import Companion, Projection
 
@@ -110,7 +111,7 @@ class Database(Source):
         return records(models.Token.objects.filter(Q(person=username) | Q(acts_for=username)))
 
     def unused_steps(self) -> Iterable[state.Step]:
-        open_steps = models.Step.objects.filter(run__active=True, state__in=["waiting", "ready"])
+        open_steps = models.Step.objects.filter(run__active=True, state__in=OPEN_STATES)
         return records(open_steps.exclude(approval=None).order_by("id"))
 
     def usable_grants(self, now: datetime, agent: str) -> Iterable[state.Grant]:
@@ -123,6 +124,12 @@ class Database(Source):
         tallies = models.Tally.objects.filter(bucket=bucket).order_by("until", "position")
         last = records(tallies.reverse()[:1])
         return last + records(tallies.filter(until__gt=now)[:1]) if last and last[0].until > now else last
+
+    def superseded_tallies(self, bucket: str, now: datetime) -> Iterable[state.Tally]:
+        return records(models.Tally.objects.filter(bucket=bucket, superseded=True, until__gt=now))
+
+    def namesakes(self, username: str) -> Iterable[state.Person]:
+        return records(models.Person.objects.filter(username__iexact=username))
 
     def granted_under(self, agent: str, since: datetime) -> Iterable[state.Step]:
         return records(models.Step.objects.filter(under(agent, "run"), granted_at__gt=since))

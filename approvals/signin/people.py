@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import accounts, sessions
+from approvals.actions import accounts, people, sessions
 from approvals.contract import events
 from approvals.contract.refusals import Conflict, Forbidden, Invalid
 from approvals.models.store import stored_world
@@ -68,6 +68,8 @@ def invite(
         links.withdraw(person)
         link, expires_at = links.issue(person, "invitation", request)
         accounts.record(caller, username, events.PersonInvited(expires_at, reason))
+    if in_use:
+        people.revoke_all(caller, username, reason)
     emailed = mail.send(person, "invitation", by=caller.name, link=link, expires_at=expires_at, cleared=in_use)
     return Invitation(link, emailed, expires_at)
 
@@ -94,10 +96,10 @@ def _authorise(caller: Caller, reason: str) -> None:
 
 
 def _methods(only: str | None = None) -> dict[str, Methods]:
-    people = models.Person.objects.filter(username=only) if only else models.Person.objects.all()
-    invitations = Link.objects.filter(purpose="invitation", person__in=people).select_related("person")
+    asked = models.Person.objects.filter(username=only) if only else models.Person.objects.all()
+    invitations = Link.objects.filter(purpose="invitation", person__in=asked).select_related("person")
     invited = {link.person_id: link.expires_at for link in invitations if links.works(link)}
-    rows = people.only("password").annotate(
+    rows = asked.only("password").annotate(
         sso=Exists(Identity.objects.filter(person=OuterRef("pk"))),
         totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"), type=Authenticator.Type.TOTP)),
     )

@@ -44,6 +44,8 @@ class Memory(Source):
     def window_ends(self, bucket, now):
         return self.all(state.Tally)
 
+    superseded_tallies = window_ends
+
     def members(self, group):
         return self.all(state.Person)
 

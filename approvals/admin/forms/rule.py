@@ -14,7 +14,7 @@ from approvals.admin.words.rules import amount
 from approvals.admin.words.text import listing, say
 from approvals.configfile import durations, names, numbers
 from approvals.contract import conditions
-from approvals.contract.policy import GROUP_PREFIX, Policy, Rule, Total, is_group, names_tool
+from approvals.contract.policy import GROUP_PREFIX, Policy, Rule, Total, is_group
 from approvals.contract.state import Agent
 from approvals.models.store import records
 
@@ -65,8 +65,7 @@ class RuleForm(PolicyForm):
 
     @property
     def tool_is_unknown(self) -> bool:
-        tool = self.rule.tool
-        return not set(tool) & set("*?[") and not names_tool(self.agent.settings.tools, tool)
+        return self.rule.misses(self.agent.settings.tools)
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]

@@ -10,6 +10,8 @@ def fold(world: World, name: str, entry: Draft) -> None:
     match event := entry.data:
         case events.PersonConfigured(settings=settings):
             was = world.find(Person, name)
+            leaves = was is not None and was.is_active and not settings.active
+            in_portal = entry.actor.kind == "person" if leaves else was is not None and was.deactivated_in_portal
             world.put(
                 Person(
                     username=name,
@@ -22,7 +24,8 @@ def fold(world: World, name: str, entry: Draft) -> None:
                     groups=settings.groups,
                     notify=settings.notify,
                     away=settings.away,
-                    deactivations=was.deactivations + (was.is_active and not settings.active) if was else 0,
+                    deactivations=was.deactivations + leaves if was else 0,
+                    deactivated_in_portal=in_portal and not settings.active,
                 )
             )
         case events.AgentConfigured():

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from approvals.contract import events
 from approvals.contract.fold.marks import has_news, unblock, without, worked_on
-from approvals.contract.state import Attempt, Call, Outcome, Run, Step
+from approvals.contract.state import Attempt, Call, Outcome, Run, Step, Tally
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.contract.world import World
 from audit.format import Draft
@@ -50,6 +50,8 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             worked_on(world, world.change(run, undelivered=without(run.undelivered, step.key)))
         case events.StepCounted():
             step = world.get(Step, run.id, event.key)
+            for bucket in step.counted.keys() & event.counted.keys():
+                world.change(world.get(Tally, step.counted[bucket].tally), superseded=True)
             world.change(step, counted={**step.counted, **event.counted})
             for tally in event.tallies:
                 world.put(tally)

@@ -68,6 +68,7 @@ class Person(Record, frozen=True, kw_only=True):
     notify: tuple[Destination, ...]
     away: Away | None
     deactivations: int = 0
+    deactivated_in_portal: bool = False
 
     @property
     def handles(self) -> tuple[str, ...]:

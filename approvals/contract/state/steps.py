@@ -14,6 +14,7 @@ Outcome = Literal["done", "failed", "unknown", "not_run"]
 Stage = Literal["waiting", "ready", "done", "failed", "denied"]
 StepState = Literal["waiting", "ready", "in_flight", "unknown", "done", "failed", "denied"]
 ApprovalStatus = Literal["pending", "approved", "denied", "steered", "answered", "expired", "withdrawn"]
+OPEN_STATES = ("waiting", "ready", "in_flight", "unknown")
 UNDO_PREFIX = "undo:"
 
 

@@ -24,11 +24,13 @@ class Tally(Record, frozen=True, kw_only=True):
     amount: Decimal
     running: Decimal
     unreadable_until: datetime | None  # while the window holds an amount that could not be read
+    superseded: bool = False  # its step was granted again, and counts from then instead
 
 
 class Counted(Struct, frozen=True, kw_only=True):
     """What a step has added to a bucket, and what the total then came to."""
 
+    tally: str
     amount: Decimal
     reached: Decimal
     until: datetime

@@ -2,8 +2,11 @@ import pytest
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import people
+from approvals.actions import configuration, people
+from approvals.contract.configuration import Configuration
 from approvals.contract.refusals import Conflict, Forbidden, Invalid
+from approvals.contract.state import PersonSettings
+from approvals.contract.turn import SYSTEM
 from tests.support.team import REFUND
 
 
@@ -52,3 +55,39 @@ def test_a_deactivation_that_is_refused(team, by, who, heir, refusal):
     with pytest.raises(refusal):
         people.deactivate(Caller.person(team.name(by)), team.name(who), heir and team.name(heir), "Left")
     assert not models.Person.objects.filter(is_active=False).exists()
+
+
+def test_a_vote_behind_an_attempt_that_did_not_run_is_voided_too(team):
+    run = team.agent.open()
+    team.backup.decide(run.ask("refund", REFUND), "approve")
+    granted = run.ask("refund", REFUND)
+    team.set_person("backup", active=False)
+    run.report("refund", granted, "not_run")
+    team.set_person("backup", active=True)
+    assert run.ask("refund", REFUND)["verdict"] == "wait"
+
+
+def test_only_a_file_that_says_so_brings_back_someone_deactivated_in_the_portal(team):
+    leaver = models.Person.objects.filter(username=team.name("backup"))
+    people.deactivate(Caller.person(team.name("admin")), team.name("backup"), None, "Left the company")
+    for settings, active in (({}, False), ({"groups": ["x"]}, False), ({"active": True}, True)):
+        team.set_person("backup", **settings)
+        assert leaver.get().is_active == active
+    team.set_person("backup", active=False)
+    team.set_person("backup")
+    assert leaver.get().is_active
+
+
+def test_starting_over_revokes_tokens_and_grants(team):
+    grant = team.grant()
+    team.password_for("owner")
+    team.portal.command("invite", team.owner.name, "--start-over")
+    team.owner.get("/runs", 401)
+    assert team.admin.get(f"/grants/{grant['id']}")["status"] == "revoked"
+
+
+def test_an_owner_whom_the_provider_demoted_blocks_no_other_change(team):
+    demoted = Configuration(people={team.name("owner"): PersonSettings()}, from_provider=True)
+    configuration.apply(Caller(SYSTEM), demoted, "As the provider said")
+    team.set_rules(default="deny")
+    assert team.portal.apply(team.portal.command("config")) == "Nothing to change.\n"

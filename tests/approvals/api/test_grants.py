@@ -27,6 +27,7 @@ def test_the_same_key_gives_the_same_grant_and_refuses_other_terms(team):
     [
         {"when": "amount < 5"},
         {"when": "args.amount <"},
+        {"when": "1+" * 30_000 + "1>0"},
         {"max_uses": 0},
         {"expires_at": "2020-01-01T00:00:00Z"},
         {"expires_at": "2999-01-01T00:00:00Z"},

@@ -52,3 +52,13 @@ def test_a_request_that_cannot_get_its_quorum_is_escalated_until_it_can(team, fi
     assert kinds(run) == ["quorum_unreachable"]
     team.owner.control(run, "abort")
     assert kinds(run) == []
+
+
+def test_a_steer_that_changes_nothing_is_not_released_by_a_loosened_policy(team):
+    team.require_votes(2, "owner", "backup")
+    run = team.agent.open()
+    held = run.ask("refund", REFUND)
+    team.set_rules()
+    team.owner.decide(held, "steer", args=REFUND)
+    team.backup.decide(run.ask("refund", REFUND), "approve")
+    assert run.ask("refund", REFUND)["verdict"] == "go"

@@ -143,4 +143,15 @@ def test_a_total_reads_two_tallies_however_many_its_window_holds(team, refund):
     with CaptureQueriesContext(connection) as queries:
         assert run.ask("refund", {"order": "ORD-1", "amount": 89})["matches"][0]["reached"] == "101"
     reads = [query["sql"] for query in queries if '"approvals_tally"."bucket" =' in query["sql"]]
+    reads = [sql for sql in reads if '"superseded" AND' not in sql]
     assert [sql.endswith("LIMIT 1") for sql in reads] == [True, True]
+
+
+def test_a_step_that_is_granted_again_counts_once_and_from_then(team, refund, clock, ledger):
+    run, args = team.agent.open(), {"order": "ORD-1", "amount": 60}
+    run.report("refund", run.ask("refund", args), "not_run")
+    clock(23 * HOUR)
+    assert run.act(ledger, "refund", args)["verdict"] == "go"
+    assert [refund(41), refund(20)] == ["wait", "go"]
+    clock(2 * HOUR)
+    assert [refund(21), refund(20)] == ["wait", "go"]

@@ -78,6 +78,7 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ("owner: support-lead", "owner: nobody", 6, "no person named nobody"),
         ("roles: [approver]}", "roles: [auditor]}", 6, "needs the approver role"),
         ("finance-lead, roles", "support-lead, roles", 3, "appears twice"),
+        ("finance-lead, roles", "Support-Lead, roles", 3, "named support-lead already"),
         ("lead@example.com", "lead", 2, "not an email address"),
         ("15m", "soon", 9, "not a duration"),
         ("15m", "0", 9, "out of range"),
@@ -142,6 +143,8 @@ def test_it_warns_of_a_quorum_that_cannot_be_reached_also_in_a_dry_run(tmp_path)
 
     assert warnings(CLEAN) == ['Warning: The rule "split refund" of refund-bot needs 1 vote, and nobody may vote.']
     assert warnings("people: [{username: treasurer, roles: [approver], groups: [Finance]}]") == []
+    [misspelt] = warnings(CLEAN.replace("tool: refund", "tool: Refund"), "--dry-run")
+    assert "is for Refund, which is not among its tools" in misspelt
     assert warnings("people: [{username: finance-lead, active: false}]", "--dry-run") == [
         'Warning: The rule "very large refund" of refund-bot needs 2 votes, and only support-lead may vote.'
     ]

@@ -1,8 +1,11 @@
 import json
+from functools import partial
 
 import pytest
 
 from tests.support.api import Caller
+from tests.support.portal import together
+from tests.support.team import SPLIT_REFUND
 
 
 def test_a_conversation_that_goes_on_after_it_was_idle_gets_a_new_run_and_repeats_nothing(claude, clock):
@@ -129,3 +132,25 @@ def test_an_unknown_event_is_no_objection_and_opens_no_run(claude):
 def test_each_route_is_in_the_schema_once(client, db):
     paths = client.get("/api/v1/schema", {"format": "json"}).json()["paths"]
     assert [path for path in paths if "claude" in path] == ["/api/v1/claude/hooks", "/api/v1/claude/declined"]
+
+
+def test_a_conversation_outlives_the_erasure_of_its_earlier_runs_but_not_of_its_latest(claude, team, clock):
+    claude.finish(claude.call("make"))
+    clock(3601)
+    call = claude.call("make test")
+    team.portal.command("audit", "erase", claude.runs[1].id)
+    claude.finish(call)
+    claude.finish(claude.call("make"))
+    assert [step["state"] for step in claude.run.steps().values()] == ["done", "done"]
+    team.owner.control(claude.run, "abort")
+    team.portal.command("audit", "erase", claude.run.id)
+    assert claude.post("PreToolUse", **call.sent).json()["code"] == "run_erased"
+
+
+def test_conversations_that_race_cannot_both_fit_under_a_total(live_claude):
+    live_claude.team.set_rules(SPLIT_REFUND)
+    conversations = [type(live_claude)(live_claude.team) for _ in range(5)]
+    for order in range(6):
+        args = {"order": order, "amount": 90}
+        calls = together(*[partial(one.call, tool="refund", args=args) for one in conversations])
+        assert [call.decision for call in calls].count(None) == 1
