@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
+from msgspec import DecodeError
 
 from agentpause import database
 from audit.verifier import command as verifier
@@ -69,6 +70,10 @@ def main() -> None:
             execute_from_command_line(["agentpause", *sys.argv[1:]])
         except OperationalError as error:
             sys.exit(f"agentpause: the database is unavailable: {error}")
+        except (DatabaseError, DecodeError) as error:
+            if command != "audit":  # which is run on databases that may be damaged. Elsewhere it may be a bug.
+                raise
+            sys.exit(f"agentpause: the database is damaged, and cannot be read: {error}")
 
 
 def _set_up() -> None:

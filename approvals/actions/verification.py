@@ -21,7 +21,7 @@ from approvals.contract.turn import SYSTEM
 from approvals.models import replay
 from approvals.models.outbox import Notice
 from approvals.models.store import stored_world
-from audit import inspection, keys, sealing
+from audit import inspection, keys, sealing, triggers
 from audit.models import Verification
 from audit.snapshot import snapshot
 from audit.verifier.faults import Fault, quoted
@@ -38,7 +38,7 @@ _STREAMS_AT_ONCE = 20  # each is held in memory whole
 
 def check(key: Key, kept: Sequence[Checkpoint] = (), progress: Progress = silent) -> inspection.Counts:
     """Raises a Fault at the first thing that is wrong."""
-    with _reading("The log"):
+    with reading("The log"):
         counts = inspection.check(key, kept, progress)
         streams, done = iter(inspection.streams()), 0
         while batch := list(islice(streams, _STREAMS_AT_ONCE)):
@@ -52,12 +52,14 @@ def check(key: Key, kept: Sequence[Checkpoint] = (), progress: Progress = silent
             done += len(batch)
         if stray := next(replay.strays(), None):
             raise Fault(f"{_plain(stray)}.")
+        if gone := triggers.missing():  # last, since what was changed without them matters more
+            raise Fault(f"The entries hold, but triggers that guard them are missing or disabled: {', '.join(gone)}.")
     return counts
 
 
 def _check_rows(*streams: str) -> None:
     named = ", ".join(map(quoted, streams))
-    with _reading(f"The stream {named}"), snapshot():
+    with reading(f"The stream {named}"), snapshot():
         if found := next(replay.discrepancies(*streams), None):
             raise Fault(f"The rows of {named} are not what its entries say. {_plain(found)}.")
 
@@ -147,7 +149,7 @@ def _settings() -> AuditSettings:
 
 
 @contextmanager
-def _reading(what: str) -> Iterator[None]:
+def reading(what: str) -> Iterator[None]:
     """Damage can break whatever reads it. Only a lost connection says nothing about the data."""
     try:
         yield

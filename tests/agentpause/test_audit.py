@@ -9,11 +9,12 @@ import time
 
 import pytest
 from django.core.management import CommandError
+from django.db import connection
 
 from agentpause import cli, verifying
 from approvals.actions import verification
 from audit.models import Verification
-from tests.audit.kit import b64, parsed, verify
+from tests.audit.kit import at, b64, parsed, tampered, verify
 from tests.support.operator import command
 from tests.support.portal import eventually
 from tests.support.team import SPLIT_REFUND
@@ -113,6 +114,25 @@ def test_progress_shows_on_a_terminal(db, tmp_path):
 def test_a_mistake_is_named(db, arguments, cause):
     with pytest.raises(CommandError, match=cause):
         command("audit", *arguments)
+
+
+def test_a_missing_trigger_is_named_unless_an_entry_is_bad(team):
+    command("audit", "checkpoint")
+    assert command("audit", "verify").startswith("OK")
+    disable = ["ALTER TABLE audit_node DISABLE TRIGGER audit_node_append_only"] * (connection.vendor == "postgresql")
+    with tampered(*disable), pytest.raises(CommandError, match=r"missing or disabled: .*audit_node_"):
+        command("audit", "verify")
+    edit = f"UPDATE audit_payload SET text = '{{}}' WHERE entry_id = {at(1)}"
+    with tampered(*disable, edit), pytest.raises(CommandError, match="Entry 1 has a payload"):
+        command("audit", "verify")
+
+
+@pytest.mark.one_database
+def test_a_damaged_database_file_gets_a_sentence(own_portal):
+    own_portal.home.mkdir(parents=True, exist_ok=True)
+    (own_portal.home / "agentpause.sqlite3").write_bytes(b"SQLite format 3\x00" + bytes(200))
+    done = own_portal.run("audit", "verify")
+    assert (done.returncode, done.stderr.count("\n"), "database is damaged" in done.stderr) == (1, 1, True)
 
 
 @pytest.mark.one_database

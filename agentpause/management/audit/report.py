@@ -1,10 +1,12 @@
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from typing import Any
 
 from agentpause.management.audit import write_out
 from agentpause.management.base import OperatorCommand, non_blank
-from approvals.actions import reports
+from approvals.actions import reports, verification
 from approvals.contract.refusals import Invalid
+from audit.verifier.faults import Fault
 
 HELP = "print a CSV row for each action that an agent asked to take, with who decided and the outcome"
 
@@ -19,6 +21,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(command: OperatorCommand, options: dict[str, Any]) -> None:
     given = {name: options[name] for name in ("from", "to", "agent") if options[name]}
     try:
-        write_out(command, reports.report(command.operator, given))
+        write_out(command, _readable(reports.report(command.operator, given)))
     except Invalid as refusal:
         raise Invalid(f"--{refusal.field}", refusal.problem) from None
+
+
+def _readable(lines: Iterator[bytes]) -> Iterator[bytes]:
+    try:
+        with verification.reading("The log"):
+            yield from lines
+    except Fault as fault:
+        raise Fault(f"The report is incomplete, and `agentpause audit verify` says more. {fault}") from None

@@ -28,6 +28,7 @@ FILTERS = ("from", "to", "agent", "person", "run")
 BATCH = 200
 _BATCH_CHARACTERS = 2**22
 _INCOMPLETE = "INCOMPLETE: the report failed here, and rows are missing."
+_MISSING = "No erasure accounts for this. Verify the log."
 
 
 class _Request(NamedTuple):
@@ -114,13 +115,15 @@ def _rows(requests: list[_Request], person: str) -> Iterator[Row]:
         row = Row(stamp(request.time), request.agent, *map(str, request.place))
         if request.place in found:
             step, story = found[request.place]
-            if not person or any(say.by == person for say in story.says):
+            if story.incomplete:
+                yield row._replace(step=step.key, tool=story.step.tool or "", outcome="missing", detail=_MISSING)
+            elif not person or any(say.by == person for say in story.says):
                 yield told(row, story, acts_for=step.run_acts_for, run_is_active=step.run_is_active)
         elif erasure := others.get((request.stream, None)):
             detail = f"Erased at {stamp(erasure.time)} by {erasure.actor_name}: {erasure.data['reason']}"
             yield row._replace(outcome="erased", detail=detail)
         elif not (repeat := others.get((request.stream, request.seq))):
-            yield row._replace(outcome="missing", detail="No erasure accounts for this. Verify the log.")
+            yield row._replace(outcome="missing", detail=_MISSING)
         elif not person:
             key, tool, first_run = (repeat.data[name] for name in ("key", "tool", "first_run"))
             yield row._replace(step=key, tool=tool or "", outcome="duplicate", detail=f"First in the run {first_run}")

@@ -18,7 +18,8 @@ from audit.models import Entry
 
 _SAYS = (
     Q(type__startswith="approval.")
-    | Q(type__in=[ev.StepDenied.TYPE, ev.StepSettled.TYPE, ev.VoteVoided.TYPE])
+    | Q(type__in=[ev.StepDenied.TYPE, ev.StepSettled.TYPE, ev.VoteVoided.TYPE, ev.UndoRequested.TYPE])
+    | Q(type=ev.StepReported.TYPE, payload=None)
     | Q(type=ev.StepReported.TYPE, payload__text__contains='"outcome":"failed"')
 )
 
@@ -35,20 +36,28 @@ class Say(NamedTuple):
 
 @dataclass
 class Story:
-    """`decision`, `deciders`, `reason` and `decided_at` are those of the latest decision. `says` has them all."""
+    """`decision`, `deciders`, `reason` and `decided_at` are those of the latest decision. `says` has them all.
+
+    If it is `incomplete`, an entry that may be about the step has lost its payload, and the rest may mislead.
+    """
 
     step: Step
     says: list[Say] = field(default_factory=list)
     rules: list[Match] = field(default_factory=list)
     policy_versions: list[tuple[str, int]] = field(default_factory=list)
     decision: str = ""
-    deciders: list[str] = field(default_factory=list)
     reason: str = ""
     decided_at: datetime | None = None
     failed_at: datetime | None = None
     approved_args: dict[str, Any] | None = None
     executed_args: dict[str, Any] | None = None
+    incomplete: bool = False
     _steered_args: dict[str, Any] | None = None
+    _counted: list[Vote] = field(default_factory=list)
+
+    @property
+    def deciders(self) -> list[str]:
+        return [vote.person for vote in self._counted]
 
     def add(self, entry: Entry, event: ev.Event) -> None:
         self.rules += getattr(event, "rules", ())
@@ -56,12 +65,13 @@ class Story:
         at, person = entry.time, entry.actor_name
         match event:
             case ev.ApprovalRequested():
-                self._decide("pending", None, "", [vote.person for vote in event.votes])
+                self._decide("pending", None, "", event.votes)
             case ev.ApprovalVoted():
                 self._vote(Vote(person=person, at=at, reason=event.reason))
             case ev.ApprovalApproved():
                 self._approve(at, [Vote(person=person, at=at, reason=event.reason)])
             case ev.ApprovalCovered():
+                self._keep_grants(event.votes)
                 self._approve(at, event.votes)
             case ev.ApprovalSteered():
                 self._close(Say(at, person, "steered", event.reason))
@@ -76,7 +86,9 @@ class Story:
                 self._close(Say(at, None, "denied_by_policy", event.denial.reason))
             case ev.VoteVoided():
                 self.says.append(Say(at, event.person, "vote_voided", "They were deactivated."))
-                self.deciders = [name for name in self.deciders if name != event.person]
+                self._recount([vote for vote in self._counted if vote.person != event.person])
+            case ev.UndoRequested():
+                self.says.append(Say(at, person, "undo_requested", event.reason))
             case ev.StepSettled():
                 self.says.append(Say(at, person, f"settled_as_{event.outcome}", event.reason))
             case ev.StepReported(outcome="failed"):
@@ -84,33 +96,50 @@ class Story:
             case ev.StepGranted():
                 self._grant(at, event)
 
-    def _decide(self, decision: str, at: datetime | None, reason: str, deciders: list[str]) -> None:
-        self.decision, self.decided_at, self.reason, self.deciders = decision, at, reason, deciders
+    def _decide(self, decision: str, at: datetime | None, reason: str, votes: Sequence[Vote]) -> None:
+        self.decision, self.decided_at, self.reason, self._counted = decision, at, reason, list(votes)
         self.approved_args = None
 
     def _close(self, say: Say) -> None:
         self.says.append(say)
-        self._decide(say.what, say.at, say.reason, [say.by] if say.by else [])
+        votes = [Vote(person=say.by, at=say.at, reason=say.reason)] if say.by else []
+        self._decide(say.what, say.at, say.reason, votes)
 
     def _vote(self, vote: Vote) -> None:
         if vote.grant is None or all(say.grant != vote.grant for say in self.says):
             self.says.append(Say(vote.at, vote.person, "approved", vote.reason, vote.grant))
-        if vote.person not in self.deciders:
-            self.deciders.append(vote.person)
+        if all((other.person, other.grant) != (vote.person, vote.grant) for other in self._counted):
+            self._counted = [*(other for other in self._counted if other.person != vote.person), vote]
+
+    def _keep_grants(self, votes: Sequence[Vote]) -> None:
+        """Standing grants are looked up afresh each time, so only those among the latest votes count."""
+        standing = {None, *(vote.grant for vote in votes)}
+        self._recount([vote for vote in self._counted if vote.grant in standing])
+
+    def _recount(self, left: list[Vote]) -> None:
+        if left != self._counted and self.decided_at:
+            self.reason = left[-1].reason if left else ""
+        self._counted = left
 
     def _approve(self, at: datetime, votes: Sequence[Vote]) -> None:
         for vote in votes:
             self._vote(vote)
         steered = self._steered_args
-        self._decide("approved" if steered is None else "steered", at, votes[-1].reason, self.deciders)
+        self._decide("approved" if steered is None else "steered", at, votes[-1].reason, self._counted)
         self.approved_args = self.step.proposal.args if steered is None else steered
 
     def _grant(self, at: datetime, event: ev.StepGranted) -> None:
         if event.approval:
+            before = list(self._counted)
             for vote in event.votes:
                 self._vote(vote)
+            self._keep_grants(event.votes)
+            # Another's grant stands in for a vote that is gone, so the decision was complete only now.
+            gone = any(vote not in self._counted for vote in before) or any(s.what == "vote_voided" for s in self.says)
+            if gone and any(vote not in before for vote in self._counted):
+                self.reason, self.decided_at = self._counted[-1].reason, at
         elif event.votes:
-            self.deciders = []
+            self._counted = []
             self._approve(at, event.votes)
         elif self.decision != "allowed_by_policy":
             self._decide("allowed_by_policy", at, "", [])
@@ -121,26 +150,53 @@ class Story:
 
 
 def stories(steps: Sequence[Step]) -> list[Story]:
-    """In two queries. Call it in the snapshot in which the steps were read."""
+    """In three queries. Call it in the snapshot in which the steps were read."""
     told: dict[tuple[str, str], list[tuple[Entry, ev.Event]]] = {(f"run:{s.run}", s.key): [] for s in steps}
     keys: dict[str, str] = {}
+    blanks: dict[str, list[int]] = {}
     for entry in _entries(steps):
+        if entry.erased:
+            if entry.type != ev.StepGranted.TYPE:  # whose step is known by its time
+                blanks.setdefault(entry.stream, []).append(entry.seq)
+            continue
         event = event_of(entry)
         key = getattr(event, "key", None) or keys.get(getattr(event, "token", ""), "")
-        if (entry.stream, key) in told:
-            told[entry.stream, key].append((entry, event))
-            if isinstance(event, ev.ApprovalRequested):
-                keys[event.token] = key
-    found = [Story(step) for step in steps]
+        for about in event.queue if isinstance(event, ev.UndoRequested) else [key]:
+            if (entry.stream, about) in told:
+                told[entry.stream, about].append((entry, event))
+                if isinstance(event, ev.ApprovalRequested):
+                    keys[event.token] = key
+    lost = _blank_moments(steps)
+    found = [Story(step, incomplete=_may_lack(step, blanks, lost)) for step in steps]
     for story, own in zip(found, told.values(), strict=True):
         for entry, event in sorted(own, key=lambda pair: pair[0].seq):
             story.add(entry, event)
     return found
 
 
+def _may_lack(step: Step, blanks: dict[str, list[int]], lost: set[tuple[str, datetime]]) -> bool:
+    """Only its payload said which step a decision was about, so it may be any that was not yet done."""
+    stream = f"run:{step.run}"
+    if any((stream, moment) in lost for moment in _moments(step)):
+        return True
+    return not _uneventful(step) and any(step.seq < seq <= (step.done_seq or seq) for seq in blanks.get(stream, ()))
+
+
+def _moments(step: Step) -> set[datetime]:
+    return {step.proposed_at, step.done_at or step.proposed_at, *(attempt.granted_at for attempt in step.attempts)}
+
+
+def _blank_moments(steps: Sequence[Step]) -> set[tuple[str, datetime]]:
+    """Where and when a request, grant or result of these steps has no payload."""
+    kinds = (ev.StepProposed.TYPE, ev.StepGranted.TYPE, ev.StepReported.TYPE)
+    own = unindexed(Q(stream__in={f"run:{step.run}" for step in steps}))
+    moments = {moment for step in steps for moment in _moments(step)}
+    return set(Entry.objects.filter(own, type__in=kinds, time__in=moments, payload=None).values_list("stream", "time"))
+
+
 def _entries(steps: Sequence[Step]) -> Iterator[Entry]:
     """No index leads from a step to its entries. A grant is found by its time, and the rest by reading on."""
-    entries = Entry.objects.select_related("payload").defer("text").exclude(payload=None)
+    entries = Entry.objects.select_related("payload").defer("text")
     granted_at = {attempt.granted_at for step in steps for attempt in step.attempts}
     streams = {f"run:{step.run}" for step in steps}
     yield from entries.filter(unindexed(Q(stream__in=streams)), type=ev.StepGranted.TYPE, time__in=granted_at)
@@ -152,4 +208,5 @@ def _entries(steps: Sequence[Step]) -> Iterator[Entry]:
 
 def _uneventful(step: Step) -> bool:
     """It was granted as it was asked for, and the agent's one report was that it is done."""
-    return [(a.granted_at, a.reports, a.settled_as) for a in step.attempts] == [(step.proposed_at, ("done",), None)]
+    attempts = [(a.granted_at, a.reports, a.settled_as) for a in step.attempts]
+    return not step.is_undo and attempts == [(step.proposed_at, ("done",), None)]

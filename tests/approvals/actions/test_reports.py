@@ -13,6 +13,7 @@ from approvals.actions import reports
 from approvals.actions.reports import cells
 from approvals.contract.refusals import Forbidden
 from audit.models import Entry
+from tests.audit.kit import tampered
 from tests.support.portal import ROOT
 from tests.support.team import LARGE_REFUND, REFUND
 
@@ -119,6 +120,60 @@ def test_every_vote_is_there_across_requests_and_standing_grants(team, ledger):
     assert pick(covered, "decision", "outcome") == ("approved", "done")
     by_outsider = reports.report(Caller.person(team.name("auditor")), {"person": team.name("outsider"), "run": run.id})
     assert parsed(b"".join(by_outsider).decode()) == [steered]
+
+
+@pytest.mark.parametrize("how", ["revoked", "voided"])
+def test_a_vote_that_no_longer_stood_is_not_credited(team, ledger, how):
+    run = team.agent.open()
+    held = run.ask("refund", REFUND)
+    if how == "revoked":
+        team.backup.post(f"/grants/{team.grant('backup', reason='Too hasty')['id']}/revoke", reason="A mistake")
+    else:
+        team.backup.decide(held, "approve", reason="Too hasty")
+        team.set_person("backup", active=False)
+        assert pick(report(team)[0], "decided_by", "reason") == ("", "")
+    team.grant("owner", reason="Lost batch")
+    run.act(ledger, "refund", REFUND)
+    [row] = report(team)
+    assert pick(row, "decided_by", "reason", "outcome") == (team.name("owner"), "Lost batch", "done")
+    assert history(row)[0] == ("backup", "approved", "Too hasty")
+
+
+def test_an_undo_says_who_ordered_it_and_why(team, ledger):
+    run = team.agent.open()
+    run.act(ledger, "book", undo={"tool": "cancel", "args": {}})
+    run.post("finish", outcome="completed")
+    team.owner.control(run, "undo", reason="Wrong day")
+    run.act(ledger, "cancel", {}, key="undo:book")
+    [row] = parsed(
+        b"".join(reports.report(Caller.person(team.name("auditor")), {"person": team.name("owner")})).decode()
+    )
+    assert (*pick(row, "step", "outcome"), history(row)) == (
+        "undo:book",
+        "done",
+        [("owner", "undo_requested", "Wrong day")],
+    )
+
+
+def test_data_that_is_gone_or_malformed_is_not_passed_over(team, ledger):
+    run = team.agent.open()
+    run.act(ledger, "email")
+    team.owner.decide(run.ask("refund", REFUND), "deny")
+    of_type = "WHERE entry_id IN (SELECT id FROM audit_entry WHERE type = '{}')".format
+    for kind, outcomes in {
+        "approval.denied": ["done", "missing"],
+        "approval.requested": ["done", "missing"],
+        "step.granted": ["missing", "denied"],
+        "step.reported": ["missing", "denied"],
+        "step.proposed": ["missing", "missing"],
+    }.items():
+        with tampered(f"DELETE FROM audit_payload {of_type(kind)}"):
+            rows = report(team)
+        assert [row["outcome"] for row in rows] == outcomes, kind
+        assert not any(row["decision"] for row in rows if row["outcome"] == "missing")
+    malformed = f"UPDATE audit_payload SET text = '{{' {of_type('approval.denied')}"
+    with tampered(malformed), pytest.raises(CommandError, match="The report is incomplete"):
+        report(team)
 
 
 def test_an_erased_run_keeps_a_row_for_each_action(team, ledger):
