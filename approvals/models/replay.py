@@ -57,7 +57,7 @@ def discrepancies(*streams: str) -> Iterator[str]:
         erasure = world.find(state.Erasure, stream.removeprefix("run:"))
         if agent != (erasure.agent if erasure else agent_of(world, stream)):
             yield f"An entry of {stream} is filed under another agent"
-    names = defaultdict(list)
+    names: dict[type[state.Record], list[str]] = defaultdict(list)
     for kind, _, name in (stream.partition(":") for stream in streams):
         names[HEADS[kind]].append(name)
     for model in PROJECTIONS:
