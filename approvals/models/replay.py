@@ -72,7 +72,7 @@ def _compare_table(model: type[Projection[Any]], rows: Iterable[Projection[Any]]
     for row in rows:
         stored = row.record
         if (record := folded.pop(stored.identity, None)) is None:
-            yield f"{model.__name__} {stored.identity} is not in the journal"
+            yield f"{_named(model, stored.identity)} is not in the journal"
             continue
         matched.append(record)
         if isinstance(record, state.Run):
@@ -81,8 +81,8 @@ def _compare_table(model: type[Projection[Any]], rows: Iterable[Projection[Any]]
         found = {column: getattr(row, column) for column in expected}
         if jsontext.dumps(found) != jsontext.dumps(expected):
             for column in (c for c in expected if jsontext.dumps(found[c]) != jsontext.dumps(expected[c])):
-                yield f"{model.__name__} {record.identity}: {column} differs from the journal"
-    yield from (f"{model.__name__} {identity} has no row" for identity in folded)
+                yield f"{_named(model, record.identity)}: {column} differs from the journal"
+    yield from (f"{_named(model, identity)} has no row" for identity in folded)
     for companion in model.COMPANIONS if matched else ():
         yield from _compare_companions(model, companion, matched)
 
@@ -96,4 +96,8 @@ def _compare_companions(model: type[Projection[Any]], companion: Companion, reco
             stored[row.pop(owner)].append({column: value for column, value in row.items() if column != "id"})
     for record in records:
         if stored[record.identity[0]] != companion.rows(record):
-            yield f"{model.__name__} {record.identity}: {companion.relation} differs from the journal"
+            yield f"{_named(model, record.identity)}: {companion.relation} differs from the journal"
+
+
+def _named(model: type[Projection[Any]], identity: state.Key) -> str:
+    return " ".join((model.__name__, *identity))
