@@ -28,11 +28,16 @@ class Proposal:
     retry: str | None = None
 
 
-async def claim(execution: Execution, driver: Driver, proposal: Proposal, waiter: Waiter) -> Step | Json:
-    """A step to execute now, whose lease is kept until `report`; or the verdict `done`, `failed` or `denied`."""
+async def claim(
+    execution: Execution, driver: Driver, proposal: Proposal, waiter: Waiter, *, prefix: str = ""
+) -> Step | Json:
+    """A step to execute now, whose lease is kept until `report`; or the verdict `done`, `failed` or `denied`.
+
+    Each attempt begins with `prefix`, by which a caller can later know the grant for its own.
+    """
     while True:
         await waiting.stop_if_leaving(execution, driver, proposal.key)
-        attempt = uuid.uuid4().hex
+        attempt = prefix + uuid.uuid4().hex
         try:
             if (verdict := await _ask(execution, driver, proposal, attempt)) is None:
                 continue
@@ -51,6 +56,15 @@ async def claim(execution: Execution, driver: Driver, proposal: Proposal, waiter
             await waiter.outlast(outage)
 
 
+async def still_granted(execution: Execution, driver: Driver, proposal: Proposal, step: Step) -> bool:
+    """Ask again for a step that has not begun. If it is not, the caller must report `not_run`."""
+    try:
+        reply = await execution.post(driver, "steps", _request(proposal, step.attempt))
+    except (Refused, Unavailable):
+        return False
+    return bool(reply.body["verdict"] == "go")
+
+
 async def report(
     execution: Execution, driver: Driver, step: Step, outcome: str, *, retry: bool = True, **details: Any
 ) -> Json | None:
@@ -65,10 +79,9 @@ async def report(
 async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt: str) -> Json | None:
     """The verdict, or None if the step must be asked for afresh."""
     link = execution.link
-    given = {name: value for name, value in vars(proposal).items() if value is not None and value is not False}
     not_run = {"key": proposal.key, "attempt": attempt, "outcome": "not_run"}
     try:
-        reply = await execution.post(driver, "steps", {**given, "attempt": attempt})
+        reply = await execution.post(driver, "steps", _request(proposal, attempt))
     except Refused:
         raise
     except BaseException:
@@ -85,6 +98,11 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
         else:
             return None
     return verdict
+
+
+def _request(proposal: Proposal, attempt: str) -> Json:
+    given = {name: value for name, value in vars(proposal).items() if value is not None and value is not False}
+    return {**given, "attempt": attempt}
 
 
 async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -> Hold:

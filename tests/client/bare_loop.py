@@ -1,5 +1,7 @@
 """The adapters' core with no framework, used as one with separate callbacks before and after a tool would."""
 
+from uuid import uuid4
+
 from agentpause_client.adapters.core import PAUSES, Call, Governor, Grant
 from agentpause_client.drivers import BLOCKING, run_blocking
 from tests.integrations.shop import REQUEST, Turn
@@ -10,16 +12,23 @@ SCHEMA = {"properties": {"order": {"type": "string"}, "amount": {"type": "intege
 def converse(job):
     governor = Governor(**job.options())
     calls = job.calls or job.saved["calls"]
+    reply = uuid4().hex if job.calls else job.saved["reply"]
     heard = {} if job.calls else dict(job.saved["heard"])
     for call_id in [call_id for call_id in calls if call_id not in heard]:
         call = Call(
-            conversation=job.conversation, id=call_id, tool="refund", args=calls[call_id], schema=SCHEMA, intent=REQUEST
+            conversation=job.conversation,
+            id=call_id,
+            mark=reply,
+            tool="refund",
+            args=calls[call_id],
+            schema=SCHEMA,
+            intent=REQUEST,
         )
         try:
             heard[call_id] = run_blocking(_answer(governor, call, job)).text
         except PAUSES:
             continue
-    return Turn({"calls": calls, "heard": heard}, paused=heard.keys() != calls.keys(), heard=heard)
+    return Turn({"calls": calls, "heard": heard, "reply": reply}, paused=heard.keys() != calls.keys(), heard=heard)
 
 
 async def _answer(governor, call, job):

@@ -75,6 +75,8 @@ class Desk:
 
 @pytest.mark.one_database
 class Contract:
+    tells_replies_apart = True
+
     @pytest.fixture
     def desk(self, portal, live_team, tmp_path):
         return Desk(self.converse, portal.url, live_team, tmp_path)
@@ -186,6 +188,23 @@ class Contract:
         heard = desk.resume(held).heard
         assert ("Correct its arguments. amount:" in heard["c1"], "does not take" in heard["c2"]) == (True, True)
         assert (desk.paid, list(desk.runs()[0].steps())) == ([], ["c2"])
+
+    def test_of_two_held_calls_with_one_business_key_only_one_hears_that_it_ran(self, desk):
+        desk.tool = {"key": "{order}:refund"}
+        turn = desk.say({"c1": LARGE, "c2": LARGE})
+        desk.decide("approve")
+        turn = desk.resume(turn)
+        heard = (desk.resume(turn) if turn.paused else turn).heard  # one may have found the other under way
+        assert (sorted("did not run again" in text for text in heard.values()), desk.paid) == ([False, True], [180])
+
+    def test_an_id_that_a_later_reply_uses_again_is_another_call(self, desk):
+        turn = desk.say({"call_0": SMALL}, desk.say({"call_0": SMALL}))
+        small = [20, 20] if self.tells_replies_apart else [20]
+        assert (desk.paid, "earlier call's" in turn.heard["call_0"]) == (small, not self.tells_replies_apart)
+        held = desk.say({"call_0": LARGE}, turn)
+        desk.decide("approve")
+        for _ in ("resume", "replay"):
+            assert ("Paid $180" in desk.resume(held).heard["call_0"], desk.paid) == (True, [*small, 180])
 
     def test_a_failure_is_told_to_the_model(self, desk):
         turn = desk.say({"c1": {**SMALL, "order": "REFUSED"}})

@@ -56,12 +56,12 @@ def agent_with(tool, calls, checkpointer=True, **options):
     return create_agent(model, [tool], middleware=[AgentPause(**options)], checkpointer=saver)
 
 
-def graph_with(tool, calls, **options):
+def graph_with(tool, calls, reply_id="reply-1", **options):
     pause = AgentPause()
     node = ToolNode([tool], wrap_tool_call=pause.wrap_tool_call, awrap_tool_call=pause.awrap_tool_call, **options)
     graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile(InMemorySaver())
     made = [{"name": tool.name, "id": call_id, "args": args} for call_id, args in calls.items()]
-    return graph, {"messages": [AIMessage("", tool_calls=made)]}
+    return graph, {"messages": [AIMessage("", tool_calls=made, id=reply_id)]}
 
 
 def told(result):
@@ -98,6 +98,13 @@ def test_a_tool_node_that_runs_all_its_calls_again_pays_each_once(sandbox, refun
     sandbox.approve()
     assert [message.text for message in told(invoke(None, THREAD))] == ["Paid 180 as c1", "Paid 20 as c2"]
     assert ledger == [20, 180]
+
+
+def test_a_reply_without_an_id_that_is_handed_in_again_pays_once_and_says_so(sandbox, refund, ledger):
+    for _ in range(2):
+        graph, calls = graph_with(refund, {"c1": SMALL}, reply_id=None)
+        [message] = told(graph.invoke(calls, THREAD))
+    assert (ledger, "earlier call's" in message.text) == ([20], True)
 
 
 def test_an_exception_that_the_graph_turns_into_a_message_is_still_in_doubt(sandbox, refund):

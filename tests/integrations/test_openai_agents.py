@@ -14,7 +14,7 @@ from agents import (
 from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel, assistant_message, function_call
 
-from agentpause_client import PendingApproval, UsageError
+from agentpause_client import Aborted, Paused, PendingApproval, UsageError
 from agentpause_client.adapters import openai_agents
 from agentpause_client.adapters.openai_agents import AgentPause
 from agentpause_client.testing import Sandbox
@@ -28,6 +28,7 @@ from tests.support.team import LARGE_REFUND
 
 class TestOpenAIAgents(Contract):
     converse = staticmethod(with_openai_agents.converse)
+    tells_replies_apart = False
 
 
 @pytest.fixture
@@ -106,6 +107,22 @@ def test_a_call_that_a_guardrail_stops_gives_its_grant_back(sandbox, support, le
     run(agent, AgentPause(agent))
     eventually(lambda: sandbox.steps()[0]["state"] == "ready")
     assert ledger == []
+
+
+@pytest.mark.parametrize(("verb", "stop"), [("abort", Aborted), ("pause", Paused)])
+def test_a_grant_is_not_used_once_a_person_has_stopped_the_run(sandbox, support, ledger, monkeypatch, verb, stop):
+    async def turn():
+        held = await Runner.run(agent, "Hello")
+        sandbox.approve()
+        state = await pause.resume(held.to_state())
+        getattr(sandbox, verb)()
+        await Runner.run(agent, state)
+
+    monkeypatch.setattr(openai_agents.tools, "FRESH_SECONDS", 60)
+    pause = AgentPause(agent := support({"c1": LARGE}))
+    with pause.conversation("ticket"), pytest.raises(stop):
+        asyncio.run(turn())
+    assert (ledger, sandbox.steps()[0]["state"] in ("in_flight", "unknown")) == ([], False)
 
 
 def test_a_timeout_is_in_doubt_and_the_model_is_told_not_to_repeat_it(sandbox, support, heard):

@@ -4,6 +4,7 @@ from uuid import UUID, uuid4
 import pytest
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ModelRetry, Tool, ToolApproved, ToolReturn
+from pydantic_ai.messages import ModelResponse
 
 from agentpause_client.adapters import pydantic_ai
 from agentpause_client.adapters.pydantic_ai import AgentPause
@@ -113,6 +114,21 @@ def test_a_default_that_is_made_anew_each_time_does_not_spoil_the_approval(sandb
     resume(agent, held)
     agent_with(refund, {"request": {"amount": 900}}, heard := {}).run_sync("Hello")
     assert (ledger, "no such argument" in heard["c1"]) == ([180], True)
+
+
+def test_a_reply_that_was_rebuilt_from_its_parts_keeps_its_approval_and_pays_once(sandbox, ledger):
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+
+    agent = agent_with(refund, LARGE, heard := {})
+    held = agent.run_sync("Hello")
+    sandbox.approve()
+    for _ in range(2):
+        request, reply = held.all_messages()[:2]
+        results = held.output.build_results(approve_all=True)
+        history = [request, ModelResponse(reply.parts)]
+        agent.run_sync(message_history=history, deferred_tool_results=results, conversation_id=held.conversation_id)
+    assert (ledger, "earlier call's" in heard["c1"]) == ([180], True)
 
 
 def test_a_tool_that_requires_approval_goes_to_a_person_in_the_portal(sandbox, ledger):

@@ -1,5 +1,6 @@
 """LangChain agents and LangGraph's ToolNode: a hold becomes an interrupt."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any, Unpack, cast
 
@@ -32,6 +33,8 @@ with needs_extra("langchain"):
 
 __all__ = ["AgentPause"]
 Reply = ToolMessage | Command[Any]
+# LangGraph gives a message that has no id a new one like this each time that it is handed in.
+_MADE_UP_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class AgentPause(AgentMiddleware[Any, Any]):
@@ -148,15 +151,18 @@ def _call(request: ToolCallRequest) -> Call:
     messages = messages if isinstance(messages, list) else []
     replies = (message for message in reversed(messages) if isinstance(message, AIMessage))
     reply = next((reply for reply in replies if any(made["id"] == call["id"] for made in reply.tool_calls)), None)
+    mark = reply.id if reply and reply.id and not _MADE_UP_ID.fullmatch(reply.id) else None
     return Call(
         conversation=str(thread),
         id=call["id"],
+        mark=mark,
+        is_ambiguous=mark is None,
         tool=call["name"],
         args=with_defaults(call["args"], {"properties": request.tool.args if request.tool else {}}),
         schema=_schema(request.tool),
         intent=next((message.text for message in messages if isinstance(message, HumanMessage)), None),
         reason=reply.text if reply else None,
-        turn=reply.tool_calls[0]["id"] if reply else None,
+        turn=mark or (reply.tool_calls[0]["id"] if reply else None),
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC
 from typing import Any, Unpack
 
 from agentpause_client.adapters.core import (
@@ -127,17 +128,28 @@ def _call(ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition) -> Cal
     prompts = (part.content for message in ctx.messages for part in message.parts if isinstance(part, UserPromptPart))
     texts = (piece for prompt in prompts for piece in ([prompt] if isinstance(prompt, str) else prompt))
     reply = next((message for message in reversed(ctx.messages) if isinstance(message, ModelResponse)), None)
+    mark = _mark(reply)
     return Call(
         conversation=ctx.conversation_id,
         id=call.tool_call_id,
+        mark=mark,
+        is_ambiguous=mark is None,
         tool=call.tool_name,
         args=with_defaults(call.args_as_dict(), tool.parameters_json_schema),
         schema=tool.parameters_json_schema,
         intent=next((text for text in texts if isinstance(text, str)), None),
         reason=reply.text if reply else None,
-        turn=reply.tool_calls[0].tool_call_id if reply and reply.tool_calls else None,
+        turn=mark or (reply.tool_calls[0].tool_call_id if reply and reply.tool_calls else None),
         ask=tool.kind == "unapproved",
     )
+
+
+def _mark(reply: ModelResponse | None) -> str | None:
+    """When it came, as exactly as most stores keep that. A reply rebuilt from a UI's messages names no model."""
+    if not (reply and reply.model_name):
+        return None
+    moment = reply.timestamp if reply.timestamp.tzinfo else reply.timestamp.replace(tzinfo=UTC)
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
 def _as_json(value: Any) -> Any:

@@ -18,14 +18,18 @@ MOST_KEPT = 4000
 ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
 EXITED = re.compile(r"Exit code \d+")
 # What Claude shows the model in place of a result, when its own permissions or another hook kept the call from running.
+# Each is Claude's exact wording from the start of the text, since a match frees an approval to be used again.
 REFUSED = re.compile(
     r"PreToolUse:\S+ hook (blocking )?error"
     r"|PreToolUse hook for \S+ returned updatedInput that failed"
-    r"|Permission (to use|for this) .*denied"
-    r"|Claude requested permissions to "
-    r"|The user doesn't want to proceed with this tool use"
-    r"|This (Bash )?command .*requires? approval"
-    r"|.* needs approval\. "
+    r"|Permission to use (mcp__\S+|[A-Z]\w+) (with command .+ )?has been denied[.:]"
+    r"|Permission for this tool use was denied[.:] "
+    r"|Permission for this (action|command) was denied by (the|a built-in) Claude Code "
+    r"|Claude requested permissions to .+, but you haven't granted it yet\."
+    r"|The user doesn't want to proceed with this tool use\. "
+    r"|This command requires approval\Z"
+    r"|This Bash command contains multiple operations\. The following parts? requires? approval: "
+    r"|[a-z]+ in '[^'\n]+' needs approval\. The path is (in|out)side the working directories for this session \("
 )
 CUT_OFF = "It may have run"
 

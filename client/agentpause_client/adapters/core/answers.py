@@ -11,6 +11,8 @@ from agentpause_client.values import Json
 
 ENDINGS = (Denied, StepFailed, StepUndone, ResultNotStored)
 NO_RETRY = "Do not call it again, and do not seek the same effect in another way."
+SAME_KEY = f"This was already done, so it did not run again. The result is from the first time. {NO_RETRY}"
+SAME_ID = "A like call with this id was already done, so nothing ran now. The result is that earlier call's."
 _DENIERS = {"person": "A person denied it", "policy": "Policy denies it", "system": "It was not approved"}
 
 
@@ -43,11 +45,10 @@ def note_on_grant(args: Json | None, instruction: str | None) -> str | None:
     return _note(steered, instruction and f"The person's instruction: {instruction}")
 
 
-def of_outcome(outcome: Outcome[Any], *, repeated: bool = False) -> Answer:
+def of_outcome(outcome: Outcome[Any], *, repeated: str | None = None) -> Answer:
     note = note_on_grant(outcome.args if outcome.steered else None, outcome.instruction)
     if repeated:
-        again = _note("This was already done, so it did not run again. The result is from the first time.", NO_RETRY)
-        note = "\n".join(filter(None, [again, note]))
+        note = "\n".join(filter(None, [_note(repeated), note]))
     return Answer(ran=True, result=outcome.result, note=note)
 
 

@@ -7,7 +7,7 @@ from agentpause_client import gate, keys, rechecks, replay, waiting
 from agentpause_client.adapters.core import answers, conversations
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.calls import Call
-from agentpause_client.adapters.core.conversations import SEEN, TOLD, Conversation
+from agentpause_client.adapters.core.conversations import FIRST, SEEN, TOLD, Conversation
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, ReplayDiverged
 from agentpause_client.execution import Execution
@@ -54,12 +54,12 @@ class Asking:
     async def _ask_in(self, run: Execution, proposal: Proposal) -> Go | Answer:
         try:
             matched = await replay.reconcile(run, self.driver, proposal)
-            claimed = await gate.claim(run, self.driver, matched, Waiter(run, self.driver))
+            claimed = await gate.claim(run, self.driver, matched, Waiter(run, self.driver), prefix=self._signature)
             if not isinstance(claimed, Step) and self._may_retry(claimed):
                 if not same(matched.args, proposal.args):  # an edit came between, and a retry has the first ones
                     return answers.key_taken(proposal.key)
                 again = replace(matched, retry=claimed["attempt"] or "none")
-                claimed = await gate.claim(run, self.driver, again, Waiter(run, self.driver))
+                claimed = await gate.claim(run, self.driver, again, Waiter(run, self.driver), prefix=self._signature)
         except (Refused, ReplayDiverged) as refusal:
             if isinstance(refusal, Refused) and refusal.code != "key_reused":
                 raise
@@ -69,7 +69,7 @@ class Asking:
         if isinstance(claimed, Step):
             return Go(run, matched, claimed)
         try:
-            return answers.of_outcome(outcome_of(matched, claimed), repeated=self.is_new)
+            return answers.of_outcome(outcome_of(matched, claimed), repeated=self._repeated(claimed))
         except answers.ENDINGS as ending:
             return answers.of_ending(ending)
 
@@ -95,10 +95,29 @@ class Asking:
             await rechecks.recheck(run, self.driver, run.record)
         return answers.of_edits(told["edits"])
 
+    @property
+    def _signature(self) -> str:
+        """Begins this call's attempts, so that a step's outcome shows which of the calls with its key was granted."""
+        return keys.derived("call", [self.call.conversation, self.call.id])[-16:] + "-"
+
+    def _repeated(self, verdict: Json) -> str | None:
+        if not (verdict["attempt"] or "").startswith(self._signature):
+            return answers.SAME_KEY
+        return answers.SAME_ID if self.call.is_ambiguous else None
+
     def _may_retry(self, ending: Json) -> bool:
         """Of a step or a verdict: whether it had no effect and no person refused it, and the model is trying anew."""
         state, by = ending.get("verdict") or ending["state"], (ending.get("denial") or ending).get("by")
         return self.is_new and (state == "failed" or (state == "denied" and by != "person"))
+
+
+async def told_apart(driver: Driver, conversation: Conversation, call: Call) -> Call:
+    """Some providers number the calls of each reply afresh. The first keeps the id, as does one whose mark is lost."""
+    if call.mark is None:
+        return call
+    noted = conversation.note(FIRST, call.id)
+    first = noted[1]["value"] if noted else await conversation.write_note(driver, FIRST, call.id, call.mark)
+    return replace(call, id=call.id if first == call.mark else f"{call.id}@{call.mark}", mark=None)
 
 
 async def mark_seen(driver: Driver, conversation: Conversation, call: Call) -> bool:

@@ -10,7 +10,9 @@ _MASK = "*" * 10  # what Pydantic puts in a schema in place of a secret
 @dataclass(frozen=True, kw_only=True)
 class Call:
     conversation: str  # the same in every process that goes on with it
-    id: str  # the same on every replay, and new when the model calls again
+    id: str  # the same on every replay, and new when the model calls again, unless `mark` or `is_ambiguous` is set
+    mark: str | None = None  # tells it from other calls with its id. If it changed on a replay, that would run again
+    is_ambiguous: bool = False  # a later call may have this id and this mark, and so be taken for a replay
     tool: str
     args: Json
     schema: Json | None = None  # of the arguments, where the framework would convert those that do not fit it

@@ -16,6 +16,7 @@ from agentpause_client.values import Json
 
 REMEMBERED_CONVERSATIONS = 1000
 SEEN = f"{OWN}seen:"  # this call has come before
+FIRST = f"{OWN}first:"  # the mark of the first call that had this id
 TOLD = f"{OWN}told:"  # this call was answered with a person's edits, and never runs
 
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
-from agentpause_client import scope
+from agentpause_client import keys, scope
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
-from agentpause_client.adapters.core.asking import Asking, Go, mark_seen
+from agentpause_client.adapters.core.asking import Asking, Go, mark_seen, told_apart
 from agentpause_client.adapters.core.calls import Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
 from agentpause_client.adapters.core.grants import Grant, bad_steer
@@ -145,8 +145,10 @@ class Governor:
     ) -> Go | Answer | None:
         """None if the conversation has to be read again."""
         try:
-            is_new = has_business_key and await mark_seen(driver, conversation, call)
-            return await Asking(driver, conversation, call, is_new).ask(proposal)
+            if (known_as := await told_apart(driver, conversation, call)).id != call.id and not has_business_key:
+                proposal = replace(proposal, key=keys.fit(known_as.id))
+            is_new = has_business_key and await mark_seen(driver, conversation, known_as)
+            return await Asking(driver, conversation, known_as, is_new).ask(proposal)
         except Edited:
             return None
         except Aborted:
@@ -171,7 +173,7 @@ class Governor:
             seq = next(run.seq for run in (conversation.current, *conversation.closed) if run.id == stop.run)
             # An edit made during the hold must overtake this call, even if another call delivers it.
             with suppress(Unavailable, Aborted):
-                await mark_seen(driver, conversation, call)
+                await mark_seen(driver, conversation, await told_apart(driver, conversation, call))
         if (left := deadline - time.monotonic()) <= 0:
             raise stop
         if not isinstance(stop, Hold):

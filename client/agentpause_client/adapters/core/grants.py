@@ -45,6 +45,16 @@ class Grant:
         """What the model must hear along with the result."""
         return answers.note_on_grant(self.step.args if self.steered else None, self.step.instruction)
 
+    async def confirm(self, driver: Driver) -> bool:
+        """For a grant that has lain unused: whether it still holds. If not, it is given back."""
+        holds = False
+        try:
+            holds = await gate.still_granted(self._run, driver, self._proposal, self.step)
+        finally:
+            if not holds:
+                await self.not_run(driver)
+        return holds
+
     async def run(
         self, driver: Driver, tool: Callable[[Json], Awaitable[Any]], passes: tuple[type[BaseException], ...] = ()
     ) -> Answer:

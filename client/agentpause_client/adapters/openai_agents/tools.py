@@ -1,7 +1,7 @@
 """One function tool under the portal's control.
 
 The SDK pauses only where `needs_approval` says so, and never asks that twice. So the portal is asked there and before
-a resume, and again at the tool itself unless it has only just answered.
+a resume, and again at the tool itself, with the same attempt if it has only just been granted.
 """
 
 import copy
@@ -93,10 +93,11 @@ class GovernedTool:
         if fresh := self._fresh.pop((call.conversation, call.id), None):
             args, claimed, expiry = fresh
             expiry.cancel()
-            if args == call.args:
+            if args != call.args:
+                if isinstance(claimed, Grant):
+                    await claimed.not_run(ASYNCIO)
+            elif isinstance(claimed, Answer) or await claimed.confirm(ASYNCIO):
                 return claimed
-            if isinstance(claimed, Grant):
-                await claimed.not_run(ASYNCIO)
         return await self._governor.claim(ASYNCIO, call)
 
     async def _run(self, context: ToolContext[Any], args: Json) -> Any:
@@ -112,11 +113,15 @@ class GovernedTool:
         if not (conversation := CONVERSATION.get(None)):
             raise UsageError("Run the agent inside `with pause.conversation(NAME):`, so that a resume finds its run.")
         tool = self._original
+        # The SDK names no reply, so only what the model wrote tells two calls with one id apart.
+        mark = keys.derived(tool.qualified_name, args)
         args = with_defaults(args, tool.params_json_schema)
         ask = tool.needs_approval(context, args, call_id) if callable(tool.needs_approval) else tool.needs_approval
         return Call(
             conversation=conversation,
             id=call_id,
+            mark=mark,
+            is_ambiguous=True,
             tool=tool.qualified_name,
             args=args,
             schema=tool.params_json_schema,
