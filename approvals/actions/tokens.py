@@ -14,7 +14,7 @@ from approvals.access import Caller
 from approvals.actions.write import write
 from approvals.contract import events
 from approvals.contract.refusals import Conflict, Invalid
-from approvals.contract.state import Agent, Person, Scope
+from approvals.contract.state import Agent, Person, Scope, Token
 from approvals.contract.turn import Turn
 from audit.format import Actor
 
@@ -43,6 +43,8 @@ def create(
             raise Invalid("agent", f"There is no agent named {agent}.")
         if acts_for is not None and agent is None:
             raise Invalid("for", "Only an agent's token can act for a person.")
+        if scope == "gateway" and agent is None:
+            raise Invalid("scope", "Only an agent's token can have the scope gateway.")
         for field, username in (("person", person), ("for", acts_for)):
             if username is not None and not ((found := turn.world.find(Person, username)) and found.is_active):
                 raise Invalid(field, f"There is no active person named {username}.")
@@ -104,8 +106,21 @@ def _issue(
     return f"ap_{token_id}_{secret}"
 
 
-def authenticate(text: str) -> Caller | None:
-    parts = _FORMAT.fullmatch(text)
+def from_header(authorization: str) -> Caller | None:
+    """A `gateway` token is nobody here. Its holder must not be able to go round the MCP gateway that checks it."""
+    token = presented(authorization)
+    return holder(token) if token and token.scope != "gateway" else None
+
+
+def holder(token: Token) -> Caller:
+    actor = Actor("agent", token.agent) if token.agent else Actor("person", token.person or "")
+    return Caller(actor, token.scope, token.acts_for)
+
+
+def presented(authorization: str) -> Token | None:
+    """The valid token in the header, of any scope. To let a caller in, use `from_header`."""
+    scheme, _, text = authorization.partition(" ")
+    parts = _FORMAT.fullmatch(text.strip()) if scheme.lower() == "bearer" else None
     if parts is None:
         return None
     token = (
@@ -116,14 +131,7 @@ def authenticate(text: str) -> Caller | None:
     )
     if token is None or not hmac.compare_digest(token.secret_sha256, _digest(parts[2])):
         return None
-    record = token.record
-    actor = Actor("agent", record.agent) if record.agent else Actor("person", record.person or "")
-    return Caller(actor, record.scope, record.acts_for)
-
-
-def from_header(authorization: str) -> Caller | None:
-    scheme, _, token = authorization.partition(" ")
-    return authenticate(token.strip()) if scheme.lower() == "bearer" else None
+    return token.record
 
 
 def _digest(secret: str) -> str:

@@ -24,6 +24,7 @@ from approvals.api import requests
 from approvals.api.fields import Strict
 from approvals.api.responses import Page
 from approvals.contract.refusals import Invalid
+from approvals.contract.state import Token
 from approvals.models.store import stored_world
 from audit import jsontext
 
@@ -34,6 +35,14 @@ class BearerToken(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Caller, None] | None:
         caller = tokens.from_header(request.META.get("HTTP_AUTHORIZATION", ""))
         return (caller, None) if caller else None
+
+
+class AnyBearerToken(BaseAuthentication):
+    """Takes a `gateway` token too, and so is only for the route where a token reads its own terms."""
+
+    def authenticate(self, request: Request) -> tuple[Caller, Token] | None:
+        token = tokens.presented(request.META.get("HTTP_AUTHORIZATION", ""))
+        return (tokens.holder(token), token) if token else None
 
 
 class ExactParser(BaseParser):

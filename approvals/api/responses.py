@@ -298,5 +298,18 @@ def pause_state(record: state.Agent | state.Portal) -> PauseState:
     return PauseState(record.seq, record.pause is not None, record.pause)
 
 
+class Token(Struct):
+    id: str
+    agent: str | None
+    person: str | None
+    scope: state.Scope
+    acts_for: str | None
+    expires_at: datetime | None
+
+
+def token(record: state.Token) -> Token:
+    return Token(**_copied(record, Token))
+
+
 def _copied(record: object, shape: type[Struct], *but: str) -> dict[str, Any]:
     return {name: getattr(record, name) for name in shape.__struct_fields__ if name not in but}

@@ -8,7 +8,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 
 from approvals.api import responses
-from approvals.api.base import BearerToken
+from approvals.api.base import AnyBearerToken, BearerToken
 from approvals.api.fields import Strict
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -22,6 +22,11 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
+
+
+class AnyBearerScheme(BearerScheme):
+    target_class = AnyBearerToken  # type: ignore[assignment]
+    name = "any_token"
 
 
 def describe(

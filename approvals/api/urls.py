@@ -2,7 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from approvals.api import control, decisions, dormancy, grants, health, problems, runs, steps
+from approvals.api import control, decisions, dormancy, grants, health, problems, runs, steps, tokens
 
 ENDPOINTS = {
     "runs": runs.Runs,
@@ -42,6 +42,7 @@ ENDPOINTS = {
     "grants/<str:grant_id>/revoke": grants.Revoke,
     "escalations": decisions.Escalations,
     "escalations/<str:escalation_id>/acknowledge": decisions.Acknowledge,
+    "token": tokens.OwnToken,
 }
 
 

@@ -16,8 +16,9 @@ GUESTS = {"named", "contact", "delegate"}
 PEOPLE = {*CONTROLLERS, *READERS, *GUESTS, "outsider"}
 ONE_OF_EACH_ROLE = {"owner", "outsider", *READERS}
 EVERYONE = PEOPLE | AGENTS
-# No credential; a deactivated administrator's; and an administrator's token at a page, or session at the API.
-NOBODY = {"nobody", "departed", "wrong door"}
+# No credential; a deactivated administrator's; an administrator's token at a page, or session at the API;
+# and the agent's token for calling its MCP gateway.
+NOBODY = {"nobody", "departed", "wrong door", "gateway caller"}
 
 SEES_RUN = {"agent", "reader", *CONTROLLERS, *READERS, *GUESTS}
 SEES_AGENT = SEES_RUN - GUESTS
@@ -39,6 +40,7 @@ class Api(Route):
     sees: Set
     get: Set | None = None
     post: Set | None = None
+    nobody: Set = frozenset(NOBODY)  # those who get 401
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ class Scene:
             "agent": team.agent.token,
             "reader": team.caller("agent", "bot", "--scope", "read").token,
             "signaller": team.caller("agent", "bot", "--scope", "signal").token,
+            "gateway caller": team.caller("agent", "bot", "--scope", "gateway").token,
             "stranger": team.caller("agent", "stranger").token,
         }
         self.sessions = {}
@@ -120,7 +121,7 @@ class Scene:
             return self.credentials("admin", "api" if door == "pages" else "pages")
         if who == "nobody":
             return {}
-        if door == "api":
+        if door == "api" or who == "gateway caller":
             return {"Authorization": f"Bearer {self.tokens[who]}"}
         return {"Cookie": f"{settings.SESSION_COOKIE_NAME}={self.sessions[who]}"}
 

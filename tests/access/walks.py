@@ -27,8 +27,8 @@ def api(scene, route, path, things):
     for method, may in (("GET", route.get), ("POST", route.post)):
         for who in sorted(EVERYONE | NOBODY):
             answer = scene.ask(who, "api", method, path, filled(route.body, things) if method == "POST" else None)
-            if who in NOBODY or may is None:
-                yield from judge(who, method, answer, {401 if who in NOBODY else 405})
+            if who in route.nobody or may is None:
+                yield from judge(who, method, answer, {401 if who in route.nobody else 405})
             elif who not in may:
                 yield from judge(who, method, answer, refusal(who, route))
             elif method == "GET":

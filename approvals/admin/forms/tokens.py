@@ -19,6 +19,7 @@ _SCOPES = [
     ("read", "Read: sees what its holder sees, and changes nothing"),
     ("signal", "Signal: only sends signals to runs"),
 ]
+_AGENT_SCOPES = [*_SCOPES, ("gateway", "Gateway: only calls tools through this agent's MCP gateway")]
 
 
 class Minting(ActionForm):
@@ -72,7 +73,7 @@ class MakeAgentToken(Minting, ReasonedForm):
     presets = ("A new deployment", "For development", "Replacing a lost token")
 
     agent = forms.ChoiceField()
-    scope = forms.ChoiceField(choices=_SCOPES, initial="full", widget=forms.RadioSelect)
+    scope = forms.ChoiceField(choices=_AGENT_SCOPES, initial="full", widget=forms.RadioSelect)
     acts_for = forms.ChoiceField(
         label="Acts for", required=False, help_text="That person cannot vote on what is requested with this token."
     )

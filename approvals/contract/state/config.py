@@ -10,7 +10,7 @@ from approvals.contract.state.record import Record
 from audit.format import Actor
 
 Role = Literal["approver", "auditor", "administrator"]
-Scope = Literal["full", "read", "signal"]
+Scope = Literal["full", "read", "signal", "gateway"]
 PORTAL = "all"
 PORTAL_STREAM = f"portal:{PORTAL}"
 

@@ -4,6 +4,7 @@ from tests.access.expectations import (
     ADMIN,
     CONTROLLERS,
     EVERYONE,
+    NOBODY,
     SEES_AGENT,
     SEES_GRANT,
     SEES_RUN,
@@ -61,6 +62,7 @@ CALLS = {
     "grants": Api(EVERYONE - {"outsider", "contact", "delegate"}, EVERYONE, {*CONTROLLERS, "named"}, body=GRANT),
     "grants/<str:grant_id>": Api(SEES_GRANT, SEES_GRANT),
     "grants/<str:grant_id>/revoke": Api(SEES_GRANT, post=CONTROLLERS | ADMIN, body=WHY),
+    "token": Api(EVERYONE, {*EVERYONE, "gateway caller"}, nobody=NOBODY - {"gateway caller"}),
     "claude/hooks": Api(EVERYONE, post=WORKERS, body=HOOK),
     "claude/declined": Api(EVERYONE, post=WORKERS, body={"session_id": "s", "tool_use_ids": ["u"]}),
 }

@@ -2,7 +2,7 @@ import pytest
 
 from approvals.access import Caller
 from approvals.actions import tokens
-from approvals.contract.refusals import Conflict, Forbidden
+from approvals.contract.refusals import Conflict, Forbidden, Invalid
 from tests.support.api import Caller as ApiCaller
 
 
@@ -29,3 +29,18 @@ def test_an_administrator_cannot_get_a_token_in_someone_elses_name(team):
     assert tokens.create(Caller.person(team.owner.name), person=team.owner.name, reason="For a script")
     tokens.revoke(administrator, team.owner.token, "Leaked")
     team.owner.get("/runs", 401)
+
+
+def test_a_token_reads_its_own_terms_while_it_is_valid(team):
+    caller = team.caller("agent", "bot", "--scope", "gateway", "--for", team.owner.name)
+    terms = {"agent": team.agent.name, "person": None, "scope": "gateway", "acts_for": team.owner.name}
+    assert caller.get("/token") == {"id": tokens.id_of(caller.token), **terms, "expires_at": None}
+    own = team.owner.get("/token")
+    assert (own["agent"], own["person"], own["scope"], bool(own["expires_at"])) == (None, team.owner.name, "full", True)
+    tokens.revoke(Caller.person(team.owner.name), caller.token, "Leaked")
+    caller.get("/token", 401)
+
+
+def test_only_an_agent_has_a_gateway_token(team):
+    with pytest.raises(Invalid, match="Only an agent's token"):
+        tokens.create(Caller.person(team.owner.name), person=team.owner.name, scope="gateway", reason="To call tools")
