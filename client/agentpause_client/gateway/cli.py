@@ -48,10 +48,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--url", help="its streamable HTTP endpoint")
     add("--header", action="append", default=[], metavar="NAME=VARIABLE", help="send the variable's value as a header")
     add("--timeout", type=_seconds, default=300, metavar="SECONDS", help="until a call's outcome is unknown (300)")
-    add = parser.add_argument_group("serving", "Without --port: over stdio, as AGENTPAUSE_TOKEN's agent.").add_argument
-    add("--port", type=int, help="serve streamable HTTP at /mcp, to callers that send their own tokens")
+    add = parser.add_argument_group("serving", "As AGENTPAUSE_TOKEN's agent. Without --port: over stdio.").add_argument
+    add("--port", type=int, help="serve streamable HTTP at /mcp, to that agent's tokens of the scope gateway")
     add("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
-    add("--agent", action="append", default=[], metavar="NAME", help="an agent that may call over HTTP")
     add("--origin", action="append", default=[], help="an Origin that requests may carry (none)")
     add = parser.add_argument_group("governing").add_argument
     add("--wait", type=_seconds, default=3, metavar="SECONDS", help="how long a held call waits without tasks (3)")
@@ -61,17 +60,15 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _check(options: argparse.Namespace, portal_url: str, token: str) -> None:
-    over_http = options.port is not None
     mistakes = {
         "Give the upstream server as a command after --, or as --url.": bool(options.command) == bool(options.url),
         "--url must start with http:// or https://.": options.url and not _is_url(options.url),
         "--env goes with a command. For --url, use --header.": options.url and options.env,
         "--header goes with --url. For a command, use --env.": options.command and options.header,
-        "--port needs an --agent for each agent that may use the upstream.": over_http and not options.agent,
-        "--agent and --origin go with --port.": not over_http and (options.agent or options.origin),
+        "--origin goes with --port.": options.port is None and options.origin,
         "--timeout must be more than 0.": not options.timeout,
         "Set AGENTPAUSE_URL to the portal's address, such as https://portal.example.": not _is_url(portal_url),
-        "Set AGENTPAUSE_TOKEN to what `agentpause token create --agent` printed.": not (over_http or token),
+        "Set AGENTPAUSE_TOKEN to what `agentpause token create --agent` printed.": not token,
     }
     for message, is_made in mistakes.items():
         if is_made:
@@ -92,7 +89,7 @@ def _secret(variable: str, token: str) -> str:
         raise UsageError("--env takes a variable's name. Set its value in the gateway's environment.")
     if variable not in os.environ:
         raise UsageError(f"The variable {variable} is not set.")
-    if token and token in os.environ[variable]:
+    if token in os.environ[variable]:
         raise UsageError(f"{variable} holds the portal's token, which must not go upstream.")
     return os.environ[variable]
 

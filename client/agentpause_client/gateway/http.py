@@ -1,11 +1,10 @@
-"""Serving over streamable HTTP, where each caller presents an agent's token of its own."""
+"""Serving over streamable HTTP, where each caller presents a `gateway` token of its own."""
 
 import asyncio
 import signal
 import socket
 from collections.abc import Collection
 
-import httpx2
 import uvicorn
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
@@ -14,11 +13,11 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.errors import Unavailable, UsageError
+from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.server import Caller, Context, Handlers
 from agentpause_client.gateway.sessions import Gateway
 
-CHECK_SECONDS = 3
 _CALLER = "agentpause.caller"
 
 
@@ -34,11 +33,10 @@ def caller_of(context: Context) -> Caller:
 
 
 class Door:
-    def __init__(self, gateway: Gateway, agents: Collection[str], origins: Collection[str]) -> None:
+    def __init__(self, gateway: Gateway, admission: Admission, origins: Collection[str]) -> None:
         self._gateway = gateway
-        self._agents = agents
+        self._admission = admission
         self._origins = origins
-        self._portal = httpx2.AsyncClient(base_url=f"{gateway.portal_url}/api/v1", timeout=CHECK_SECONDS)
         self._callers: dict[str, Caller] = {}
 
     def guarding(self, inner: ASGIApp) -> ASGIApp:
@@ -55,7 +53,7 @@ class Door:
 
     async def close(self) -> None:
         await asyncio.gather(*(caller.close() for caller in self._callers.values()))
-        await self._portal.aclose()
+        await self._admission.close()
 
     async def _admit(self, scope: Scope) -> Caller:
         headers = Headers(scope=scope)
@@ -64,31 +62,22 @@ class Door:
         if scope["path"] not in ("/mcp", "/mcp/"):
             raise _TurnedAway(404, "The gateway is at /mcp.")
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        token = token.strip()
-        is_token = scheme.lower() == "bearer" and token and token.isascii() and token.isprintable()
-        if not is_token or await self._is_refused(token):
-            raise _TurnedAway(401, "Send an agent's valid token as `Authorization: Bearer TOKEN`.")
-        return self._callers.get(token) or self._callers.setdefault(token, await self._meet(token))
-
-    async def _is_refused(self, token: str) -> bool:
-        """In an outage a known caller gets in, to be told that its call is held. Nothing runs without the portal."""
+        token = token.strip() if scheme.lower() == "bearer" else ""
         try:
-            reply = await self._portal.get("/runs?limit=1", headers={"Authorization": f"Bearer {token}"})
-        except httpx2.RequestError:
-            return False
-        return reply.status_code == 401
+            await self._check(token)
+        except (Unavailable, UsageError) as trouble:
+            # In an outage a known caller gets in, to be told that its call is held. It is checked before any claim.
+            if token not in self._callers:
+                raise _TurnedAway(503, str(trouble)) from None
+        if token not in self._callers:
+            self._callers[token] = Caller(self._gateway, token, self._admission)
+        return self._callers[token]
 
-    async def _meet(self, token: str) -> Caller:
-        caller = Caller(self._gateway, token)
-        try:
-            agent = (await caller.session.read()).current.record["agent"]
-        except Unavailable:
-            raise _TurnedAway(503, "The portal is not answering, so the token cannot be checked.") from None
-        except Refused as refusal:
-            raise _TurnedAway(403, str(refusal)) from None
-        if agent not in self._agents:
-            raise _TurnedAway(403, f"The agent {agent} may not use this gateway.")
-        return caller
+    async def _check(self, token: str) -> None:
+        if (terms := await self._admission.terms(token)) is None:
+            raise _TurnedAway(401, "Send a valid token of the scope `gateway`, as `Authorization: Bearer TOKEN`.")
+        if why := await self._admission.why_not(terms):
+            raise _TurnedAway(403, why)
 
 
 async def serve(handlers: Handlers, door: Door, listener: socket.socket) -> None:

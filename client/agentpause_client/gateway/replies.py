@@ -30,10 +30,14 @@ def of_answer(answer: Answer, *, sent: bool) -> types.CallToolResult:
 
 def of_hold(why: BaseException) -> types.CallToolResult:
     if isinstance(why, Refused):
-        return _error(answers.not_run(f"The portal refused it: {why}").text)
+        return not_run(f"The portal refused it: {why}")
     if isinstance(why, OutcomeUnknown | Busy):
         return _error(f"[agentpause] {status(why)} {_RETRY} That will not make it happen twice.")
     return _error(f"[agentpause] This call is held, not run. {status(why)} {_RETRY}")
+
+
+def not_run(why: str) -> types.CallToolResult:
+    return _error(answers.not_run(why).text)
 
 
 def status(why: BaseException | None) -> str:

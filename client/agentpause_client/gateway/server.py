@@ -14,6 +14,8 @@ from pydantic import ConfigDict
 from agentpause_client.adapters.core import with_defaults
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.gateway import replies
+from agentpause_client.gateway.admission import Admission
+from agentpause_client.gateway.schemas import Misfit, Uncheckable, require_fit
 from agentpause_client.gateway.sessions import Answered, Gateway, Session
 from agentpause_client.gateway.tasks import Tasks
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
@@ -25,8 +27,8 @@ Context = ServerRequestContext[Any, Any]
 
 
 class Caller:
-    def __init__(self, gateway: Gateway, token: str) -> None:
-        self.session = Session(gateway, token)
+    def __init__(self, gateway: Gateway, token: str, admission: Admission | None = None) -> None:
+        self.session = Session(gateway, token, admission)
         self.tasks = Tasks(self.session, gateway.upstream)
 
     async def close(self) -> None:
@@ -76,12 +78,17 @@ class Handlers:
             return await self._govern(context, params)
         except (Unavailable, Refused, UpstreamDown) as stop:
             return replies.of_hold(stop)
+        except Misfit as misfit:
+            return replies.not_run(f"{misfit} Correct the arguments, and call the tool again.")
+        except Uncheckable as trouble:
+            return replies.not_run(f"{trouble} Stop and say so.")
 
     async def _govern(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult | Json:
         caller, deadline = self.caller_of(context), time.monotonic() + self.wait
         if (tool := await self.upstream.tool(params.name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:200]}")
         session, args = caller.session, with_defaults(params.arguments or {}, tool.input_schema)
+        require_fit(tool, args)
         seen = await session.read()
         ask = self.ask_destructive and _may_destroy(tool)
         call = session.call(session.next_id(seen, tool.name, args), tool.name, args, ask)

@@ -3,11 +3,13 @@
 import socket
 import sys
 from argparse import Namespace
+from contextlib import suppress
 
 from mcp.server.stdio import stdio_server
 
-from agentpause_client.errors import UsageError
+from agentpause_client.errors import Unavailable, UsageError
 from agentpause_client.gateway import http
+from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.server import Caller, Handlers
 from agentpause_client.gateway.sessions import Gateway
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown, by_command, by_url
@@ -16,17 +18,17 @@ from agentpause_client.gateway.upstream import Upstream, UpstreamDown, by_comman
 async def serve(options: Namespace, portal_url: str, token: str) -> None:
     transport = by_url(options.url, options.header) if options.url else by_command(options.command, options.env)
     upstream = Upstream(transport, options.timeout)
-    gateway = Gateway(portal_url, upstream, options.command or [options.url], options.session)
+    gateway = Gateway(portal_url, token, upstream, options.command or [options.url], options.session)
     try:
-        await (_over_stdio(gateway, options, token) if options.port is None else _over_http(gateway, options))
+        await (_over_stdio(gateway, options) if options.port is None else _over_http(gateway, options))
     except UpstreamDown:
         raise UsageError("The upstream server did not start, or did not list its tools.") from None
     finally:
         await upstream.close()
 
 
-async def _over_stdio(gateway: Gateway, options: Namespace, token: str) -> None:
-    caller = Caller(gateway, token)
+async def _over_stdio(gateway: Gateway, options: Namespace) -> None:
+    caller = Caller(gateway, gateway.token)
     await gateway.upstream.tools()
     server = Handlers(gateway.upstream, lambda _: caller, options.wait, options.ask_destructive).server()
     try:
@@ -43,7 +45,10 @@ async def _over_http(gateway: Gateway, options: Namespace) -> None:
     except (OSError, OverflowError) as error:
         raise UsageError(f"Cannot listen on {host}:{options.port}: {error}") from None
     with listener:
+        admission = Admission(gateway.portal_url, gateway.token)
+        with suppress(Unavailable):  # then the first caller's arrival checks it
+            await admission.own_terms()
         await gateway.upstream.tools()
         print(f"The gateway is at http://{host}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
         handlers = Handlers(gateway.upstream, http.caller_of, options.wait, options.ask_destructive)
-        await http.serve(handlers, http.Door(gateway, options.agent, options.origin), listener)
+        await http.serve(handlers, http.Door(gateway, admission, options.origin), listener)

@@ -5,15 +5,19 @@ import hashlib
 import itertools
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from mcp import types
 
 from agentpause_client import keys
-from agentpause_client.adapters.core import PAUSES, Answer, Call, Governor, Grant, answers
+from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Grant, answers
 from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.agent import Agent
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.notes import DELIVERED
+from agentpause_client.gateway.schemas import Misfit, Uncheckable, require_fit
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
 from agentpause_client.holds import Aborted, OutcomeUnknown
 from agentpause_client.values import Json, canonical
@@ -26,6 +30,7 @@ LONGEST_POLL_SECONDS = 50
 @dataclass(frozen=True)
 class Gateway:
     portal_url: str
+    token: str = field(repr=False)  # the only one that acts at the portal
     upstream: Upstream
     address: list[str]  # the upstream's command or URL, which may hold secrets
     session: str
@@ -45,15 +50,19 @@ class Held:
 
 
 _CANCELLED = Answered(answers.not_run("Its task was cancelled."))
+_REVOKED = Answered(answers.not_run("The token that it came with is no longer valid."))
+MaySend = Callable[[], Awaitable[bool]]
 
 
 class Session(Governor):
     endless = True  # it must outlast the retention of its old runs, and its callers replay nothing
 
-    def __init__(self, gateway: Gateway, token: str) -> None:
-        super().__init__(client=Agent(gateway.portal_url, token, patience=PATIENCE_SECONDS))
+    def __init__(self, gateway: Gateway, token: str, admission: Admission | None) -> None:
+        """`token` is the caller's. Over stdio that is the gateway's own, which needs no `admission`."""
+        super().__init__(client=Agent(gateway.portal_url, gateway.token, patience=PATIENCE_SECONDS))
         # An approval for one person's token, or for one server, must not serve another.
         self.name = f"mcp:{gateway.session}:{hashlib.sha256(canonical([token, gateway.address])).hexdigest()[:16]}"
+        self._token, self._admission = token, admission
         self._upstream = gateway.upstream
         self._effects: dict[str, asyncio.Task[Answered | Held]] = {}
         self._delivered: set[str] = set()
@@ -70,11 +79,21 @@ class Session(Governor):
         ids = (f"{likeness}:{count}" for count in itertools.count(1))
         return next(it for it in ids if it not in self._delivered and not conversation.note(DELIVERED, it))
 
-    async def attempt(self, call: Call, may_send: Callable[[], Awaitable[bool]] | None = None) -> Answered | Held:
-        """Ask the portal once, and send the call upstream if it says so. Cancelling this leaves a sent call to end."""
-        if (effect := self._effects.get(call.id)) and (shared := await asyncio.shield(effect)) is not _CANCELLED:
-            return replace(shared, sent=False) if isinstance(shared, Answered) else shared
+    async def attempt(self, call: Call, may_send: MaySend | None = None) -> Answered | Held:
+        """Ask the portal once, and send the call upstream if it says so. Cancelling this leaves a sent call to end.
+
+        Whatever can be slow comes before the claim, since neither a pause nor an abort takes a grant back.
+        """
+        if shared := await self._join(call):
+            return shared
+        tools = None
+        with suppress(UpstreamDown):  # the portal may still have an answer, or a person to ask
+            tools = await self._upstream.tools()
+        if shared := await self._join(call):
+            return shared
         try:
+            if self._admission and not await self._admission.terms(self._token):
+                return _REVOKED
             claimed = await self.claim(ASYNCIO, call)
         except Aborted:
             return Answered(answers.not_run("This session's run was ended, and takes no more calls. Stop and say so."))
@@ -82,7 +101,7 @@ class Session(Governor):
             return Held(stop)
         if isinstance(claimed, Answer):
             return Answered(claimed)
-        effect = self._effects[call.id] = asyncio.create_task(self._send(call, claimed, may_send))
+        effect = self._effects[call.id] = asyncio.create_task(self._send(call, claimed, tools, may_send))
         effect.add_done_callback(lambda _: self._effects.pop(call.id, None))
         return await asyncio.shield(effect)
 
@@ -107,11 +126,21 @@ class Session(Governor):
     def _intent(self) -> str:
         return f"Use the tools of {self._upstream.name[:100]}, through the MCP gateway"
 
-    async def _send(self, call: Call, grant: Grant, may_send: Callable[[], Awaitable[bool]] | None) -> Answered | Held:
+    async def _join(self, call: Call) -> Answered | Held | None:
+        """The outcome of an identical call that is under way."""
+        if (effect := self._effects.get(call.id)) and (shared := await asyncio.shield(effect)) is not _CANCELLED:
+            return replace(shared, sent=False) if isinstance(shared, Answered) else shared
+        return None
+
+    async def _send(
+        self, call: Call, grant: Grant, tools: dict[str, types.Tool] | None, may_send: MaySend | None
+    ) -> Answered | Held:
+        if tools is None:
+            await grant.not_run(ASYNCIO)
+            return Held(UpstreamDown())
         try:
-            await self._upstream.tools()
             wanted = may_send is None or await may_send()
-        except (UpstreamDown, Unavailable, Refused, Aborted) as stop:
+        except (Unavailable, Refused, Aborted) as stop:
             await grant.not_run(ASYNCIO)
             return Held(stop)
         if not wanted:
@@ -121,6 +150,7 @@ class Session(Governor):
 
         async def tool(args: Json) -> Json:
             nonlocal result
+            _require_sendable(tools.get(call.tool), args)
             result = await self._upstream.call(call.tool, args, grant.step.idempotency_key)
             return result
 
@@ -133,3 +163,13 @@ class Session(Governor):
             return Held(OutcomeUnknown(str(refusal), run=grant.step.run, key=grant.step.key))
         # A result that the portal could not take, for its size or in an outage, is still the caller's.
         return Answered(answer if result is None else Answer(ran=True, result=result, note=grant.note), sent=True)
+
+
+def _require_sendable(tool: types.Tool | None, args: Json) -> None:
+    """Since the call was proposed, a person may have steered it, or the upstream may have changed."""
+    if tool is None:
+        raise Failed("The server no longer has this tool.")
+    try:
+        require_fit(tool, args)
+    except (Misfit, Uncheckable) as fault:
+        raise Failed(f"It was not sent as granted. {fault}") from None

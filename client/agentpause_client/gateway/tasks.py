@@ -78,7 +78,7 @@ class Tasks:
         """Too late once the call has been sent or refused."""
         conversation = await self._session.read()
         task = await self._taken_up(self._find(conversation, task_id), conversation)
-        if task.driver and not task.driver.done() and await self._decide_fate(task, "cancelled"):
+        if task.driver and not task.driver.done() and await _decide_fate(await self._session.read(), task, "cancelled"):
             self._drop(task)
 
     async def require(self, task_id: str) -> None:
@@ -130,8 +130,9 @@ class Tasks:
 
     async def _drive(self, task: _Task) -> Answered:
         async def may_send() -> bool:
+            # This follows the claim, or a held task could not be cancelled. So it is one write at most, and no read.
             task.say(replies.status(None))
-            return await self._decide_fate(task, "sent")
+            return await _decide_fate(seen, task, "sent")
 
         while True:
             try:
@@ -154,10 +155,10 @@ class Tasks:
                 return
             await asyncio.sleep(OUTAGE_SECONDS)
 
-    async def _decide_fate(self, task: _Task, fate: str) -> bool:
-        conversation = await self._session.read()
-        stored: str = _fate(conversation, task) or await conversation.write_note(ASYNCIO, FATE, task.id, fate)
-        return stored == fate
+
+async def _decide_fate(conversation: Conversation, task: _Task, fate: str) -> bool:
+    stored: str = _fate(conversation, task) or await conversation.write_note(ASYNCIO, FATE, task.id, fate)
+    return stored == fate
 
 
 def _fate(conversation: Conversation, task: _Task) -> str | None:

@@ -59,7 +59,7 @@ class Upstream:
         self._in_flight = 0
 
     async def tools(self) -> dict[str, types.Tool]:
-        """Asked before each call is sent, so that a connection which died while idle puts no call in doubt."""
+        """Asked before each claim, so that a connection which died while idle puts no call in doubt."""
         async with self._lock:
             may_be_stale = self._client is not None
             while True:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.client.proxy import Proxy
-from tests.integrations.mcp.kit import GATEWAY, OVER_STDIO, Ledger, Server, Wire
+from tests.integrations.mcp.kit import GATEWAY, OVER_STDIO, Ledger, Server, Wire, gateway_token
 from tests.support.api import fresh
 from tests.support.team import Team
 
@@ -26,14 +26,16 @@ def proxy(shared_portal):
 @pytest.fixture(scope="package")
 def gateway(team, proxy, ledger):
     """Over HTTP, for all the tests. Each has a token, and so a run, of its own."""
-    flags = ["--port", "PORT", "--agent", team.name("bot"), "--origin", "https://app.example", "--wait", "0.3"]
-    with Server([GATEWAY, *flags, *OVER_STDIO], {"AGENTPAUSE_URL": proxy.url, "LEDGER": str(ledger.path)}) as server:
+    flags = ["--port", "PORT", "--origin", "https://app.example", "--wait", "0.3"]
+    own = team.caller("agent", "bot", "--for", team.backup.name).token
+    env = {"AGENTPAUSE_URL": proxy.url, "AGENTPAUSE_TOKEN": own, "LEDGER": str(ledger.path)}
+    with Server([GATEWAY, *flags, *OVER_STDIO], env) as server:
         yield server
 
 
 @pytest.fixture
 def token(team, portal):
-    return team.caller("agent", "bot").token
+    return gateway_token(team)
 
 
 @pytest.fixture
@@ -47,6 +49,7 @@ def order():
 
 
 @pytest.fixture
-def stdio(portal, ledger, token):
+def stdio(team, portal, ledger):
+    token = team.caller("agent", "bot").token
     env = {"AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": token, "LEDGER": str(ledger.path)}
     return ["--wait", "0.3", *OVER_STDIO], env

@@ -6,7 +6,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import fastmcp
@@ -36,6 +36,15 @@ class Ledger:
 
     def let_finish(self, order):
         self.path.with_name(order).touch()
+
+    @contextmanager
+    def slow_listing(self):
+        """Gives a function that says whether the upstream is stuck in listing its tools."""
+        (slow := self.path.with_name("slow")).touch()
+        try:
+            yield slow.read_text
+        finally:
+            slow.rename(slow.with_name("was-slow"))
 
 
 class Server:
@@ -93,6 +102,10 @@ class Wire:
         return eventually(lambda: self.get(task).get("result"))
 
 
+def gateway_token(team, *flags):
+    return team.caller("agent", "bot", "--scope", "gateway", *flags).token
+
+
 def text(result):
     blocks = result["content"] if isinstance(result, dict) else [block.model_dump() for block in result.content]
     return "\n".join(block["text"] for block in blocks)
@@ -103,9 +116,9 @@ def pending(team, order):
     return [approval for approval in found if approval["args"].get("order") == order]
 
 
-def decide(team, order, decision):
+def decide(team, order, decision, amount=90):
     [approval] = eventually(lambda: pending(team, order))
-    steer = {"args": {"order": order, "amount": 90}} if decision == "steer" else {}
+    steer = {"args": {"order": order, "amount": amount}} if decision == "steer" else {}
     team.owner.decide(approval["token"], decision, **steer)
     return approval
 

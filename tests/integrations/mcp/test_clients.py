@@ -72,7 +72,9 @@ def test_fastmcp_waits_on_a_task(team, target, token, ledger):
     asyncio.run(main())
 
 
-def test_a_task_outlasts_a_stdio_gateway_which_keeps_the_token_from_its_child(team, stdio, token, ledger, order):
+def test_a_task_outlasts_a_stdio_gateway_which_keeps_the_token_from_its_child(team, stdio, ledger, order):
+    token = stdio[1]["AGENTPAUSE_TOKEN"]
+
     async def main():
         async with fast(stdio) as client:
             task = await call_tool_task(client, "refund", {"order": order, "amount": 180})

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agentpause_client.gateway.cli import main
-from tests.integrations.mcp.kit import GATEWAY, UPSTREAM, Server, Wire, decide, pending, text
+from tests.integrations.mcp.kit import GATEWAY, UPSTREAM, Server, Wire, decide, gateway_token, pending, text
 from tests.support import mcp_tasks
-from tests.support.api import Run, fresh
+from tests.support.api import Caller, Run, fresh
 from tests.support.portal import eventually, together
 from tests.support.processes import is_running
 
@@ -40,7 +40,7 @@ def test_identical_calls_in_parallel_pay_once_on_one_approval(team, wire, ledger
 
 def test_an_approval_serves_only_its_own_token_and_arguments(team, gateway, wire, ledger, order):
     task = wire.refund(order, tasks=True)
-    other = Wire(gateway.url, team.caller("agent", "bot").token)
+    other = Wire(gateway.url, gateway_token(team))
     assert other.get(task)["code"] == other.ask("tasks/cancel", taskId=task["taskId"])["code"] == -32602
     wire.ask("tasks/cancel", taskId=task["taskId"])
     decide(team, order, "approve")
@@ -99,7 +99,7 @@ def test_a_completed_run_has_a_successor(team, wire, ledger, order):
 
 
 def test_with_the_portal_down_nothing_runs(team, gateway, proxy, wire, ledger, order):
-    task, stranger = wire.refund(order, tasks=True), Wire(gateway.url, team.caller("agent", "bot").token)
+    task, stranger = wire.refund(order, tasks=True), Wire(gateway.url, gateway_token(team))
     proxy.down = True
     try:
         decide(team, order, "approve")
@@ -156,9 +156,73 @@ def test_an_upstream_that_died_while_idle_is_started_again(wire, ledger, order):
     assert (wire.refund(order, 5)["isError"], ledger.paid(order), pid() != first) == (False, [5], True)
 
 
-def test_only_the_named_agents_get_in(team, gateway, wire):
-    strangers = [team.owner, team.subagent(), team.caller("agent", "bot", "--scope", "read")]
-    assert [Wire(gateway.url, caller.token).post("tools/list").status_code for caller in strangers] == [403] * 3
+def test_a_caller_cannot_report_for_the_gateway_or_open_its_runs(team, portal, wire, token, order):
+    wire.refund(order, 1)
+    caller, run = Caller(portal.send, team.agent.name, token), newest_run(team)
+    [step] = run.steps().values()
+    caller.post(f"/runs/{run.id}/results", 401, key=step["key"], attempt=step["attempt"], outcome="not_run")
+    caller.post(f"/runs/{run.id}/finish", 401, outcome="completed")
+    caller.post("/runs", 401, key=run.read()["key"].replace("conversation", "conversation-2"), intent="x")
+
+
+def test_a_token_for_a_person_gets_in_only_where_that_person_cannot_vote(team, gateway, ledger, order):
+    refused = Wire(gateway.url, gateway_token(team, "--for", team.owner.name)).post("tools/list")
+    assert (refused.status_code, "--for" in refused.text) == (403, True)
+    Wire(gateway.url, gateway_token(team, "--for", team.backup.name)).refund(order)
+    [approval] = pending(team, order)
+    team.backup.post(f"/approvals/{approval['token']}/decision", 403, decision="approve", reason="It is mine")
+
+
+def test_revoking_a_token_stops_its_requests_and_its_held_task(team, gateway, portal, wire, token, ledger, order):
+    wire.refund(order, tasks=True)
+    run, other = newest_run(team), Wire(gateway.url, gateway_token(team))
+    portal.command("token", "revoke", token)
+    decide(team, order, "approve")
+    assert wire.post("tools/list").status_code == 401
+    # A task that is approved later has had all the time that the first would need.
+    later = other.refund(second := fresh(), tasks=True)
+    decide(team, second, "approve")
+    assert not other.result(later)["isError"]
+    assert (ledger.paid(order), states(run)) == ([], ["ready"])
+
+
+@pytest.mark.parametrize("scope", ["gateway", "read"])
+def test_a_gateway_does_not_start_without_a_full_token(team, portal, monkeypatch, scope):
+    monkeypatch.setenv("AGENTPAUSE_URL", portal.url)
+    monkeypatch.setenv("AGENTPAUSE_TOKEN", team.caller("agent", "bot", "--scope", scope).token)
+    with pytest.raises(SystemExit, match="must be an agent's valid token of the scope `full`"):
+        main(["--port", "0", "--", "/no/such/command"])
+
+
+def test_arguments_that_do_not_fit_are_neither_proposed_nor_sent(team, wire, ledger, order):
+    wire.refund(order, 1)
+    for amount in ("5", True, None):
+        said = text(wire.refund(order, amount))
+        assert all(words in said for words in ("did not run", "$.amount", "Correct the arguments"))
+    assert states(run := newest_run(team)) == ["done"]
+    wire.refund(order)
+    decide(team, order, "steer", amount="90")
+    assert "It was not sent" in text(wire.refund(order))
+    assert (states(run), ledger.paid(order)) == (["done", "failed"], [1])
+
+
+@pytest.mark.parametrize(("act", "said"), [("abort", "takes no more calls"), ("pause", "is paused")])
+def test_a_stop_while_the_upstream_is_slow_to_answer_holds(team, wire, ledger, order, act, said):
+    wire.refund(order, 1)
+    with ThreadPoolExecutor(1) as pool:
+        with ledger.slow_listing() as is_stuck:
+            call = pool.submit(wire.refund, order, 2)
+            eventually(is_stuck)
+            team.owner.control(newest_run(team), act)
+        assert (said in text(call.result()), ledger.paid(order)) == (True, [1])
+
+
+def test_only_gateway_tokens_of_its_own_agent_get_in(team, gateway, wire):
+    team.subagent()
+    strangers = [team.agent, team.owner, team.caller("agent", "helper", "--scope", "gateway")]
+    for caller in (*strangers, team.caller("agent", "bot", "--scope", "read")):
+        refused = Wire(gateway.url, caller.token).post("tools/list")
+        assert (refused.status_code, f"--agent {team.agent.name} --scope gateway" in refused.text) == (403, True)
     changes = [{"Authorization": ""}, {"Authorization": "Bearer made-up"}, {"Origin": "https://other.example"}]
     statuses = [
         wire.post("tools/list", headers=more).status_code for more in [*changes, {"Origin": "https://app.example"}]
@@ -170,11 +234,13 @@ def test_in_front_of_an_http_server(team, portal, token, ledger, order):
     """One story, because each start of a gateway takes seconds."""
     upstream = Server([*UPSTREAM, "PORT"], {"LEDGER": str(ledger.path)})
     flags = ["--url", upstream.url, "--header", "Authorization=SHOP_AUTH", "--ask-destructive", "--timeout", "3"]
-    command = [GATEWAY, "--port", "PORT", "--agent", team.name("bot"), "--wait", "0", *flags]
-    with upstream, Server(command, {"AGENTPAUSE_URL": portal.url, "SHOP_AUTH": "Bearer shop-key"}) as gateway:
+    command = [GATEWAY, "--port", "PORT", "--wait", "0", *flags]
+    env = {"AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": team.agent.token, "SHOP_AUTH": "Bearer shop-key"}
+    with upstream, Server(command, env) as gateway:
         wire = Wire(gateway.url, token)
         seen = text(wire.ask("tools/call", name="surroundings"))
         assert (json.loads(seen)["headers"]["authorization"], token in seen) == ("Bearer shop-key", False)
+        assert team.agent.token not in seen
         assert json.loads(seen)["meta"]["agentpause/idempotencyKey"]
 
         # Policy allows this much, but the tool does not say that it is harmless. The approval outlasts the upstream.
@@ -216,7 +282,7 @@ def test_in_front_of_an_http_server(team, portal, token, ledger, order):
     [
         ("", "Give the upstream server"),
         ("--url shop.example", "--url must start with"),
-        ("--port 0 -- shop", "--port needs an --agent"),
+        ("--origin https://app.example -- shop", "--origin goes with --port"),
         ("--wait nan -- shop", "not a number of seconds"),
         ("--env UNSET_VARIABLE -- shop", "UNSET_VARIABLE is not set"),
         ("--env KEY=s3cret -- shop", "takes a variable's name"),

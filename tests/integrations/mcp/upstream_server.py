@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from mcp import MCPError
@@ -12,8 +13,19 @@ from mcp.server.mcpserver import Context
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel
 
-server = MCPServer("shop", instructions="Be kind.", log_level="CRITICAL")
 LEDGER = Path(os.environ["LEDGER"])
+
+
+class Shop(MCPServer):
+    async def list_tools(self):
+        with suppress(FileNotFoundError), LEDGER.with_name("slow").open("r+") as slow:
+            print("listing", file=slow, flush=True)
+        while LEDGER.with_name("slow").exists():
+            await asyncio.sleep(0.02)
+        return await super().list_tools()
+
+
+server = Shop("shop", instructions="Be kind.", log_level="CRITICAL")
 
 
 class Paid(BaseModel):

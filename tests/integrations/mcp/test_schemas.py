@@ -1,0 +1,30 @@
+import json
+
+import pytest
+from mcp import types
+
+from agentpause_client.gateway.schemas import Misfit, Uncheckable, require_fit
+
+
+def tool(force, **more):
+    return types.Tool(name="t", input_schema={"type": "object", "properties": {"force": force}, **more})
+
+
+@pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+def test_a_reference_within_the_schema_is_followed(dialect):
+    checked = tool({"$ref": "#/$defs/flag"}, **{"$defs": {"flag": {"type": "boolean"}}}, **dialect)
+    require_fit(checked, {"force": True})
+    for force in ("true", 1):
+        with pytest.raises(Misfit, match=r"\$\.force"):
+            require_fit(checked, {"force": force})
+
+
+def test_another_document_is_never_read(tmp_path):
+    (other := tmp_path / "flag.json").write_text(json.dumps({"type": "boolean"}))
+    with pytest.raises(Uncheckable):
+        require_fit(tool({"$ref": other.as_uri()}), {"force": True})
+
+
+def test_a_broken_schema_lets_nothing_through():
+    with pytest.raises(Uncheckable):
+        require_fit(tool({"type": "bool"}), {"force": True})
