@@ -79,7 +79,7 @@ class AlwaysJson(BaseContentNegotiation):
 
 
 class Endpoint(APIView):
-    authentication_classes = [BearerToken]
+    authentication_classes: Sequence[type[BaseAuthentication]] = [BearerToken]
     permission_classes = [IsAuthenticated]
     parser_classes = [ExactParser]
     renderer_classes = [ExactRenderer]
