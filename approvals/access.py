@@ -99,7 +99,7 @@ def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pau
     agent = world.find(Agent, name)
     if agent is None or caller.scope == "signal":
         raise NotFound("agent")
-    if not (_reads_all(world, caller) or _minds(world, caller, agent) or caller.actor == Actor("agent", name)):
+    if not (reads_all(world, caller) or _minds(world, caller, agent) or caller.actor == Actor("agent", name)):
         raise NotFound("agent")
     if act != "read":
         refuse(why_not_for_agent(world, caller, agent, act))
@@ -166,7 +166,7 @@ def why_not_revoke_token(world: World, caller: Caller, token: Token) -> str | No
 
 
 def require_reader(world: World, caller: Caller) -> None:
-    if caller.scope == "signal" or not _reads_all(world, caller):
+    if caller.scope == "signal" or not reads_all(world, caller):
         raise Forbidden("Only auditors and administrators may read this.")
 
 
@@ -203,7 +203,7 @@ def can_see(world: World, caller: Caller, run: Run) -> bool:
         return False
     if caller.kind == "agent":
         return any(above.agent == caller.name for above in world.lineage(run))
-    if _reads_all(world, caller):
+    if reads_all(world, caller):
         return True
     person = _person(world, caller)
     return person is not None and (
@@ -275,7 +275,7 @@ def _person(world: World, caller: Caller) -> Person | None:
     return person if person and person.is_active else None
 
 
-def _reads_all(world: World, caller: Caller) -> bool:
+def reads_all(world: World, caller: Caller) -> bool:
     person = _person(world, caller)
     return caller.kind == "system" or (person is not None and (person.is_auditor or person.is_administrator))
 
@@ -309,7 +309,7 @@ def visible_escalations(world: World, caller: Caller) -> QuerySet[models.Escalat
 
 
 def visible_agents(world: World, caller: Caller) -> QuerySet[models.Agent]:
-    if _reads_all(world, caller):
+    if reads_all(world, caller):
         return models.Agent.objects.all()
     if caller.kind == "agent":
         return models.Agent.objects.filter(name=caller.name)
@@ -331,7 +331,7 @@ def visible_grants(world: World, caller: Caller) -> QuerySet[models.Grant]:
 
 
 def visible_tokens(world: World, caller: Caller) -> QuerySet[models.Token]:
-    if _reads_all(world, caller):
+    if reads_all(world, caller):
         return models.Token.objects.all()
     if _person(world, caller) is None:
         return models.Token.objects.none()
@@ -347,7 +347,7 @@ def _sees(world: World, caller: Caller, run: str) -> Q:
     """`run` is the path from the queried model to its run, such as "run__"."""
     if caller.scope == "signal":
         return Q(pk__in=[])
-    if _reads_all(world, caller):
+    if reads_all(world, caller):
         return Q()
     if caller.kind == "agent":
         return Q(**{f"{run}agent": caller.name}) | _above(run, Q(ancestor__agent=caller.name))
@@ -383,5 +383,5 @@ class RoleBackend(ModelBackend):
     """Signs people in, and answers Django's permission checks from their roles."""
 
     def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
-        reads_all = user_obj.is_active and (user_obj.is_auditor or user_obj.is_administrator)
-        return bool(reads_all and perm in ("audit.view_entry", "approvals.view_person"))
+        is_reader = user_obj.is_active and (user_obj.is_auditor or user_obj.is_administrator)
+        return bool(is_reader and perm in ("audit.view_entry", "approvals.view_person"))

@@ -27,7 +27,7 @@ def links(request: HttpRequest, world: World) -> list[Link]:
     person = world.get(Person, caller.name)
     has_inbox = person.is_approver or person.is_administrator or waiting > 0 or sleepers_minded_by(caller).exists()
     has_agents = person.is_administrator or access.visible_agents(world, caller).exists()
-    reads_all, administers = person.is_auditor or person.is_administrator, person.is_administrator
+    reads_all, administers = access.reads_all(world, caller), person.is_administrator
     is_empty = administers and not models.Agent.objects.exists()
     is_untried = administers and not is_empty and not models.Run.objects.exists()
     jobs = [

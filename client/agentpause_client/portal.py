@@ -56,8 +56,8 @@ class Portal:
     async def post(self, driver: Driver, path: str, body: Json, *, retry: bool = True) -> Reply:
         return await self.target.send(driver, "POST", path, body.get("wait", 0), retry, content=encode(body))
 
-    async def get_all(self, driver: Driver, path: str, limit: int = PAGE_SIZE, **query: Any) -> list[Json]:
-        page = await self.get(driver, path, limit=limit, **query)
+    async def get_all(self, driver: Driver, path: str, **query: Any) -> list[Json]:
+        page = await self.get(driver, path, **{"limit": PAGE_SIZE, **query})
         results: list[Json] = page["results"]
         while page["next"]:
             # Only the link's query is used: behind a proxy its host may be wrong, and the token goes nowhere else.

@@ -113,7 +113,13 @@ def test_the_worker_sends_checkpoints_and_raises_the_alarm_for_an_edited_entry(p
 
         without_triggers(database.execute, "postgresql" if POSTGRESQL_URL else "sqlite")
         database.execute(f"UPDATE audit_entry SET text = replace(text, 'command', 'someone') WHERE id = {at(0)}")
-        alarm = eventually(lambda: receiver.verified()[1:], 120)[0]
-        assert (alarm["type"], alarm["data"]["message"][:8]) == ("log.verification_failed", "Entry 0 ")
+
+        def alarms():
+            return [
+                sent["data"]["message"] for sent in receiver.verified() if sent["type"] == "log.verification_failed"
+            ]
+
+        # A verification that was under way may first report the dropped triggers.
+        assert eventually(lambda: any(message.startswith("Entry 0 ") for message in alarms()), 120)
     done = portal.run("audit", "verify")
     assert (done.returncode, "FAILED. Entry 0 " in done.stderr) == (1, True)

@@ -15,7 +15,7 @@ from approvals.admin.forms.erasure import Erase
 from approvals.admin.pages import View, posted, show
 from approvals.admin.words.timeline import lines
 from approvals.contract.erasure import holds_on
-from approvals.contract.refusals import Forbidden, NotFound
+from approvals.contract.refusals import NotFound
 from approvals.contract.state import Erasure, Run
 from approvals.contract.world import World
 from approvals.models.store import stored_world
@@ -26,7 +26,7 @@ _RUNS = 20
 
 def visible_erasure(world: World, caller: Caller, run_id: str) -> Erasure | None:
     """Who could see the run went with it, so only those who read everything are told."""
-    return world.find(Erasure, run_id) if _reads_all(world, caller) else None
+    return world.find(Erasure, run_id) if access.reads_all(world, caller) else None
 
 
 def or_erased(view: View) -> View:
@@ -47,7 +47,7 @@ def or_erased(view: View) -> View:
 
 def evidence_card(world: World, caller: Caller, run: Run) -> dict[str, Any]:
     """For the run's page. A legal hold is not shown to those whom it may concern."""
-    if not _reads_all(world, caller):
+    if not access.reads_all(world, caller):
         return {}
     return {"reads_all": True, "holds": holds_on(world, run), "why_not_erase": Erase.why_not(world, caller, run)}
 
@@ -64,11 +64,3 @@ def erase(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     context = {"run": run, "below": below[:_RUNS], "more": len(below[_RUNS:])}
     why_not = Erase.why_not(world, caller, run)
     return show(request, "audit/erase", "Erase the run", form.status, form=form, why_not=why_not, **context)
-
-
-def _reads_all(world: World, caller: Caller) -> bool:
-    try:
-        access.require_reader(world, caller)
-    except Forbidden:
-        return False
-    return True
