@@ -12,7 +12,7 @@ from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, create_sdk_mcp_s
 from agentpause_client import Aborted, Agent, UsageError
 from agentpause_client.adapters.claude import AgentPause, flights, no_prompt
 from tests.integrations.claude_support import Desk
-from tests.integrations.contract import Contract
+from tests.integrations.contract import LARGE, SMALL, Contract
 from tests.integrations.shop import REQUEST, Turn
 from tests.support.api import Caller, Run
 from tests.support.portal import ROOT, eventually
@@ -96,6 +96,19 @@ def converse(job):
 
 class TestContract(Contract):
     converse = staticmethod(converse)
+
+    def test_arguments_that_fit_only_by_conversion_never_run_whether_the_models_or_a_persons(self, desk):
+        """Claude converts the model's before any hook, so policy sees what runs. The SDK refuses a person's."""
+        held = desk.say({"c1": {**SMALL, "amount": "20"}, "c2": LARGE})
+        desk.decide("steer", args={**LARGE, "order": 3300})
+        desk.resume(held)
+        steps = desk.runs()[0].steps()
+        assert (desk.paid, steps["c1"]["proposed_args"], steps["c2"]["state"]) == ([20], SMALL, "failed")
+
+    def test_an_id_that_a_later_reply_uses_again_is_another_call(self, desk):
+        """Not here: Claude's ids never recur, so one that does is a replay."""
+        turn = desk.say({"call_0": SMALL}, desk.say({"call_0": SMALL}))
+        assert (desk.paid, list(desk.runs()[0].steps()), turn.paused) == ([20], ["call_0"], False)
 
 
 @pytest.fixture
