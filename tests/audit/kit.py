@@ -5,7 +5,8 @@ import hashlib
 import json
 from contextlib import contextmanager
 
-from django.db import connection, transaction
+import pytest
+from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from audit import journal, keys
@@ -110,3 +111,15 @@ def _split(entries):
     while 2 * k < len(entries):
         k *= 2
     return k
+
+
+def assert_append_only(model, assignment):
+    table = model._meta.db_table
+    statements = [f"UPDATE {table} SET {assignment}", f"DELETE FROM {table}"]
+    if connection.vendor == "sqlite":
+        statements.append(f"INSERT OR REPLACE INTO {table} SELECT * FROM {table}")
+    else:
+        statements.append(f"SET CONSTRAINTS ALL IMMEDIATE; TRUNCATE {table} CASCADE")
+    for statement in statements:
+        with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+            connection.cursor().execute(statement)

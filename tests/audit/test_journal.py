@@ -3,12 +3,12 @@ import json
 from itertools import pairwise
 
 import pytest
-from django.db import IntegrityError, connection, transaction
 
 from approvals import models
 from approvals.models.replay import discrepancies
 from audit import journal
 from audit.models import Entry, Payload
+from tests.audit.kit import assert_append_only
 from tests.support.team import REFUND
 
 
@@ -39,15 +39,7 @@ def test_entries_are_stored_in_the_export_format_and_chained(team, stream):
 
 @pytest.mark.parametrize("model", [Entry, Payload])
 def test_the_database_refuses_to_change_the_journal(stream, model):
-    table = model._meta.db_table
-    statements = [f"UPDATE {table} SET text = ''", f"DELETE FROM {table}"]
-    if connection.vendor == "sqlite":
-        statements.append(f"INSERT OR REPLACE INTO {table} SELECT * FROM {table}")
-    else:
-        statements.append(f"SET CONSTRAINTS ALL IMMEDIATE; TRUNCATE {table} CASCADE")
-    for statement in statements:
-        with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
-            connection.cursor().execute(statement)
+    assert_append_only(model, "text = ''")
 
 
 @pytest.mark.parametrize(

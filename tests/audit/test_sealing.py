@@ -4,12 +4,12 @@ import stat
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from django.db import IntegrityError, connection, transaction
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from audit import keys, sealing, tree
 from audit.models import Checkpoint, Entry, Identity, Node, Position
-from tests.audit.kit import append, b64, naive_root, tampered
+from tests.audit.kit import append, assert_append_only, b64, naive_root, tampered
 
 pytestmark = pytest.mark.django_db
 
@@ -59,15 +59,8 @@ def test_sealing_one_more_takes_the_same_queries_at_any_size():
 def test_the_database_refuses_to_change_the_log(model):
     append("run:a")
     sealing.seal()
-    table, column = model._meta.db_table, model._meta.fields[1].column
-    statements = [f"UPDATE {table} SET {column} = {column}", f"DELETE FROM {table}"]
-    if connection.vendor == "sqlite":
-        statements.append(f"INSERT OR REPLACE INTO {table} SELECT * FROM {table}")
-    else:
-        statements.append(f"SET CONSTRAINTS ALL IMMEDIATE; TRUNCATE {table} CASCADE")
-    for statement in statements:
-        with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
-            connection.cursor().execute(statement)
+    column = model._meta.fields[1].column
+    assert_append_only(model, f"{column} = {column}")
 
 
 @pytest.mark.parametrize(
