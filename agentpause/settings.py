@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause import home
+from agentpause import database_settings, home
 from agentpause.signin_settings import *  # noqa: F403
 
 env = environ.Env()
@@ -15,6 +15,7 @@ env.prefix = "AGENTPAUSE_"
 
 AGENTPAUSE_HOME = home.directory()
 AGENTPAUSE_MAX_BODY_BYTES: int = env.int("MAX_BODY_BYTES", 8 * 2**20)
+AGENTPAUSE_RATE_LIMIT: int = env.int("RATE_LIMIT", 500)
 AGENTPAUSE_PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
 AGENTPAUSE_SIGNING_KEY: str = env.str("SIGNING_KEY", "")
 AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = env.bool("NOTIFY_PRIVATE_ADDRESSES", False)
@@ -37,27 +38,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # A steer sends the arguments back through a form, where a byte may take three.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * AGENTPAUSE_MAX_BODY_BYTES
 
-
-def _database() -> dict[str, Any]:
-    if url := env.str("DATABASE_URL", ""):
-        if not url.startswith(("postgres://", "postgresql://")):
-            raise ImproperlyConfigured("AGENTPAUSE_DATABASE_URL must start with postgres://. Unset it for SQLite.")
-        postgresql: dict[str, Any] = env.db_url_config(url)
-        return {**postgresql, "OPTIONS": {"connect_timeout": 5, **postgresql.get("OPTIONS", {})}}
-    return {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": home.database_file(AGENTPAUSE_HOME),
-        "OPTIONS": {
-            # Under the default mode, a transaction that reads and then writes fails instead of waiting.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        },
-    }
-
-
-# Views run in fixed pools of threads, so connections that stay open stay few.
-DATABASES = {"default": {**_database(), "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+DATABASES = {"default": database_settings.chosen(env.str("DATABASE_URL", ""), AGENTPAUSE_HOME)}
 
 _email_url = env.str("EMAIL_URL", "") or "consolemail://"
 if _email_url.partition("://")[0] not in env.EMAIL_SCHEMES:

@@ -20,26 +20,41 @@ def find_programs():
     return Path(initdb).resolve().parent if initdb else None
 
 
+class Server:
+    def __init__(self, programs, directory, durable):
+        self.directory = directory
+        self.port = free_port()
+        self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
+        self._programs = programs
+        self._durable = durable
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(directory, self._user)
+        self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+
+    def start(self):
+        options = f"-p {self.port} -k {self.directory} -c listen_addresses=127.0.0.1 -c max_connections=300"
+        options += "" if self._durable else " -c fsync=off"
+        self._run("pg_ctl", "-l", f"{self.directory}/log", "-o", options, "-w", "start")
+
+    def stop(self, mode="immediate"):
+        self._run("pg_ctl", "-m", mode, "stop")
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", f"{self.directory}/data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self.directory, check=True, stdout=subprocess.DEVNULL)
+
+
 @contextmanager
-def throwaway_server(programs):
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
+def throwaway_server(programs, *, durable=False):
     with tempfile.TemporaryDirectory(prefix="agentpause-postgresql-") as directory:
-        if user:
-            shutil.chown(directory, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", f"{directory}/data", *arguments]
-            subprocess.run(command, user=user, cwd=directory, check=True, stdout=subprocess.DEVNULL)
-
-        port = free_port()
-        run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        options = f"-p {port} -k {directory} -c listen_addresses=127.0.0.1 -c fsync=off -c max_connections=300"
-        run("pg_ctl", "-l", f"{directory}/log", "-o", options, "-w", "start")
+        server = Server(programs, directory, durable)
+        server.start()
         try:
-            yield f"postgres://postgres@127.0.0.1:{port}/postgres"
+            yield server
         finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+            server.stop()
 
 
 def main():
@@ -47,8 +62,8 @@ def main():
     if programs is None:
         print("SKIPPED: the tests on PostgreSQL, because its server (initdb) is not installed.")
         return 1 if os.environ.get("CI") else 0
-    with throwaway_server(programs) as url:
-        env = {**os.environ, "AGENTPAUSE_TEST_DATABASE_URL": url}
+    with throwaway_server(programs) as server:
+        env = {**os.environ, "AGENTPAUSE_TEST_DATABASE_URL": server.url}
         command = [sys.executable, "-m", "pytest", "-m", "not one_database", *sys.argv[1:]]
         status = subprocess.run(command, env=env).returncode
     # Arguments that select only tests for one database leave nothing to run here.
