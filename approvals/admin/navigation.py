@@ -22,7 +22,6 @@ class Link(NamedTuple):
 
 
 def links(request: HttpRequest, world: World) -> list[Link]:
-    """The first is where the person lands."""
     caller, waiting = caller_of(request), needs_for(request).count
     person = world.get(Person, caller.name)
     has_inbox = person.is_approver or person.is_administrator or waiting > 0 or sleepers_minded_by(caller).exists()
@@ -31,23 +30,25 @@ def links(request: HttpRequest, world: World) -> list[Link]:
     is_empty = administers and not models.Agent.objects.exists()
     is_untried = administers and not is_empty and not models.Run.objects.exists()
     jobs = [
-        ("Start", "First steps", "flag", "start", is_empty),
+        ("", "First steps", "flag", "start", is_empty),
+        ("", "Overview", "space_dashboard", "index", not is_empty),
         ("Decide", "Inbox", "inbox", "inbox", has_inbox),
-        ("Oversee", "Runs", "account_tree", "runs", True),
-        ("Oversee", "Agents", "smart_toy", "agents", has_agents),
-        ("Oversee", "Grants", "verified", "grants", has_agents or access.visible_grants(world, caller).exists()),
-        ("Review", "Decisions", "fact_check", "decisions", True),
-        ("Review", "Audit log", "history", "audit_log", reads_all),
-        ("Review", "Test a policy", "science", "policy_test", reads_all),
+        ("Decide", "Decisions", "fact_check", "decisions", True),
+        ("Watch", "Runs", "account_tree", "runs", True),
+        ("Watch", "Agents", "smart_toy", "agents", has_agents),
+        ("Watch", "Grants", "verified", "grants", has_agents or access.visible_grants(world, caller).exists()),
+        ("Configure", "Test a policy", "science", "policy_test", reads_all),
         ("Configure", "People", "group", "people", reads_all),
         ("Configure", "Tokens", "key", "tokens", reads_all),
         ("Configure", "Notifications", "notifications", "notifications", reads_all),
         ("Configure", "Settings", "settings", "settings", reads_all),
         ("Configure", "First steps", "flag", "start", is_untried),
+        ("Audit", "Audit log", "history", "audit_log", reads_all),
     ]
     found = []
     for group, label, icon, name, shown in jobs:
         if shown:
             url = reverse(f"admin:{name}")
-            found.append(Link(group, label, icon, url, request.path.startswith(url), waiting if name == "inbox" else 0))
+            current = request.path == url if name == "index" else request.path.startswith(url)
+            found.append(Link(group, label, icon, url, current, waiting if name == "inbox" else 0))
     return found

@@ -12,13 +12,13 @@ from approvals.admin.pages import caller_of
 from approvals.models.store import stored_world
 from approvals.signin.views import entrance
 
-_STOCK_ACCOUNT_PAGES = {"login", "logout", "password_change", "password_change_done"}
+_REPLACED = {"index", "login", "logout", "password_change", "password_change_done"}
 
 
 class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
     def get_urls(self) -> list[Any]:
         # Django's own list, without unfold's search: there are no models here for it to find.
-        stock = [url for url in AdminSite.get_urls(self) if getattr(url, "name", None) not in _STOCK_ACCOUNT_PAGES]
+        stock = [url for url in AdminSite.get_urls(self) if getattr(url, "name", None) not in _REPLACED]
         # Django's admin looks these two up by name. Its own views know nothing of limits, codes or the journal.
         doors = [path("login/", entrance.sign_in, name="login"), path("logout/", entrance.sign_out, name="logout")]
         return [*doors, *urls.patterns(self.admin_view), *stock]
@@ -40,8 +40,5 @@ class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
             context["refreshing"] = "X-Refresh" in request.headers
         return context
 
-    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        return redirect(navigation.links(request, stored_world())[0].url)
-
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
-        return self.index(request)
+        return redirect("admin:index")

@@ -28,8 +28,8 @@ def test_the_printed_password_is_all_it_takes_to_sign_in(demo):
     with httpx2.Client(base_url=demo.url, timeout=90, follow_redirects=True, trust_env=False) as browser:
         door = browser.get("/").url
         form = {"username": "support-lead", "password": demo.password}
-        inbox = browser.post(door, data={**form, "csrfmiddlewaretoken": browser.cookies["agentpause_csrf"]})
-    assert inbox.url.path == "/admin/inbox/"
+        landing = browser.post(door, data={**form, "csrfmiddlewaretoken": browser.cookies["agentpause_csrf"]})
+    assert landing.url.path == "/admin/"
 
 
 def test_the_three_decisions_pay_180_nothing_and_90(demo):

@@ -40,7 +40,7 @@ def sign_in(browser):
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith((url, "data:")) or faults.append(request.url))
-        page.goto("")
+        page.goto("inbox/")
         page.get_by_label("Username").fill(team.name(who))
         page.get_by_label("Password").fill(team.password_for(who))
         page.get_by_role("button", name="Sign in").click()

@@ -84,5 +84,5 @@ def test_an_invited_person_must_enrol_and_then_signs_in_with_a_code(page, guarde
     page.get_by_label("Code").fill(phone.code(30))
     assert not page.evaluate(OPENS_SOCKET)
     page.keyboard.press("Enter")
-    page.wait_for_url("**/inbox/")
+    page.wait_for_url("**/admin/")
     assert page.evaluate(OPENS_SOCKET)

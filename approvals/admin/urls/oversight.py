@@ -3,12 +3,13 @@
 from django.urls import URLPattern
 
 from approvals.admin.pages import Route
-from approvals.admin.views import agents, controls, decision, history, inbox, run, runs
+from approvals.admin.views import agents, controls, decision, history, inbox, overview, run, runs
 
 
 def patterns(route: Route) -> list[URLPattern]:
     every_control = (*controls.CONTROLS, *controls.SLEEP_CONTROLS)
     return [
+        route("", overview.overview, "index"),
         route("inbox/", inbox.inbox, "inbox"),
         route("escalations/<escalation_id>/", inbox.acknowledge, "escalation"),
         route("decisions/", inbox.past_decisions, "decisions"),

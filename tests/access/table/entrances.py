@@ -19,7 +19,6 @@ ROUTES = {
     "admin/password_change/": Page(PEOPLE, PEOPLE, body={"old_password": "", **NEW_PASSWORD}),
     "admin/totp/": Page(PEOPLE, PEOPLE, body={"remove": "1"}),
     "admin/totp/add/": Page(PEOPLE, PEOPLE),
-    "admin/": Stock(302, 302),
     "admin/jsi18n/": Stock(200, 405),
     "admin/autocomplete/": Stock(403, 405, query="app_label=approvals&model_name=run&field_name=owner"),
     "admin/r/<path:content_type_id>/<path:object_id>/": Stock(

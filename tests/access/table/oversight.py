@@ -24,7 +24,7 @@ def control(sends, given=None, **body):
 
 
 PAGES = {
-    **{route: Page(PEOPLE, PEOPLE) for route in ("inbox/", "decisions/", "runs/", "agents/")},
+    **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "decisions/", "runs/", "agents/")},
     "escalations/<escalation_id>/": Page(SEES_RUN, CONTROLLERS, CONTROLLERS),
     "approvals/<token>/": control({"named"}, decision="approve"),
     RUN: Page(SEES_RUN, SEES_RUN),

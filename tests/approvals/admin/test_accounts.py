@@ -6,7 +6,7 @@ from tests.approvals.admin.visitor import Visitor
 from tests.support import operator
 from tests.support.team import PASSWORD
 
-READERS = ["audit/", "policy/test/", "people/", "tokens/", "notifications/", "settings/"]
+READERS = ["policy/test/", "people/", "tokens/", "notifications/", "settings/"]
 FIRST = {"username": "ada", "password": PASSWORD, "again": PASSWORD}
 
 
@@ -15,18 +15,18 @@ def open_link(link):
 
 
 @pytest.mark.parametrize(
-    ("who", "landing", "sidebar"),
+    ("who", "sidebar"),
     [
-        ("owner", "inbox/", ["inbox/", "runs/", "agents/", "grants/", "decisions/"]),
-        ("outsider", "inbox/", ["inbox/", "runs/", "decisions/"]),
-        ("auditor", "runs/", ["runs/", "agents/", "grants/", "decisions/", *READERS]),
-        ("admin", "inbox/", ["inbox/", "runs/", "agents/", "grants/", "decisions/", *READERS, "start/"]),
+        ("owner", ["inbox/", "decisions/", "runs/", "agents/", "grants/"]),
+        ("outsider", ["inbox/", "decisions/", "runs/"]),
+        ("auditor", ["decisions/", "runs/", "agents/", "grants/", *READERS, "audit/"]),
+        ("admin", ["inbox/", "decisions/", "runs/", "agents/", "grants/", *READERS, "start/", "audit/"]),
     ],
 )
-def test_each_role_lands_on_its_own_jobs(team, who, landing, sidebar):
+def test_each_role_lands_on_the_overview_beside_its_own_jobs(team, who, sidebar):
     page = Visitor().get("").send(username=team.name(who), password=team.password_for(who))
-    assert page.path == landing
-    assert page.links[2 : page.links.index("password_change/")] == sidebar
+    assert page.path == ""
+    assert page.links[2 : page.links.index("password_change/")] == ["", *sidebar]
 
 
 def test_a_wrong_password_or_a_deactivated_person_stays_out(team, visit):
@@ -45,7 +45,7 @@ def test_changing_the_password_and_signing_out(team, visit):
     assert "Password changed" in form.send(old_password=old, new_password1=new, new_password2=new).text
     assert owner.get("logout/").status == 405
     assert "You are signed out" in owner.post("logout/").text
-    assert owner.get("").send(username=team.name("owner"), password=new).path == "inbox/"
+    assert owner.get("").send(username=team.name("owner"), password=new).path == ""
 
 
 def test_the_setup_link_creates_one_administrator_and_never_works_again(db):

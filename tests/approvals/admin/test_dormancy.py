@@ -127,10 +127,10 @@ def test_a_spent_budget_leads_to_one_extension_and_a_resume(team, visit):
     assert "Nothing needs you" in owner.get("inbox/").text
 
 
-def test_a_delegate_and_a_safety_contact_land_on_what_is_theirs(team, visit, asleep):
-    minding = visit("contact").get("")
-    assert (minding.path, f"runs/{asleep.id}/" in minding.links) == ("inbox/", True)
-    inbox = visit("delegate").get("")
+def test_a_delegate_and_a_safety_contact_find_what_is_theirs(team, visit, asleep):
+    minding = visit("contact").get("inbox/")
+    assert {"inbox/", f"runs/{asleep.id}/"} <= set(minding.links)
+    inbox = visit("delegate").get("inbox/")
     assert all(words in inbox.text for words in ("Obligations left to you 1", "Ring the customer"))
     assert asleep.escalations()[0]["subject"] not in inbox.text
     [link] = [link for link in inbox.links if link.startswith("escalations/")]

@@ -38,7 +38,7 @@ def test_a_new_person_gets_in_by_a_link_that_is_shown_once(visit, no_mail_server
     assert (settings_of("add").roles, settings_of("add").groups) == (("approver",), ("Finance", "Support"))
     assert "There is a person named add already" in form.send(username="ADD", reason="Joined").text
     assert "login/link" not in admin.get("people/add/").html
-    assert Visitor().get(link).send(new_password1=PASSWORD, new_password2=PASSWORD).path == "inbox/"
+    assert Visitor().get(link).send(new_password1=PASSWORD, new_password2=PASSWORD).path == ""
 
 
 def test_a_link_that_is_emailed_is_not_shown(visit, mailoutbox):

@@ -33,7 +33,7 @@ def test_an_invitation_sets_the_first_password_once(team, admin, mailoutbox):
 
     page, spare_tab = follow(invitation.link), follow(invitation.link)
     assert "too short" in page.send(new_password1="short", new_password2="short").text
-    assert page.send(**NEW).path == "inbox/"
+    assert page.send(**NEW).path == ""
     assert spare_tab.send(**NEW).status == 404
     assert is_in(sign_in(name, NEW["new_password1"]))
     assert people.methods(admin)[name] == people.Methods(True, False, False, None)
@@ -88,7 +88,7 @@ def test_an_operator_starts_someone_over_and_they_are_told(owner, visitor, mailo
     assert (visitor.get("runs/").path, is_in(sign_in(owner))) == ("login/", False)
     assert "was removed by command line" in mailoutbox[0].body
     assert journalled(owner, "credentials_cleared")
-    assert follow(link).send(**NEW).path == "inbox/"
+    assert follow(link).send(**NEW).path == ""
 
 
 def test_how_people_sign_in_takes_three_queries_and_is_for_those_who_read_all(team, owner, django_assert_num_queries):

@@ -121,7 +121,7 @@ def test_an_invitation_links_someone_whom_no_email_vouches_for(team, provider):
     provider.sign_in(taken)
     assert "for someone else" in provider.sign_in(taken, follow(link)).text
     spare_tab = follow(link)
-    assert provider.sign_in(subject, follow(link)).path == "inbox/"
+    assert provider.sign_in(subject, follow(link)).path == ""
     assert "no longer works" in provider.sign_in(provider.account(**NEWCOMER), spare_tab).text
     assert is_in(provider.sign_in(subject))
     assert len(journalled(name, "signed_in")) == 2
@@ -172,7 +172,7 @@ def test_with_passwords_off_no_door_takes_one(provider, configure):
     assert is_in(provider.sign_in(provider.account(**NEWCOMER)))
 
 
-@pytest.mark.parametrize(("required", "landing"), [("true", "totp/add/"), ("passwords", "inbox/")])
+@pytest.mark.parametrize(("required", "landing"), [("true", "totp/add/"), ("passwords", "")])
 def test_whether_totp_is_required_after_sso_and_that_it_is_asked_once_added(provider, configure, required, landing):
     configure(REQUIRE_TOTP=required)
     subject = provider.account(**NEWCOMER)
