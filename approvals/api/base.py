@@ -1,34 +1,25 @@
-"""What every API view shares: bearer tokens, exact JSON, and lists."""
+"""What every API view shares: bearer tokens and exact JSON."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import IO, Any, TypeVar, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, Any, cast
 
-from django.core.exceptions import ValidationError as DjangoValidationError
-from django.db.models import QuerySet
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import BaseContentNegotiation
-from rest_framework.pagination import CursorPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from approvals import access
 from approvals.access import Act, Caller
 from approvals.actions import tokens
-from approvals.api import requests
 from approvals.api.fields import Strict
-from approvals.api.responses import Page
-from approvals.contract.refusals import Invalid
+from approvals.api.pages import Paging
 from approvals.contract.state import Token
 from approvals.models.store import stored_world
 from audit import jsontext
-
-T = TypeVar("T")
 
 
 class BearerToken(BaseAuthentication):
@@ -78,7 +69,7 @@ class AlwaysJson(BaseContentNegotiation):
         return next(iter(renderers)), ExactRenderer.media_type
 
 
-class Endpoint(APIView):
+class Endpoint(Paging, APIView):
     authentication_classes: Sequence[type[BaseAuthentication]] = [BearerToken]
     permission_classes = [IsAuthenticated]
     parser_classes = [ExactParser]
@@ -110,25 +101,6 @@ class Endpoint(APIView):
     def query(self, shape: type[Strict]) -> dict[str, Any]:
         validated: dict[str, Any] = _validated(shape, self.request.query_params.dict())
         return validated
-
-    def seq_page(self, rows: QuerySet[Any], present: Callable[[Any], T]) -> Response:
-        """A page in the order of the journal."""
-        query = self.query(requests.SeqPage)
-        found = list(rows.filter(seq__gt=query["after"]).order_by("seq")[: query["limit"] + 1])
-        page, more = found[: query["limit"]], found[query["limit"] :]
-        following = replace_query_param(self.request.build_absolute_uri(), "after", page[-1].seq) if more else None
-        return Response(Page([present(row) for row in page], following))
-
-    def cursor_page(
-        self, rows: QuerySet[Any], newest_by: str, limit: int, present: Callable[[Sequence[Any]], list[T]]
-    ) -> Response:
-        paginator = CursorPagination()
-        paginator.ordering, paginator.page_size = (f"-{newest_by}", "pk"), limit
-        try:
-            page = paginator.paginate_queryset(rows, self.request) or []
-        except (exceptions.NotFound, DjangoValidationError):
-            raise Invalid("cursor", "Follow a list's `next` link as it is.") from None
-        return Response(Page(present([row.record for row in page]), paginator.get_next_link()))
 
 
 def given(query: Mapping[str, Any], *names: str) -> dict[str, Any]:
