@@ -3,11 +3,12 @@
 What a caller may not see is `NotFound`; what they see but may not do is `Forbidden`.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from django.contrib.auth.backends import ModelBackend
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from approvals import models
 from approvals.contract import authority
@@ -15,6 +16,7 @@ from approvals.contract.policy import GROUP_PREFIX
 from approvals.contract.refusals import Forbidden, NotFound
 from approvals.contract.state import Agent, Approval, Escalation, Grant, Person, Run, Scope, Step, Token
 from approvals.contract.world import World
+from approvals.models.plans import IN_DOUBT, any_of, unindexed
 from audit.format import Actor
 
 Act = Literal[
@@ -318,9 +320,24 @@ def visible_agents(world: World, caller: Caller) -> QuerySet[models.Agent]:
     return models.Agent.objects.filter(Q(owner=caller.name) | Q(name__in=_backed_up_by(caller)))
 
 
-def addressed_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
-    """Pending approvals whose rules point at this person. `why_not_decide` has the last word on each."""
-    return models.Approval.objects.filter(_addresses(world, caller), status="pending")
+def decidable_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
+    """The pending approvals to which `why_not_decide` has no objection."""
+    person = _person(world, caller)
+    if person is None or not person.is_approver or _why_not_write(caller):
+        return models.Approval.objects.none()
+    step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"), acts_for=caller.name)
+    represented = Q(run__acts_for=caller.name) | _above("run__", Q(ancestor__acts_for=caller.name)) | any_of(step)
+    return models.Approval.objects.filter(_addresses(world, caller, voting=True), ~represented, status="pending")
+
+
+def unsettled_steps(world: World, caller: Caller) -> QuerySet[models.Step]:
+    """The steps of unknown outcome that this person may settle."""
+    if _person(world, caller) is None or _why_not_write(caller):
+        return models.Step.objects.none()
+    # Each has an escalation until it is settled, and those are far fewer than steps.
+    doubts = models.Escalation.objects.filter(_controls(caller, "run__"), IN_DOUBT)
+    step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("subject"), state="unknown")
+    return models.Step.objects.filter(id__in=doubts.values(step=Subquery(step.values("id"))))
 
 
 def visible_grants(world: World, caller: Caller) -> QuerySet[models.Grant]:
@@ -340,7 +357,30 @@ def visible_tokens(world: World, caller: Caller) -> QuerySet[models.Token]:
 
 
 def addressed_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
-    return visible_escalations(world, caller).filter(status="open", told__person=caller.name)
+    told = _naming(models.Recipient.objects.filter(escalation=OuterRef("pk")), "person", [caller.name])
+    return visible_escalations(world, caller).filter(told, status="open")
+
+
+def candidate_runs(world: World, caller: Caller, most: int) -> list[str] | None:
+    """Ids that include those of all the runs that they see, or None if that takes more than `most`.
+
+    `visible_runs` tests each run in turn, so a list would read every run for someone who sees few of them.
+    This starts from the person instead, and stops early for someone who sees many.
+    """
+    person = _person(world, caller)
+    if person is None or reads_all(world, caller):
+        return None
+    sources: tuple[QuerySet[Any, Any], ...] = (
+        models.Run.objects.filter(owner=caller.name).values_list("id"),
+        models.Run.objects.filter(agent__in=_backed_up_by(caller)).values_list("id"),
+        models.NamedApprover.objects.filter(name__in=person.handles).values_list("approval__run"),
+        models.Guest.objects.filter(person=caller.name).values_list("run"),
+    )
+    found = [run_id for (run_id,) in sources[0].union(*sources[1:], all=True)[: most + 1]]
+    if len(found) <= most:
+        below = models.Ancestry.objects.filter(ancestor__in=found)
+        found += below.values_list("run", flat=True)[: most + 1]
+    return sorted(set(found)) if len(found) <= most else None
 
 
 def _sees(world: World, caller: Caller, run: str) -> Q:
@@ -353,26 +393,38 @@ def _sees(world: World, caller: Caller, run: str) -> Q:
         return Q(**{f"{run}agent": caller.name}) | _above(run, Q(ancestor__agent=caller.name))
     if (person := _person(world, caller)) is None:
         return Q(pk__in=[])
-    named = models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk"), name__in=person.handles)
-    guest = models.Guest.objects.filter(run=OuterRef(f"{run}pk"), person=caller.name)
-    return _controls(caller, run) | Q(Exists(named)) | Q(Exists(guest))
+    named = _naming(models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk")), "name", person.handles)
+    guest = _naming(models.Guest.objects.filter(run=OuterRef(f"{run}pk")), "person", [caller.name])
+    return _controls(caller, run) | named | guest
 
 
-def _addresses(world: World, caller: Caller) -> Q:
+def _addresses(world: World, caller: Caller, *, voting: bool = False) -> Q:
     person = _person(world, caller)
-    named = models.NamedApprover.objects.filter(approval=OuterRef("pk"), name__in=person.handles if person else ())
-    return Q(Exists(named)) | Q(_controls(caller, "run__"), asks_controllers=True)
+    names = models.NamedApprover.objects.filter(approval=OuterRef("pk"))
+    named = _naming(names, "name", person.handles if person else ())
+    return Q(_controls(caller, "run__", voting=voting), asks_controllers=True) | named
 
 
-def _controls(caller: Caller, run: str) -> Q:
+def _controls(caller: Caller, run: str, *, voting: bool = False) -> Q:
+    """`voting` leaves out an administrator who only made themselves the owner."""
+
     def directly(path: str) -> Q:
-        return Q(**{f"{path}owner": caller.name}) | Q(**{f"{path}agent__in": _backed_up_by(caller)})
+        owns = Q(**{f"{path}owner": caller.name})
+        if voting:  # the column is JSON text, and ends with the present owner
+            owns &= ~Q(**{f"{path}ownerships__endswith": '"votes":false}]'})
+        return owns | Q(**{f"{path}agent__in": _backed_up_by(caller)})
 
     return directly(run) | _above(run, directly("ancestor__"))
 
 
 def _above(run: str, condition: Q) -> Q:
-    return Q(Exists(models.Ancestry.objects.filter(condition, run=OuterRef(f"{run}pk"))))
+    has_parent = Q(**{f"{run}parent__isnull": False})
+    return has_parent & any_of(models.Ancestry.objects.filter(condition, run=OuterRef(f"{run}pk")))
+
+
+def _naming(rows: QuerySet[Any], column: str, names: Iterable[str]) -> Q:
+    """The column's own index must not be used: it leads through every row that ever named them."""
+    return any_of(rows.alias(named=unindexed(column)).filter(named__in=names))
 
 
 def _backed_up_by(caller: Caller) -> QuerySet[models.Backup, Any]:

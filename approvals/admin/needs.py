@@ -1,9 +1,11 @@
-"""What needs a person now."""
+"""What needs a person now. The database picks and counts, and only the rows that a page shows are loaded."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -13,10 +15,18 @@ from approvals.admin.ballots import Ballot
 from approvals.admin.pages import caller_of
 from approvals.admin.worlds import world_around
 from approvals.contract import escalations, notices
-from approvals.contract.state import Approval, Escalation, Run, Step
+from approvals.contract.state import Approval, Run
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
+from approvals.models.plans import any_of
+from approvals.models.projection import Projection
 from approvals.models.store import records, stored_world
+from audit import jsontext
+
+_BADGE = 99
+# Only the rules can tell whether a vote is spent. Past this many, a request stays among those to decide.
+_BALLOTS = 100
+_SOONEST = ("expires_at", "token")
 
 
 class Request(NamedTuple):
@@ -26,73 +36,95 @@ class Request(NamedTuple):
     ballot: Ballot
 
 
-@dataclass(frozen=True)
 class Needs:
-    requests: list[Request]
-    voted: list[Request]
-    unknown: list[tuple[Step, Run]]
-    escalations: list[tuple[Escalation, Run]]
-    obligations: list[tuple[Escalation, Run]]
-    standing_in: list[Request]  # those of someone away, on which this person has no vote
+    def __init__(self, caller: Caller) -> None:
+        self._caller, self._world = caller, stored_world()
+        self._decidable = access.decidable_approvals(self._world, caller)
 
-    @property
-    def count(self) -> int:
-        escalated = len(self.escalations) + len(self.obligations)
-        return len(self.requests) + len(self.unknown) + escalated + len(self.standing_in)
+    @cached_property
+    def requests(self) -> QuerySet[models.Approval]:
+        return self._decidable.exclude(token__in=self._spent).order_by(*_SOONEST)
+
+    @cached_property
+    def voted(self) -> QuerySet[models.Approval]:
+        return models.Approval.objects.filter(token__in=self._spent).order_by(*_SOONEST)
+
+    @cached_property
+    def standing_in(self) -> QuerySet[models.Approval]:
+        """Those of someone away, on which this person has no vote."""
+        theirs = [Needs(Caller.person(name)).requests for name in _stands_in_for(self._world, self._caller)]
+        if not theirs:
+            return models.Approval.objects.none()
+        tokens = reduce(or_, (Q(token__in=requests.values("token")) for requests in theirs))
+        seen = access.visible_approvals(self._world, self._caller).filter(tokens)
+        return seen.exclude(token__in=self._decidable.values("token")).order_by(*_SOONEST)
+
+    @cached_property
+    def unknown(self) -> QuerySet[models.Step]:
+        return access.unsettled_steps(self._world, self._caller).order_by("id")
+
+    @cached_property
+    def escalations(self) -> QuerySet[models.Escalation]:
+        return self._told.exclude(kind="obligation")
+
+    @cached_property
+    def obligations(self) -> QuerySet[models.Escalation]:
+        return self._told.filter(kind="obligation")
+
+    @cached_property
+    def badge(self) -> str:
+        """How many there are in all, or nothing. Every page shows it, so the count stops early."""
+        count = 0
+        for rows in (self.requests, self.unknown, self._told, self.standing_in):
+            count += rows.order_by().values("pk")[: _BADGE + 1].count()
+        return f"{_BADGE}+" if count > _BADGE else str(count or "")
+
+    @cached_property
+    def _told(self) -> QuerySet[models.Escalation]:
+        """Less those whose request or step is listed itself."""
+        its_step = {"run": OuterRef("run"), "key": OuterRef("subject")}
+        listed = Q(Exists(self._decidable.filter(**its_step)), kind="unanswered")
+        listed |= Q(Exists(self.unknown.filter(**its_step)), kind="unknown_outcome")
+        return access.addressed_escalations(self._world, self._caller).filter(~listed).order_by("raised_at", "id")
+
+    @cached_property
+    def _spent(self) -> list[str]:
+        """The requests that have their vote, or their standing grant's, and need another."""
+        name = self._caller.name
+        usable = models.Grant.objects.filter(author=name, usable_until__gt=timezone.now())
+        used = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key")).exclude(grants=())
+        voted = Q(votes__contains=f'"person":{jsontext.dumps(name)}')  # the column is JSON text
+        cast = self._decidable.filter(voted | Q(run__agent__in=usable.values("agent")) | any_of(used))
+        ballots = as_requests(cast.order_by(*_SOONEST)[:_BALLOTS])
+        return [request.approval.token for request in ballots if request.ballot.spent_vote(name)]
 
 
 def needs_for(request: HttpRequest) -> Needs:
     """Worked out once a request, because the sidebar counts what the inbox lists."""
     if "needs" not in vars(request):
-        vars(request)["needs"] = needs_of(caller_of(request))
+        vars(request)["needs"] = Needs(caller_of(request))
     needs: Needs = vars(request)["needs"]
     return needs
 
 
-def needs_of(caller: Caller) -> Needs:
-    reader = stored_world()
-    absent = [Caller.person(name) for name in _stands_in_for(reader, caller)]
-    addressed = access.addressed_approvals(reader, caller)
-    for person in absent:
-        addressed |= access.addressed_approvals(reader, person) & access.visible_approvals(reader, caller)
-    approvals = records(addressed.order_by("expires_at", "token"))
-    told = records(access.addressed_escalations(reader, caller).order_by("raised_at"))
-    # Every unknown step has an escalation until it is settled, and those are far fewer than steps.
-    doubts = access.visible_escalations(reader, caller).filter(kind="unknown_outcome").exclude(status="resolved")
-    doubted = set(doubts.values_list("run", "subject"))
-    wanted = doubted | {(approval.run, approval.key) for approval in approvals}
-    run_ids = {run_id for run_id, _ in wanted}
-    steps = records(models.Step.objects.filter(run__in=run_ids, key__in={key for _, key in wanted}).order_by("id"))
+def as_requests(rows: Iterable[models.Approval]) -> list[Request]:
+    approvals = records(rows)
+    if not approvals:
+        return []
+    run_ids, keys = {approval.run for approval in approvals}, {approval.key for approval in approvals}
+    steps = records(models.Step.objects.filter(run__in=run_ids, key__in=keys))
     named = [name for approval in approvals for name in approval.named_approvers]
-    used = [grant for step in steps for grant in step.grants]
-    world = world_around([*run_ids, *(escalation.run for escalation in told)], [caller.name, *named], used)
+    world, now = world_around(run_ids, named, [grant for step in steps for grant in step.grants]), timezone.now()
     for step in steps:
         world.put(step)
+    return [Request(a, world.run(a.run), told_next(world, a), Ballot.of(world, a, now)) for a in approvals]
 
-    mine, theirs, now = [], [], timezone.now()
-    for approval in approvals:
-        ballot = Ballot.of(world, approval, now)
-        request = Request(approval, world.run(approval.run), told_next(world, approval), ballot)
-        if not access.why_not_decide(world, caller, approval):
-            mine.append(request)
-        elif any(not ballot.spent_vote(p.name) and not access.why_not_decide(world, p, approval) for p in absent):
-            theirs.append(request)
-    unknown = [
-        (step, world.run(step.run))
-        for step in steps
-        if step.state == "unknown" and not access.why_not(world, caller, world.run(step.run), "settle")
-    ]
-    listed = {("unanswered", request.run.id, request.approval.key) for request in mine}
-    listed |= {("unknown_outcome", step.run, step.key) for step, _ in unknown}
-    rest = [(e, world.run(e.run)) for e in told if (e.kind, e.run, e.subject) not in listed]
-    return Needs(
-        requests=[request for request in mine if not request.ballot.spent_vote(caller.name)],
-        voted=[request for request in mine if request.ballot.spent_vote(caller.name)],
-        unknown=unknown,
-        escalations=[(e, run) for e, run in rest if e.kind != "obligation"],
-        obligations=[(e, run) for e, run in rest if e.kind == "obligation"],
-        standing_in=theirs,
-    )
+
+def with_runs(rows: Iterable[Projection[Any]]) -> list[tuple[Any, Run]]:
+    """Steps or escalations, each beside its run. One that was erased meanwhile is left out."""
+    found = records(rows)
+    runs = {run.id: run for run in records(models.Run.objects.filter(id__in={record.run for record in found}))}
+    return [(record, runs[record.run]) for record in found if record.run in runs]
 
 
 def _stands_in_for(world: World, caller: Caller) -> list[str]:

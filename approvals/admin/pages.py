@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.core.paginator import Page, Paginator
@@ -51,3 +51,18 @@ def posted(request: HttpRequest) -> Any:
 
 def paged(request: HttpRequest, rows: Any, size: int, parameter: str = "page") -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get(parameter))
+
+
+class Stretch(NamedTuple):
+    """A page of a list that is too long to count."""
+
+    rows: list[Any]
+    newer: int | None
+    older: int | None
+
+
+def stretch(request: HttpRequest, rows: Any, size: int) -> Stretch:
+    asked = request.GET.get("page", "")
+    number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 10 else 1
+    found = list(rows[(number - 1) * size : number * size + 1])
+    return Stretch(found[:size], number - 1 or None, number + 1 if len(found) > size else None)

@@ -9,6 +9,7 @@ from approvals.contract import state
 from approvals.models.agents import Agent
 from approvals.models.fields import JsonText
 from approvals.models.people import person_key
+from approvals.models.plans import IN_DOUBT
 from approvals.models.projection import Companion, Projection
 
 KEY_LENGTH = 255
@@ -228,7 +229,10 @@ class Escalation(Projection[state.Escalation]):
     status = models.CharField(max_length=16)
 
     class Meta:
-        indexes = [models.Index(fields=["raised_at"], condition=Q(status="open"), name="escalation_open")]
+        indexes = [
+            models.Index(fields=["raised_at"], condition=Q(status="open"), name="escalation_open"),
+            models.Index(fields=["raised_at"], condition=IN_DOUBT, name="escalation_in_doubt"),
+        ]
 
 
 class Recipient(models.Model):

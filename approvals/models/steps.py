@@ -89,6 +89,7 @@ class Approval(Projection[state.Approval]):
         indexes = [
             models.Index(fields=["requested_at"], name="approval_requested"),
             models.Index(fields=["expires_at"], condition=Q(status="pending"), name="approval_pending"),
+            models.Index(fields=["closed_at"], condition=Q(closed_at__isnull=False), name="approval_closed"),
         ]
 
     def __str__(self) -> str:

@@ -7,7 +7,7 @@ from tests.support.team import REFUND, Team
 def test_the_inbox_and_the_timeline_move_without_disturbing_the_reader(live_team, sign_in, ledger):
     page, run = sign_in(live_team), live_team.agent.open(context={"budget": 900})
     # Without its long timers the page cannot poll, so only the socket can bring the news.
-    page.add_init_script("{ const set = setTimeout; setTimeout = (f, ms) => ms >= 5000 ? 0 : set(f, ms) }")
+    page.add_init_script("{ const set = setTimeout; setTimeout = (f, ms) => [5e3, 3e4].includes(ms) || set(f, ms) }")
     page.reload()
     expect(page.locator("#connection")).to_have_text("Live")
     first = run.ask("refund", REFUND, key="first")

@@ -14,7 +14,7 @@ from approvals.admin.forms.controls import Abort
 from approvals.admin.forms.decisions import Approve, DecisionForm, Deny
 from approvals.admin.forms.grants import AllowSimilar
 from approvals.admin.forms.steer import Steer, changes
-from approvals.admin.needs import needs_of, told_next
+from approvals.admin.needs import Needs, told_next
 from approvals.admin.pages import show
 from approvals.admin.progress import Progress
 from approvals.contract import authority, decisions, events, grants, quorums
@@ -94,8 +94,8 @@ def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> 
     said = f"Your vote on {what} is counted." if decided.status == "pending" else f"You {decided.status} {what}."
     if stored_world().get(Step, decided.run, decided.key).state == "waiting":
         said += " It needs more votes before it runs."
-    if waiting := needs_of(caller).requests:
+    if waiting := Needs(caller).requests.values_list("token", flat=True).first():
         messages.success(request, f"{said} This is the next request.")
-        return redirect("admin:decision", waiting[0].approval.token)
+        return redirect("admin:decision", waiting)
     messages.success(request, said)
     return redirect("admin:inbox")

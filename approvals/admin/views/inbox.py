@@ -1,6 +1,9 @@
-from typing import get_args
+from collections.abc import Callable
+from typing import Any, get_args
 
 from django.contrib import messages
+from django.core.paginator import Page
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -10,34 +13,42 @@ from approvals.actions import deadlines
 from approvals.admin.forms.controls import Resume
 from approvals.admin.forms.decisions import Acknowledge
 from approvals.admin.forms.sleeps import ExtendBudget
-from approvals.admin.needs import needs_for, sleepers_minded_by
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.needs import as_requests, needs_for, sleepers_minded_by, with_runs
+from approvals.admin.pages import paged, posted, show, stretch
 from approvals.admin.rest import Rest
+from approvals.admin.sight import Sight
 from approvals.admin.views.controls import buttons
 from approvals.contract.state import Person
 from approvals.contract.state.steps import ApprovalStatus
 from approvals.models.store import stored_world
 
 _CLOSED = [status for status in get_args(ApprovalStatus) if status != "pending"]
+_ROWS = 20
 
 
 def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
     world = stored_world()
     deadlines.enforce(access.visible_runs(world, caller))
     needs = needs_for(request)
+
+    def section(rows: QuerySet[Any], load: Callable[[Any], list[Any]], parameter: str) -> Page[Any]:
+        page = paged(request, rows, _ROWS, parameter)
+        page.object_list = load(page.object_list) if page.paginator.count else []
+        return page
+
     return show(
         request,
         "inbox",
         "Inbox",
         needs=needs,
-        requests=paged(request, needs.requests, 50),
-        unknown=paged(request, needs.unknown, 25, "unknown"),
-        escalations=paged(request, needs.escalations, 25, "escalations"),
-        obligations=paged(request, needs.obligations, 25, "obligations"),
-        standing_in=paged(request, needs.standing_in, 25, "standing_in"),
-        sleepers=paged(request, sleepers_minded_by(caller).order_by("due_at", "id"), 25, "sleepers"),
+        requests=section(needs.requests, as_requests, "page"),
+        unknown=section(needs.unknown, with_runs, "unknown"),
+        escalations=section(needs.escalations, with_runs, "escalations"),
+        obligations=section(needs.obligations, with_runs, "obligations"),
+        standing_in=section(needs.standing_in, as_requests, "standing_in"),
+        sleepers=paged(request, sleepers_minded_by(caller).order_by("due_at", "id"), _ROWS, "sleepers"),
         me=world.get(Person, caller.name),
-        voted=paged(request, needs.voted, 25, "voted"),
+        voted=section(needs.voted, as_requests, "voted"),
         no_agents=access.is_administrator(world, caller) and not models.Agent.objects.exists(),
     )
 
@@ -46,8 +57,10 @@ def past_decisions(request: HttpRequest, caller: Caller) -> HttpResponse:
     world = stored_world()
     deadlines.enforce(access.visible_runs(world, caller))
     status = request.GET.get("status")
-    rows = access.visible_approvals(world, caller).filter(status__in=[status] if status in _CLOSED else _CLOSED)
-    page = paged(request, rows.select_related("run").order_by("-closed_at", "token"), 50)
+    rows = Sight(world, caller).closed_approvals()
+    if status in _CLOSED:
+        rows = rows.filter(status=status)
+    page = stretch(request, rows.select_related("run").order_by("-closed_at", "token"), 50)
     return show(request, "decisions", "Decisions", page=page, statuses=_CLOSED, chosen=status)
 
 

@@ -1,14 +1,32 @@
 """The first page: what needs me, and how my agents are doing."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import deadlines
-from approvals.admin.needs import needs_for
+from approvals.admin.navigation import has_inbox
+from approvals.admin.needs import Needs, as_requests, needs_for, with_runs
+from approvals.admin.overview import columns, decisions, dormancy, feed, statuses, window
 from approvals.admin.pages import show
+from approvals.admin.sight import Sight
+from approvals.admin.words.text import counted
+from approvals.contract.state import Person
 from approvals.models.store import stored_world
+
+
+class Section(NamedTuple):
+    """The first rows of one of the inbox's sections."""
+
+    anchor: str
+    summary: str
+    rows: list[Any]
 
 
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
@@ -16,4 +34,46 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     if access.is_administrator(world, caller) and not models.Agent.objects.exists():
         return redirect("admin:start")
     deadlines.enforce(access.visible_runs(world, caller))
-    return show(request, "overview", "Overview", needs=needs_for(request))
+    needs, sight = needs_for(request), Sight(world, caller)
+    return show(
+        request,
+        "overview",
+        "Overview",
+        me=world.get(Person, caller.name),
+        reads_all=access.reads_all(world, caller),
+        has_inbox=has_inbox(request, world),
+        badge=needs.badge,
+        sections=_sections(needs),
+        **_figures(sight),
+    )
+
+
+def _sections(needs: Needs) -> list[Section]:
+    kinds: list[tuple[str, QuerySet[Any], Callable[[Any], list[Any]], int, str, str]] = [
+        ("requests", needs.requests, as_requests, 3, "request", "to decide"),
+        ("unknown", needs.unknown, with_runs, 2, "unknown outcome", ""),
+        ("escalations", needs.escalations, with_runs, 2, "escalation", ""),
+        ("obligations", needs.obligations, with_runs, 1, "obligation", ""),
+        ("standing-in", needs.standing_in, as_requests, 1, "request", "for someone who is away"),
+    ]
+    return [
+        Section(anchor, f"{counted(count, noun)} {rest}".strip(), load(rows[:shown]))
+        for anchor, rows, load, shown, noun, rest in kinds
+        if needs.badge and (count := rows.count())
+    ]
+
+
+def _figures(sight: Sight) -> dict[str, Any]:
+    if sight.is_empty():
+        return {}
+    now = timezone.now()
+    runs, decided = statuses.statuses(sight, now), decisions.decisions(sight, now)
+    return {
+        "days": window.DAYS,
+        "runs": runs,
+        "decided": decided,
+        "chart": columns.chart(decided.periods),
+        "budgets": dormancy.uses(sight, now),
+        "budgets_read": dormancy.MOST_READ,
+        "feed": feed.feed(sight, runs.agents),
+    }

@@ -1,32 +1,44 @@
 from typing import get_args
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from approvals import access
+from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import deadlines
-from approvals.admin.pages import paged, show
+from approvals.admin.pages import show, stretch
+from approvals.admin.sight import Sight
 from approvals.admin.words.runs import HIDDEN_BY_LOSS
+from approvals.contract.state import Agent
 from approvals.contract.state.runs import Status
 from approvals.models.store import records, stored_world
 
+_STATUSES = get_args(Status)
+_LIVENESS = ("ok", "lost")
+
 
 def run_list(request: HttpRequest, caller: Caller) -> HttpResponse:
-    rows = access.visible_runs(stored_world(), caller)
-    deadlines.enforce(rows)
-    choices = {
-        "status": list(get_args(Status)),
-        "liveness": ["ok", "lost"],
-        "agent": list(rows.order_by("agent_id").values_list("agent", flat=True).distinct()),
-    }
-    chosen = {name: value for name in choices if (value := request.GET.get(name))}
-    if any(value not in choices[name] for name, value in chosen.items()):
-        rows = rows.none()
-    else:
-        for name, value in chosen.items():
-            rows = rows.filter(lost=value == "lost") if name == "liveness" else rows.filter(**{name: value})
-        if chosen.get("status") in HIDDEN_BY_LOSS and "liveness" not in chosen:
-            rows = rows.filter(lost=False)
-    page = paged(request, rows.order_by("-opened_at", "id"), 50)
+    world = stored_world()
+    deadlines.enforce(access.visible_runs(world, caller))
+    sight = Sight(world, caller)
+    chosen = {name: value for name in ("status", "liveness", "agent") if (value := request.GET.get(name))}
+    page = stretch(request, _matching(sight, **chosen).order_by("-opened_at", "id"), 50)
+    runs = records(page.rows)
+    agents = {*access.visible_agents(world, caller).values_list("name", flat=True), *(run.agent for run in runs)}
+    if not access.reads_all(world, caller):  # they may have a part in the runs of others' agents
+        agents.update(sight.active_runs().values_list("agent", flat=True).distinct())
+    choices = {"status": _STATUSES, "liveness": _LIVENESS, "agent": sorted(agents)}
     filters = [(name, values, chosen.get(name)) for name, values in choices.items()]
-    return show(request, "runs", "Runs", page=page, runs=records(page), filters=filters, filtered=bool(chosen))
+    return show(request, "runs", "Runs", page=page, runs=runs, filters=filters, filtered=bool(chosen))
+
+
+def _matching(sight: Sight, liveness: str | None = None, **columns: str) -> QuerySet[models.Run]:
+    status, agent = columns.get("status"), columns.get("agent")
+    if status not in (None, *_STATUSES) or liveness not in (None, *_LIVENESS):
+        return models.Run.objects.none()
+    if agent and not sight.world.find(Agent, agent):
+        return models.Run.objects.none()
+    if liveness == "lost":
+        return sight.among(models.Run.objects.filter(active=True, lost=True).values("id"), **columns)
+    rows = sight.runs(**columns)
+    return rows.filter(lost=False) if liveness or status in HIDDEN_BY_LOSS else rows

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 from itertools import pairwise
 
@@ -24,6 +25,11 @@ def roughly(seconds: int) -> str:
     """Rounded down to its largest unit and the next, so that it never promises more than there is."""
     grain = next((smaller for (_, size), (_, smaller) in pairwise(_UNITS) if seconds >= size), 1)
     return duration(seconds - seconds % grain)
+
+
+def tersely(seconds: int) -> str:
+    """As `roughly`, where there is little room."""
+    return re.sub(r" (d|h|min|s)[a-z]+", r" \1", roughly(seconds))
 
 
 def when(moment: datetime) -> SafeString:

@@ -1,10 +1,13 @@
 // Keeps the regions marked data-live current on a page marked data-follow, whose value may name one tree of runs.
 // The socket only says that something changed. What is shown always comes from fetching the page again.
 // A region marked data-tail grows at its top, so it waits while someone reads it, and #behind offers the news.
+// A list marked data-steady stands still while the keyboard's focus is in it, which would otherwise drop off its end.
 
 import { morph } from "./morph.js";
 
 const CHANGING_MS = 1500; // for a page marked data-changing, which awaits what no socket announces
+const FIRST_REST_MS = 250;
+const LONGEST_REST_MS = 4000;
 const POLL_MS = 5000;
 const QUIET_MS = 30000; // relative times and the sidebar's count move without any message
 const ACCESS_WITHDRAWN = 4403;
@@ -24,6 +27,7 @@ let connecting = true;
 let trouble = null;
 let fetching = false;
 let again = false;
+let rest = FIRST_REST_MS;
 let failures = 0;
 let timer;
 
@@ -37,7 +41,7 @@ function report() {
 
 function schedule() {
   clearTimeout(timer);
-  const usual = connected && !trouble ? QUIET_MS : POLL_MS;
+  const usual = (connected && !trouble) || document.hidden ? QUIET_MS : POLL_MS;
   timer = setTimeout(refresh, !trouble && document.querySelector("[data-changing]") ? CHANGING_MS : usual);
 }
 
@@ -84,8 +88,10 @@ async function refresh() {
   const started = performance.now();
   trouble = await load().catch(() => "offline");
   report();
-  // Resting as long as the fetch took keeps a busy run's page from hogging the server.
-  await new Promise((resolve) => setTimeout(resolve, Math.min(performance.now() - started, POLL_MS)));
+  // While changes keep coming the rest doubles, and a slow server gets a longer one, so busy agents cost few fetches.
+  const took = Math.min(performance.now() - started, LONGEST_REST_MS);
+  await new Promise((resolve) => setTimeout(resolve, Math.max(rest, 3 * took)));
+  rest = again ? Math.min(2 * rest, LONGEST_REST_MS) : FIRST_REST_MS;
   fetching = false;
   if (again) refresh();
   else schedule();
@@ -97,7 +103,8 @@ function connect() {
     const { trees } = JSON.parse(message.data);
     connected = true;
     failures = 0;
-    if (trees === null || !tree || trees.includes(tree)) refresh();
+    // A hidden page keeps to its timer, which is enough for the count in its title.
+    if (!document.hidden && (trees === null || !tree || trees.includes(tree))) refresh();
   };
   socket.onclose = (event) => {
     const wasConnected = connected;

@@ -5,7 +5,7 @@ export function morph(current, fresh) {
     if (current.nodeValue !== fresh.nodeValue) current.nodeValue = fresh.nodeValue;
     return;
   }
-  if (current.isEqualNode(fresh)) return;
+  if (current.isEqualNode(fresh) || current.matches("[data-steady]:has(:focus-visible)")) return;
   copyAttributes(current, fresh);
   const wantedIds = new Set([...fresh.children].map((child) => child.id));
   for (const child of [...current.children]) {

@@ -98,7 +98,7 @@ def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
 
     def counts():
         found = {}
-        for path in ("inbox/", "decisions/", "runs/", "agents/", f"runs/{root.id}/", "audit/"):
+        for path in ("", "inbox/", "decisions/", "runs/", "agents/", f"runs/{root.id}/", "audit/"):
             with CaptureQueriesContext(connection) as queries:
                 assert (auditor if "audit" in path else owner).get(path).status == 200
             found[path] = len(queries)

@@ -1,0 +1,1 @@
+"""The figures of the overview. None reads more rows as the history grows."""

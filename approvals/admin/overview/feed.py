@@ -1,0 +1,38 @@
+"""The latest that happened in the runs that a person may see."""
+
+from approvals import access
+from approvals.admin.sight import Sight
+from approvals.admin.words.timeline import Line, lines
+from approvals.contract import events as ev
+from approvals.contract.state import Declaration
+from audit.models import Entry
+
+_SHOWN = 10
+_MOST_READ = 500
+# Routine, or told better by the entry that follows. A run's timeline has them all.
+_LEFT_OUT = {
+    event.TYPE
+    for event in (
+        *(ev.MemoStored, ev.RunCheckpointed, ev.RunReleased, ev.RunClaimed, ev.RunRechecked, ev.PauseDelivered),
+        *(ev.ChildOpened, ev.ChildUnblocked, ev.ChildEnded, ev.RunStopped, ev.InterruptionAdvanced),
+        *(ev.StepProposed, ev.StepCounted, ev.StepNewsDelivered, ev.StepReported, ev.LeaseRenewed, ev.OnceMoved),
+        *(ev.SleepRequested, ev.WakingDelivered, ev.NotificationQueued, ev.NobodyToNotify, ev.EscalationResolved),
+    )
+}
+
+
+def feed(sight: Sight, agents: set[str]) -> list[tuple[Line, Declaration]]:
+    """`agents` are those whose runs they have a part in, so that others' busy agents do not crowd them out."""
+    entries = Entry.objects.order_by("-time", "-id")
+    if not access.reads_all(sight.world, sight.caller):
+        entries = entries.filter(agent__in=agents)
+    news = {
+        entry_id: stream.removeprefix("run:")
+        for entry_id, stream, kind in entries.values_list("id", "stream", "type")[:_MOST_READ]
+        if stream.startswith("run:") and kind not in _LEFT_OUT
+    }
+    seen = set(sight.among(set(news.values())).values_list("id", flat=True))
+    shown = [entry_id for entry_id, run_id in news.items() if run_id in seen][:_SHOWN]
+    declared = dict(sight.among({news[entry_id] for entry_id in shown}).values_list("id", "declared"))
+    found = lines(Entry.objects.filter(id__in=shown).select_related("payload").order_by("-time", "-id"))
+    return [(line, declared[line.run]) for line in found if line.run in declared]

@@ -1,0 +1,48 @@
+"""Runs by status: every open one, and the recent ones that have ended."""
+
+from collections import Counter
+from datetime import datetime
+from typing import NamedTuple, get_args
+
+from django.db.models import Count
+
+from approvals import models
+from approvals.admin.overview.window import Window, latest
+from approvals.admin.sight import Sight
+from approvals.admin.words.runs import HIDDEN_BY_LOSS
+from approvals.contract.state.runs import Ending
+
+_OPEN = ("running", "waiting", "dormant", "pausing", "paused")
+
+
+class Tile(NamedTuple):
+    """`runs` is how many the list of runs has under `filter=state`."""
+
+    state: str
+    runs: int
+    filter: str = "status"
+
+
+class Statuses(NamedTuple):
+    open: list[Tile]
+    ended: list[Tile]
+    window: Window
+    agents: set[str]
+
+
+def statuses(sight: Sight, now: datetime) -> Statuses:
+    counts: Counter[str] = Counter()
+    agents = set()
+    for agent, status, lost, runs in sight.active_runs().values_list("agent", "status", "lost").annotate(n=Count("*")):
+        agents.add(agent)
+        counts["lost"] += runs if lost else 0
+        counts[status] += 0 if lost and status in HIDDEN_BY_LOSS else runs
+    seen = sight.runs().values_list("opened_at", "status", "agent")
+    recent, window = latest(seen, models.Run.objects.all() if sight.few is None else None, "opened_at", now)
+    endings = Counter(status for _, status, _ in recent)
+    return Statuses(
+        open=[*(Tile(status, counts[status]) for status in _OPEN), Tile("lost", counts["lost"], "liveness")],
+        ended=[Tile(ending, endings[ending]) for ending in get_args(Ending)],
+        window=window,
+        agents=agents | {agent for _, _, agent in recent},
+    )

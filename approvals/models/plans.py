@@ -1,0 +1,19 @@
+"""Spellings of a query that keep both databases from reading every row of a long table."""
+
+from typing import Any
+
+from django.db.models import CharField, F, Func, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
+
+# SQLite uses a partial index only for a query that spells its condition the same way.
+IN_DOUBT = Q(kind="unknown_outcome") & ~Q(status="resolved")
+
+
+def unindexed(column: str) -> Func:
+    """A text column, for a filter that must not choose the index. SQLite has no statistics to choose by."""
+    return Func(F(column), template="(%(expressions)s || '')", output_field=CharField())
+
+
+def any_of(rows: QuerySet[Any]) -> Q:
+    """Not `Exists`, which PostgreSQL may answer for a whole table before it returns the first row."""
+    return Q(IsNull(Subquery(rows.values("pk")[:1]), False))
