@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
 PARALLEL ?= --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test test-integrations lint setup setup-integrations
+.PHONY: demo test test-integrations bench lint setup setup-integrations setup-benchmarks
 
 demo: setup
 	@$(BIN)/agentpause demo $(if $(PORT),--port $(PORT))
@@ -17,7 +17,10 @@ test: setup
 test-integrations: setup-integrations
 	$(BIN)/pytest $(PARALLEL) tests/integrations $(ARGS)
 
-lint: setup-integrations
+bench: setup-benchmarks
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+lint: setup-integrations setup-benchmarks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,10 +33,17 @@ setup: .venv/.installed
 	$(SYNC)
 	@touch $@
 
+# --inexact, so that one group does not remove the other.
 setup-integrations: .venv/.integrations
 
 .venv/.integrations: .venv/.installed
-	$(SYNC) --group integrations
+	$(SYNC) --inexact --group integrations
+	@touch $@
+
+setup-benchmarks: .venv/.benchmarks
+
+.venv/.benchmarks: .venv/.installed
+	$(SYNC) --inexact --group benchmarks
 	@touch $@
 
 $(UV):

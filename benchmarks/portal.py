@@ -1,0 +1,63 @@
+"""`agentpause serve`, with its worker and the product's own settings, in a new home."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks.backstage import Backstage
+from benchmarks.databases import Database
+from benchmarks.findings import require
+from benchmarks.hosts import Host
+from benchmarks.rest import Rest
+from tests.support.portal import Portal as Server
+
+_SEALING_PATIENCE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Portal:
+    port: int
+    pid: int
+    database: Database
+    agent_token: str
+    owner_token: str
+
+    def as_agent(self) -> Rest:
+        return Rest.bearing(self.port, self.agent_token)
+
+    def as_owner(self) -> Rest:
+        return Rest.bearing(self.port, self.owner_token)
+
+    def await_sealing(self) -> float:
+        """Returns the seconds that it took."""
+        started = time.monotonic()
+        while self.database.value("SELECT count(*) FROM audit_unsealed"):
+            require(time.monotonic() < started + _SEALING_PATIENCE_SECONDS, "The worker does not seal the log.")
+            time.sleep(0.2)
+        return time.monotonic() - started
+
+
+@contextmanager
+def serving(
+    directory: Path, server_url: str, fill: Callable[[Backstage], object] | None = None
+) -> Iterator[tuple[Portal, Host[Backstage]]]:
+    directory.mkdir()
+    with closing(Server(directory)) as server:
+        database = Database.create(directory.name, server.home / "agentpause.sqlite3", server_url)
+        server.env = {name: value for name, value in server.env.items() if not name.startswith("AGENTPAUSE_")} | {
+            "DJANGO_SETTINGS_MODULE": "agentpause.settings",
+            "AGENTPAUSE_HOME": str(server.home),
+            "AGENTPAUSE_DATABASE_URL": database.url,
+            "AGENTPAUSE_RATE_LIMIT": "0",  # one token does the work of many agents here
+        }
+        with closing(Host(partial(Backstage, server.env, database))) as backstage:
+            if fill:
+                backstage.call(fill)
+            tokens = backstage.call(Backstage.configure)
+            server.start()
+            portal = Portal(server.port, server.process.pid, database, *tokens)
+            portal.await_sealing()  # which shows that the worker has started
+            yield portal, backstage

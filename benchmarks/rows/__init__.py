@@ -1,0 +1,1 @@
+"""The measures. Each takes a stage, and yields its findings."""

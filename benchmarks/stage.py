@@ -1,0 +1,85 @@
+"""The systems on one kind of database. Each starts when a measure first asks for it."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+from benchmarks.cpu import Meter, Processes
+from benchmarks.databases import Database
+from benchmarks.findings import Invalid
+from benchmarks.hosts import Host
+from benchmarks.portal import Portal, serving
+from benchmarks.sizes import Sizes
+from benchmarks.systems.base import System
+from benchmarks.systems.client import Client
+from tests.support.postgresql import find_programs, throwaway_server
+
+OURS, DBOS, LANGGRAPH = SYSTEMS = "agentpause", "DBOS", "LangGraph"
+SQLITE, POSTGRESQL = DATABASES = "SQLite", "PostgreSQL"
+
+
+@dataclass
+class Stage:
+    sizes: Sizes
+    systems: Sequence[str]
+    directory: Path
+    stack: ExitStack
+    server_url: str = ""
+    server_pid: int | None = None
+    _hosts: dict[str, Host[System]] = field(default_factory=dict)
+
+    @cached_property
+    def portal(self) -> Portal:
+        return self.stack.enter_context(serving(self.directory / "portal", self.server_url))[0]
+
+    def host(self, system: str, sharing: bool = False) -> Host[System]:
+        """With `sharing`, a peer's agents share few connections to the database instead of having one each."""
+        if (name := f"{system.lower()}_{sharing:d}") not in self._hosts:
+            if system == OURS:
+                make: Callable[[], System] = partial(Client, self.portal)
+            else:
+                database = Database.create(name, self.directory / name, self.server_url)
+                make = partial(_start_peer, system, database, sharing)
+            self._hosts[name] = self.stack.enter_context(closing(Host(make)))
+        return self._hosts[name]
+
+    def meter(self, system: str, sharing: bool = False) -> Meter:
+        web = self.portal.pid if system == OURS else None
+        return Meter(Processes(self.host(system, sharing).pid, web, self.server_pid))
+
+    def settle(self, system: str) -> dict[str, float]:
+        """Let the worker finish, so that its work is charged to us and does not slow whoever is next."""
+        return {"seconds until all was sealed": self.portal.await_sealing()} if system == OURS else {}
+
+
+@contextmanager
+def staged(database: str, systems: Sequence[str], sizes: Sizes) -> Iterator[Stage]:
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agentpause-benchmark-")))
+        stage = Stage(sizes, systems, directory, stack)
+        if database == POSTGRESQL:
+            if (programs := find_programs()) is None:
+                raise Invalid("PostgreSQL's server (initdb) is not installed. Install it, or pass --databases sqlite.")
+            server = stack.enter_context(throwaway_server(programs, durable=True))
+            stage.server_url = server.url
+            stage.server_pid = int(Path(server.directory, "data", "postmaster.pid").read_text().split()[0])
+        yield stage
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _start_peer(system: str, database: Database, sharing: bool) -> System:
+    """Imported here, so that a peer's libraries are in no process but its own."""
+    if system == DBOS:
+        from benchmarks.systems.workflows import Workflows
+
+        return Workflows(database, sharing)
+    from benchmarks.systems.graphs import Graphs
+
+    return Graphs(database, sharing)
