@@ -29,4 +29,4 @@ def _sqlite(file: Path) -> dict[str, Any]:
         "timeout": 20,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
-    return {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
+    return {"ENGINE": "agentpause.sqlite", "NAME": file, "OPTIONS": options}
