@@ -7,6 +7,8 @@ from typing import Any
 
 import httpx2
 
+from agentpause_client import direct
+
 
 class Connections:
     def __init__(self, url: str, token: str, use_proxies: bool = True) -> None:
@@ -17,15 +19,17 @@ class Connections:
             # Loading the trusted certificates takes tens of milliseconds, which would stall each new event loop.
             "verify": httpx2.create_ssl_context(),
             # Long-polls must never leave a report waiting for a connection.
-            "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4),
+            "limits": httpx2.Limits(
+                max_connections=None, max_keepalive_connections=20, keepalive_expiry=direct.KEEP_SECONDS
+            ),
         }
         self._lock = threading.Lock()
-        self._blocking: httpx2.Client | None = None
+        self._blocking: httpx2.Client | direct.DirectClient | None = None
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
 
-    def blocking(self) -> httpx2.Client:
+    def blocking(self) -> httpx2.Client | direct.DirectClient:
         with self._lock:
-            self._blocking = self._blocking or httpx2.Client(**self._options)
+            self._blocking = self._blocking or self._new_blocking()
             return self._blocking
 
     async def on_this_loop(self) -> httpx2.AsyncClient:
@@ -42,6 +46,12 @@ class Connections:
             client, self._blocking = self._blocking, None
         if client:
             client.close()
+
+    def _new_blocking(self) -> httpx2.Client | direct.DirectClient:
+        options, url = self._options, httpx2.URL(self._options["base_url"])
+        if direct.is_possible(url, options["trust_env"]):
+            return direct.DirectClient(url, options["headers"], options["verify"])
+        return httpx2.Client(**options)
 
     async def _close_with(
         self, loop: asyncio.AbstractEventLoop, client: httpx2.AsyncClient

@@ -1,0 +1,59 @@
+"""The blocking client's own connections."""
+
+import socket
+import ssl
+import threading
+
+import httpx2
+import pytest
+
+from agentpause_client import direct
+
+pytestmark = pytest.mark.one_database
+OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
+
+
+@pytest.fixture
+def server():
+    """Call it with the answers for each connection in turn. It hangs up after the last of them."""
+    hung_up = threading.Semaphore(0)
+
+    def start(*connections):
+        def serve():
+            for answers in connections:
+                with listener.accept()[0] as connection:
+                    for answer in answers:
+                        connection.recv(65536)
+                        connection.sendall(answer)
+                hung_up.release()
+
+        threading.Thread(target=serve, daemon=True).start()
+        url = httpx2.URL(f"http://127.0.0.1:{listener.getsockname()[1]}/api/v1")
+        return direct.DirectClient(url, {}, ssl.create_default_context()), hung_up
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield start
+
+
+def test_a_connection_is_used_again_until_the_server_hangs_up(server):
+    client, hung_up = server([OK, OK], [OK])
+    assert [client.request("GET", "/runs", timeout=30).content for _ in range(2)] == [b"{}", b"{}"]
+    hung_up.acquire()
+    assert client.request("GET", "/runs", timeout=30).content == b"{}"
+    client.close()
+
+
+@pytest.mark.parametrize("answer", [b"", OK[:-1], b"SSH-2.0\r\n"])
+def test_half_an_answer_is_an_error_that_may_be_retried(server, answer):
+    with pytest.raises(httpx2.RequestError):
+        server([answer])[0].request("GET", "/runs", timeout=30)
+
+
+def test_a_proxy_in_the_environment_is_left_to_httpx(monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
+    url = httpx2.URL("http://portal.invalid")
+    assert (direct.is_possible(url, use_proxies=True), direct.is_possible(url, use_proxies=False)) == (False, True)
+    monkeypatch.setenv("no_proxy", "portal.invalid")
+    assert direct.is_possible(url, use_proxies=True)
