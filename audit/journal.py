@@ -8,34 +8,36 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from msgspec import Struct
 
+from audit import statements
 from audit.format import ERASURE, Actor, Draft, entry_text, leaf_hash, payload_text
 from audit.models import Entry, Payload
+
+_INSERT_ENTRY = """INSERT INTO audit_entry (stream, seq, time, type, actor_kind, actor_name, agent, text)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, %s)"""
+_INSERT_BOTH = f"""WITH entry AS ({_INSERT_ENTRY} RETURNING id)
+    INSERT INTO audit_payload (entry_id, text) SELECT id, %s FROM entry"""
+_INSERT_PAYLOAD = "INSERT INTO audit_payload (entry_id, text) VALUES (last_insert_rowid(), %s)"
 
 
 def append(drafts: Sequence[Draft]) -> None:
     """Chain the drafts to their streams. The caller holds a transaction, and each stream's lock."""
-    heads: dict[str, Entry | None] = {}
-    entries, payloads = [], []
+    heads: dict[str, statements.Row] = {}
     for draft in drafts:
-        head = heads[draft.stream] if draft.stream in heads else _entry_before(draft)
-        if head and head.type == ERASURE:
-            raise ValueError(f"{draft.stream} is erased, and takes no more entries.")
+        prev = None
+        if draft.seq > 1:
+            type_before, text_before = heads.get(draft.stream) or _entry_before(draft)
+            if type_before == ERASURE:
+                raise ValueError(f"{draft.stream} is erased, and takes no more entries.")
+            prev = leaf_hash(text_before)
         payload = payload_text(draft.data)
-        entry = Entry(
-            stream=draft.stream,
-            seq=draft.seq,
-            time=draft.time,
-            type=draft.type,
-            actor_kind=draft.actor.kind,
-            actor_name=draft.actor.name,
-            agent=draft.agent,
-            text=entry_text(draft, leaf_hash(head.text) if head else None, payload),
-        )
-        heads[draft.stream] = entry
-        entries.append(entry)
-        payloads.append(Payload(entry=entry, text=payload))
-    Entry.objects.bulk_create(entries)
-    Payload.objects.bulk_create(payloads)
+        text = entry_text(draft, prev, payload)
+        heads[draft.stream] = draft.type, text
+        entry = draft.stream, draft.seq, draft.time, draft.type, draft.actor.kind, draft.actor.name, draft.agent, text
+        if connection.vendor == "postgresql":
+            statements.run(_INSERT_BOTH, *entry, payload)
+        else:
+            statements.run(_INSERT_ENTRY, *entry)
+            statements.run(_INSERT_PAYLOAD, payload)
 
 
 def erase(stream: str) -> None:
@@ -68,10 +70,15 @@ def read(stream: str, after: int = 0) -> QuerySet[Entry]:
     return Entry.objects.filter(stream=stream, seq__gt=after).select_related("payload").order_by("seq")
 
 
-def _entry_before(draft: Draft) -> Entry | None:
-    if draft.seq == 1:
-        return None
-    return Entry.objects.only("type", "text").get(stream=draft.stream, seq=draft.seq - 1)
+@statements.Prepared
+def _entry_at(stream: str, seq: int) -> QuerySet[Entry, Any]:
+    return Entry.objects.filter(stream=stream, seq=seq).values_list("type", "text")
+
+
+def _entry_before(draft: Draft) -> statements.Row:
+    for found in _entry_at(draft.stream, draft.seq - 1):
+        return found
+    raise Entry.DoesNotExist(f"{draft.stream} has no entry {draft.seq - 1}.")
 
 
 def _empty_write_ahead_log() -> None:

@@ -1,9 +1,9 @@
-"""Many rows at a time: read in bounded memory with no transaction left open, and written cheaply."""
+"""Many rows at a time, read in bounded memory with no transaction left open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from django.db import connection, models
+from django.db import models
 from django.db.models import Case, F, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
@@ -33,15 +33,6 @@ def sealed(start: int, end: int, *columns: str, payloads: bool = True) -> Iterat
     for first in range(start, end, BATCH - 1):
         between = Entry.objects.filter(position__index__gte=first, position__index__lt=min(first + BATCH - 1, end))
         yield from read(between, "position__index", *columns, payloads=payloads)
-
-
-def insert(model: type[models.Model], values: Sequence[tuple[Any, ...]]) -> None:
-    """Each tuple has the model's columns in order. `bulk_create` would hold SQLite's write lock far longer."""
-    if values:
-        columns = [connection.ops.quote_name(field.get_attname()) for field in model._meta.fields]
-        marks = ", ".join(["%s"] * len(columns))
-        with connection.cursor() as cursor:
-            cursor.executemany(f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({marks})", values)
 
 
 def _payload(entry_id: int | None, small: str | None) -> str | None:

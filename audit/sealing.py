@@ -8,15 +8,13 @@ from django.db import connection, transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from audit import keys, rows
+from audit import keys, statements
 from audit.format import leaf_hash
 from audit.models import Checkpoint, Entry, Node, Position, Unsealed
 from audit.tree import Damaged, Edge, node_count
 
 _SEALER_LOCK = 0x61700100
 _BATCH = 500
-# SQLite has one writer at a time, and those who wait for it only poll.
-_SQLITE_GAP_SECONDS = 0.02
 
 
 def is_due() -> bool:
@@ -31,8 +29,6 @@ def seal(seconds: float = math.inf) -> Checkpoint:
         checkpoint, taken = _seal_batch(signer, newest)
         if taken < _BATCH or time.monotonic() > stop_at:
             return checkpoint
-        if connection.vendor == "sqlite":
-            time.sleep(_SQLITE_GAP_SECONDS)
 
 
 def indexes(entry_ids: Iterable[int]) -> dict[int, int]:
@@ -53,7 +49,7 @@ def _seal_batch(signer: keys.Signer, newest: int) -> tuple[Checkpoint, int]:
     sealed = indexes(ids)
     found = Entry.objects.filter(id__in=[entry_id for entry_id in ids if entry_id not in sealed])
     texts = dict(found.order_by("id").values_list("id", "text"))
-    rows.insert(Position, list(enumerate(texts, edge.size)))
+    statements.insert(Position, [{"index": index, "entry_id": entry} for index, entry in enumerate(texts, edge.size)])
     edge.grow(bytes.fromhex(leaf_hash(text)) for text in texts.values())
     Unsealed.objects.filter(entry__in=ids).delete()
     if texts or latest is None:

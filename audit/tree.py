@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from audit import rows
+from audit import statements
 from audit.keys import CannotSign
 from audit.models import Node
 
@@ -47,7 +47,7 @@ class Edge:
                 carries >>= 1
             self._hashes.append(node)
             self.size += 1
-        rows.insert(Node, list(enumerate(made, first)))
+        statements.insert(Node, [{"id": node_id, "hash": node} for node_id, node in enumerate(made, first)])
 
 
 def inclusion_proofs(indexes: Iterable[int], size: int) -> list[list[bytes]]:

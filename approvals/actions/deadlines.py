@@ -1,6 +1,7 @@
 """Enforcing deadlines that no command has met."""
 
 import logging
+from datetime import datetime
 
 from django.db import OperationalError
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,7 +10,9 @@ from django.utils import timezone
 from approvals import models
 from approvals.access import Caller
 from approvals.actions.write import write
+from approvals.contract.state import Run
 from approvals.contract.turn import SYSTEM
+from audit.statements import Prepared
 
 logger = logging.getLogger(__name__)
 MOST_PER_READ = 20
@@ -17,16 +20,37 @@ MOST_PER_READ = 20
 
 def due(runs: QuerySet[models.Run], limit: int) -> list[str]:
     """Those with a passed deadline, the oldest first, and those that wait for a step that has since moved."""
-    late = runs.filter(due_at__lte=timezone.now()).order_by("due_at")
-    unmoved = models.Step.objects.filter(run=OuterRef("first_run"), key=OuterRef("key"), state=OuterRef("state"))
-    moved = models.OnceWait.objects.filter(~Exists(unmoved.filter(Q(run__active=True) | Q(state="unknown"))))
-    waited = runs.filter(id__in=moved.values("run"))
-    return [run_id for found in (late, waited) for run_id in found.values_list("id", flat=True)[:limit]]
+    return [run_id for found in (_late(runs, timezone.now()), _waited(runs)) for (run_id,) in found[:limit]]
 
 
 def enforce(runs: QuerySet[models.Run], limit: int = MOST_PER_READ) -> int:
     """Enforce the passed deadlines of these runs. Returns how many runs had one."""
-    run_ids = due(runs, limit)
+    return _enforce(due(runs, limit))
+
+
+def enforce_in_tree(run: Run) -> int:
+    """`enforce` for the run's tree. Every long-poll asks, and most runs stand alone."""
+    now = timezone.now()
+    if not (run.ancestors or run.children or run.awaited):
+        return _enforce([run.id] if run.due_at and run.due_at <= now else [])
+    return _enforce([run_id for (run_id,) in (*_late_in_tree(run.root, now), *_waited_in_tree(run.root))])
+
+
+def _late(runs: QuerySet[models.Run], now: datetime) -> QuerySet[models.Run, tuple[str]]:
+    return runs.filter(due_at__lte=now).order_by("due_at").values_list("id")
+
+
+def _waited(runs: QuerySet[models.Run]) -> QuerySet[models.Run, tuple[str]]:
+    unmoved = models.Step.objects.filter(run=OuterRef("first_run"), key=OuterRef("key"), state=OuterRef("state"))
+    moved = models.OnceWait.objects.filter(~Exists(unmoved.filter(Q(run__active=True) | Q(state="unknown"))))
+    return runs.filter(id__in=moved.values("run")).values_list("id")
+
+
+_late_in_tree = Prepared(lambda root, now: _late(models.Run.objects.filter(root=root), now)[:MOST_PER_READ])
+_waited_in_tree = Prepared(lambda root: _waited(models.Run.objects.filter(root=root))[:MOST_PER_READ])
+
+
+def _enforce(run_ids: list[str]) -> int:
     for run_id in run_ids:
         try:
             write(Caller(SYSTEM), lambda turn: None, run_id=run_id)

@@ -4,6 +4,7 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.write import write
 from approvals.contract import decisions, escalations
+from approvals.contract.refusals import NotFound
 from approvals.contract.state import Approval, Decision, Escalation
 from approvals.contract.turn import Turn
 from approvals.models.store import stored_world
@@ -13,8 +14,9 @@ def decide(caller: Caller, token: str, decision: Decision) -> Approval:
     def rule(turn: Turn) -> None:
         decisions.decide(turn, access.approval_for(turn.world, caller, token, decide=True), decision)
 
-    run_id = access.approval_for(stored_world(), caller, token).run
-    return write(caller, rule, run_id=run_id)[0].world.approval(token)
+    if (approval := stored_world().find(Approval, token)) is None:
+        raise NotFound("approval")
+    return write(caller, rule, run_id=approval.run)[0].world.approval(token)
 
 
 def acknowledge(caller: Caller, escalation_id: str, reason: str) -> Escalation:

@@ -8,7 +8,10 @@ from datetime import datetime
 from django.db import connection, transaction
 from django.utils import timezone
 
+from audit import statements
+
 _CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET, _STREAM, _AGENT = range(0x61700001, 0x61700007)
+_TREE_OF = "SELECT pg_advisory_xact_lock(%s, hashtext(root_id)) FROM approvals_run WHERE id = %s"
 _COUNTERS = """
     SELECT pg_advisory_xact_lock(%s, hash) FROM (
         SELECT DISTINCT hashtext(agent.name) AS hash
@@ -21,21 +24,36 @@ _COUNTERS = """
 _sqlite_writer = threading.Lock()
 
 
+class _Sharing(threading.local):
+    active = False
+
+
+_sharing = _Sharing()
+
+
 @contextmanager
-def writing(*, exclusive: bool) -> Iterator[None]:
-    """A transaction under the configuration lock. Held exclusively, it keeps out every other writer."""
+def writing(*, exclusive: bool, tree_of: str | None = None) -> Iterator[None]:
+    """A transaction under the configuration lock, and that of a run's tree. `exclusive` keeps out all others."""
     # SQLite has one writer anyway. Queueing for it here is fairer and quicker than its busy-wait.
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
-        _on_postgresql(f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)", _CONFIGURATION)
+    with _sqlite_writer if queues else nullcontext(), transaction.atomic(savepoint=not _sharing.active):
+        configuration = f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)"
+        if tree_of and "\x00" not in tree_of:
+            _on_postgresql(f"{configuration}, ({_TREE_OF})", _CONFIGURATION, _TREE, tree_of)
+        else:
+            _on_postgresql(configuration, _CONFIGURATION)
         yield
 
 
-def tree_of(run_id: str) -> None:
-    if "\x00" not in run_id:
-        _on_postgresql(
-            "SELECT pg_advisory_xact_lock(%s, hashtext(root_id)) FROM approvals_run WHERE id = %s", _TREE, run_id
-        )
+@contextmanager
+def sharing_a_commit() -> Iterator[None]:
+    """For SQLite: the writes inside are one transaction, with no savepoints. If one fails, all must be done again."""
+    with writing(exclusive=False):
+        _sharing.active = True
+        try:
+            yield
+        finally:
+            _sharing.active = False
 
 
 def new_tree(agent: str, key: str) -> None:
@@ -63,5 +81,4 @@ def stream(name: str) -> None:
 
 def _on_postgresql(sql: str, *parameters: int | str | datetime) -> None:
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(sql, parameters)
+        statements.run(sql, *parameters)

@@ -4,6 +4,7 @@ import logging
 import uuid
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import F
 from django.utils import timezone
@@ -18,6 +19,7 @@ from approvals.contract.state import Approval, Destination, Escalation, Run
 from approvals.contract.turn import Turn
 from approvals.models.outbox import Notice
 from approvals.models.store import records, stored_world
+from audit import statements
 
 logger = logging.getLogger(__name__)
 
@@ -34,15 +36,14 @@ def fill(turn: Turn) -> None:
             deliveries += [_delivery(destination, notice) for destination in event.destinations]
         elif isinstance(event, events.NobodyToNotify):
             logger.warning("Nobody to notify of the %s %s in %s", event.about, event.subject, draft.stream)
-    if deliveries:
-        models.Delivery.objects.bulk_create(deliveries)
+    statements.insert(models.Delivery, deliveries)
 
 
 def queue(notice: Notice, destinations: Iterable[Destination]) -> dict[str, str]:
     """For a notice about no run. Returns each delivery's id by its destination's."""
     deliveries = {destination.id: _delivery(destination, notice) for destination in destinations}
-    models.Delivery.objects.bulk_create(deliveries.values())
-    return {destination_id: delivery.id for destination_id, delivery in deliveries.items()}
+    statements.insert(models.Delivery, list(deliveries.values()))
+    return {destination_id: delivery["id"] for destination_id, delivery in deliveries.items()}
 
 
 def _notice(turn: Turn, run: Run, queued: events.NotificationQueued) -> Notice:
@@ -74,15 +75,15 @@ def _about(notice: Notice, approval: Approval) -> Notice:
     )
 
 
-def _delivery(destination: Destination, notice: Notice) -> models.Delivery:
-    return models.Delivery(
-        id=uuid.uuid4().hex,
-        run_id=notice.run,
-        destination=destination,
-        notice=notice if destination.arguments else replace(notice, args=None, question=None),
-        created_at=notice.time,
-        due_at=notice.time,
-    )
+def _delivery(destination: Destination, notice: Notice) -> dict[str, Any]:
+    return {
+        "id": uuid.uuid4().hex,
+        "run_id": notice.run,
+        "destination": destination,
+        "notice": notice if destination.arguments else replace(notice, args=None, question=None),
+        "created_at": notice.time,
+        "due_at": notice.time,
+    }
 
 
 def configured_destinations() -> dict[str, Destination]:
@@ -98,9 +99,8 @@ def send_test(caller: Caller, destination_id: str) -> models.Delivery:
     destination = configured_destinations().get(destination_id)
     if destination is None:
         raise NotFound("destination")
-    delivery = _delivery(destination, Notice(type="destination.tested", time=timezone.now(), people=(caller.name,)))
-    delivery.save(force_insert=True)
-    return delivery
+    notice = Notice(type="destination.tested", time=timezone.now(), people=(caller.name,))
+    return models.Delivery.objects.create(**_delivery(destination, notice))
 
 
 def send_again(caller: Caller, delivery_id: str) -> None:

@@ -1,6 +1,6 @@
 """Reading one run or approval. A read that meets a passed deadline enforces it, so no answer is out of date."""
 
-from approvals import access, models
+from approvals import access
 from approvals.access import Caller
 from approvals.actions import deadlines
 from approvals.contract.state import Approval, Run
@@ -11,7 +11,7 @@ from approvals.models.store import stored_world
 def read_run(caller: Caller, run_id: str) -> tuple[World, Run]:
     world = stored_world()
     run = access.run_for(world, caller, run_id)
-    if deadlines.enforce(models.Run.objects.filter(root=run.root)):
+    if deadlines.enforce_in_tree(run):
         world = stored_world()
     return world, world.run(run_id)
 
@@ -19,6 +19,6 @@ def read_run(caller: Caller, run_id: str) -> tuple[World, Run]:
 def read_approval(caller: Caller, token: str) -> tuple[World, Approval]:
     world = stored_world()
     approval = access.approval_for(world, caller, token)
-    if deadlines.enforce(models.Run.objects.filter(id=approval.run)):
+    if deadlines.enforce_in_tree(world.run(approval.run)):
         world = stored_world()
     return world, world.approval(token)

@@ -6,16 +6,16 @@ import re
 import secrets
 from datetime import timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
-from approvals import access, models
+from approvals import access
 from approvals.access import Caller
 from approvals.actions.write import write
 from approvals.contract import events
 from approvals.contract.refusals import Conflict, Invalid
 from approvals.contract.state import Agent, Person, Scope, Token
 from approvals.contract.turn import Turn
+from approvals.models import prepared
 from audit.format import Actor
 
 PERSON_LIFETIME = timedelta(days=30)
@@ -123,15 +123,8 @@ def presented(authorization: str) -> Token | None:
     parts = _FORMAT.fullmatch(text.strip()) if scheme.lower() == "bearer" else None
     if parts is None:
         return None
-    token = (
-        models.Token.objects.filter(id=parts[1], revoked_at=None)
-        .filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
-        .filter(Q(person=None) | Q(person__is_active=True), Q(acts_for=None) | Q(acts_for__is_active=True))
-        .first()
-    )
-    if token is None or not hmac.compare_digest(token.secret_sha256, _digest(parts[2])):
-        return None
-    return token.record
+    found = prepared.valid_token(parts[1], timezone.now())
+    return found[0] if found and hmac.compare_digest(found[0].secret_sha256, _digest(parts[2])) else None
 
 
 def _digest(secret: str) -> str:

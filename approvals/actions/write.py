@@ -31,9 +31,7 @@ def write(
     dry_run: bool = False,
 ) -> tuple[Turn, T]:
     """Run the rule, which authorises its caller, and keep what it records. Returns the turn and the rule's answer."""
-    with locks.writing(exclusive=exclusive):
-        if run_id:
-            locks.tree_of(run_id)
+    with locks.writing(exclusive=exclusive, tree_of=run_id):
         if lock:
             lock()
         turn = Turn(store.stored_world(), caller.actor, timezone.now(), caller.acts_for)

@@ -1,6 +1,7 @@
 """What every API view shares: bearer tokens and exact JSON."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import IO, Any, cast
 
 from rest_framework import exceptions
@@ -10,6 +11,7 @@ from rest_framework.parsers import BaseParser
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
+from rest_framework.settings import api_settings
 from rest_framework.views import APIView
 
 from approvals import access
@@ -108,7 +110,15 @@ def given(query: Mapping[str, Any], *names: str) -> dict[str, Any]:
     return {name: query[name] for name in names if query.get(name)}
 
 
+@cache
+def _serializer(shape: type[Strict]) -> Strict:
+    """A new one copies all its fields, which costs more than the request. `run_validation` keeps no state."""
+    serializer = shape()
+    serializer.fields  # noqa: B018  (built now, and not by two threads at once)
+    return serializer
+
+
 def _validated(shape: type[Strict], data: Any) -> Any:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
+    if data is None:
+        raise exceptions.ValidationError({api_settings.NON_FIELD_ERRORS_KEY: ["Must be a JSON object."]})
+    return _serializer(shape).run_validation(data)

@@ -81,7 +81,7 @@ class Run(state.Declaration, frozen=True, kw_only=True):
 
 def runs(records: Sequence[state.Run]) -> list[Run]:
     roots = {run.root for run in records if run.children}
-    unstopped = list(models.Run.objects.filter(root__in=roots, unstopped=True).values_list("id", "ancestors"))
+    unstopped = _unstopped(roots) if roots else []
     return [
         Run(
             **asdict(run.declared),
@@ -103,6 +103,10 @@ def runs(records: Sequence[state.Run]) -> list[Run]:
         )
         for run in records
     ]
+
+
+def _unstopped(roots: set[str]) -> list[tuple[str, tuple[str, ...]]]:
+    return list(models.Run.objects.filter(root__in=roots, unstopped=True).values_list("id", "ancestors"))
 
 
 def _dormancy(run: state.Run) -> Dormancy | None:

@@ -1,7 +1,8 @@
 """The mapping between the rules' records and rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from django.db import models
@@ -61,5 +62,30 @@ class Projection(_Model[R]):
         return {cls.column(name): getattr(record, name) for name in (*record.__struct_fields__, *cls.DERIVED)}
 
     @classmethod
-    def keyed(cls, key: tuple[str, ...]) -> models.QuerySet[Any]:
-        return cls._default_manager.filter(**dict(zip(map(cls.column, cls.RECORD.KEY_FIELDS), key, strict=True)))
+    def changed_columns(cls, before: Record, after: Record) -> dict[str, Any]:
+        # Python holds 1 equal to true and ignores member order, so JSON is compared by identity.
+        names, read = cls._reader()
+        return {
+            cls.column(name): new
+            for name, old, new in zip(names, read(before), read(after), strict=True)
+            if old is not new and not (isinstance(new, str) and old == new)
+        }
+
+    @classmethod
+    def key_columns(cls, key: Sequence[Any]) -> dict[str, Any]:
+        return dict(zip(map(cls.column, cls.RECORD.KEY_FIELDS), key, strict=True))
+
+    @classmethod
+    def record_values(cls, rows: models.QuerySet[Any]) -> models.QuerySet[Any, Any]:
+        """What `record_of` takes. The two are several times quicker than `record`."""
+        return rows.values_list(*map(cls.column, cls.RECORD.__struct_fields__))
+
+    @classmethod
+    def record_of(cls, values: Sequence[Any]) -> R:
+        return cls.RECORD(**dict(zip(cls.RECORD.__struct_fields__, values, strict=True)))  # type: ignore[return-value]
+
+    @classmethod
+    @cache
+    def _reader(cls) -> tuple[tuple[str, ...], Callable[[Record], tuple[Any, ...]]]:
+        names = (*cls.RECORD.__struct_fields__, *cls.DERIVED)
+        return names, attrgetter(*names)

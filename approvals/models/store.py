@@ -11,7 +11,9 @@ from approvals import models
 from approvals.contract import state
 from approvals.contract.state.steps import OPEN_STATES
 from approvals.contract.world import R, Source, World
+from approvals.models import prepared
 from approvals.models.projection import Companion, Projection
+from audit import statements
 
 # In an order in which no row refers to a later one.
 PROJECTIONS: tuple[type[Projection[Any]], ...] = (
@@ -35,6 +37,7 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
     models.LegalHold,
 )
 MODELS = {model.RECORD: model for model in PROJECTIONS}
+_ORDER: dict[type[Model], int] = {model: place for place, model in enumerate(PROJECTIONS)}
 OF_A_RUN = [model for model in PROJECTIONS if "run" in model.RECORD.__struct_fields__]
 
 
@@ -57,14 +60,11 @@ def under(agent: str, run: str) -> Q:
 
 class Database(Source):
     def load(self, kind: type[R], key: state.Key) -> R | None:
-        # PostgreSQL raises on NUL instead of finding nothing.
-        if any("\x00" in part for part in key):
-            return None
-        found: list[R] = records(MODELS[kind].keyed(key))
+        found: list[R] = prepared.by_key(MODELS[kind])(*key)
         return found[0] if found else None
 
     def runs_keyed(self, agent: str, parent: str | None, key: str) -> Iterable[state.Run]:
-        return records(models.Run.objects.filter(agent=agent, parent=parent, key=key))
+        return prepared.child_run(agent, parent, key) if parent else prepared.root_run(agent, key)
 
     def active_runs(self) -> Iterable[state.Run]:
         return records(models.Run.objects.filter(active=True))
@@ -79,7 +79,7 @@ class Database(Source):
         return records(descendants(run.id).filter(root=run.root, unstopped=True)[:limit])
 
     def once_steps(self, agent: str, key: str) -> Iterable[state.Step]:
-        return records(models.Step.objects.filter(agent=agent, key=key, once=True))
+        return prepared.once_steps(agent, key)
 
     def done_steps(self, run: state.Run) -> Iterable[state.Step]:
         return records(models.Step.objects.filter(run=run.id, state="done"))
@@ -96,7 +96,7 @@ class Database(Source):
         return records(models.Escalation.objects.filter(status="open", told__person=username))
 
     def administrators(self) -> Iterable[state.Person]:
-        return records(models.Person.objects.filter(is_administrator=True, is_active=True))
+        return prepared.administrators()
 
     def agents(self) -> Iterable[state.Agent]:
         return records(models.Agent.objects.all())
@@ -115,7 +115,7 @@ class Database(Source):
         return records(open_steps.exclude(approval=None).order_by("id"))
 
     def usable_grants(self, now: datetime, agent: str) -> Iterable[state.Grant]:
-        return records(models.Grant.objects.filter(agent=agent, usable_until__gt=now))
+        return prepared.usable_grants(agent, now)
 
     def grants_by(self, username: str) -> Iterable[state.Grant]:
         return records(models.Grant.objects.filter(author=username, revoked_at=None))
@@ -135,7 +135,7 @@ class Database(Source):
         return records(models.Step.objects.filter(under(agent, "run"), granted_at__gt=since))
 
     def spent_keys(self, digest: str) -> Iterable[state.SpentKey]:
-        return records(models.SpentKey.objects.filter(digest=digest))
+        return prepared.spent_keys(digest)
 
     def legal_holds(self) -> Iterable[state.LegalHold]:
         return records(models.LegalHold.objects.filter(lifted_at=None).order_by("placed_at"))
@@ -158,36 +158,25 @@ def remove_runs(run_ids: list[str]) -> None:
 
 def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:
     """Updates go first: closing an approval must precede opening its successor."""
-    new_rows: dict[type[Model], list[Model]] = defaultdict(list)
-    new_companions: dict[type[Model], list[Model]] = defaultdict(list)
+    new_rows: dict[type[Model], list[dict[str, Any]]] = defaultdict(list)
     for before, after in changes:
         model = MODELS[type(after)]
-        columns = model.columns(after)
         if before is None:
-            new_rows[model].append(model(**columns))
-        elif changed := _changed(model.columns(before), columns):
-            model.keyed(after.identity).update(**changed)
+            new_rows[model].append(model.columns(after))
+        elif changed := model.changed_columns(before, after):
+            statements.update(model, model.key_columns(after.identity), changed)
         for companion in model.COMPANIONS:
             if before is None or getattr(before, companion.source) != getattr(after, companion.source):
                 table, column = companion_table(model, companion)
                 owner = {column: after.identity[0]}
                 if before is not None:
                     table._default_manager.filter(**owner).delete()
-                new_companions[table] += [table(**owner, **row) for row in companion.rows(after)]
-    for table, rows in [*((model, new_rows[model]) for model in PROJECTIONS), *new_companions.items()]:
-        if rows:
-            table._default_manager.bulk_create(rows)
+                new_rows[table] += [owner | row for row in companion.rows(after)]
+    for table in sorted(new_rows, key=lambda table: _ORDER.get(table, len(_ORDER))):
+        statements.insert(table, new_rows[table])
 
 
 def companion_table(model: type[Projection[Any]], companion: Companion) -> tuple[type[Model], str]:
     """The companion's model, and its column for the row that it belongs to."""
     relation: Any = model._meta.get_field(companion.relation)
     return relation.related_model, relation.field.attname
-
-
-def _changed(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    # Python holds 1 equal to true and ignores member order, so JSON is compared by identity.
-    def differs(old: Any, new: Any) -> bool:
-        return old is not new and not (isinstance(new, str) and old == new)
-
-    return {column: value for column, value in after.items() if differs(before[column], value)}

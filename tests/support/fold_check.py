@@ -1,3 +1,5 @@
+from functools import wraps
+
 from django.apps import AppConfig
 
 
@@ -12,6 +14,7 @@ class FoldCheck(AppConfig):
 
         keep = write._keep
 
+        @wraps(keep)
         def keep_and_check(turn):
             keep(turn)
             if streams := {draft.stream for draft in turn.drafts}:

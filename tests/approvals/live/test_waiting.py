@@ -1,25 +1,13 @@
 """Long-polls and the limits of the API's own handler, on a real server."""
 
-import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from approvals.api.asgi import THREADS
+from approvals.api.threads import THREADS
 from tests.support.portal import eventually
+from tests.support.raw import answer_on, raw_request
 from tests.support.team import REFUND, Team
-
-
-def raw_request(portal, token, method, path, body="", length=None):
-    """An open connection with the request sent, so that the test decides when to read or hang up."""
-    connection = socket.create_connection(("127.0.0.1", portal.port), timeout=90)
-    head = f"{method} /api/v1{path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\nConnection: close"
-    connection.sendall(f"{head}\r\nContent-Length: {length or len(body)}\r\n\r\n{body}".encode())
-    return connection
-
-
-def answer_on(connection):
-    return json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2])
 
 
 def test_more_waiters_than_threads_are_all_woken_by_a_decision(portal, live_team):

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from approvals.api.asgi import THREADS
+from approvals.api.threads import THREADS
 from tests.support.portal import eventually, together
 
 HEADLESS = {"Agentpause-Defer": "1", "Claude-Entrypoint": "sdk-cli"}

@@ -1,0 +1,90 @@
+"""The threads that run the API's views, each with a database connection that it keeps."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import TypeVar
+
+from django.db import Error, OperationalError, close_old_connections, connection
+from django.http import HttpResponse
+
+from approvals.actions import locks
+from approvals.api import problems
+
+T = TypeVar("T")
+View = Callable[[], HttpResponse]
+THREADS = 8
+_MOST_IN_A_GROUP = 64
+# Checking a connection costs a round trip. A busy one shows soon enough that it is dead, and that request gets 503.
+_CHECK_AFTER_IDLE_SECONDS = 0.2
+_thread = threading.local()
+
+
+class Threads:
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(THREADS, thread_name_prefix="api")
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="api-writer")
+        self._queued: list[tuple[View, asyncio.Future[HttpResponse]]] = []
+        self._writing: asyncio.Task[None] | None = None
+        self._groups_writes = connection.vendor == "sqlite"
+
+    async def answer(self, view: View, *, is_small_write: bool) -> HttpResponse:
+        """SQLite has one writer, and a commit is a third of a write. So the writes that queue up share one."""
+        loop, view = asyncio.get_running_loop(), partial(copy_context().run, view)
+        if not (is_small_write and self._groups_writes):
+            return await loop.run_in_executor(self._pool, _connected, view)
+        self._queued.append((view, answered := loop.create_future()))
+        self._writing = self._writing or loop.create_task(self._write())
+        return await answered
+
+    async def _write(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._queued:
+            group, self._queued = self._queued[:_MOST_IN_A_GROUP], self._queued[_MOST_IN_A_GROUP:]
+            done = loop.run_in_executor(self._writer, _connected, partial(together, [view for view, _ in group]))
+            await asyncio.wait([done])
+            for place, (_, answered) in enumerate(group):
+                if answered.cancelled():
+                    continue
+                if error := done.exception():
+                    answered.set_exception(error)
+                else:
+                    answered.set_result(done.result()[place])
+        self._writing = None
+
+
+def together(views: list[View]) -> list[HttpResponse]:
+    """No answer is returned before the commit. If one view fails, nothing is kept, and each is run again alone."""
+    if len(views) > 1:
+        try:
+            with locks.sharing_a_commit():
+                return [_unless_it_failed(view()) for view in views]
+        except OperationalError as error:
+            return [problems.from_exception(error, {}) for _ in views]  # type: ignore[misc]
+        except (Error, _Failed):
+            pass
+    return [view() for view in views]
+
+
+class _Failed(Exception):
+    pass
+
+
+def _unless_it_failed(response: HttpResponse) -> HttpResponse:
+    # After some errors SQLite has rolled back by itself, and the earlier answers would be lies.
+    if connection.needs_rollback or not connection.connection.in_transaction:
+        raise _Failed
+    return response
+
+
+def _connected(work: Callable[[], T]) -> T:
+    if connection.errors_occurred or time.monotonic() - getattr(_thread, "used_at", 0) > _CHECK_AFTER_IDLE_SECONDS:
+        close_old_connections()
+    try:
+        return work()
+    finally:
+        _thread.used_at = time.monotonic()

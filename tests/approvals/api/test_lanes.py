@@ -1,0 +1,109 @@
+"""One token's flood costs that token, and nobody else."""
+
+import json
+import select
+from contextlib import ExitStack
+
+import pytest
+
+from agentpause_client import Agent
+from approvals.api import lanes
+from tests.support.portal import Portal, eventually
+from tests.support.raw import answer_on, raw_request
+from tests.support.team import Team
+
+RATE, LARGEST = 2, 100_000
+
+
+@pytest.fixture(scope="module")
+def tight_portal(tmp_path_factory):
+    portal = Portal(tmp_path_factory.mktemp("tight"), "--no-worker")
+    portal.env |= {"AGENTPAUSE_RATE_LIMIT": str(RATE), "AGENTPAUSE_MAX_BODY_BYTES": str(LARGEST)}
+    yield portal.start()
+    portal.close()
+
+
+def first_refusal(send):
+    return next(answer for answer in (send() for _ in range(1000)) if answer.status_code == 429)
+
+
+def test_a_lane_allows_a_burst_and_then_its_rate(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(lanes.time, "monotonic", lambda: now[0])
+    lane, admitted = lanes.Lane(rate=10), []
+    for seconds in (0, 0.5, 3600):
+        now[0] += seconds
+        admitted.append(sum(lane.admits() for _ in range(100)))
+    assert admitted == [20, 5, 20]
+
+
+@pytest.mark.one_database
+def test_a_token_over_its_rate_is_told_when_to_return_and_others_are_served(tight_portal):
+    team = Team(tight_portal)
+    run, owner = team.agent.open(), team.owner
+    refused = first_refusal(lambda: team.agent.request("GET", f"/runs/{run.id}"))
+    assert (refused.json()["code"], refused.headers["Retry-After"]) == ("rate_limited", "1")
+    assert owner.control(run, "pause")["status"] == "pausing"
+    eventually(lambda: team.agent.request("GET", f"/runs/{run.id}").status_code == 200)
+
+
+def test_every_spelling_of_a_token_has_one_lane():
+    every = lanes.Lanes()
+    every.welcome(b"Bearer ap_1_2")
+    found = {every.of(header) for header in (b"Bearer ap_1_2", b"bearer   ap_1_2", b"BEARER \xa0ap_1_2\t")}
+    assert len(found) == 1
+    assert every.of(b"Bearer ap_1_3") is every.strangers not in found
+
+
+@pytest.mark.one_database
+def test_a_guessed_secret_uses_up_nobodys_rate(tight_portal):
+    team = Team(tight_portal)
+    run = team.agent.open()
+    guess = {"Authorization": f"Bearer {team.agent.token[:-64]}{'0' * 64}"}
+    assert {tight_portal.send("GET", "/api/v1/runs", headers=guess).status_code for _ in range(50)} == {401}
+    assert run.status == "running"
+
+
+@pytest.mark.one_database
+def test_the_client_waits_out_the_limit(tight_portal):
+    agent = Agent(tight_portal.url, Team(tight_portal).agent.token)
+    with agent.run(key="many", intent="Remember much") as run:
+        assert [run.memo(f"m{n}", lambda n=n: n) for n in range(8)] == list(range(8))
+    agent.close()
+
+
+@pytest.mark.one_database
+def test_large_bodies_under_way_are_bounded_for_each_token(tight_portal):
+    team = Team(tight_portal)
+    run, other = team.agent.open(), team.subagent().open()
+    path, body = f"/runs/{run.id}/memos", json.dumps({"key": "k", "value": "x" * (LARGEST - 100)})
+    with ExitStack() as stack:
+        unfinished = (tight_portal, run.agent.token, "POST", path, body[:-1], len(body))
+        uploads = [stack.enter_context(raw_request(*unfinished)) for _ in range(3)]
+        (refused,) = select.select(uploads, [], [], 60)[0]
+        assert answer_on(refused)["code"] == "too_much_at_once"
+        assert other.post("memos", **json.loads(body))["key"] == "k"
+        for upload in set(uploads) - {refused}:
+            upload.sendall(body[-1].encode())
+            assert answer_on(upload)["key"] == "k"
+    eventually(lambda: run.agent.request("POST", path, content=body).status_code == 200)
+
+
+def test_a_persons_pause_overtakes_a_flood(portal, live_team):
+    run, owner = live_team.agent.open(), live_team.owner
+    flooded = [run.child() for _ in range(10)]
+    owner.get(f"/runs/{run.id}")
+    with ExitStack() as stack:
+        # Each lacks its last byte, so that all of them come to be queued at one moment.
+        bodies = [json.dumps({"key": f"m{n}", "value": n}) for n in range(300)]
+        flood = [
+            raw_request(portal, run.agent.token, "POST", f"/runs/{flooded[n % 10].id}/memos", body[:-1], len(body))
+            for n, body in enumerate(bodies)
+        ]
+        pause = json.dumps({"reason": "It floods the portal", "grace_seconds": 0})
+        pausing = raw_request(portal, owner.token, "POST", f"/runs/{run.id}/pause", pause[:-1], len(pause))
+        for connection in (*flood, pausing):
+            stack.enter_context(connection).sendall(b"}")
+        assert answer_on(pausing)["status"] == "pausing"
+        statuses = [answer_on(connection)["status"] for connection in flood]
+    assert statuses.count("running") < len(flood) / 2

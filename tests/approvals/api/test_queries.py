@@ -1,0 +1,73 @@
+"""The statements that each hot path runs. One more is a decision, and none may grow with the run."""
+
+from contextlib import contextmanager
+
+import pytest
+from django.db import connection
+
+from approvals.actions import write
+from tests.support.team import REFUND
+
+# On SQLite, then on PostgreSQL, which takes locks but writes an entry and its payload in one statement.
+EXPECTED = {
+    "open a run": (10, 11),
+    "store a memo": (8, 8),
+    "grant a step": (13, 13),
+    "report it": (8, 8),
+    "hold a step": (21, 20),
+    "read the run": (2, 2),
+    "approve": (14, 14),
+    "grant it": (13, 14),
+    "heartbeat": (3, 4),
+    "finish": (6, 6),
+}
+
+
+@pytest.fixture
+def counts(monkeypatch):
+    monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)
+    found = {}
+
+    @contextmanager
+    def counting(name):
+        found[name] = 0
+
+        def count(execute, sql, *rest):
+            # A web process notifies after the commit, and has no savepoint.
+            found[name] += "SAVEPOINT" not in sql and "pg_notify" not in sql
+            return execute(sql, *rest)
+
+        with connection.execute_wrapper(count):
+            yield
+
+    return counting, found
+
+
+@pytest.mark.parametrize("earlier_steps", [0, 20])
+def test_each_hot_path_runs_a_fixed_number_of_statements(team, counts, ledger, earlier_steps):
+    counting, found = counts
+    agent, owner = team.agent, team.owner
+    with counting("open a run"):
+        run = agent.open()
+    for number in range(earlier_steps):
+        run.act(ledger, "lookup", key=f"earlier-{number}")
+    with counting("store a memo"):
+        run.post("memos", key="plan", value=1)
+    with counting("grant a step"):
+        granted = run.ask("refund", {"amount": 1}, key="small")
+    with counting("report it"):
+        run.report("small", granted)
+    with counting("hold a step"):
+        held = run.ask("refund", REFUND)
+    with counting("read the run"):
+        run.read()
+    with counting("approve"):
+        owner.decide(held, "approve")
+    with counting("grant it"):
+        granted = run.ask("refund", REFUND)
+    run.report("refund", granted)
+    with counting("heartbeat"):
+        run.post("heartbeat")
+    with counting("finish"):
+        run.post("finish", outcome="completed")
+    assert found == {name: both[connection.vendor == "postgresql"] for name, both in EXPECTED.items()}
