@@ -103,7 +103,7 @@ def _from_history(step: Step, request: StepRequest) -> Verdict | None:
     own = step.granted(request.attempt)
     if step.state == "in_flight":
         return None if own is step.live_attempt else verdicts.busy("Another attempt holds the lease.")
-    if step.state == "unknown" and (own or not step.proposal.retry_safe):
+    if step.state == "unknown" and (own or not step.may_go_in_doubt):
         return Verdict("unknown")
     return verdicts.busy("This attempt is over. Ask again with a new one.") if own else None
 

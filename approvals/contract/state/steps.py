@@ -16,6 +16,7 @@ StepState = Literal["waiting", "ready", "in_flight", "unknown", "done", "failed"
 ApprovalStatus = Literal["pending", "approved", "denied", "steered", "answered", "expired", "withdrawn"]
 OPEN_STATES = ("waiting", "ready", "in_flight", "unknown")
 UNDO_PREFIX = "undo:"
+MOST_ATTEMPTS_IN_DOUBT = 3
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -119,6 +120,12 @@ class Step(Record, frozen=True, kw_only=True):
         if None in outcomes:
             return "in_flight"
         return "unknown" if "unknown" in outcomes else self.stage
+
+    @property
+    def may_go_in_doubt(self) -> bool:
+        """A receiver that never answers, or a tool that kills its process, must come to a person in the end."""
+        in_doubt = sum(attempt.outcome == "unknown" for attempt in self.attempts)
+        return self.proposal.retry_safe and in_doubt < MOST_ATTEMPTS_IN_DOUBT
 
     @property
     def live_attempt(self) -> Attempt | None:

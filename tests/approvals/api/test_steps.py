@@ -142,6 +142,18 @@ def test_a_retry_safe_step_that_can_no_longer_be_granted_stays_unknown(team, run
     assert run.ask("deploy")["verdict"] == "unknown"
 
 
+def test_a_retry_safe_step_waits_for_a_person_once_three_attempts_are_in_doubt(team, run):
+    for _ in range(3):
+        granted = run.ask("deploy", retry_safe=True)
+        run.report("deploy", granted, "unknown")
+    assert [run.ask("deploy")["verdict"] for _ in range(2)] == ["unknown", "unknown"]
+    run.release()
+    assert (team.agent.claim(), [told["kind"] for told in run.escalations()]) == (None, ["unknown_outcome"])
+
+    team.owner.control(run, "settle", key="deploy", attempt=granted["attempt"], outcome="not_run")
+    assert run.ask("deploy")["idempotency_key"] == granted["idempotency_key"]
+
+
 def test_a_failed_retry_does_not_hide_an_earlier_attempts_doubt(run):
     run.report("deploy", run.ask("deploy", retry_safe=True), "unknown")
     assert run.report("deploy", run.ask("deploy"), "failed")["state"] == "unknown"
