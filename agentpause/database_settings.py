@@ -8,6 +8,16 @@ from django.core.exceptions import ImproperlyConfigured
 
 from agentpause import home
 
+_LIBPQ_DEFAULTS = {
+    "application_name": "agentpause",
+    "connect_timeout": 5,
+    # A server that vanishes closes no connection. Left alone, the kernel takes two hours to notice.
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 5,
+    "tcp_user_timeout": 15_000,
+}
+
 
 def chosen(url: str, home_directory: Path) -> dict[str, Any]:
     database = _postgresql(url) if url else _sqlite(home.database_file(home_directory))
@@ -19,7 +29,7 @@ def _postgresql(url: str) -> dict[str, Any]:
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("AGENTPAUSE_DATABASE_URL must start with postgres://. Unset it for SQLite.")
     given: dict[str, Any] = environ.Env.db_url_config(url)
-    return {**given, "OPTIONS": {"connect_timeout": 5, **given.get("OPTIONS", {})}}
+    return {**given, "ENGINE": "agentpause.postgresql", "OPTIONS": {**_LIBPQ_DEFAULTS, **given.get("OPTIONS", {})}}
 
 
 def _sqlite(file: Path) -> dict[str, Any]:

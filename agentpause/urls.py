@@ -8,3 +8,4 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("approvals.api.urls")),
 ]
+handler500 = "agentpause.errorpages.server_error"

@@ -1,13 +1,16 @@
 """Background work, run by django-q2. What may be slow has a queue of its own, so that it delays no deadline."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from django.db import Error, connections
 from django.utils import timezone
 from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.actions import checkpoints, deadlines, erasure, verification
+from approvals.actions import checkpoints, deadlines, erasure, outages, verification
 from approvals.notify import sending
 from audit import keys, sealing
 
@@ -18,16 +21,33 @@ _RUNS_PER_SWEEP = 500
 _SEALING_SECONDS = 0.5  # it shares the deadlines' queue, so a backlog is sealed in short turns
 
 
+@contextmanager
+def unless_outage() -> Iterator[None]:
+    """What an outage cuts short is still due afterwards, so it is no failure."""
+    try:
+        yield
+    except Error as error:
+        if not outages.is_outage(error):
+            raise
+        logger.warning("The worker lost the database, and will reconnect: %s", error)
+        connections.close_all()
+
+
+@unless_outage()
 def sweep() -> None:
     """Enforce the deadlines that no request has met."""
+    outages.note_if_back()
     deadlines.note_worker_alive()
     deadlines.enforce(models.Run.objects.all(), _RUNS_PER_SWEEP)
 
 
+@unless_outage()
 def deliver() -> None:
+    outages.note_if_back()
     sending.send_due()
 
 
+@unless_outage()
 def seal() -> None:
     try:
         sealing.seal(_SEALING_SECONDS)
@@ -38,6 +58,7 @@ def seal() -> None:
         checkpoints.send_if_due()
 
 
+@unless_outage()
 def erase_expired() -> None:
     erasure.erase_expired()
 

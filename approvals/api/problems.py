@@ -1,16 +1,17 @@
 """Every error as RFC 9457 problem details."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import DisallowedHost
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from rest_framework import exceptions
 from rest_framework.settings import api_settings
 
+from approvals.actions.outages import is_outage
 from approvals.contract import refusals
 from audit import jsontext
 
@@ -51,10 +52,14 @@ def from_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | 
             return problem(401, "unauthenticated", "Send a valid token as `Authorization: Bearer TOKEN`.")
         case exceptions.APIException():
             return problem(error.status_code, str(error.default_code), str(error.detail))
-        case OperationalError() | InterfaceError():
-            logger.warning("The database is unavailable: %s", error)
-            return problem(503, "unavailable", "The database is unavailable. It is safe to send the request again.")
-    return None
+    return _unavailable(error)
+
+
+def _unavailable(error: BaseException | None) -> HttpResponse | None:
+    if not is_outage(error):
+        return None
+    logger.warning("The database is unavailable: %s", error)
+    return problem(503, "unavailable", "The database is unavailable. It is safe to send the request again.")
 
 
 def _field_errors(detail: Any, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -77,4 +82,5 @@ def bad_request(request: HttpRequest, exception: Exception | None = None) -> Htt
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return problem(500, "server_error", "The portal failed. It is safe to send the request again.")
+    failed = "The portal failed. It is safe to send the request again."
+    return _unavailable(sys.exception()) or problem(500, "server_error", failed)

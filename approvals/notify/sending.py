@@ -1,4 +1,4 @@
-"""Working through the outbox. A delivery may be sent twice, under the same id, and is never dropped unsent."""
+"""Working through the outbox. A delivery may be sent twice, under the same id, and no failure drops one."""
 
 import logging
 import queue
@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from approvals import models
-from approvals.actions import outbox
+from approvals.actions import outages, outbox
 from approvals.notify import channels
 from approvals.notify.channels import NotDelivered
 
@@ -30,7 +30,7 @@ def send_due() -> None:
         now = time.monotonic()
         if look_at <= now < started + _TAKING_SECONDS:
             look_at = now + _LOOK_AGAIN_SECONDS
-            for delivery in outbox.take(_AT_ONCE - len(under_way)):
+            for delivery in outages.without_false_alarms(outbox.take(_AT_ONCE - len(under_way))):
                 _start(delivery, outcomes)
                 under_way[delivery.id, delivery.tries] = (delivery, now + _PATIENCE_SECONDS)
         if not under_way:

@@ -2,15 +2,21 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
+from tests.support.disks import small_disk
 from tests.support.portal import free_port
+from tests.support.processes import children_of
+
+# PostgreSQL refuses to run as root.
+_USER = "nobody" if os.geteuid() == 0 else None
 
 
 def find_programs():
@@ -21,16 +27,13 @@ def find_programs():
 
 
 class Server:
-    def __init__(self, programs, directory, durable):
+    def __init__(self, programs, directory, durable, disk=None):
         self.directory = directory
+        self.disk = disk
         self.port = free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         self._programs = programs
         self._durable = durable
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(directory, self._user)
         self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
 
     def start(self):
@@ -41,20 +44,50 @@ class Server:
     def stop(self, mode="immediate"):
         self._run("pg_ctl", "-m", mode, "stop")
 
-    def _run(self, program, *arguments):
-        command = [self._programs / program, "-D", f"{self.directory}/data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self.directory, check=True, stdout=subprocess.DEVNULL)
+    @property
+    def is_running(self):
+        return self._run("pg_ctl", "status", check=False) == 0
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, new ones are accepted by the kernel, and nothing answers."""
+        postmaster = int(Path(self.directory, "data", "postmaster.pid").read_text().split()[0])
+        os.kill(postmaster, signal.SIGSTOP)
+        with ExitStack() as thaw:
+            thaw.callback(os.kill, postmaster, signal.SIGCONT)
+            for child in children_of(postmaster):
+                with suppress(ProcessLookupError):
+                    os.kill(child, signal.SIGSTOP)
+                    thaw.callback(os.kill, child, signal.SIGCONT)
+            yield
+
+    def _run(self, program, *arguments, check=True):
+        command = [
+            *(self.disk.enter if self.disk else ()),
+            self._programs / program,
+            "-D",
+            f"{self.directory}/data",
+            *arguments,
+        ]
+        return subprocess.run(
+            command, user=_USER, cwd=self.directory, check=check, stdout=subprocess.DEVNULL
+        ).returncode
 
 
 @contextmanager
-def throwaway_server(programs, *, durable=False):
-    with tempfile.TemporaryDirectory(prefix="agentpause-postgresql-") as directory:
-        server = Server(programs, directory, durable)
-        server.start()
+def throwaway_server(programs, *, durable=False, megabytes=None):
+    """With `megabytes`, its data is on a disk of that size."""
+    with tempfile.TemporaryDirectory(prefix="agentpause-postgresql-") as directory, ExitStack() as stack:
+        if _USER:
+            shutil.chown(directory, _USER)
+        disk = megabytes and stack.enter_context(small_disk(Path(directory, "data"), megabytes, _USER))
+        server = Server(programs, directory, durable, disk)
         try:
+            server.start()
             yield server
         finally:
-            server.stop()
+            if server.is_running:
+                server.stop()
 
 
 def main():

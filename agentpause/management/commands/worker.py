@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import Error, connections
-from django_q.brokers import get_broker
+from django_q.brokers.orm import ORM
 from django_q.cluster import Cluster
 
 from agentpause import processes
@@ -21,6 +21,7 @@ from approvals import tasks
 
 logger = logging.getLogger(__name__)
 _TICK_SECONDS = 0.25
+_RECONNECT_SECONDS = 1
 _AFTER_FAILURE_SECONDS = 5
 
 
@@ -40,6 +41,20 @@ class Command(OperatorCommand):
         _set_on_signal(stopping)
         with processes.supervised("agentpause", "worker", "--supervised"):
             stopping.wait()
+
+
+class _Broker(ORM):  # type: ignore[misc]
+    """At an error from its broker, django-q2 takes no task for ten seconds, or loses a process."""
+
+    def dequeue(self) -> Any:
+        with tasks.unless_outage():
+            return super().dequeue()
+        time.sleep(_RECONNECT_SECONDS)
+        return None
+
+    def acknowledge(self, task_id: int) -> None:
+        with tasks.unless_outage():  # the task then runs once more, and finds nothing to do
+            super().acknowledge(task_id)
 
 
 @dataclass
@@ -67,7 +82,7 @@ def _set_on_signal(stopping: threading.Event) -> None:
 
 
 def _run_clusters(stopping: threading.Event) -> None:
-    clusters = [Cluster(get_broker(queue)) for queue in tasks.QUEUES]
+    clusters = [Cluster(_Broker(queue)) for queue in tasks.QUEUES]
     _set_on_signal(stopping)  # after the clusters have set handlers of their own
     connections.close_all()  # the clusters fork, and their processes must not share one
     for cluster in clusters:
@@ -100,5 +115,5 @@ def _tick(chores: list[_Chore]) -> float:
     except Error as error:
         logger.warning("The worker lost the database, and will reconnect: %s", error)
         connections.close_all()
-        return 1
+        return _RECONNECT_SECONDS
     return _TICK_SECONDS

@@ -1,0 +1,96 @@
+"""Django's backend, with an end to waiting for a frozen server, or for the locks of a frozen node.
+
+Timeouts would not do. A frozen server enforces none, its kernel still answers keepalives, and an export or a
+migration may rightly take long. So a statement that gets no answer asks on a second connection what is wrong.
+"""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg.errors import ConnectionTimeout
+
+logger = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 3
+_REST_SECONDS = 2
+# Only the portal's own sessions, and only those that keep another waiting while they do nothing.
+_END_FROZEN_SESSIONS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE usename = current_user AND application_name = current_setting('application_name')
+        AND xact_start IS NOT NULL AND wait_event_type = 'Client' AND state_change < now() - interval '10 seconds'
+        AND pid IN (
+            SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity
+            WHERE datname = current_database() AND wait_event_type = 'Lock'
+        )"""
+
+_silent_until = 0.0
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = _connect(super().get_new_connection, conn_params)
+        connection.__class__ = _Watched  # Django has no setting for the class
+        connection.worth_waiting = lambda: _look_into_delay(conn_params)
+        return connection
+
+
+class _Watched(psycopg.Connection[Any]):
+    worth_waiting: Callable[[], bool] = staticmethod(lambda: False)
+
+    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().wait(self._watched(gen), *args, **kwargs)
+
+    def _watched(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """psycopg resumes an exchange ten times a second, also when the socket has nothing for it."""
+        look_at = None
+        try:
+            awaited = next(exchange)
+            while True:
+                if ready := (yield awaited):
+                    look_at = None
+                elif look_at is None:
+                    look_at = time.monotonic() + _QUIET_SECONDS
+                elif look_at < time.monotonic():
+                    look_at = None
+                    if not self.worth_waiting():
+                        self._hang_up()
+                awaited = exchange.send(ready)
+        except StopIteration as end:
+            return end.value
+
+    def _hang_up(self) -> None:
+        """The exchange then fails as on any lost connection."""
+        with socket.socket(fileno=os.dup(self.fileno())) as line, suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+
+
+def _connect(connect: Callable[[dict[str, Any]], Any], params: dict[str, Any]) -> Any:
+    """After a timeout, the requests that have queued up behind it fail at once, instead of each in its turn."""
+    global _silent_until
+    if time.monotonic() < _silent_until:
+        raise ConnectionTimeout("The server is not answering.")
+    try:
+        return connect(params)
+    except ConnectionTimeout:
+        _silent_until = time.monotonic() + _REST_SECONDS
+        raise
+
+
+def _look_into_delay(params: dict[str, Any]) -> bool:
+    """Returns whether the server answers at all."""
+    try:
+        with _connect(lambda given: _Watched.connect(**given, autocommit=True), params) as second:
+            if second.execute(_END_FROZEN_SESSIONS).rowcount:
+                logger.warning("Ended the transaction of a process that held locks and had stopped responding.")
+    except ConnectionTimeout:
+        return False
+    except psycopg.Error as error:  # a refusal, such as for too many connections, is an answer
+        logger.warning("Could not find out why the database is slow: %s", error)
+    return True
