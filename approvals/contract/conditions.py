@@ -6,8 +6,11 @@ from typing import Any
 
 import cel
 
+from approvals.contract.costs.expressions import Expression
+
 _NAMES = ("args", "tool", "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint")
 _MOST_SIGNS, _LONGEST = 2000, 50_000
+TOO_COSTLY = "the arguments are too large for this condition to be worked out quickly"
 
 
 class Unreadable(Exception):
@@ -15,8 +18,8 @@ class Unreadable(Exception):
 
 
 @lru_cache(maxsize=4096)
-def _compiled(condition: str) -> cel.Program:
-    return cel.compile(condition)
+def _compiled(condition: str) -> tuple[cel.Program, Expression]:
+    return cel.compile(condition), Expression(condition)
 
 
 def checked(condition: str) -> str:
@@ -25,7 +28,7 @@ def checked(condition: str) -> str:
     if len(re.findall(r"\W", condition)) > _MOST_SIGNS or len(condition) > _LONGEST:
         raise ValueError(f"A condition has at most {_MOST_SIGNS} spaces and signs, and {_LONGEST} characters.")
     try:
-        program = _compiled(condition)
+        program, expression = _compiled(condition)
     except ValueError as error:
         where = re.search(r"<input>:\d+:(\d+): (.*?)(?: expecting .*)?$", str(error), re.MULTILINE)
         raise ValueError(f"Not valid CEL, at column {where[1]}: {where[2]}." if where else str(error)) from None
@@ -33,12 +36,22 @@ def checked(condition: str) -> str:
     for name in program.variables():
         if name not in (*_NAMES, *bound_by_macros):
             raise ValueError(f'"{name}" means nothing here. A condition reads tool and args, as in args.{name}.')
+    if not expression.is_affordable({}):
+        raise ValueError(
+            "This could take too long, whatever the arguments. Use fewer loops or a shorter pattern, "
+            "and give matches() its pattern as one text in quotes."
+        )
     return condition
 
 
 def value(expression: str, tool: str, args: Any) -> Any:
     try:
-        return _compiled(expression).execute({"args": args, "tool": tool})
+        program, costed = _compiled(expression)
+        if costed.fields is not None:  # the library converts all that it is given
+            args = {name: args[name] for name in costed.fields if name in args}
+        if not costed.is_affordable(args):
+            raise Unreadable(TOO_COSTLY)
+        return program.execute({"args": args, "tool": tool})
     except KeyError as missing:
         raise Unreadable(f"the field {missing} is missing") from None
     except TypeError:

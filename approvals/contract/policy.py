@@ -2,9 +2,11 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -64,7 +66,7 @@ class Rule(Struct, frozen=True, kw_only=True):
 
     def misses(self, tools: Iterable[str]) -> bool:
         """Whether it names one tool that is none of these, as a misspelt name would be."""
-        return not set(self.tool) & set("*?[") and not names_tool(tools, self.tool)
+        return not is_glob(self.tool) and not names_tool(tools, self.tool)
 
     def covers(self, tool: str, args: Any) -> bool:
         return names_tool([self.tool], tool) and conditions.holds(self.when, tool, args)
@@ -115,8 +117,18 @@ def is_group(approver: str) -> bool:
     return approver.startswith(GROUP_PREFIX)
 
 
+def is_glob(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern or "[" in pattern
+
+
 def names_tool(patterns: Iterable[str], tool: str) -> bool:
-    return any(fnmatchcase(tool, pattern) for pattern in patterns)
+    return any(_glob(pattern).match(tool) if is_glob(pattern) else pattern == tool for pattern in patterns)
+
+
+@lru_cache(maxsize=4096)
+def _glob(pattern: str) -> re.Pattern[str]:
+    """`translate` makes an expression that does not backtrack from one star to another."""
+    return re.compile(translate(pattern))
 
 
 def matches(policy: Policy, agent: str, tool: str, args: Any, reckon: Reckon) -> list[Match]:

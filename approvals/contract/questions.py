@@ -5,9 +5,12 @@ from typing import Any
 
 import jsonschema_rs
 
+from approvals.contract.costs import schemas
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Question
 from audit import jsontext
+
+_PATTERNS = jsonschema_rs.RegexOptions(size_limit=2**20)  # this engine matches in linear time
 
 
 def check_schema(question: Question) -> None:
@@ -18,14 +21,20 @@ def check_schema(question: Question) -> None:
 def check_answer(question: Question, answer: Any) -> None:
     if question.schema is None:
         return
-    for error in _validator(question.schema).iter_errors(_plain(answer)):
-        raise Invalid(".".join(["answer", *map(str, error.instance_path)]), f"{error.message[:300]}.")
+    validator = _validator(question.schema)
+    if not schemas.can_check(question.schema, answer):
+        raise Invalid("answer", "This is too large to be checked against the question's schema. Give a shorter answer.")
+    try:
+        validator.validate(_plain(answer))
+    except jsonschema_rs.ValidationError as error:
+        raise Invalid(".".join(["answer", *map(str, error.instance_path)]), f"{error.message[:300]}.") from None
 
 
 def _validator(schema: Any) -> jsonschema_rs.Validator:
-    # The agent wrote the schema: it may fetch nothing, and its patterns must match in linear time.
+    # The agent wrote the schema: it may fetch nothing, and may not take long.
     try:
-        return jsonschema_rs.validator_for(_plain(schema), offline=True, pattern_options=jsonschema_rs.RegexOptions())
+        schemas.require_affordable(schema)
+        return jsonschema_rs.validator_for(_plain(schema), offline=True, pattern_options=_PATTERNS)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         problem = str(error).partition("\n")[0][:300]
         raise Invalid("question.schema", f"Not a usable JSON Schema: {problem}") from None
