@@ -32,21 +32,21 @@ def measured(rows: QuerySet[Row]) -> QuerySet[Any]:
     return rows.annotate(size=_Bytes(*(["payload__text"] if rows.model is Entry else texts)))
 
 
-def fitting(sizes: Iterable[int]) -> int:
-    """How many rows of these sizes make a page. The first always fits."""
+def fitting(sizes: Iterable[int]) -> tuple[int, bool]:
+    """How many rows of these sizes make a page, and whether any is left over. The first always fits."""
     count = total = 0
     for size in sizes:
         total += size
         if count and total > PAGE_BYTES:
-            break
+            return count, True
         count += 1
-    return count
+    return count, False
 
 
 def first(rows: QuerySet[Row], limit: int) -> tuple[list[Row], bool]:
     """As many of the ordered rows as make a page, and whether more follow."""
     sizes = measured(rows).values_list("size", flat=True)[: limit + 1]
     # SQLite reads a text to measure it, so it is stopped as soon as the page is full.
-    count = fitting(sizes.iterator(chunk_size=8) if connection.vendor == "sqlite" else sizes)
-    page = list(rows[: min(count, limit)]) if count else []
-    return page, bool(page) and (count > limit or rows[count:].exists())
+    count, more = fitting(sizes.iterator(chunk_size=8) if connection.vendor == "sqlite" else sizes)
+    page = list(rows[: min(count, limit)])
+    return page, bool(page) and (more or count > limit)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from decimal import Decimal
 from functools import cache
 from typing import Any, NoReturn, Self
@@ -11,7 +12,9 @@ import msgspec
 
 MAX_NESTING = 64
 MAX_DIGITS = 4000  # safely below what Python and msgspec read back
+MAX_VALUES = 500_000  # read into memory, a value takes up to fifty times the room of its text
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_TOO_DEEP = f"It is nested more than {MAX_NESTING} levels deep."
 
 
 class MalformedJson(ValueError):
@@ -25,7 +28,7 @@ class Number(float):
     literal: str
 
     def __new__(cls, literal: str) -> Self:
-        number = super().__new__(cls, literal)
+        number = float.__new__(cls, literal)
         number.literal = literal
         return number
 
@@ -59,21 +62,16 @@ def loads(text: str | bytes | msgspec.Raw, shape: Any = Any) -> Any:
 
 def parse(text: str) -> Any:
     """Read untrusted text, refusing whatever a person and a tool might read differently."""
-    too_deep = MalformedJson(f"It is nested more than {MAX_NESTING} levels deep.")
+    if has_too_many_values(text):
+        raise MalformedJson(f"It holds more than {MAX_VALUES} values.")
     try:
-        value = json.loads(
-            text,
-            object_pairs_hook=_unique_members,
-            parse_float=_finite,
-            parse_int=_whole,
-            parse_constant=_refuse_constant,
-        )
+        value = (_strict if len(text) <= MAX_DIGITS else _strict_with_long_numbers).decode(text)
     except RecursionError:
-        raise too_deep from None
+        raise MalformedJson(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
         raise MalformedJson(f"{error.msg} at line {error.lineno}, column {error.colno}.") from None
-    if _nested_beyond(value, MAX_NESTING):
-        raise too_deep
+    if text.count("[") + text.count("{") > MAX_NESTING and nesting(value) > MAX_NESTING:
+        raise MalformedJson(_TOO_DEEP)
     if _SURROGATE_ESCAPE.search(text):
         try:
             dumps(value)
@@ -82,8 +80,30 @@ def parse(text: str) -> Any:
     return value
 
 
+def has_too_many_values(text: str) -> bool:
+    """Counted without building them: each but the first follows a comma or an opening bracket."""
+    if len(text) <= MAX_VALUES or sum(map(text.count, ",[{")) < MAX_VALUES:
+        return False
+    most_quotes = 4 * MAX_VALUES  # two for a string, and two for its name
+    pieces = text.replace("\\\\", "").replace('\\"', "").split('"', most_quotes + 1)
+    if len(pieces) > most_quotes + 1:
+        return True
+    bare = "s".join(pieces[::2]).encode(errors="replace").translate(None, b" \t\r\n")
+    return sum(map(bare.count, b",[{")) - bare.count(b"[]") - bare.count(b"{}") >= MAX_VALUES
+
+
+def nesting(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [found for found in level if isinstance(found, (dict, list))]:
+        depth += 1
+        level = [member for found in level for member in (found.values() if isinstance(found, dict) else found)]
+    return depth
+
+
 def same(left: Any, right: Any) -> bool:
     """Equality as JSON means it: member order is free, 1 is 1.0, and true is not 1."""
+    if type(left) is type(right) and type(left) in (str, int):
+        return bool(left == right)
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same(left[name], right[name]) for name in left)
     if isinstance(left, list) and isinstance(right, list):
@@ -91,16 +111,20 @@ def same(left: Any, right: Any) -> bool:
     if isinstance(left, bool) or isinstance(right, bool):
         return left is right
     if isinstance(left, int | float) and isinstance(right, int | float):
-        return Decimal(dumps(left)) == Decimal(dumps(right))
+        spelt, other = _spelling(left), _spelling(right)
+        return spelt == other or Decimal(spelt) == Decimal(other)
     return bool(left == right)
 
 
+def _spelling(number: float) -> str:
+    return number.literal if isinstance(number, Number) else dumps(number)
+
+
 def _unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in members:
-            raise MalformedJson(f"The member {json.dumps(name[:100])} appears twice.")
-        members[name] = value
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        name = next(name for name, times in Counter(name for name, _ in pairs).items() if times > 1)
+        raise MalformedJson(f"The member {json.dumps(name[:100])} appears twice.")
     return members
 
 
@@ -122,8 +146,10 @@ def _refuse_constant(name: str) -> NoReturn:
     raise MalformedJson(f"{name} is not a JSON number.")
 
 
-def _nested_beyond(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    members = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_nested_beyond(member, levels - 1) for member in members)
+_HOOKS: dict[str, Any] = {
+    "object_pairs_hook": _unique_members,
+    "parse_float": _finite,
+    "parse_constant": _refuse_constant,
+}
+_strict = json.JSONDecoder(**_HOOKS)
+_strict_with_long_numbers = json.JSONDecoder(**_HOOKS, parse_int=_whole)

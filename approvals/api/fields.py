@@ -7,11 +7,16 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from approvals.contract.policy import is_glob
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.models.runs import KEY_LENGTH
+from audit import jsontext
 
 MAX_SECONDS = 10 * 365 * 24 * 3600
 MAX_SEQ = 2**62
+MAX_TEXT, MAX_LINE, MAX_NAMES, MAX_GLOB_CHARACTERS = 100_000, 2000, 1000, 4000
+# For what stays on a run's row, which every command on the run loads.
+MAX_KEPT_BYTES, MAX_PLAN_ITEMS = 2**20, 1000
 
 
 class Strict(serializers.Serializer[Any]):
@@ -23,26 +28,37 @@ class Strict(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
-@extend_schema_field({"type": "string", "minLength": 1})
+@extend_schema_field({"type": "string", "minLength": 1, "maxLength": MAX_TEXT})
 class Text(serializers.Field[str, str, str, Any]):
     """Free text, kept exactly."""
+
+    longest = MAX_TEXT
 
     def to_internal_value(self, data: Any) -> str:
         if not isinstance(data, str):
             raise serializers.ValidationError("Must be a string.")
         if not data.strip():
             raise serializers.ValidationError("Must not be blank.")
+        if len(data) > self.longest:
+            raise serializers.ValidationError(f"Must be at most {self.longest} characters.")
         return data
+
+
+@extend_schema_field({"type": "string", "minLength": 1, "maxLength": MAX_LINE})
+class Line(Text):
+    """Free text of which a run keeps many."""
+
+    longest = MAX_LINE
 
 
 @extend_schema_field({"type": "string", "minLength": 1, "maxLength": KEY_LENGTH})
 class Name(Text):
     """A key, an attempt, a tool or the like."""
 
+    longest = KEY_LENGTH
+
     def to_internal_value(self, data: Any) -> str:
         name = super().to_internal_value(data)
-        if len(name) > KEY_LENGTH:
-            raise serializers.ValidationError(f"Must be at most {KEY_LENGTH} characters.")
         if "\x00" in name:
             raise serializers.ValidationError("Must not contain NUL.")
         return name
@@ -58,10 +74,43 @@ class StepKey(Name):
 
 class Names(serializers.ListField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(child=Name(), **{"max_length": 1000, **options})
+        super().__init__(child=Name(), **{"max_length": MAX_NAMES, **options})
 
     def to_internal_value(self, data: Any) -> Any:
+        # DRF would check the length only after every item.
+        if isinstance(data, list) and len(data) > (self.max_length or 0):
+            raise serializers.ValidationError(f"Must have at most {self.max_length} items.")
         return tuple(super().to_internal_value(data))
+
+
+class Globs(Names):
+    """Each pattern is compiled under the write lock, and a range of characters is compiled one by one."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        names = super().to_internal_value(data)
+        if sum(len(name) for name in names if is_glob(name)) > MAX_GLOB_CHARACTERS:
+            raise serializers.ValidationError(f"Those with * ? or [ may have {MAX_GLOB_CHARACTERS} characters in all.")
+        if any("[" in name and "-" in name and not name.isascii() for name in names):
+            raise serializers.ValidationError("A pattern with a range, such as [a-z], must be ASCII.")
+        return names
+
+
+class Flags(serializers.DictField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(child=Flag(), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and (len(data) > MAX_NAMES or any(len(name) > KEY_LENGTH for name in data)):
+            raise serializers.ValidationError(f"Must have at most {MAX_NAMES} names, of {KEY_LENGTH} characters each.")
+        return super().to_internal_value(data)
+
+
+class Choice(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> Any:
+        # DRF's own refusal repeats the value, however large.
+        if not isinstance(data, str) or not (data in self.choices or (self.allow_blank and not data)):
+            raise serializers.ValidationError(f"Must be one of {', '.join(self.choices)}.")
+        return data
 
 
 class Whole(serializers.IntegerField):
@@ -117,9 +166,17 @@ class JsonObject(serializers.Field[Any, Any, Any, Any]):
         return data
 
 
-@extend_schema_field({"type": "array", "items": {}})
-class JsonArray(serializers.Field[Any, Any, Any, Any]):
+def kept(value: Any) -> None:
+    if len(jsontext.dumps(value).encode()) > MAX_KEPT_BYTES:
+        raise serializers.ValidationError(f"Must be at most {MAX_KEPT_BYTES} bytes. Keep more than that in a memo.")
+
+
+@extend_schema_field({"type": "array", "items": {}, "maxItems": MAX_PLAN_ITEMS})
+class Plan(serializers.Field[Any, Any, Any, Any]):
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, list):
             raise serializers.ValidationError("Must be a JSON array.")
+        if len(data) > MAX_PLAN_ITEMS:
+            raise serializers.ValidationError(f"Must have at most {MAX_PLAN_ITEMS} items.")
+        kept(data)
         return data

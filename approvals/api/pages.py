@@ -42,7 +42,7 @@ class Paging:
             measured: list[Any] = (
                 paginator.paginate_queryset(sizes.measured(rows).values(newest_by, "size"), self.request) or []
             )
-            paginator.page_size = sizes.fitting(row["size"] for row in measured) or 1
+            paginator.page_size = sizes.fitting(row["size"] for row in measured)[0] or 1
             page = paginator.paginate_queryset(rows, self.request) or []
         except (exceptions.NotFound, DjangoValidationError):
             raise Invalid("cursor", "Follow a list's `next` link as it is.") from None

@@ -4,16 +4,20 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 from rest_framework import serializers
-from rest_framework.serializers import ChoiceField, ValidationError
+from rest_framework.serializers import ValidationError
 
 from approvals.api.fields import (
     MAX_SEQ,
+    Choice,
     Flag,
+    Flags,
+    Globs,
     Json,
-    JsonArray,
     JsonObject,
+    Line,
     Name,
     Names,
+    Plan,
     Seconds,
     Seq,
     StepKey,
@@ -21,6 +25,7 @@ from approvals.api.fields import (
     Text,
     Time,
     Whole,
+    kept,
 )
 from approvals.contract import events, state
 from approvals.contract.dormancy import SleepRequest
@@ -56,7 +61,7 @@ class Wait(serializers.FloatField):
 class ProhibitedInterruption(Strict):
     name = Name()
     tools = Names(min_length=1, max_length=16, help_text="In the order in which they run.")
-    reason = Text()
+    reason = Line()
     max_seconds = Seconds(default=60)
 
     def validate(self, data: dict[str, Any]) -> state.ProhibitedInterruption:
@@ -67,17 +72,17 @@ class OpenRun(Strict):
     key = Name(help_text="Opening the same key again returns the same run.")
     intent = Text()
     task = Name(required=False, allow_null=True, help_text="What workers ask for when they claim runs.")
-    input = Json(required=False)
-    plan = JsonArray(required=False)
-    context = JsonObject(required=False)  # type: ignore[assignment]
+    input = Json(required=False, validators=[kept])
+    plan = Plan(required=False)
+    context = JsonObject(required=False, validators=[kept])  # type: ignore[assignment]
     parent = Name(required=False, allow_null=True)  # type: ignore[assignment]
-    tools = Names(required=False, allow_null=True, help_text="Narrows the agent's permissions. Globs.")
+    tools = Globs(required=False, allow_null=True, help_text="Narrows the agent's permissions. Globs.")
     credentials = Names(required=False, help_text="What the agent must check again after each hold.")
     heartbeat_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
     idle_seconds = Seconds(
         required=False, allow_null=True, help_text="For a conversation: silence this long completes the run."
     )
-    pause_points = Names(required=False, help_text="Tools before which a pause is honoured. Default: all.")
+    pause_points = Globs(required=False, help_text="Tools before which a pause is honoured. Default: all.")
     prohibited_interruptions = ProhibitedInterruption(many=True, required=False, max_length=100)  # type: ignore[call-arg]
 
     def validate(self, data: dict[str, Any]) -> Opening:
@@ -96,7 +101,7 @@ class Memo(Strict):
 
 
 class Obligation(Strict):
-    what = Text()
+    what = Line()
     due = Time(required=False, allow_null=True)
     delegate = Name(required=False, allow_null=True)
 
@@ -106,9 +111,9 @@ class Obligation(Strict):
 
 class Checkpoint(Strict):
     key = Name(help_text="A key that the run has used before changes nothing.")
-    plan = JsonArray(required=False)
-    context = JsonObject(required=False)  # type: ignore[assignment]
-    next = Json(required=False, help_text="What the agent would do next, best as a sentence.")
+    plan = Plan(required=False)
+    context = JsonObject(required=False, validators=[kept])  # type: ignore[assignment]
+    next = Json(required=False, validators=[kept], help_text="What the agent would do next, best as a sentence.")
     obligations = Obligation(many=True, required=False, max_length=MAX_OBLIGATIONS)  # type: ignore[call-arg]
 
     def validate(self, data: dict[str, Any]) -> events.RunCheckpointed:
@@ -131,7 +136,7 @@ class Claim(Strict):
 
 
 class Finish(Strict):
-    outcome = ChoiceField(["completed", "failed"])
+    outcome = Choice(["completed", "failed"])
     result = Json(default=None)
 
     def validate(self, data: dict[str, Any]) -> events.RunFinished:
@@ -158,7 +163,7 @@ class Step(Strict):
     reason = Text(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
     ask = Flag(required=False, help_text="Want a person whatever the policy says.")
     retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
-    once = ChoiceField(["agent"], required=False, allow_null=True)
+    once = Choice(["agent"], required=False, allow_null=True)
     lease_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
     retry = Name(required=False, allow_null=True, help_text="The step's latest attempt, to reopen it.")
 
@@ -183,7 +188,7 @@ class Undo(Strict):
 class Result(Strict):
     key = StepKey()
     attempt = Name()
-    outcome = ChoiceField(get_args(state.Outcome))
+    outcome = Choice(get_args(state.Outcome))
     result = Json(required=False)
     error = Json(required=False)
     undo = Undo(required=False, allow_null=True, help_text="The call that would reverse this one.")
@@ -202,7 +207,7 @@ class Reasoned(Strict):
 class Settle(Reasoned):
     key = StepKey()
     attempt = Name()
-    outcome = ChoiceField(["done", "not_run"])
+    outcome = Choice(["done", "not_run"])
     result = Json(required=False)
 
     def validate(self, data: dict[str, Any]) -> events.StepSettled:
@@ -211,7 +216,7 @@ class Settle(Reasoned):
 
 
 class Decision(Reasoned):
-    decision = ChoiceField(["approve", "deny", "steer", "answer"])
+    decision = Choice(["approve", "deny", "steer", "answer"])
     args = JsonObject(required=False, help_text="For a steer: the whole new set.")
     instruction = Text(required=False, allow_null=True)
     answer = Json(required=False)
@@ -263,8 +268,8 @@ class Reassign(Reasoned):
 
 
 class Edit(Reasoned):
-    plan = JsonArray(required=False)
-    context = JsonObject(required=False)  # type: ignore[assignment]
+    plan = Plan(required=False)
+    context = JsonObject(required=False, validators=[kept])  # type: ignore[assignment]
     instruction = Text(required=False)
     seq = Seq(required=False, help_text="The seq that the person saw. A newer plan or context makes this 409.")
 
@@ -281,7 +286,7 @@ class UndoRun(Reasoned):
 
 class Recheck(Strict):
     seq = Seq(help_text="The seq of the recheck verdict.")
-    credentials = serializers.DictField(child=Flag(), default=dict)
+    credentials = Flags(default=dict)
 
 
 # Dormancy
@@ -289,7 +294,7 @@ class Recheck(Strict):
 
 class Sleep(Strict):
     key = Name(help_text="Names the sleep, the same on every replay. The first request fixes its terms.")
-    type = ChoiceField(get_args(SleepType))
+    type = Choice(get_args(SleepType))
     reason = Text()
     resume_condition = Text()
     max_seconds = Seconds()
@@ -351,19 +356,19 @@ class CursorPage(Strict):
 
 
 class RunFilter(CursorPage):
-    status = ChoiceField(get_args(Status), required=False, allow_blank=True)
-    liveness = ChoiceField(["ok", "lost"], required=False, allow_blank=True)
+    status = Choice(get_args(Status), required=False, allow_blank=True)
+    liveness = Choice(["ok", "lost"], required=False, allow_blank=True)
     agent = serializers.CharField(required=False, allow_blank=True)
     parent = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
 
 
 class ApprovalFilter(CursorPage):
-    status = ChoiceField(get_args(ApprovalStatus), required=False, allow_blank=True)
+    status = Choice(get_args(ApprovalStatus), required=False, allow_blank=True)
     run = serializers.CharField(required=False, allow_blank=True)
 
 
 class EscalationFilter(CursorPage):
-    status = ChoiceField(["open", "acknowledged", "resolved"], required=False, allow_blank=True)
+    status = Choice(["open", "acknowledged", "resolved"], required=False, allow_blank=True)
     run = serializers.CharField(required=False, allow_blank=True)
 
 

@@ -8,6 +8,7 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import yaml
@@ -16,6 +17,8 @@ T = TypeVar("T")
 # libyaml, unlike the pure-Python parser, takes JSON that is indented with tabs.
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 32
+_TOO_DEEP = "This is nested too deeply to be a config file."
+_MOST_REPEATED = 500_000  # values that aliases stand for; a long text counts as several
 _ESCAPE = re.compile(rb"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
 
 
@@ -28,11 +31,8 @@ def document(content: bytes) -> "Node":
     if content.lstrip(codecs.BOM_UTF8).lstrip().startswith(b"{"):
         content = _ESCAPE.sub(_join_surrogates, content)
     try:
-        for token in yaml.scan(content, _Loader):
-            if isinstance(token, yaml.TagToken):
-                # Unquoted, YAML would drop the ! from a condition and so reverse it.
-                raise ConfigError(token.start_mark.line + 1, "Put a value that starts with ! in quotes.")
-        _refuse_deep_nesting(content)
+        _check_tokens(content)
+        _check_expansion(content)
         root = yaml.compose(content, _Loader)
     except yaml.MarkedYAMLError as error:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
@@ -46,14 +46,53 @@ def document(content: bytes) -> "Node":
     return Node(root, "")
 
 
-def _refuse_deep_nesting(content: bytes) -> None:
-    """Nodes are built by recursion in C, which not every libyaml bounds. Running out of stack ends the process."""
-    depth = 0
+def _check_tokens(content: bytes) -> None:
+    brackets = 0
+    for token in yaml.scan(content, _Loader):
+        if isinstance(token, yaml.TagToken):
+            # Unquoted, YAML would drop the ! from a condition and so reverse it.
+            raise ConfigError(token.start_mark.line + 1, "Put a value that starts with ! in quotes.")
+        brackets = max(brackets + (token.id in ("[", "{")) - (token.id in ("]", "}")), 0)
+        if brackets > _DEEPEST:  # the scanner slows with each one that is open
+            raise ConfigError(token.start_mark.line + 1, _TOO_DEEP)
+
+
+@dataclass
+class _Extent:
+    values: int = 1
+    depth: int = 0
+
+
+def _check_expansion(content: bytes) -> None:
+    """Measures the file as it would be with its aliases written out, since a few lines can stand for billions.
+
+    Nodes are built by recursion in C, which not every libyaml bounds. Running out of stack ends the process.
+    """
+    anchors: dict[str | None, _Extent] = {}
+    unfinished, repeated = [_Extent()], 0
     for event in yaml.parse(content, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST:
-            line = event.start_mark.line + 1 if event.start_mark else None
-            raise ConfigError(line, "This is nested too deeply to be a config file.")
+        line = event.start_mark.line + 1 if event.start_mark else None
+        if isinstance(event, yaml.CollectionStartEvent):
+            anchors[event.anchor] = _Extent(depth=1)
+            unfinished.append(anchors[event.anchor])
+            extent = _Extent(values=0)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            extent = unfinished.pop()
+        elif isinstance(event, yaml.ScalarEvent):
+            extent = anchors[event.anchor] = _Extent(1 + len(event.value) // 20)
+        elif isinstance(event, yaml.AliasEvent):
+            extent = anchors.get(event.anchor, _Extent())
+            if any(extent is around for around in unfinished):
+                raise ConfigError(line, "An alias cannot stand for something that it is inside.")
+            repeated += extent.values
+        else:
+            continue
+        if repeated > _MOST_REPEATED:
+            raise ConfigError(line, f"The aliases up to here stand for more than {_MOST_REPEATED} values.")
+        if len(unfinished) - 1 + extent.depth > _DEEPEST:
+            raise ConfigError(line, _TOO_DEEP)
+        unfinished[-1].values += extent.values
+        unfinished[-1].depth = max(unfinished[-1].depth, extent.depth + 1)
 
 
 def _join_surrogates(found: re.Match[bytes]) -> bytes:

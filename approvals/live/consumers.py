@@ -13,7 +13,7 @@ from django.db import Error
 from django.http import HttpRequest, parse_cookie
 from django.urls import re_path
 
-from approvals import access
+from approvals import access, sizes
 from approvals.access import Caller
 from approvals.actions import sessions, tokens
 from approvals.actions.wakeups import EVERYTHING
@@ -32,6 +32,7 @@ _ENTRIES_AT_ONCE = 200
 
 class Follower(AsyncWebsocketConsumer):  # type: ignore[misc]
     pace_seconds = 0.0
+    _has_more = False
     _following: asyncio.Task[None] | None = None
 
     def topics(self) -> list[str]:
@@ -40,9 +41,6 @@ class Follower(AsyncWebsocketConsumer):  # type: ignore[misc]
     def messages(self, caller: Caller, changed: set[str]) -> list[Any]:
         """What to send now. Raises a `Refusal` if the caller may not have it."""
         raise NotImplementedError
-
-    def has_more(self, sent: list[Any]) -> bool:
-        return False
 
     async def connect(self) -> None:
         self._following = asyncio.create_task(self._follow())
@@ -61,7 +59,7 @@ class Follower(AsyncWebsocketConsumer):  # type: ignore[misc]
                     for message in messages:
                         await self.send(jsontext.dumps(message))
                     await asyncio.sleep(self.pace_seconds)
-                    patience = 0 if self.has_more(messages) else _RECHECK_SECONDS
+                    patience = 0 if self._has_more else _RECHECK_SECONDS
                     messages = await look(await subscription.changes(patience))
         except Refusal:
             await self.close(ACCESS_WITHDRAWN)
@@ -114,12 +112,10 @@ class RunJournal(Follower):
             if not (asked.isascii() and asked.isdigit() and len(asked) < 19):
                 raise Invalid("after", "Must be a seq.")
             self._after = int(asked)
-        lines = [journal.Line.of(entry) for entry in journal.read(run.stream, self._after)[:_ENTRIES_AT_ONCE]]
+        entries, self._has_more = sizes.first(journal.read(run.stream, self._after), _ENTRIES_AT_ONCE)
+        lines = [journal.Line.of(entry) for entry in entries]
         self._after = lines[-1].seq if lines else self._after
         return lines
-
-    def has_more(self, sent: list[Any]) -> bool:
-        return len(sent) == _ENTRIES_AT_ONCE
 
 
 class Changes(Follower):

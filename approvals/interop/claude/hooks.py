@@ -28,8 +28,8 @@ class Conversation:
             id=event["tool_use_id"],
             tool=event["tool_name"],
             args=event["tool_input"],
-            directory=str(event.get("cwd")),
-            subagent=str(event.get("agent_type") or event["agent_id"]) if event.get("agent_id") else None,
+            directory=excerpt(str(event.get("cwd"))),
+            subagent=excerpt(str(event.get("agent_type") or event["agent_id"])) if event.get("agent_id") else None,
         )
         rule = partial(gate.ask, conversation=self.name, call=call)
         return conversations.go_on(self.caller, self.name, rule, intent=None, idle_seconds=idle_seconds)

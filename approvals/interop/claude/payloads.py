@@ -8,7 +8,8 @@ from typing import IO, Any
 from rest_framework import exceptions, serializers
 
 from approvals.api.base import ExactParser
-from approvals.api.fields import MAX_SECONDS, Flag, Json, JsonObject, Name, Names, Strict
+from approvals.api.fields import MAX_NAMES, MAX_SECONDS, Flag, Json, JsonObject, Name, Names, Strict
+from audit.jsontext import MAX_NESTING, has_too_many_values, nesting
 
 # Run and memo keys are made of these ids, and need room for more.
 _ID = r"\A[\w.:-]{1,200}\Z"
@@ -24,12 +25,16 @@ class ForgivingParser(ExactParser):
         try:
             return super().parse(io.BytesIO(body))
         except exceptions.ParseError as refusal:
+            if has_too_many_values(text := body.decode(errors="replace")):
+                raise
             try:
-                event = json.loads(body.decode(errors="replace"))
+                event = json.loads(text)
             except (ValueError, RecursionError):
                 raise refusal from None
             # What a person is asked to approve must read the same to everyone.
             if not isinstance(event, dict) or event.get("hook_event_name") == "PreToolUse":
+                raise
+            if nesting(event) > 4 * MAX_NESTING:  # comparing and quoting it both recurse
                 raise
             return event
 
@@ -58,7 +63,7 @@ class HookEvent(Open):
     tool_response = Json(required=False)
     error = Json(required=False)
     is_interrupt = Flag(required=False)
-    tool_calls = EndedCall(many=True, required=False)
+    tool_calls = EndedCall(many=True, required=False, max_length=MAX_NAMES)  # type: ignore[call-arg]
 
     def validate(self, data: dict[str, Any]) -> dict[str, Any]:
         if missing := [name for name in _REQUIRED.get(data["hook_event_name"], ()) if name not in data]:
