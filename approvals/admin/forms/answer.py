@@ -14,6 +14,7 @@ from approvals.contract.refusals import Invalid, Refusal
 from approvals.contract.state import Approval, Decision
 
 _MOST_INPUTS = 100
+_MOST_OPTIONS = 1000
 _KINDS = {"string": "text", "number": "number", "integer": "number", "array": "list", "object": "object"}
 _HINTS = {"number": "A number.", "list": "A list, as JSON.", "object": "An object, as JSON.", "json": "As JSON."}
 
@@ -46,6 +47,8 @@ class Answer(DecisionForm):
     def _add(self, field: str, name: str, schema: dict[str, Any], required: bool) -> None:
         label = say("{}{}", schema.get("title") or name, "" if required else " (optional)")
         kind, options = _kind_of(schema)
+        if len(options) + sum(len(earlier.options) for earlier in self._inputs.values()) > _MOST_OPTIONS:
+            kind, options = "text" if kind == "one" and all(isinstance(o, str) for o in options) else "json", []
         hint = visible(" ".join(str(part) for part in (schema.get("description"), _HINTS.get(kind)) if part))
         shared: dict[str, Any] = {"label": label, "help_text": hint if hint != visible("") else "", "required": False}
         show = prose if all(isinstance(option, str) for option in options) else whole

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from approvals import access, models
+from approvals import access, models, sizes
 from approvals.access import Caller
 from approvals.actions.reads import read_run
+from approvals.admin.outlines import outlines
 from approvals.admin.pages import paged, show
 from approvals.admin.progress import Progress
 from approvals.admin.rest import Rest
@@ -90,14 +91,14 @@ def _unstopped(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
     if not (run.pauses or run.ending):
         return {}
     below = descendants(run.id).filter(root=run.root, unstopped=True)
-    shown = records(seen.filter(id__in=below.values("id")).order_by("opened_at")[:_RUNS])
+    shown = outlines(seen.filter(id__in=below.values("id")).order_by("opened_at")[:_RUNS])
     return {"unstopped": [run, *shown] if run.unstopped else shown, "more_unstopped": below.count() - len(shown)}
 
 
 def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
     """The runs above this one and below it, each after its parent."""
     family = seen.filter(Q(id__in=[*run.ancestors, run.id]) | Q(id__in=descendants(run.id).values("id")))
-    members = records(family.order_by("opened_at")[:_RUNS])
+    members = outlines(family.order_by("opened_at")[:_RUNS])
     ids = {member.id for member in members}
     children: dict[str | None, list[Run]] = defaultdict(list)
     for member in members:
@@ -119,8 +120,8 @@ def _ledger(request: HttpRequest, run: Run) -> dict[str, Any]:
     steps = models.Step.objects.filter(run=run.id)
     calls = steps.filter(tool__isnull=False).exclude(key__regex=f"^{UNDO_PREFIX}")
     page = paged(request, calls.order_by("-seq"), _STEPS, "steps")
-    shown = records(page)
-    undos = {step.key: step for step in records(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
+    shown = outlines(page.object_list)
+    undos = {step.key: step for step in outlines(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
     return {"ledger_page": page, "ledger": [(step, undos.get(UNDO_PREFIX + step.key)) for step in shown]}
 
 
@@ -128,7 +129,7 @@ def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:
     """Paged by seq, so that an older page stays put while the run goes on."""
     asked = request.GET.get("until", "")
     until = min(int(asked), run.seq) if asked.isdecimal() and len(asked) < 19 else run.seq
-    after = max(until - _ENTRIES, 0)
-    entries = journal.read(run.stream, after).filter(seq__lte=until).reverse()
+    entries, _ = sizes.first(journal.read(run.stream).filter(seq__lte=until).reverse(), _ENTRIES)
+    after = entries[-1].seq - 1 if entries else 0
     worth_reading = [line for line in lines(entries) if not line.bookkeeping]
     return {"lines": worth_reading, "older": after, "newer": until + _ENTRIES if until < run.seq else None}

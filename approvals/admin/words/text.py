@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -10,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from approvals.contract.turn import SYSTEM
 from audit.format import Actor
 
-_UNUSUAL = re.compile(r"([^\n\t -~])\1*")
+_MOST_MARKERS = 200
 # Unicode counts these as printable, yet they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 
@@ -19,20 +20,35 @@ def _is_hidden(character: str) -> bool:
     return not character.isprintable() or bool(_BLANK.match(character))
 
 
+def _hidden_in(text: str) -> list[str]:
+    if text.isascii() and text.isprintable():
+        return []
+    return sorted(filter(_is_hidden, set(text) - {"\n", "\t"}))
+
+
 def has_hidden(text: str) -> bool:
-    return any(_is_hidden(found[1]) for found in _UNUSUAL.finditer(text))
+    return bool(_hidden_in(text))
 
 
 def escape_hidden(json_text: str) -> str:
     """The same JSON, with each hidden character spelt as an escape."""
-    return _UNUSUAL.sub(lambda found: json.dumps(found[0])[1:-1] if _is_hidden(found[1]) else found[0], json_text)
+    return json_text.translate({ord(hidden): json.dumps(hidden)[1:-1] for hidden in _hidden_in(json_text)})
 
 
 def _marker(found: re.Match[str]) -> str:
-    if not _is_hidden(found[1]):
-        return found[0]
     times = f" &times;{len(found[0])}" if len(found[0]) > 1 else ""
     return f'<span class="unseen" title="An invisible character">U+{ord(found[1]):04X}{times}</span>'
+
+
+def _marked(html: str) -> str:
+    if not (hidden := _hidden_in(html)):
+        return html
+    if len(hidden) <= _MOST_MARKERS:
+        runs = re.compile(f"([{''.join(hidden)}])\\1*+")
+        if not any(islice(runs.finditer(html), _MOST_MARKERS, None)):
+            return runs.sub(_marker, html)
+    # A marker is seventy times the size of what it marks.
+    return html.translate({ord(character): f"U+{ord(character):04X}" for character in hidden})
 
 
 def visible(value: object, limit: int | None = None) -> SafeString:
@@ -42,7 +58,7 @@ def visible(value: object, limit: int | None = None) -> SafeString:
     text = str(value)
     if limit and len(text) > limit:
         text = f"{text[:limit]}…"
-    return mark_safe(f"<bdi>{_UNUSUAL.sub(_marker, escape(text))}</bdi>")
+    return mark_safe(f"<bdi>{_marked(escape(text))}</bdi>")
 
 
 def say(sentence: str, *values: object) -> SafeString:

@@ -6,12 +6,14 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from approvals.admin.words.text import code, counted, joined, say, visible
+from approvals.admin.words.text import code, counted, escape_hidden, joined, say, visible
+from approvals.contract.costs import shapes
 from approvals.contract.state import Approval
 from audit import jsontext
 
 _BRIEF_MEMBERS = 4
 _BRIEF_CHARACTERS = 60
+_MOST_LAID_OUT, _DEEPEST_LAID_OUT = 5000, 12
 
 
 def type_of(value: Any) -> str:
@@ -30,20 +32,36 @@ def type_of(value: Any) -> str:
 
 
 def whole(value: Any) -> SafeString:
+    """All of it, always. What would be too slow to lay out is given as JSON."""
+    if shapes.count(value, _MOST_LAID_OUT) > _MOST_LAID_OUT:
+        label = 'Too large to lay out <span class="type">all of it, as JSON</span>'
+        return say(f'<dl class="members"><div class="long"><dt>{label}</dt><dd>{{}}</dd></div></dl>', _as_json(value))
+    return _laid_out(value, _DEEPEST_LAID_OUT)
+
+
+def _as_json(value: Any) -> SafeString:
+    return say('<span class="value text">{}</span>', escape_hidden(jsontext.dumps(value)))
+
+
+def _laid_out(value: Any, levels: int) -> SafeString:
+    if isinstance(value, dict | list | tuple) and not levels:
+        return _as_json(value)
     if isinstance(value, dict) and value:
-        return say('<dl class="members">{}</dl>', joined((_member(*member) for member in value.items()), ""))
+        return say('<dl class="members">{}</dl>', joined((_member(*member, levels) for member in value.items()), ""))
     if isinstance(value, list | tuple) and value:
-        return say('<dl class="members items">{}</dl>', joined((_member(*item) for item in enumerate(value, 1)), ""))
+        return say(
+            '<dl class="members items">{}</dl>', joined((_member(*item, levels) for item in enumerate(value, 1)), "")
+        )
     return _scalar(value)
 
 
-def _member(name: object, value: Any) -> SafeString:
+def _member(name: object, value: Any, levels: int) -> SafeString:
     kind = type_of(value)
     long = kind == "text" and len(value) > 200
     shape = "long" if long else "nested" if kind in ("list", "object") and value else "narrow"
     label = f"text, {counted(len(value), 'character')}" if long else kind
     row = f'<div class="{shape}"><dt>{{}} <span class="type">{label}</span></dt><dd>{{}}</dd></div>'
-    return say(row, name, whole(value))
+    return say(row, name, _laid_out(value, levels - 1))
 
 
 def _scalar(value: Any, limit: int | None = None) -> SafeString:

@@ -1,0 +1,66 @@
+"""Records for lists, loaded without their largest values. They are for showing, and never for deciding."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import TextField
+from django.db.models.functions import Substr
+
+from approvals import models
+from approvals.contract.state import Call, Declaration, Proposal, Question
+from audit import jsontext
+
+LONGEST = 64 * 1024
+_LEFT_OUT = {"arguments": "too large to list"}
+
+
+def _start_of(name: str, text: str) -> str:
+    found = re.search(rf'"{name}":"((?:\\u....|\\.|[^"\\]){{0,300}})', text)
+    return json.loads(f'"{found[1]}"') if found else ""
+
+
+def _proposal(row: models.Step, text: str) -> Proposal:
+    # With `ask`, no standing grant is shown as voting on arguments that were not read.
+    if row.tool:
+        return Proposal(tool=row.tool, args=_LEFT_OUT, ask=True)
+    return Proposal(question=Question(prompt=_start_of("prompt", text)), ask=True)
+
+
+# What stands in for each column, given its row and the start of its text.
+_STAND_INS: dict[type, dict[str, Callable[[Any, str], Any]]] = {
+    models.Run: {
+        "declared": lambda row, text: Declaration(intent=_start_of("intent", text)),
+        "plan": lambda *_: [],
+        "context": lambda *_: {},
+        **dict.fromkeys(["next", "result", "stopped_before"], lambda *_: None),
+    },
+    models.Step: {
+        "proposal": _proposal,
+        "steered_args": lambda *_: _LEFT_OUT,
+        "undo": lambda row, text: Call(tool=_start_of("tool", text), args=_LEFT_OUT),
+        **dict.fromkeys(["result", "error"], lambda *_: "too large to list"),
+    },
+    models.Approval: {
+        "args": lambda *_: _LEFT_OUT,
+        "question": lambda row, text: Question(prompt=_start_of("prompt", text)),
+    },
+}
+
+
+def outlined(rows: Any) -> list[Any]:
+    """The rows of a queryset of runs, steps or approvals."""
+    stand_ins = _STAND_INS[rows.model]
+    starts = {f"{name}_start": Substr(name, 1, LONGEST, output_field=TextField()) for name in stand_ins}
+    loaded = list(rows.defer(*stand_ins).annotate(**starts))
+    for name, stand_in in stand_ins.items():
+        shape = rows.model._meta.get_field(name).shape
+        for row in loaded:
+            text = vars(row).pop(f"{name}_start")
+            setattr(row, name, jsontext.loads(text, shape) if len(text) < LONGEST else stand_in(row, text))
+    return loaded
+
+
+def outlines(rows: Any) -> list[Any]:
+    return [row.record for row in outlined(rows)]
