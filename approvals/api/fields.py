@@ -1,5 +1,6 @@
 """Serializer fields that take JSON's types as they are. DRF's own would read "1" as 1 and 1 as true."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -17,6 +18,7 @@ MAX_SEQ = 2**62
 MAX_TEXT, MAX_LINE, MAX_NAMES, MAX_GLOB_CHARACTERS = 100_000, 2000, 1000, 4000
 # For what stays on a run's row, which every command on the run loads.
 MAX_KEPT_BYTES, MAX_PLAN_ITEMS = 2**20, 1000
+_WIDE_RANGE = re.compile(r"-[^\x00-\x7f]")
 
 
 class Strict(serializers.Serializer[Any]):
@@ -90,8 +92,8 @@ class Globs(Names):
         names = super().to_internal_value(data)
         if sum(len(name) for name in names if is_glob(name)) > MAX_GLOB_CHARACTERS:
             raise serializers.ValidationError(f"Those with * ? or [ may have {MAX_GLOB_CHARACTERS} characters in all.")
-        if any("[" in name and "-" in name and not name.isascii() for name in names):
-            raise serializers.ValidationError("A pattern with a range, such as [a-z], must be ASCII.")
+        if any("[" in name and _WIDE_RANGE.search(name) for name in names):
+            raise serializers.ValidationError("A range in a pattern, such as [a-z], must be of ASCII characters.")
         return names
 
 

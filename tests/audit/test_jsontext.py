@@ -1,9 +1,12 @@
 import json
+from unittest import mock
 
-from hypothesis import example, given, settings
+import pytest
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from audit import jsontext
+from tests.support.fuzzing import edited, edits, seeded
 
 numbers = st.from_regex(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,10})?", fullmatch=True)
 strings = st.text(st.characters(exclude_categories=())).map(json.dumps)
@@ -17,7 +20,7 @@ texts = st.recursive(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@seeded(200)
 @given(texts)
 @example("-" + "9" * (jsontext.MAX_DIGITS - 1))
 @example("-" + "9" * 4300)
@@ -33,3 +36,48 @@ def test_whatever_is_accepted_can_be_stored_and_read_back(text):
     stored = jsontext.dumps(value)
     assert jsontext.dumps(jsontext.loads(stored)) == stored
     assert jsontext.same(jsontext.loads(stored), value)
+
+
+SAMPLE = r"""{"a": [1, -0.50, 2E+3, [], {}, [ ]], "b\\": {"c": "[,\"{\u00e9\ud83d\ude00", "d": [true, null, [""]]}}"""
+STRICTER = "appears twice|lone surrogate|out of range|not a JSON number"
+
+
+@seeded(500)
+@given(edits(*'[]{}:,"\\ 0-e.\n\x00\ufeff', '"a":1,', "NaN", "e999", "\\ud800"))
+def test_it_reads_what_the_standard_library_reads_or_says_why_it_is_stricter(changes):
+    text = edited(SAMPLE.encode(), changes).decode(errors="replace")
+    try:
+        expected = json.loads(text)
+    except ValueError:
+        with pytest.raises(jsontext.MalformedJson):
+            jsontext.parse(text)
+        return
+    try:
+        value = jsontext.parse(text)
+    except jsontext.MalformedJson:
+        with pytest.raises(jsontext.MalformedJson, match=STRICTER):
+            jsontext.parse(text)
+    else:
+        assert json.dumps(value) == json.dumps(json.loads(jsontext.dumps(value))) == json.dumps(expected)
+
+
+def values_in(value):
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(values_in, members))
+
+
+awkward = st.text('[]{},"\\ ', max_size=4)
+documents = st.recursive(
+    awkward | st.none(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(awkward, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@seeded(100)
+@given(documents)
+def test_values_are_counted_exactly_whatever_the_strings_hold(value):
+    text, count = json.dumps(value).replace("[]", "[ ]"), values_in(value)
+    for most in (count - 1, count):
+        with mock.patch.object(jsontext, "MAX_VALUES", most):
+            assert jsontext.has_too_many_values(text) == (count > most)
