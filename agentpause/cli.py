@@ -24,6 +24,8 @@ usage: agentpause COMMAND [--help]
   policy test FILE         replay a file's policies over past steps, and show what would change
   token                    create, list, rotate and revoke API tokens
   audit                    export and verify the log, and print its key, checkpoints and receipts
+  backup FILE              write the portal's state to a file, while it runs too
+  restore FILE             fill a new home or database from such a file; every agent starts paused
   invite USERNAME          print a link with which a person sets their first password
   changepassword USERNAME  set the password that a person signs in with
   createsuperuser          create an administrator
@@ -31,7 +33,8 @@ usage: agentpause COMMAND [--help]
 
 State lives in AGENTPAUSE_HOME. Django's commands work too: `agentpause help` lists them.
 """
-# Django's commands that look at the schema, or need no database, must not change it as a side effect.
+# Django's commands that look at the schema, or need no database, must not change it as a side effect. Nor must a
+# backup, which is what one takes before an upgrade.
 _USES_DATA = {
     "apply",
     "audit",
@@ -71,7 +74,7 @@ def main() -> None:
         except OperationalError as error:
             sys.exit(f"agentpause: the database is unavailable: {error}")
         except (DatabaseError, DecodeError) as error:
-            if command != "audit":  # which is run on databases that may be damaged. Elsewhere it may be a bug.
+            if command not in ("audit", "backup", "restore"):  # which may meet damage. Elsewhere it may be a bug.
                 raise
             sys.exit(f"agentpause: the database is damaged, and cannot be read: {error}")
 

@@ -19,6 +19,7 @@ class CannotSign(Exception):
 
 class Signer:
     def __init__(self, seed: bytes) -> None:
+        self.secret = _base64(seed)
         self._private = Ed25519PrivateKey.from_private_bytes(seed)
         public = b"\x01" + self._private.public_key().public_bytes_raw()
         self.origin = f"agentpause/{hashlib.sha256(public).hexdigest()[:16]}"
@@ -29,23 +30,32 @@ class Signer:
         body = f"{self.origin}\n{size}\n{_base64(root)}\n"
         return f"{body}\n— {self.origin} {_base64(self._id + self._private.sign(body.encode()))}\n"
 
+    def backup(self, sha256: str) -> str:
+        """No checkpoint starts like this, so neither signature can stand for the other."""
+        return _base64(self._private.sign(f"agentpause backup\n{sha256}\n".encode()))
+
 
 def signer() -> Signer:
     """This node's key, made and pinned if the log has none yet."""
     key = pinned()
     if key is None and held() is None:
-        secretfile.create(_file(), f"{_base64(secrets.token_bytes(32))}\n")
+        keep(Signer(secrets.token_bytes(32)))
     ours = held()
     if ours and key is None:
         first = {"verifier_key": ours.verifier_key, "pinned_at": timezone.now()}
         key = Identity.objects.get_or_create(id=1, defaults=first)[0].verifier_key
     if ours is None or ours.verifier_key != key:
-        holds = f"the key in {_source()} is another" if ours else "this node has no signing key"
+        holds = f"the key in {source()} is another" if ours else "this node has no signing key"
         raise CannotSign(
             f"The log in this database is signed by {key}, and {holds}. Copy the file signing-key from the home "
             f"that first used this database to {_file()}, or put its text in AGENTPAUSE_SIGNING_KEY."
         )
     return ours
+
+
+def keep(key: Signer) -> None:
+    """Put the key in the home, unless one is there."""
+    secretfile.create(_file(), f"{key.secret}\n")
 
 
 def pinned() -> str | None:
@@ -62,7 +72,7 @@ def held() -> Signer | None:
         raise CannotSign(f"Cannot read the signing key in {_file()}: {error.strerror}.") from None
     except ValueError:
         raise CannotSign(
-            f"{_source()} must hold a signing key: 32 bytes in base64, as from `openssl rand -base64 32`."
+            f"{source()} must hold a signing key: 32 bytes in base64, as from `openssl rand -base64 32`."
         ) from None
 
 
@@ -70,7 +80,7 @@ def _file() -> Path:
     return Path(settings.AGENTPAUSE_HOME) / "signing-key"
 
 
-def _source() -> str:
+def source() -> str:
     return "AGENTPAUSE_SIGNING_KEY" if settings.AGENTPAUSE_SIGNING_KEY else str(_file())
 
 

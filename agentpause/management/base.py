@@ -1,7 +1,10 @@
 """What the commands share: who the journal says ran them, and how a refusal reads."""
 
 import getpass
+import signal
 from argparse import ArgumentTypeError
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -54,3 +57,15 @@ def non_blank(text: str) -> str:
     if not text.strip():
         raise ArgumentTypeError("it must not be blank")
     return text.strip()
+
+
+@contextmanager
+def interruptible(outcome: str) -> Iterator[None]:
+    """Ctrl-C and SIGTERM unwind the command, so that it clears up after itself."""
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise CommandError(f"Interrupted. {outcome}") from None
+    finally:
+        signal.signal(signal.SIGTERM, usual)

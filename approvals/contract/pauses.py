@@ -75,6 +75,8 @@ def pause_all(turn: Turn, order: PauseOrder) -> None:
 def resume_all(turn: Turn, reason: str, seq: int) -> None:
     pause = turn.world.portal().pause
     _require_seen(pause, seq)
+    if pause and pause.by.kind == "system" and seq > turn.world.portal().seq:
+        raise Conflict("stale", "That seq is from before the portal was restored. Read why, then resume again.")
     if pause:
         turn.append(PORTAL_STREAM, events.PortalResumed(reason))
         _lift(turn, turn.world.active_runs(), PORTAL_STREAM, reason)

@@ -83,3 +83,11 @@ class ApprovalWithdrawn(Event, frozen=True):
     TYPE = "approval.withdrawn"
     token: str
     reason: str
+
+
+class ApprovalVoided(Event, frozen=True):
+    """It was decided, and no longer lets its step go. The step's next request asks again."""
+
+    TYPE = "approval.voided"
+    token: str
+    reason: str

@@ -1,5 +1,6 @@
 """What is done with the log itself."""
 
+from datetime import datetime
 from typing import Literal
 
 from approvals.contract.events.base import Event
@@ -25,3 +26,12 @@ class LogVerificationPassed(Event, frozen=True):
 
     TYPE = "log.verification_passed"
     size: int
+
+
+class PortalRestored(Event, frozen=True):
+    """The log's first `entries` came from a backup. Unless the portal only `moved`, later ones may have been lost."""
+
+    TYPE = "portal.restored"
+    backed_up_at: datetime
+    entries: int
+    moved: bool

@@ -61,6 +61,8 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             close("expired", stage="denied", denial=Denial(by="system", reason="Nobody decided in time."))
         case events.ApprovalWithdrawn():
             close("withdrawn", stage="ready")
+        case events.ApprovalVoided():
+            world.change(step, clearance=None)
     summarise(world, world.get(Step, run.id, step.key))
 
 

@@ -22,6 +22,7 @@ on(ev.ApprovalAnswered, lambda e, a: say("answered {} with {}.", a.step, brief(e
 on(ev.ApprovalEscalated, lambda e, a: say("escalated {}, which nobody has decided.", a.step))
 on(ev.ApprovalExpired, lambda e, a: say("denied {}, because nobody decided in time.", a.step))
 on(ev.ApprovalWithdrawn, lambda e, a: say("withdrew the request for {}.", a.step))
+on(ev.ApprovalVoided, lambda e, a: say("voided the approval of {}, which must be asked for again.", a.step))
 on(
     ev.ApprovalCovered,
     lambda e, a: say("approved {}, by the standing grant of {}.", a.step, listing(vote.person for vote in e.votes)),

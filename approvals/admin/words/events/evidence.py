@@ -2,6 +2,7 @@ from django.utils.safestring import SafeString
 
 from approvals.admin.words.events.base import About, on
 from approvals.admin.words.text import code, listing, say
+from approvals.admin.words.times import when
 from approvals.contract import events as ev
 
 _TAKEN = {"export": "an export of the log", "receipt": "a receipt", "report": "a report"}
@@ -12,6 +13,13 @@ def _exported(e: ev.LogExported, a: About) -> SafeString:
     return say("took {}{}.", _TAKEN[e.form], say(", with {}", listing(chosen)) if chosen else "")
 
 
+def _restored(e: ev.PortalRestored, a: About) -> SafeString:
+    lost = "It had stopped by then, the operator said." if e.moved else "Whatever came after those is forgotten."
+    backup = say("a backup of {}, which held {} entries", when(e.backed_up_at), f"{e.entries:,}")
+    return say("{} the portal from {}. {}", "moved" if e.moved else "restored", backup, lost)
+
+
+on(ev.PortalRestored, _restored)
 on(ev.LogExported, _exported)
 on(ev.LogVerificationFailed, lambda e, a: say("found that the log does not verify: {}", e.problem))
 on(ev.LogVerificationPassed, lambda e, a: say("found that the log verifies again, at a size of {}.", f"{e.size:,}"))

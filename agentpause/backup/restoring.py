@@ -1,0 +1,148 @@
+"""Filling an empty database from a backup, in one transaction: the schema, the rows, migrations, and the pause."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DataError, IntegrityError, connection, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+
+from agentpause import database
+from agentpause.backup import format, tables
+from agentpause.backup.format import BackupError, Header, Seal, Table
+from approvals.access import Caller
+from approvals.actions import control, verification
+from approvals.contract.events import PortalRestored
+from approvals.contract.restores import Precautions
+from approvals.signin.models import Link
+from audit import inspection, keys
+from audit.models import SentCheckpoint
+from audit.verifier.faults import Fault
+from audit.verifier.notes import Key
+from audit.verifier.progress import Progress
+
+
+def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool) -> tuple[PortalRestored, Precautions]:
+    header, seal = format.check(file)
+    loader = MigrationLoader(None)
+    if newer := tables.unknown(loader, header.migrations):
+        raise BackupError(
+            f"A newer release made this backup: {header.release}, with {newer}. Upgrade agentpause to restore it."
+        )
+    signer = _signer(header, seal)
+    with database.changing_schema(), _all_or_nothing():
+        if connection.introspection.table_names():
+            raise BackupError(
+                "This database is not empty. Restore into a new AGENTPAUSE_HOME, or a new database on PostgreSQL,"
+                " before any other command uses it."
+            )
+        _migrate(tables.nodes(header.migrations))
+        _load(file, tables.held(loader, header.migrations), progress)
+        _migrate(loader.graph.leaf_nodes())
+        call_command("migrate", interactive=False, verbosity=0)  # for what apps do once they are migrated
+        restored = PortalRestored(header.made_at, _verify(signer, progress), moved)
+        precautions = control.note_restore(caller, restored)
+        if not moved:
+            Link.objects.all().delete()  # each may have been used or withdrawn since
+            SentCheckpoint.objects.all().delete()  # so that whoever keeps them gets one that this log extends
+        if keys.held() is None:
+            keys.keep(signer)
+    return restored, precautions
+
+
+def _signer(header: Header, seal: Seal) -> keys.Signer:
+    """This node's key outranks the file's, since whoever could change the file could change that too."""
+    signer = keys.held()
+    if signer and signer.verifier_key != header.verifier_key:
+        raise BackupError(f"The backup is signed by {header.verifier_key}, and the key in {keys.source()} is another.")
+    if signer is None and header.signing_key is None:
+        raise BackupError(
+            f"The backup does not hold its signing key, {header.verifier_key}. Copy the file signing-key from the "
+            f"portal's old home to {keys.source()}, or put its text in AGENTPAUSE_SIGNING_KEY."
+        )
+    try:
+        signer = signer or keys.Signer(base64.b64decode(header.signing_key or "", validate=True))
+    except ValueError:
+        raise BackupError("The signing key in the backup is damaged.") from None
+    if signer.backup(seal.sha256) != seal.signature:  # Ed25519 always signs alike
+        raise BackupError("The backup's signature is wrong: it was changed after it was made.")
+    return signer
+
+
+@contextmanager
+def _all_or_nothing() -> Iterator[None]:
+    # SQLite changes a schema only with foreign keys off, and cannot turn them off inside a transaction.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        tables.lift_time_limits()
+        yield
+        connection.check_constraints()
+
+
+def _migrate(targets: list[tuple[str, str]]) -> None:
+    def after_each(action: str, *_: Any) -> None:
+        # PostgreSQL alters no table that has checks outstanding, and here no commit comes between migrations.
+        if action == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    executor = MigrationExecutor(connection, after_each)
+    # To name one that is applied already would undo those that follow it.
+    done = executor.loader.applied_migrations or {}
+    executor.migrate([target for target in targets if target not in done])
+
+
+def _load(file: IO[bytes], held: dict[str, type[models.Model]], progress: Progress) -> None:
+    missing, count, name = dict(held), 0, ""
+    try:
+        for table, batches in format.read(file):
+            model = _matching(table, missing.pop(name := table.table, None))
+            # A trigger has put every entry among the unsealed, and a migration may add rows too.
+            if model._base_manager.exists():
+                connection.cursor().execute(f"DELETE FROM {connection.ops.quote_name(name)}")
+            for batch in batches:
+                _insert(model, table, batch)
+                progress("rows", count := count + len(batch))
+        name = "a table"
+        connection.check_constraints()
+    except (DataError, IntegrityError, OverflowError) as error:
+        raise BackupError(f"This database refuses a row of {name}: {str(error).splitlines()[0]}") from None
+    if missing:
+        raise _other_schema(f"it lacks the table {min(missing)}")
+    for statement in connection.ops.sequence_reset_sql(no_style(), list(held.values())):
+        connection.cursor().execute(statement)
+
+
+def _matching(table: Table, model: type[models.Model] | None) -> type[models.Model]:
+    if model is None:
+        raise _other_schema(f"they make no table {table.table}")
+    if odd := table.columns.items() ^ tables.describe(model).columns.items():
+        raise _other_schema(f"{table.table} differs in {', '.join(sorted({column for column, _ in odd}))}")
+    return model
+
+
+def _other_schema(how: str) -> BackupError:
+    return BackupError(f"The backup does not match the migrations that it names: {how}. They have been edited since.")
+
+
+def _insert(model: type[models.Model], table: Table, rows: list[Any]) -> None:
+    """`bulk_create` would give new values to the fields that fill themselves."""
+    quote, by_column = connection.ops.quote_name, tables.fields(model)
+    fields = [by_column[column] for column in table.columns]
+    columns, marks = ", ".join(map(quote, table.columns)), ", ".join(["%s"] * len(fields))
+    with connection.cursor() as cursor:
+        values = [[f.get_db_prep_save(value, cursor.db) for f, value in zip(fields, row, strict=True)] for row in rows]
+        cursor.executemany(f"INSERT INTO {quote(table.table)} ({columns}) VALUES ({marks})", values)
+
+
+def _verify(signer: keys.Signer, progress: Progress) -> int:
+    """Returns how many entries there are."""
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("ANALYZE")  # or each query would be planned for empty tables
+    try:
+        counts = verification.check(inspection.trusted_key(Key(signer.verifier_key)), progress=progress)
+    except Fault as fault:
+        raise BackupError(f"The log in the backup does not verify. {fault}") from None
+    return counts.sealed + counts.unsealed

@@ -1,0 +1,71 @@
+import shutil
+import sys
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from agentpause.backup import restoring
+from agentpause.backup.format import BackupError
+from agentpause.management.base import OperatorCommand, interruptible, printable
+from approvals.contract.restores import Precautions
+from audit.keys import CannotSign
+from audit.verifier import progress
+
+_NOTHING = "Nothing was restored."
+
+
+class Command(OperatorCommand):
+    help = "Fills a new home, or an empty PostgreSQL database, from a backup. Every agent starts paused."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="from `agentpause backup`; - is standard input")
+        parser.add_argument(
+            "--move",
+            action="store_true",
+            help="the portal was stopped before the backup and has not run since, so keep its approvals and grants",
+        )
+
+    def handle(self, *args: Any, file: str, move: bool, **options: Any) -> None:
+        try:
+            with interruptible(_NOTHING), _opened(file) as backup, progress.on_terminal() as show:
+                restored, precautions = restoring.restore(self.operator, backup, show, moved=move)
+        except (BackupError, CannotSign) as error:
+            raise CommandError(f"{printable(str(error))} {_NOTHING}") from None
+        except OSError as error:
+            raise CommandError(f"Cannot read {file}: {error.strerror or error}. {_NOTHING}") from None
+        self.say(f"Restored the portal as it was at {restored.backed_up_at:%Y-%m-%d %H:%M:%S} UTC.")
+        self.say(f"Its log verifies. Entries: {restored.entries}. Open runs: {precautions.runs}.")
+        if not move:
+            self.say(_warning(precautions))
+        self.say("Every agent is paused, until an administrator resumes them.")
+
+
+def _warning(taken: Precautions) -> str:
+    lines = [
+        "All that came later is forgotten, so these no longer stand:",
+        f"  approvals not yet used: {taken.approvals}",
+        f"  standing grants: {taken.grants}",
+        f"  open prohibited interruptions: {taken.interruptions}",
+    ]
+    if taken.legal_hold:
+        lines.append(f"Nothing is erased until you lift legal hold {taken.legal_hold}.")
+    lines.append("Steps done since can run again, and tokens and people removed since are back.")
+    return "\n".join([*lines, "Before you serve or resume, go through the checklist in docs/backup.md."])
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[IO[bytes]]:
+    """A backup is checked whole before it is used, so one from a pipe is kept meanwhile."""
+    with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as given:
+        if given.seekable():
+            yield given
+            return
+        with tempfile.TemporaryFile(dir=settings.AGENTPAUSE_HOME) as copy:
+            shutil.copyfileobj(given, copy)
+            yield copy
