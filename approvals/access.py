@@ -370,16 +370,15 @@ def candidate_runs(world: World, caller: Caller, most: int) -> list[str] | None:
     person = _person(world, caller)
     if person is None or reads_all(world, caller):
         return None
+    direct = (Q(owner=caller.name), Q(agent__in=_backed_up_by(caller)))
+    controlled = [models.Run.objects.filter(condition).values_list("id") for condition in direct]
     sources: tuple[QuerySet[Any, Any], ...] = (
-        models.Run.objects.filter(owner=caller.name).values_list("id"),
-        models.Run.objects.filter(agent__in=_backed_up_by(caller)).values_list("id"),
+        *controlled,
         models.NamedApprover.objects.filter(name__in=person.handles).values_list("approval__run"),
         models.Guest.objects.filter(person=caller.name).values_list("run"),
+        *(models.Ancestry.objects.filter(ancestor__in=above).values_list("run") for above in controlled),
     )
     found = [run_id for (run_id,) in sources[0].union(*sources[1:], all=True)[: most + 1]]
-    if len(found) <= most:
-        below = models.Ancestry.objects.filter(ancestor__in=found)
-        found += below.values_list("run", flat=True)[: most + 1]
     return sorted(set(found)) if len(found) <= most else None
 
 

@@ -26,7 +26,7 @@ class Sight:
         return access.candidate_runs(self.world, self.caller, _FEW)
 
     def is_empty(self) -> bool:
-        return not models.Run.objects.exists() if self.few is None else not self.few
+        return not models.Run.objects.exists() or self.few == []
 
     def runs(self, **columns: str) -> QuerySet[models.Run]:
         """`columns` may give a status and an agent."""

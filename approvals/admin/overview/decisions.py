@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from approvals import models
 from approvals.admin.overview.window import DAYS, Window, latest
 from approvals.admin.sight import Sight
 
@@ -72,7 +71,7 @@ class Decisions(NamedTuple):
 
 def decisions(sight: Sight, now: datetime) -> Decisions:
     seen = sight.closed_approvals().filter(status__in=OUTCOMES).values_list("closed_at", "status", "requested_at")
-    rows, window = latest(seen, models.Approval.objects.all() if sight.few is None else None, "closed_at", now)
+    rows, window = latest(sight, seen, "closed_at", now)
     span, starts = _periods(rows[-1][0] if rows else window.since, now)
     begins = list(starts)
     counts = Counter((bisect_right(begins, closed) - 1, status) for closed, status, _ in rows)

@@ -13,7 +13,7 @@ from approvals.contract.world import World
 from approvals.models.store import records
 
 MOST_READ = 12
-_SHOWN = 5
+_SHOWN = 6
 
 
 class Use(NamedTuple):

@@ -6,7 +6,6 @@ from typing import NamedTuple, get_args
 
 from django.db.models import Count
 
-from approvals import models
 from approvals.admin.overview.window import Window, latest
 from approvals.admin.sight import Sight
 from approvals.admin.words.runs import HIDDEN_BY_LOSS
@@ -38,7 +37,7 @@ def statuses(sight: Sight, now: datetime) -> Statuses:
         counts["lost"] += runs if lost else 0
         counts[status] += 0 if lost and status in HIDDEN_BY_LOSS else runs
     seen = sight.runs().values_list("opened_at", "status", "agent")
-    recent, window = latest(seen, models.Run.objects.all() if sight.few is None else None, "opened_at", now)
+    recent, window = latest(sight, seen, "opened_at", now)
     endings = Counter(status for _, status, _ in recent)
     return Statuses(
         open=[*(Tile(status, counts[status]) for status in _OPEN), Tile("lost", counts["lost"], "liveness")],

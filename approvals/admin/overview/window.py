@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.admin.sight import Sight
+
 DAYS = 14
 MOST_KEPT = 500
 MOST_READ = 2000
@@ -18,16 +20,13 @@ class Window(NamedTuple):
     cut: bool
 
 
-def latest(
-    seen: QuerySet[Any, Any], table: QuerySet[Any] | None, column: str, now: datetime
-) -> tuple[list[Any], Window]:
-    """`seen` has tuples that start with the time in `column`. `table` is what it is picked from, if that is long."""
+def latest(sight: Sight, seen: QuerySet[Any, Any], column: str, now: datetime) -> tuple[list[Any], Window]:
+    """`seen` has tuples that start with the time in `column`."""
     first_day = timezone.localdate(now) - timedelta(days=DAYS - 1)
-    since = start = timezone.make_aware(datetime.combine(first_day, time.min))
-    recent = {f"{column}__gte": start}
-    if table is not None:
-        times = table.filter(**recent).order_by(f"-{column}").values_list(column, flat=True)
-        since = next(iter(times[MOST_READ : MOST_READ + 1]), start)
+    start = timezone.make_aware(datetime.combine(first_day, time.min))
+    everyones = seen.model.objects.filter(**{f"{column}__gte": start}).order_by(f"-{column}")
+    furthest = list(everyones.values_list(column, flat=True)[MOST_READ : MOST_READ + 1])
+    since = furthest[0] if furthest and sight.few is None else start
     rows = list(seen.filter(**{f"{column}__gte": since}).order_by(f"-{column}")[: MOST_KEPT + 1])
     if len(rows) > MOST_KEPT:
         return rows[:MOST_KEPT], Window(rows[MOST_KEPT - 1][0], cut=True)
