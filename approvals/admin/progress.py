@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+
 from approvals import models
 from approvals.contract.state import Run, Step
-from approvals.contract.state.steps import OPEN_STATES
+from approvals.contract.state.steps import OPEN_STATES, UNDO_PREFIX
 from approvals.models.store import records
 
-_SHOWN = 6
+SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,11 @@ class Progress:
         done, still_open = steps.filter(state="done"), steps.filter(state__in=OPEN_STATES)
         if run.ending:
             still_open = still_open.filter(key__in=[*run.undo_queue[:500], *run.leases, *run.unknown, *run.pending])
-        latest = records(done.order_by("-done_seq")[:_SHOWN])[::-1]
-        return cls(latest, done.count(), records(still_open.order_by("seq")[:_SHOWN]), still_open.count())
+        latest = records(done.order_by("-done_seq")[:SHOWN])[::-1]
+        return cls(latest, done.count(), records(still_open.order_by("seq")[:SHOWN]), still_open.count())
 
-    @classmethod
-    def of(cls, steps: list[Step]) -> "Progress":
-        done = sorted((step for step in steps if step.state == "done"), key=lambda step: step.done_seq or 0)
-        still_open = [step for step in steps if step.state in OPEN_STATES]
-        return cls(done[-_SHOWN:], len(done), still_open[:_SHOWN], len(still_open))
+
+def calls_of(run: Run) -> QuerySet[models.Step]:
+    """The rows of its ledger, newest first. An undo stands beside the step that it reverses."""
+    calls = models.Step.objects.filter(run=run.id, tool__isnull=False)
+    return calls.alias(start=Left("key", len(UNDO_PREFIX))).exclude(start=UNDO_PREFIX).order_by("-seq")

@@ -1,14 +1,19 @@
 """Filters for the portal's templates. Whatever an agent or a person wrote goes through one of them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django import template
+from django.core.paginator import Page
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
+from approvals.admin.pages import paged
 from approvals.admin.words import rules, runs, sleeps, text, timeline, times, values
 from approvals.contract.state import Away, Person
 from audit import jsontext
+
+_ROWS = 50
 
 register = template.Library()
 
@@ -73,6 +78,11 @@ def turn_to(context: template.RequestContext, parameter: str, number: int) -> st
     query = context.request.GET.copy()
     query[parameter] = str(number)
     return f"?{query.urlencode()}"
+
+
+@register.simple_tag(takes_context=True)
+def page_of(context: template.RequestContext, rows: Sequence[Any], parameter: str) -> Page[Any]:
+    return paged(context.request, rows, _ROWS, parameter)
 
 
 @register.filter

@@ -4,15 +4,15 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import access
 from approvals.access import Caller
+from approvals.admin.frozen import frozen
 from approvals.admin.pages import paged, show
-from approvals.admin.progress import Progress
+from approvals.admin.progress import calls_of
 from approvals.admin.views.audit.entry import details
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.admin.words.timeline import FREEZES
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
-from approvals.models.replay import replay
 from approvals.models.store import stored_world
 from audit import journal
 from audit.models import Entry
@@ -36,9 +36,8 @@ def freeze(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpR
     run, entry = _entry(caller, run_id, seq)
     if entry.type not in FREEZES:
         raise NotFound("freeze")
-    world = replay(run.stream, until=seq)
-    steps = sorted(world.known(Step), key=lambda step: step.seq)
-    page = paged(request, [step for step in reversed(steps) if step.tool and not step.is_undo], 50, "steps")
+    page = paged(request, calls_of(run).filter(seq__lte=seq).values_list("key", flat=True), 50, "steps")
+    world, progress = frozen(run, seq, page)
     return show(
         request,
         "freeze",
@@ -46,7 +45,7 @@ def freeze(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpR
         run=world.run(run.id),
         entry=entry,
         frozen=True,
-        progress=Progress.of(steps),
+        progress=progress,
         ledger_page=page,
-        ledger=[(step, world.find(Step, run.id, UNDO_PREFIX + step.key)) for step in page],
+        ledger=[(world.get(Step, run.id, key), world.find(Step, run.id, UNDO_PREFIX + key)) for key in page],
     )

@@ -12,7 +12,7 @@ from approvals.access import Caller
 from approvals.actions.reads import read_run
 from approvals.admin.outlines import outlines
 from approvals.admin.pages import paged, show
-from approvals.admin.progress import Progress
+from approvals.admin.progress import Progress, calls_of
 from approvals.admin.rest import Rest
 from approvals.admin.views.audit.erasure import evidence_card, or_erased
 from approvals.admin.views.controls import CONTROLS, SLEEP_CONTROLS, buttons
@@ -118,8 +118,7 @@ def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
 
 def _ledger(request: HttpRequest, run: Run) -> dict[str, Any]:
     steps = models.Step.objects.filter(run=run.id)
-    calls = steps.filter(tool__isnull=False).exclude(key__regex=f"^{UNDO_PREFIX}")
-    page = paged(request, calls.order_by("-seq"), _STEPS, "steps")
+    page = paged(request, calls_of(run), _STEPS, "steps")
     shown = outlines(page.object_list)
     undos = {step.key: step for step in outlines(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
     return {"ledger_page": page, "ledger": [(step, undos.get(UNDO_PREFIX + step.key)) for step in shown]}

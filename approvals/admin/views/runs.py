@@ -13,6 +13,7 @@ from approvals.contract.state import Agent
 from approvals.contract.state.runs import Status
 from approvals.models.store import records, stored_world
 
+_ROWS = 50
 _STATUSES = get_args(Status)
 _LIVENESS = ("ok", "lost")
 
@@ -22,7 +23,7 @@ def run_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     deadlines.enforce(access.visible_runs(world, caller))
     sight = Sight(world, caller)
     chosen = {name: value for name in ("status", "liveness", "agent") if (value := request.GET.get(name))}
-    page = stretch(request, _matching(sight, **chosen).order_by("-opened_at", "id"), 50)
+    page = stretch(request, _matching(sight, **chosen).order_by("-opened_at", "id"), _ROWS)
     runs = records(page.rows)
     agents = {*access.visible_agents(world, caller).values_list("name", flat=True), *(run.agent for run in runs)}
     if not access.reads_all(world, caller):  # they may have a part in the runs of others' agents

@@ -1,0 +1,101 @@
+"""Pages cost the same however much has happened."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from approvals.admin import sight
+from approvals.admin.frozen import frozen
+from approvals.contract.state import Step
+from approvals.models.replay import replay
+from approvals.models.store import stored_world
+from tests.approvals.admin.test_run import runs_on
+from tests.support.team import REFUND
+
+QUERIES = {
+    "owner": {"": 49, "inbox/": 34, "runs/": 20, "decisions/": 18, "run": 37},
+    "admin": {"": 35, "inbox/": 24, "runs/": 20, "decisions/": 19, "run": 42},
+}
+
+
+def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
+    visitors, shown = {who: visit(who) for who in QUERIES}, team.agent.open()
+
+    def add_runs():
+        ended = team.agent.open()
+        team.owner.decide(ended.ask("refund", REFUND), "deny")
+        ended.post("finish", outcome="completed")
+        waiting = shown.child()
+        waiting.report("email", waiting.ask("email"), "unknown")
+        waiting.ask("refund", REFUND)
+        team.agent.open().sleep(team.name("owner"))
+        team.agent.control(team.agent.open(), "pause")
+
+    def queries(who, path):
+        with CaptureQueriesContext(connection) as captured:
+            assert visitors[who].get(f"runs/{shown.id}/" if path == "run" else path).status == 200
+        return len(captured)
+
+    monkeypatch.setattr(sight, "_FEW", 8)  # the second size is past it
+    for _ in range(2):
+        add_runs()
+        for who, expected in QUERIES.items():
+            assert {path: queries(who, path) for path in expected} == expected
+
+
+@pytest.mark.parametrize("few", [0, 500])
+def test_the_list_of_runs_is_paged_and_filtered_without_a_count(team, visit, monkeypatch, few):
+    monkeypatch.setattr(sight, "_FEW", few)
+    monkeypatch.setattr("approvals.admin.views.runs._ROWS", 2)
+    helper = team.subagent()
+    runs = [team.agent.open(), team.agent.open()]
+    runs.append(runs[0].child(helper))
+    helper.open()
+    runs[1].post("finish", outcome="completed")
+    owner = visit("owner")
+    first, second = owner.get("runs/"), owner.get("runs/", page=2)
+    assert (runs_on(first), runs_on(second)) == ({runs[2].id, runs[1].id}, {runs[0].id})
+    assert ("?page=2" in first.links, "?page=1" in second.links, "?page=3" in second.links) == (True, True, False)
+    assert "No older runs" in owner.get("runs/", page=3).text
+    assert runs_on(owner.get("runs/", page="9" * 30)) == runs_on(first)
+    for status, agent, run in (("completed", "bot", 1), ("running", "bot", 0), ("running", "helper", 2)):
+        assert runs_on(owner.get("runs/", status=status, agent=team.name(agent))) == {runs[run].id}
+
+
+def test_a_freeze_folds_only_the_steps_that_it_shows_and_agrees_with_the_whole_fold(team, ledger, clock):
+    run, undo = team.agent.open(), {"tool": "cancel", "args": {}}
+    team.owner.decide(run.ask("refund", REFUND), "approve")
+    run.act(ledger, "refund", REFUND)
+    late = run.ask("late", lease_seconds=1)
+    clock(2)
+    run.report("late", late)
+    doubt = run.ask("doubt")
+    run.report("doubt", doubt, "unknown")
+    for number in range(8):
+        run.act(ledger, "book", key=f"book{number}", undo=undo if number == 1 else None)
+    team.owner.control(run, "pause")
+    run.ask("pay")
+    team.owner.control(run, "undo")
+    run.act(ledger, "cancel", key="undo:book1")
+    seq = run.read()["seq"]
+    team.owner.post(f"/runs/{run.id}/settle", key="doubt", attempt=doubt["attempt"], outcome="done", reason="Checked")
+
+    whole = replay(f"run:{run.id}", until=seq)
+    world, progress = frozen(stored_world().run(run.id), seq, ["book0"])
+    kept = {step.key: step for step in world.known(Step)}
+    assert set(kept) == {"doubt", "undo:book1", *(f"book{number}" for number in range(8) if number != 2)}
+    assert kept == {key: whole.get(Step, run.id, key) for key in kept}
+    assert (progress.done_count, progress.done[-1].key, [s.key for s in progress.open]) == (11, "undo:book1", ["doubt"])
+
+
+def test_a_long_undo_is_listed_a_page_at_a_time(team, visit, ledger, monkeypatch):
+    monkeypatch.setattr("approvals.templatetags.portal._ROWS", 2)
+    run = team.agent.open()
+    for number in range(3):
+        run.act(ledger, f"book{number}", undo={"tool": f"cancel{number}", "args": {}})
+    team.owner.control(run, "abort")
+    first, second = visit("owner").run(run, "undo/"), visit("owner").run(run, "undo/", queue=2)
+    assert [[f"cancel{n}" in page.text for n in (2, 1, 0)] for page in (first, second)] == [[1, 1, 0], [0, 0, 1]]
+    assert "1 to 2 of 3" in first.text
+    first.send(reason="Cancelled")
+    assert len(run.read()["undo_queue"]) == 3

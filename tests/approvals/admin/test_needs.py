@@ -1,0 +1,50 @@
+"""The queries behind the inbox give the answers of the rules."""
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.admin import needs
+from approvals.models.store import records, stored_world
+from tests.approvals.admin.test_inbox import requests_on
+from tests.support.team import LARGE_REFUND, REFUND
+
+
+def test_the_queries_agree_with_the_checks_on_each_record(team):
+    helper = team.subagent()
+    team.set_person("member", groups=["desk"])
+    team.set_person("contact", roles=[])
+    team.set_person("retired", roles=[], groups=["desk"])
+    team.set_rules(LARGE_REFUND, {"name": "payout", "tool": "payout", "then": "ask", "approvers": ["group:desk"]})
+    for_owner = team.caller("agent", "bot", "--for", team.name("owner"))
+    taken, handed, plain = (team.agent.open() for _ in range(3))
+    for run in (taken, taken.child(helper), handed, plain.child(helper), for_owner.open().child(helper), helper.open()):
+        run.report("email", run.ask("email"), "unknown")
+        run.ask("refund", REFUND)
+    team.agent.open().ask("payout")
+    for_owner.post(f"/runs/{plain.id}/steps", key="refund", attempt="a", tool="refund", args=REFUND)
+    team.agent.open().sleep(team.name("contact"))
+    team.admin.control(taken, "takeover")
+    team.admin.control(handed, "takeover")
+    team.admin.control(handed, "reassign", owner=team.name("member"))
+
+    world, answers = stored_world(), set()
+    pending = records(models.Approval.objects.filter(status="pending"))
+    for caller in map(Caller.person, models.Person.objects.values_list("username", flat=True)):
+        decidable = {a.token for a in pending if not access.why_not_decide(world, caller, a)}
+        assert {row.token for row in access.decidable_approvals(world, caller)} == decidable
+        answers.add(frozenset(decidable))
+
+        seen = [run for run in records(models.Run.objects.all()) if access.can_see(world, caller, run)]
+        settles = {run.id for run in seen if run.unknown and not access.why_not(world, caller, run, "settle")}
+        assert {row.run_id for row in access.unsettled_steps(world, caller)} == settles
+        if not access.reads_all(world, caller):
+            assert {run.id for run in seen} <= set(access.candidate_runs(world, caller, 100))
+    assert len(answers) == 5  # nobody's, and those of the owner, the backup, the outsider and the member
+
+
+def test_a_long_inbox_is_paged_and_the_sidebar_stops_counting(team, visit, monkeypatch):
+    run = team.agent.open()
+    held = [run.ask("refund", REFUND, key=f"refund{number}")["approval"] for number in range(21)]
+    monkeypatch.setattr(needs, "_BADGE", 9)
+    first = visit("owner").get("inbox/")
+    assert all(words in first.text for words in ("(9+) Inbox", "To decide 21", "1 to 20 of 21"))
+    assert requests_on(first) + requests_on(visit("owner").get("inbox/", page=2)) == held
