@@ -299,15 +299,15 @@ def refuse(reason: str | None) -> None:
 
 
 def visible_runs(world: World, caller: Caller) -> QuerySet[models.Run]:
-    return models.Run.objects.filter(_sees(world, caller, ""))
+    return models.Run.objects.filter(_sees(world, caller))
 
 
 def visible_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
-    return models.Approval.objects.filter(_sees(world, caller, "run__"))
+    return models.Approval.objects.filter(_its_run(_sees(world, caller)))
 
 
 def visible_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
-    return models.Escalation.objects.filter(_sees(world, caller, "run__"))
+    return models.Escalation.objects.filter(_its_run(_sees(world, caller)))
 
 
 def visible_agents(world: World, caller: Caller) -> QuerySet[models.Agent]:
@@ -326,7 +326,7 @@ def decidable_approvals(world: World, caller: Caller) -> QuerySet[models.Approva
     if person is None or not person.is_approver or _why_not_write(caller):
         return models.Approval.objects.none()
     step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"), acts_for=caller.name)
-    represented = Q(run__acts_for=caller.name) | _above("run__", Q(ancestor__acts_for=caller.name)) | any_of(step)
+    represented = _its_run(Q(acts_for=caller.name) | _above(Q(ancestor__acts_for=caller.name))) | any_of(step)
     return models.Approval.objects.filter(_addresses(world, caller, voting=True), ~represented, status="pending")
 
 
@@ -335,7 +335,7 @@ def unsettled_steps(world: World, caller: Caller) -> QuerySet[models.Step]:
     if _person(world, caller) is None or _why_not_write(caller):
         return models.Step.objects.none()
     # Each has an escalation until it is settled, and those are far fewer than steps.
-    doubts = models.Escalation.objects.filter(_controls(caller, "run__"), IN_DOUBT)
+    doubts = models.Escalation.objects.filter(_its_run(_controls(caller)), IN_DOUBT)
     step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("subject"), state="unknown")
     return models.Step.objects.filter(id__in=doubts.values(step=Subquery(step.values("id"))))
 
@@ -382,29 +382,29 @@ def candidate_runs(world: World, caller: Caller, most: int) -> list[str] | None:
     return sorted(set(found)) if len(found) <= most else None
 
 
-def _sees(world: World, caller: Caller, run: str) -> Q:
-    """`run` is the path from the queried model to its run, such as "run__"."""
+def _sees(world: World, caller: Caller) -> Q:
+    """Of a run."""
     if caller.scope == "signal":
         return Q(pk__in=[])
     if reads_all(world, caller):
         return Q()
     if caller.kind == "agent":
-        return Q(**{f"{run}agent": caller.name}) | _above(run, Q(ancestor__agent=caller.name))
+        return Q(agent=caller.name) | _above(Q(ancestor__agent=caller.name))
     if (person := _person(world, caller)) is None:
         return Q(pk__in=[])
-    named = _naming(models.NamedApprover.objects.filter(approval__run=OuterRef(f"{run}pk")), "name", person.handles)
-    guest = _naming(models.Guest.objects.filter(run=OuterRef(f"{run}pk")), "person", [caller.name])
-    return _controls(caller, run) | named | guest
+    named = _naming(models.NamedApprover.objects.filter(approval__run=OuterRef("pk")), "name", person.handles)
+    guest = _naming(models.Guest.objects.filter(run=OuterRef("pk")), "person", [caller.name])
+    return _controls(caller) | named | guest
 
 
 def _addresses(world: World, caller: Caller, *, voting: bool = False) -> Q:
     person = _person(world, caller)
     names = models.NamedApprover.objects.filter(approval=OuterRef("pk"))
     named = _naming(names, "name", person.handles if person else ())
-    return Q(_controls(caller, "run__", voting=voting), asks_controllers=True) | named
+    return Q(Q(asks_controllers=True), _its_run(_controls(caller, voting=voting))) | named
 
 
-def _controls(caller: Caller, run: str, *, voting: bool = False) -> Q:
+def _controls(caller: Caller, *, voting: bool = False) -> Q:
     """`voting` leaves out an administrator who only made themselves the owner."""
 
     def directly(path: str) -> Q:
@@ -413,12 +413,16 @@ def _controls(caller: Caller, run: str, *, voting: bool = False) -> Q:
             owns &= ~Q(**{f"{path}ownerships__endswith": '"votes":false}]'})
         return owns | Q(**{f"{path}agent__in": _backed_up_by(caller)})
 
-    return directly(run) | _above(run, directly("ancestor__"))
+    return directly("") | _above(directly("ancestor__"))
 
 
-def _above(run: str, condition: Q) -> Q:
-    has_parent = Q(**{f"{run}parent__isnull": False})
-    return has_parent & any_of(models.Ancestry.objects.filter(condition, run=OuterRef(f"{run}pk")))
+def _its_run(condition: Q) -> Q:
+    """Not a join, for which PostgreSQL may test every run."""
+    return any_of(models.Run.objects.filter(condition, pk=OuterRef("run"))) if condition else condition
+
+
+def _above(condition: Q) -> Q:
+    return Q(parent__isnull=False) & any_of(models.Ancestry.objects.filter(condition, run=OuterRef("pk")))
 
 
 def _naming(rows: QuerySet[Any], column: str, names: Iterable[str]) -> Q:

@@ -1,6 +1,5 @@
 """What needs a person now. The database picks and counts, and only the rows that a page shows are loaded."""
 
-from collections.abc import Iterable
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any, NamedTuple
@@ -12,14 +11,14 @@ from django.utils import timezone
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.ballots import Ballot
+from approvals.admin.outlines import outlines
 from approvals.admin.pages import caller_of
 from approvals.admin.worlds import world_around
 from approvals.contract import escalations, notices
 from approvals.contract.state import Approval, Run
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
-from approvals.models.plans import any_of
-from approvals.models.projection import Projection
+from approvals.models.plans import IN_DOUBT, any_of
 from approvals.models.store import records, stored_world
 from audit import jsontext
 
@@ -37,9 +36,10 @@ class Request(NamedTuple):
 
 
 class Needs:
+    """A query of `access` is slow to build and plan, so a plain one first asks whether any row could match."""
+
     def __init__(self, caller: Caller) -> None:
         self._caller, self._world = caller, stored_world()
-        self._decidable = access.decidable_approvals(self._world, caller)
 
     @cached_property
     def requests(self) -> QuerySet[models.Approval]:
@@ -61,6 +61,8 @@ class Needs:
 
     @cached_property
     def unknown(self) -> QuerySet[models.Step]:
+        if not models.Escalation.objects.filter(IN_DOUBT).exists():
+            return models.Step.objects.none()
         return access.unsettled_steps(self._world, self._caller).order_by("id")
 
     @cached_property
@@ -80,8 +82,16 @@ class Needs:
         return f"{_BADGE}+" if count > _BADGE else str(count or "")
 
     @cached_property
+    def _decidable(self) -> QuerySet[models.Approval]:
+        if not models.Approval.objects.filter(status="pending").exists():
+            return models.Approval.objects.none()
+        return access.decidable_approvals(self._world, self._caller)
+
+    @cached_property
     def _told(self) -> QuerySet[models.Escalation]:
         """Less those whose request or step is listed itself."""
+        if not models.Escalation.objects.filter(status="open").exists():
+            return models.Escalation.objects.none()
         its_step = {"run": OuterRef("run"), "key": OuterRef("subject")}
         listed = Q(Exists(self._decidable.filter(**its_step)), kind="unanswered")
         listed |= Q(Exists(self.unknown.filter(**its_step)), kind="unknown_outcome")
@@ -92,9 +102,10 @@ class Needs:
         """The requests that have their vote, or their standing grant's, and need another."""
         name = self._caller.name
         usable = models.Grant.objects.filter(author=name, usable_until__gt=timezone.now())
-        used = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key")).exclude(grants=())
+        step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"))
+        granted = any_of(step.filter(Q(agent__in=usable.values("agent")) | ~Q(grants=())))
         voted = Q(votes__contains=f'"person":{jsontext.dumps(name)}')  # the column is JSON text
-        cast = self._decidable.filter(voted | Q(run__agent__in=usable.values("agent")) | any_of(used))
+        cast = self._decidable.filter(voted | granted)
         ballots = as_requests(cast.order_by(*_SOONEST)[:_BALLOTS])
         return [request.approval.token for request in ballots if request.ballot.spent_vote(name)]
 
@@ -107,12 +118,12 @@ def needs_for(request: HttpRequest) -> Needs:
     return needs
 
 
-def as_requests(rows: Iterable[models.Approval]) -> list[Request]:
-    approvals = records(rows)
+def as_requests(rows: QuerySet[models.Approval]) -> list[Request]:
+    approvals = outlines(rows)
     if not approvals:
         return []
     run_ids, keys = {approval.run for approval in approvals}, {approval.key for approval in approvals}
-    steps = records(models.Step.objects.filter(run__in=run_ids, key__in=keys))
+    steps = outlines(models.Step.objects.filter(run__in=run_ids, key__in=keys))
     named = [name for approval in approvals for name in approval.named_approvers]
     world, now = world_around(run_ids, named, [grant for step in steps for grant in step.grants]), timezone.now()
     for step in steps:
@@ -120,10 +131,10 @@ def as_requests(rows: Iterable[models.Approval]) -> list[Request]:
     return [Request(a, world.run(a.run), told_next(world, a), Ballot.of(world, a, now)) for a in approvals]
 
 
-def with_runs(rows: Iterable[Projection[Any]]) -> list[tuple[Any, Run]]:
-    """Steps or escalations, each beside its run. One that was erased meanwhile is left out."""
-    found = records(rows)
-    runs = {run.id: run for run in records(models.Run.objects.filter(id__in={record.run for record in found}))}
+def with_runs(rows: QuerySet[Any]) -> list[tuple[Any, Run]]:
+    """Steps, approvals or escalations, each beside its run. One that was erased meanwhile is left out."""
+    found = records(rows) if rows.model is models.Escalation else outlines(rows)
+    runs = {run.id: run for run in outlines(models.Run.objects.filter(id__in={record.run for record in found}))}
     return [(record, runs[record.run]) for record in found if record.run in runs]
 
 

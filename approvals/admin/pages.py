@@ -61,8 +61,8 @@ class Stretch(NamedTuple):
     older: int | None
 
 
-def stretch(request: HttpRequest, rows: Any, size: int) -> Stretch:
+def stretch(request: HttpRequest, rows: Any, size: int, load: Callable[[Any], list[Any]]) -> Stretch:
     asked = request.GET.get("page", "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 10 else 1
-    found = list(rows[(number - 1) * size : number * size + 1])
+    found = load(rows[(number - 1) * size : number * size + 1])
     return Stretch(found[:size], number - 1 or None, number + 1 if len(found) > size else None)

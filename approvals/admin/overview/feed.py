@@ -1,10 +1,11 @@
 """The latest that happened in the runs that a person may see."""
 
-from approvals import access
+from approvals import access, models
+from approvals.admin.outlines import outlines
 from approvals.admin.sight import Sight
 from approvals.admin.words.timeline import Line, lines
 from approvals.contract import events as ev
-from approvals.contract.state import Declaration
+from approvals.contract.state import Run
 from audit.models import Entry
 
 _SHOWN = 10
@@ -21,7 +22,7 @@ _LEFT_OUT = {
 }
 
 
-def feed(sight: Sight, agents: set[str]) -> list[tuple[Line, Declaration]]:
+def feed(sight: Sight, agents: set[str]) -> list[tuple[Line, Run]]:
     """`agents` are those whose runs they have a part in, so that others' busy agents do not crowd them out."""
     entries = Entry.objects.order_by("-time", "-id")
     if not access.reads_all(sight.world, sight.caller):
@@ -33,6 +34,6 @@ def feed(sight: Sight, agents: set[str]) -> list[tuple[Line, Declaration]]:
     }
     seen = set(sight.among(set(news.values())).values_list("id", flat=True))
     shown = [entry_id for entry_id, run_id in news.items() if run_id in seen][:_SHOWN]
-    declared = dict(sight.among({news[entry_id] for entry_id in shown}).values_list("id", "declared"))
+    runs = {run.id: run for run in outlines(models.Run.objects.filter(id__in={news[entry_id] for entry_id in shown}))}
     found = lines(Entry.objects.filter(id__in=shown).select_related("payload").order_by("-time", "-id"))
-    return [(line, declared[line.run]) for line in found if line.run in declared]
+    return [(line, runs[line.run]) for line in found if line.run in runs]

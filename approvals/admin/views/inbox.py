@@ -14,6 +14,7 @@ from approvals.admin.forms.controls import Resume
 from approvals.admin.forms.decisions import Acknowledge
 from approvals.admin.forms.sleeps import ExtendBudget
 from approvals.admin.needs import as_requests, needs_for, sleepers_minded_by, with_runs
+from approvals.admin.outlines import outlines
 from approvals.admin.pages import paged, posted, show, stretch
 from approvals.admin.rest import Rest
 from approvals.admin.sight import Sight
@@ -46,7 +47,7 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
         escalations=section(needs.escalations, with_runs, "escalations"),
         obligations=section(needs.obligations, with_runs, "obligations"),
         standing_in=section(needs.standing_in, as_requests, "standing_in"),
-        sleepers=paged(request, sleepers_minded_by(caller).order_by("due_at", "id"), _ROWS, "sleepers"),
+        sleepers=section(sleepers_minded_by(caller).order_by("due_at", "id"), outlines, "sleepers"),
         me=world.get(Person, caller.name),
         voted=section(needs.voted, as_requests, "voted"),
         no_agents=access.is_administrator(world, caller) and not models.Agent.objects.exists(),
@@ -60,7 +61,7 @@ def past_decisions(request: HttpRequest, caller: Caller) -> HttpResponse:
     rows = Sight(world, caller).closed_approvals()
     if status in _CLOSED:
         rows = rows.filter(status=status)
-    page = stretch(request, rows.select_related("run").order_by("-closed_at", "token"), 50)
+    page = stretch(request, rows.order_by("-closed_at", "token"), 50, with_runs)
     return show(request, "decisions", "Decisions", page=page, statuses=_CLOSED, chosen=status)
 
 

@@ -6,12 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import deadlines
+from approvals.admin.outlines import outlines
 from approvals.admin.pages import show, stretch
 from approvals.admin.sight import Sight
 from approvals.admin.words.runs import HIDDEN_BY_LOSS
 from approvals.contract.state import Agent
 from approvals.contract.state.runs import Status
-from approvals.models.store import records, stored_world
+from approvals.models.store import stored_world
 
 _ROWS = 50
 _STATUSES = get_args(Status)
@@ -23,8 +24,8 @@ def run_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     deadlines.enforce(access.visible_runs(world, caller))
     sight = Sight(world, caller)
     chosen = {name: value for name in ("status", "liveness", "agent") if (value := request.GET.get(name))}
-    page = stretch(request, _matching(sight, **chosen).order_by("-opened_at", "id"), _ROWS)
-    runs = records(page.rows)
+    page = stretch(request, _matching(sight, **chosen).order_by("-opened_at", "id"), _ROWS, outlines)
+    runs = page.rows
     agents = {*access.visible_agents(world, caller).values_list("name", flat=True), *(run.agent for run in runs)}
     if not access.reads_all(world, caller):  # they may have a part in the runs of others' agents
         agents.update(sight.active_runs().values_list("agent", flat=True).distinct())

@@ -13,8 +13,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 49, "inbox/": 34, "runs/": 20, "decisions/": 18, "run": 37},
-    "admin": {"": 35, "inbox/": 24, "runs/": 20, "decisions/": 19, "run": 42},
+    "owner": {"": 52, "inbox/": 37, "runs/": 23, "decisions/": 22, "run": 41},
+    "admin": {"": 38, "inbox/": 27, "runs/": 23, "decisions/": 23, "run": 46},
 }
 
 
