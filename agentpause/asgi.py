@@ -5,13 +5,15 @@ import os
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
-from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.routing import URLRouter
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
 # The pages have threads of their own, so that busy agents cannot keep a person from pausing them.
 _pages: Any = WSGIMiddleware(get_wsgi_application(), workers=4)  # type: ignore[arg-type]
 
+from agentpause import probes  # noqa: E402
+from agentpause.traffic import ObservedRouter  # noqa: E402
 from approvals.api.asgi import ApiApplication  # noqa: E402
 from approvals.live import consumers  # noqa: E402
 from approvals.live.watcher import Watcher  # noqa: E402
@@ -20,8 +22,15 @@ _api = ApiApplication()
 
 
 async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    handler = _api if scope["path"].startswith(("/api/", "/healthz", "/mcp")) else _pages
-    await handler(scope, receive, send)
+    path = scope["path"]
+    if path in ("/livez", "/livez/"):
+        await probes.alive(scope, receive, send)
+    elif path in ("/healthz", "/healthz/") and probes.stopping.is_set():
+        await probes.not_ready(scope, receive, send)
+    elif path.startswith(("/api/", "/mcp")) or path in ("/healthz", "/healthz/", "/metrics"):
+        await _api(scope, receive, send)
+    else:
+        await _pages(scope, receive, send)
 
 
 async def _lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -34,4 +43,4 @@ async def _lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
     await send({"type": "lifespan.shutdown.complete"})
 
 
-application = ProtocolTypeRouter({"http": _http, "websocket": URLRouter(consumers.urlpatterns), "lifespan": _lifespan})
+application = ObservedRouter({"http": _http, "websocket": URLRouter(consumers.urlpatterns), "lifespan": _lifespan})

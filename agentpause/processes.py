@@ -32,6 +32,7 @@ def supervised(module: str, *arguments: str, env: Mapping[str, str] | None = Non
                 env={**os.environ, **(env or {})},
                 start_new_session=True,
             )
+            logger.info("Started %s as process %d", " ".join([module, *arguments]), child.pid)
             while child.poll() is None and not stopping.wait(0.2):
                 pass
             _stop(child)

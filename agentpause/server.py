@@ -1,5 +1,7 @@
 """Running the portal: uvicorn in this process, and the django-q2 cluster beside it."""
 
+import asyncio
+import logging
 import signal
 import socket
 from collections.abc import Callable
@@ -9,8 +11,11 @@ import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
 
+from agentpause import probes
 from agentpause.processes import supervised
 from approvals.live.hub import hub
+
+logger = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
@@ -21,8 +26,12 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self._on_ready()
+        logger.info("Ready")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        logger.info("Stopping")
+        probes.stopping.set()
+        await asyncio.sleep(settings.AGENTPAUSE_DRAIN_SECONDS)  # for a load balancer to see that, and send no more
         hub.close()  # or each open long-poll would hold up the exit
         await super().shutdown(sockets)
 
@@ -47,8 +56,8 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
         log_config=None,
         access_log=False,
         server_header=False,
-        proxy_headers=False,  # it would believe any X-Forwarded-For that reaches it over loopback
-        timeout_graceful_shutdown=5,
+        proxy_headers=False,  # agentpause.proxies decides whom to believe
+        timeout_graceful_shutdown=15,
         timeout_keep_alive=75,
         ws_max_size=4096,  # the sockets only send
     )

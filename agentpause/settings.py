@@ -2,13 +2,14 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause import database_settings, home
+from agentpause import database_settings, home, variables
+from agentpause.log_settings import *  # noqa: F403
 from agentpause.signin_settings import *  # noqa: F403
+from agentpause.web_settings import *  # noqa: F403
 
 env = environ.Env()
 env.prefix = "AGENTPAUSE_"
@@ -16,21 +17,11 @@ env.prefix = "AGENTPAUSE_"
 AGENTPAUSE_HOME = home.directory()
 AGENTPAUSE_MAX_BODY_BYTES: int = env.int("MAX_BODY_BYTES", 8 * 2**20)
 AGENTPAUSE_RATE_LIMIT: int = env.int("RATE_LIMIT", 500)
-AGENTPAUSE_PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
 AGENTPAUSE_SIGNING_KEY: str = env.str("SIGNING_KEY", "")
 AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = env.bool("NOTIFY_PRIVATE_ADDRESSES", False)
 
 DEBUG = False
-SECRET_KEY = env.str("SECRET_KEY", "") or home.secret_key(AGENTPAUSE_HOME)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
-if AGENTPAUSE_PUBLIC_URL:
-    _public = urlsplit(AGENTPAUSE_PUBLIC_URL)
-    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
-        raise ImproperlyConfigured("AGENTPAUSE_PUBLIC_URL must look like https://portal.example.com")
-    ALLOWED_HOSTS.append(_public.hostname)
-    # Behind a proxy that ends TLS, a form's origin is not the address that the request arrives at.
-    CSRF_TRUSTED_ORIGINS = [AGENTPAUSE_PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+SECRET_KEY = variables.text("SECRET_KEY") or home.secret_key(AGENTPAUSE_HOME)
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 USE_I18N = False
 ROOT_URLCONF = "agentpause.urls"
@@ -74,6 +65,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "agentpause.content_policy.ContentPolicy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -118,6 +110,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
+    "PREPROCESSING_HOOKS": ["approvals.api.urls.without_trailing_slashes"],
     "SERVE_INCLUDE_SCHEMA": False,
     "SORT_OPERATIONS": False,
     "SWAGGER_UI_DIST": "SIDECAR",
@@ -137,22 +130,4 @@ Q_CLUSTER = {
     "ack_failures": True,  # a task that failed is enqueued afresh for as long as anything is due
     "save_limit": -1,
     "log_level": "WARNING",
-}
-
-_SHADES = {
-    "50": "#eef2ff", "100": "#e0e7ff", "200": "#c7d2fe", "300": "#a5b4fc", "400": "#818cf8", "500": "#6366f1",
-    "600": "#4f46e5", "700": "#4338ca", "800": "#3730a3", "900": "#312e81", "950": "#1e1b4b",
-}  # fmt: skip
-UNFOLD = {"SITE_TITLE": "agentpause", "SITE_HEADER": "agentpause", "COLORS": {"primary": _SHADES}}
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django.request": {"level": "ERROR"},  # a refusal is an ordinary answer here
-        "apprise": {"level": "CRITICAL"},  # it logs URLs, which are secrets
-    },
 }

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+from agentpause.variables import number, switch, text
+
 _ROLE_VARIABLES = {role: f"{role.upper()}_GROUPS" for role in ("administrator", "approver", "auditor")}
 _OIDC_VARIABLES = {
     *("ISSUER", "CLIENT_ID", "CLIENT_SECRET", "NAME", "SCOPES", "USERNAME_CLAIM", "GROUPS_CLAIM"),
@@ -26,25 +27,6 @@ class _Oidc:
     role_groups: dict[str, frozenset[str]]  # only the roles that the provider decides
 
 
-def _text(name: str, default: str = "") -> str:
-    return os.environ.get(f"AGENTPAUSE_{name}", "").strip() or default
-
-
-def _switch(name: str, default: str, *others: str) -> str:
-    """django-environ reads a misspelt "true" as false, which here would turn a safeguard off."""
-    word = _text(name, default).lower()
-    if word not in (*_YES, *_NO, *others):
-        raise ImproperlyConfigured(f"AGENTPAUSE_{name} must be {' or '.join(('true', 'false', *others))}.")
-    return "true" if word in _YES else "false" if word in _NO else word
-
-
-def _number(name: str, default: int, least: int, most: int) -> int:
-    text = _text(name, str(default))
-    if not (text.isdecimal() and least <= int(text) <= most):
-        raise ImproperlyConfigured(f"AGENTPAUSE_{name} must be a whole number from {least} to {most}.")
-    return int(text)
-
-
 def _oidc() -> _Oidc | None:
     prefix = "AGENTPAUSE_OIDC_"
     given = {
@@ -56,22 +38,22 @@ def _oidc() -> _Oidc | None:
         raise ImproperlyConfigured(f"{prefix}{min(unknown)} is not a setting.")
     if missing := {"ISSUER", "CLIENT_ID", "CLIENT_SECRET"} - given:
         raise ImproperlyConfigured(f"Single sign-on needs {prefix}{min(missing)}.")
-    issuer = urlsplit(_text("OIDC_ISSUER"))
+    issuer = urlsplit(text("OIDC_ISSUER"))
     on_loopback = issuer.scheme == "http" and issuer.hostname in ("localhost", "127.0.0.1", "::1")
     # TLS is what vouches for the ID token, which comes straight from the provider.
     if not (on_loopback or (issuer.scheme == "https" and issuer.hostname)) or "/.well-known/" in issuer.path:
         raise ImproperlyConfigured(f"{prefix}ISSUER must look like https://id.example.com, without /.well-known/.")
-    scopes = _text("OIDC_SCOPES", "profile email").replace(",", " ").split()
+    scopes = text("OIDC_SCOPES", "profile email").replace(",", " ").split()
     return _Oidc(
-        issuer=_text("OIDC_ISSUER").rstrip("/"),
-        client_id=_text("OIDC_CLIENT_ID"),
-        client_secret=_text("OIDC_CLIENT_SECRET"),
-        name=_text("OIDC_NAME", "single sign-on"),
+        issuer=text("OIDC_ISSUER").rstrip("/"),
+        client_id=text("OIDC_CLIENT_ID"),
+        client_secret=text("OIDC_CLIENT_SECRET"),
+        name=text("OIDC_NAME", "single sign-on"),
         scopes=tuple(dict.fromkeys(("openid", *scopes))),
-        username_claim=_text("OIDC_USERNAME_CLAIM", "preferred_username"),
-        groups_claim=_text("OIDC_GROUPS_CLAIM", "groups"),
+        username_claim=text("OIDC_USERNAME_CLAIM", "preferred_username"),
+        groups_claim=text("OIDC_GROUPS_CLAIM", "groups"),
         role_groups={
-            role: frozenset(filter(None, map(str.strip, _text(f"OIDC_{name}").split(","))))
+            role: frozenset(filter(None, map(str.strip, text(f"OIDC_{name}").split(","))))
             for role, name in _ROLE_VARIABLES.items()
             if name in given
         },
@@ -79,11 +61,11 @@ def _oidc() -> _Oidc | None:
 
 
 AGENTPAUSE_OIDC: _Oidc | None = _oidc()
-AGENTPAUSE_PASSWORDS: bool = _switch("PASSWORDS", "true") == "true"
+AGENTPAUSE_PASSWORDS: bool = switch("PASSWORDS", "true") == "true"
 if not (AGENTPAUSE_PASSWORDS or AGENTPAUSE_OIDC):
     raise ImproperlyConfigured("With AGENTPAUSE_PASSWORDS off and no AGENTPAUSE_OIDC_ISSUER, nobody could sign in.")
-AGENTPAUSE_REQUIRE_TOTP: str = _switch("REQUIRE_TOTP", "false", "passwords")
-AGENTPAUSE_TRUSTED_PROXIES: int = _number("TRUSTED_PROXIES", 0, 0, 10)
+AGENTPAUSE_REQUIRE_TOTP: str = switch("REQUIRE_TOTP", "false", "passwords")
+AGENTPAUSE_TRUSTED_PROXIES: int = number("TRUSTED_PROXIES", 0, 0, 10)
 
 AUTH_USER_MODEL = "approvals.Person"
 AUTHENTICATION_BACKENDS = ["approvals.access.RoleBackend"]
@@ -94,7 +76,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 SESSION_COOKIE_NAME = "agentpause_session"
-SESSION_COOKIE_AGE: int = _number("SESSION_HOURS", 12, 1, 24 * 30) * 3600
+SESSION_COOKIE_AGE: int = number("SESSION_HOURS", 12, 1, 24 * 30) * 3600
 CSRF_COOKIE_NAME = "agentpause_csrf"
 
 CACHES = {

@@ -1,8 +1,12 @@
+from typing import Any
+
+from csp.middleware import CSPMiddleware
 from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.utils.decorators import decorator_from_middleware
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from approvals.api import control, decisions, dormancy, grants, health, problems, runs, steps, tokens
+from approvals.api import control, decisions, dormancy, grants, health, metrics, problems, runs, steps, tokens
 
 ENDPOINTS = {
     "runs": runs.Runs,
@@ -50,6 +54,15 @@ def _routes(slash: str) -> list[URLPattern]:
     return [path(f"api/v1/{route}{slash}", endpoint.as_view()) for route, endpoint in ENDPOINTS.items()]
 
 
+def without_trailing_slashes(endpoints: list[Any]) -> list[Any]:
+    """For `check --deploy` and `spectacular`, which draw the schema from every route and would find each twice."""
+    return [endpoint for endpoint in endpoints if not endpoint[0].endswith("/")]
+
+
+# The API's handler runs no middleware, and this is its one page.
+_docs = decorator_from_middleware(CSPMiddleware)(
+    SpectacularSwaggerSplitView.as_view(url_name="api-schema", template_name="portal/api_docs.html")
+)
 _documented: list[URLPattern | URLResolver] = [
     *_routes(""),
     *(path("", include(f"approvals.interop.{name}.urls")) for name in ("claude", "watchers")),
@@ -58,8 +71,9 @@ urlpatterns = [
     *_documented,
     *_routes("/"),
     re_path(r"^api/v1/schema/?$", SpectacularAPIView.as_view(patterns=_documented), name="api-schema"),
-    re_path(r"^api/v1/docs/?$", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
+    re_path(r"^api/v1/docs/?$", _docs, name="api-docs"),
     re_path(r"^healthz/?$", health.healthz),
+    path("metrics", metrics.metrics),
     re_path(r"^api/", csrf_exempt(problems.no_such_route)),
 ]
 

@@ -1,7 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agentpause import server
+from django.conf import settings
+
+from agentpause import secret_key, server
 from agentpause.management.base import OperatorCommand
 from agentpause.management.signing import require_signing_key
 from approvals.admin import setup
@@ -17,8 +19,10 @@ class Command(OperatorCommand):
 
     def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
         require_signing_key()
+        secret_key.require()
         listener, url = server.listen(host, port)
         lines = [f"agentpause is ready at {url}"]
         if link := setup.link():
-            lines.append(f"There is no administrator yet. Create one with this link, which works once:\n{url}{link}")
+            link = (settings.AGENTPAUSE_PUBLIC_URL or url) + link
+            lines.append(f"There is no administrator yet. Create one with this link, which works once:\n{link}")
         server.serve(listener, url, lambda: self.say("\n".join(lines)), with_worker=not no_worker)

@@ -5,6 +5,7 @@ from tests.access.expectations import (
     CONTROLLERS,
     EVERYONE,
     NOBODY,
+    READERS,
     SEES_AGENT,
     SEES_GRANT,
     SEES_RUN,
@@ -72,6 +73,7 @@ OTHERS = {
     "^api/v1/schema/?$": Open({200}, {405}, "api/v1/schema"),
     "^api/v1/docs/?$": Open({200}, {405}, "api/v1/docs"),
     "^healthz/?$": Open({200}, {200, 405}, "healthz"),
+    "metrics": Api(EVERYONE, READERS),
     "^api/": Open({404}, {404}, "api/v1/other"),
 }
 SOCKETS = {

@@ -1,0 +1,1 @@
+"""What `agentpause check --deploy` adds to Django's own checks."""
