@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, Generic, Literal, TypeVar
 
 from django.utils import timezone
@@ -316,4 +317,9 @@ def token(record: state.Token) -> Token:
 
 
 def _copied(record: object, shape: type[Struct], *but: str) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in shape.__struct_fields__ if name not in but}
+    return {name: getattr(record, name) for name in _fields_but(shape, but)}
+
+
+@cache
+def _fields_but(shape: type[Struct], but: tuple[str, ...]) -> list[str]:
+    return [name for name in shape.__struct_fields__ if name not in but]

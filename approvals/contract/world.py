@@ -123,12 +123,13 @@ class World:
         self._source = source or Source()
         self._records: dict[type[Record], dict[Key, Any]] = defaultdict(dict)
         self._before: dict[tuple[type[Record], Key], Record | None] = {}
+        self._below: dict[str, set[str]] = defaultdict(set)  # the known runs under each run
         self._groups_read: set[str] = set()
 
     def find(self, kind: type[R], *key: str) -> R | None:
         known = self._records[kind]
         if key not in known:
-            known[key] = self._source.load(kind, key)
+            self._keep(kind, key, self._source.load(kind, key))
         found: R | None = known[key]
         return found
 
@@ -142,7 +143,7 @@ class World:
         """Add a new record, or replace one that was read from this world."""
         kind, key = type(record), record.identity
         self._before.setdefault((kind, key), self._records[kind].get(key))
-        self._records[kind][key] = record
+        self._keep(kind, key, record)
 
     def change(self, record: R, **fields: Any) -> R:
         changed = replace(self.get(type(record), *record.identity), **fields)
@@ -159,7 +160,7 @@ class World:
         return (record for record in list(self._records[kind].values()) if record is not None)
 
     def run(self, run_id: str) -> Run:
-        return self.get(Run, run_id)
+        return self._records[Run].get((run_id,)) or self.get(Run, run_id)
 
     def agent(self, name: str) -> Agent:
         return self.get(Agent, name)
@@ -204,9 +205,11 @@ class World:
     def has_unstopped_descendant(self, run: Run) -> bool:
         if not run.children:
             return False
+        known = self._below[run.id]
+        if any(self.run(run_id).unstopped for run_id in known):
+            return True
         # Stored rows may be stale only for runs already known here, so one more than those is enough.
-        stored = self._source.unstopped_descendants(run, limit=len(self._records[Run]) + 1)
-        return bool(self._select(Run, stored, lambda other: other.unstopped and run.id in other.ancestors))
+        return any(other.id not in known for other in self._source.unstopped_descendants(run, limit=len(known) + 1))
 
     def once_steps(self, agent: str, key: str) -> list[Step]:
         stored = self._source.once_steps(agent, key)
@@ -320,5 +323,11 @@ class World:
         """Answer a query from stored rows and this command's changes together."""
         for record in stored:
             if self._records[kind].get(record.identity) is None:
-                self._records[kind][record.identity] = record
+                self._keep(kind, record.identity, record)
         return [record for record in self.known(kind) if wanted(record)]
+
+    def _keep(self, kind: type[Record], key: Key, record: Record | None) -> None:
+        if isinstance(record, Run) and self._records[kind].get(key) is None:
+            for ancestor in record.ancestors:
+                self._below[ancestor].add(record.id)
+        self._records[kind][key] = record

@@ -46,6 +46,8 @@ def stored_world() -> World:
 
 
 def records(rows: Iterable[Projection[R]]) -> list[R]:
+    if isinstance(rows, QuerySet):
+        return [rows.model.record_of(values) for values in rows.model.record_values(rows)]
     return [row.record for row in rows]
 
 
