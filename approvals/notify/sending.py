@@ -6,6 +6,8 @@ import threading
 import time
 from contextlib import suppress
 
+from django.urls import reverse
+
 from approvals import models
 from approvals.actions import outages, outbox
 from approvals.notify import channels
@@ -23,6 +25,7 @@ Outcomes = queue.SimpleQueue[tuple[models.Delivery, NotDelivered | None]]
 
 def send_due() -> None:
     """Send side by side, and go on taking what falls due, so that a receiver that hangs holds up no other."""
+    reverse("admin:index")  # a process's first link imports every page, which must not use up a try's time
     outcomes = Outcomes()
     under_way: dict[tuple[str, int], tuple[models.Delivery, float]] = {}
     look_at = started = time.monotonic()
