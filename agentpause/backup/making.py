@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
@@ -36,11 +36,12 @@ def make(file: IO[bytes], *, with_key: bool) -> Header:
         if newer := tables.unknown(loader, migrations):
             raise BackupError(f"A newer release has migrated this database, to {newer}. Back it up with that one.")
         header = Header(format.FORMAT, made_at, version("agentpause-server"), migrations, signer.verifier_key, secret)
-        format.write(file, _lines(header, loader), signer)
+        with closing(_lines(header, loader)) as lines:  # its cursor must not outlive the transaction
+            format.write(file, lines, signer)
     return header
 
 
-def _lines(header: Header, loader: MigrationLoader) -> Iterator[Header | Table | tuple[Any, ...]]:
+def _lines(header: Header, loader: MigrationLoader) -> Generator[Header | Table | tuple[Any, ...], None, None]:
     yield header
     for model in tables.held(loader, header.migrations).values():
         yield tables.describe(model)

@@ -130,6 +130,16 @@ def test_agents_write_while_a_backup_is_half_made_and_it_shows_none_of_that(sour
     assert b"Its log verifies" in piped.stdout, piped.stderr
 
 
+def test_a_backup_that_cannot_be_written_to_its_end_says_so(source):
+    source.team.agent.open().post("memos", key="large", value=os.urandom(400_000).hex())
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*AGENTPAUSE, "backup", "-"], env=source.portal.env, **pipes) as backup:
+        backup.stdout.read(20_000)
+        backup.stdout.close()
+        assert backup.stderr.read() == b"CommandError: Cannot write -: Broken pipe. No backup was made.\n"
+    assert backup.returncode == 1
+
+
 def test_a_move_to_sqlite_and_back_keeps_every_row_and_every_byte_of_the_log(source, new_portal, tmp_path):
     file, export, first = source.file, source.export, tables_in(source.file)
     for portal in (new_portal(AGENTPAUSE_DATABASE_URL=""), new_portal()):
