@@ -1,4 +1,4 @@
-"""The metrics that come from the database, and so are the same at every node. Each query follows an index."""
+"""The metrics that come from the database, and so are the same at every node."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
