@@ -154,7 +154,8 @@ def test_a_move_to_sqlite_and_back_keeps_every_row_and_every_byte_of_the_log(sou
     assert all(text in export for text in (r"a\\u0000b", str(ODD["big"]), r"\ud834\udd1e", '"payload": null'))
     assert stat.S_IMODE((portal.home / "signing-key").stat().st_mode) == 0o600
 
-    admin, agent = (Caller(portal.start().send, "", who.token) for who in (source.team.admin, source.team.agent))
+    portal.start()
+    admin, agent = (Caller(portal.send, "", who.token) for who in (source.team.admin, source.team.agent))
     admin.post("/resume", reason="Moved", seq=admin.get("/pause")["seq"])
     assert json.dumps(Run(agent, source.run.id).ask("lookup", ODD)["args"]) == json.dumps(ODD)
     assert agent.open().act([], "email")["verdict"] == "go"  # each table's next id is free
@@ -169,7 +170,8 @@ def test_what_a_restore_forgets(source, new_portal, tmp_path):
     portal = new_portal()
     assert "Steps done since can run again" in succeeds(portal, "restore", str(source.file))
 
-    admin, agent = (Caller(portal.start().send, "", who.token) for who in (source.team.admin, source.team.agent))
+    portal.start()
+    admin, agent = (Caller(portal.send, "", who.token) for who in (source.team.admin, source.team.agent))
     agent.get(f"/runs/{forgotten.id}", 404)
     assert Run(agent, old.id).report(old.id, first[0], expect=409)["code"] == "not_granted"
     admin.post("/resume", reason="Checked", seq=admin.get("/pause")["seq"])
