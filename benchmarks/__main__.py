@@ -2,55 +2,64 @@
 
 import argparse
 import json
+import signal
 import sys
 import time
+import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from benchmarks import machine, report
-from benchmarks.findings import Finding, Invalid
-from benchmarks.rows import latency, throughput
+from benchmarks.findings import Finding
+from benchmarks.rows import latency, long_runs, pages, stored, throughput, trees, waiters
 from benchmarks.sizes import QUICK, Sizes
-from benchmarks.stage import DATABASES, SYSTEMS, Stage, progress, staged
+from benchmarks.stage import DATABASES, OURS, SYSTEMS, Stage, progress, staged
 
-_OTHER_ROWS = {"latency": latency.measure}
-ROWS = (*throughput.ROWS, *_OTHER_ROWS)
-
-
-def measure(stage: Stage, rows: Sequence[str]) -> Iterator[Finding]:
-    yield from throughput.measure(stage, rows)
-    for name, row in _OTHER_ROWS.items():
-        if name in rows:
-            started = time.monotonic()
-            yield from row(stage)
-            progress(f"  {name} took {time.monotonic() - started:.0f} s")
+_OURS_ALONE = {"trees": trees.measure, "waiters": waiters.measure, "stored": stored.measure, "pages": pages.measure}
+ROWS = (*throughput.ROWS, "latency", *long_runs.ROWS, *_OURS_ALONE)
 
 
-def main() -> None:
+def measures(stage: Stage, rows: Sequence[str]) -> Iterator[tuple[str, Iterator[Finding]]]:
+    """Rows that share their work are measured together. Nothing runs until its findings are asked for."""
+    if chosen := [row for row in throughput.ROWS if row in rows]:
+        yield ", ".join(chosen), throughput.measure(stage, chosen)
+    if "latency" in rows:
+        yield "latency", latency.measure(stage)
+    if chosen := [row for row in long_runs.ROWS if row in rows]:
+        yield ", ".join(chosen), long_runs.measure(stage, chosen)
+    if OURS in stage.systems:
+        yield from ((row, measure(stage)) for row, measure in _OURS_ALONE.items() if row in rows)
+
+
+def main() -> int:
     options = _parser().parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     given = {"repetitions": options.repetitions, "window_seconds": options.seconds}
     sizes = replace(QUICK if options.quick else Sizes(), **{name: value for name, value in given.items() if value})
     systems = [system for system in SYSTEMS if system.lower() in options.systems]
     about = machine.describe()
     about["Figures"] = f"the median (least to most) of {sizes.repetitions}, with windows of {sizes.window_seconds:g} s"
     about["Conditions"] = "the peers run in-process, and agentpause crosses HTTP, with its rate limit off"
-    findings: dict[str, list[Finding]] = {}
-    started = time.monotonic()
+    findings: dict[str, list[Finding]] = {name: [] for name in DATABASES if name.lower() in options.databases}
+    started, status = time.monotonic(), 0
     try:
-        for database in (database for database in DATABASES if database.lower() in options.databases):
-            progress(database)
+        for database, found in findings.items():
             with staged(database, systems, sizes) as stage:
-                for finding in measure(stage, options.rows):
-                    findings.setdefault(database, []).append(finding)
-    except Invalid as problem:
-        sys.exit(f"The benchmark stopped. {problem}")
-    finally:  # what was measured before a failure is still worth having
+                for rows, measure in measures(stage, options.rows):
+                    progress(f"At {time.monotonic() - started:.0f} s, on {database}: {rows}")
+                    try:
+                        found += measure
+                    except Exception as error:  # the other rows are still worth having
+                        traceback.print_exc()
+                        about[f"**Failed** on {database} ({rows})"], status = repr(error), 1
+    finally:
         about["Time taken"] = f"{(time.monotonic() - started) / 60:.1f} minutes"
         print(report.markdown(about, findings))
         if options.json:
             raw = {name: [asdict(each) | {"met": each.met} for each in found] for name, found in findings.items()}
             with options.json:
                 json.dump({"about": about, "sizes": asdict(sizes), "findings": raw}, options.json, indent=1)
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -75,4 +84,4 @@ def positive(text: str) -> int:
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchmarks.databases import Database
+from benchmarks.findings import require
 
 AGENT, OWNER = "refund-bot", "support-lead"
-SMALL, LARGE = 40, 180  # amounts on either side of the rule
+ALLOWED, HELD = 40, 180  # amounts on either side of the rule
 RULE = {"name": "large payment", "tool": "pay", "when": "args.amount > 100", "then": "ask"}
 CONFIG = {
     "people": [{"username": OWNER, "roles": ["approver"]}],
@@ -28,27 +29,47 @@ class Backstage:
         migrate_if_needed()
         database.require_durable("agentpause", self._value)
 
-    def configure(self) -> tuple[str, str]:
-        """Returns the agent's token and its owner's."""
-        from django.conf import settings
+    def configure(self, agents: int) -> tuple[list[str], str]:
+        """Returns that many tokens for the agent, and one for its owner."""
+        from tests.support.operator import apply, command
 
-        file = settings.AGENTPAUSE_HOME / "benchmark.json"
-        file.write_text(json.dumps(CONFIG))
-        self._command("apply", str(file))
-        return self._command("token", "create", "--agent", AGENT), self._command("token", "create", "--person", OWNER)
+        apply(json.dumps(CONFIG))
+        tokens = [command("token", "create", "--agent", AGENT).strip() for _ in range(agents)]
+        return tokens, command("token", "create", "--person", OWNER).strip()
+
+    def fill(self, runs: int) -> None:
+        from benchmarks import copies
+
+        copies.load(runs)
+
+    def sign_in(self) -> str:
+        """Returns the owner's cookie."""
+        from django.contrib.auth import get_user_model
+        from django.test import Client
+
+        self._browser = Client(headers={"host": "localhost"})
+        self._browser.force_login(get_user_model().objects.get(username=OWNER))
+        return "; ".join(f"{name}={cookie.value}" for name, cookie in self._browser.cookies.items())
+
+    def path(self, name: str, *arguments: str) -> str:
+        from django.urls import reverse
+
+        return reverse(name, args=arguments)
+
+    def count_queries(self, path: str) -> int:
+        """The page is rendered here, where its queries can be seen."""
+        from django.db import connection
+        from django.test.utils import CaptureQueriesContext
+
+        self._browser.get(path)  # to fill any caches, as they are in the web process
+        with CaptureQueriesContext(connection) as queries:
+            require(self._browser.get(path).status_code == 200, f"The owner cannot see {path}.")
+        return len(queries)
 
     def close(self) -> None:
         from django.db import connections
 
         connections.close_all()
-
-    def _command(self, *arguments: str) -> str:
-        from io import StringIO
-
-        from django.core.management import call_command
-
-        call_command(*arguments, stdout=(said := StringIO()))
-        return said.getvalue().strip()
 
     def _value(self, sql: str) -> Any:
         from django.db import connection

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 T = TypeVar("T")
+SMALL, LARGE = "Small", "Large"  # the series where the portal is compared with itself
 
 
 class Invalid(Exception):

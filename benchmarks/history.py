@@ -21,7 +21,6 @@ if not apps.ready:
     django.setup()
 
 from django.db import connection, transaction
-from django.db.models import Max
 from django.utils import timezone
 
 from agentpause import database
@@ -32,9 +31,10 @@ from approvals.contract.play import play
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import R, Source, World
 from approvals.models import store
-from audit import journal, jsontext, rows, sealing
-from audit.format import Actor, Draft, entry_text, leaf_hash, payload_text
-from audit.models import Entry, Payload
+from audit import journal, jsontext, sealing
+from audit.format import Actor, Draft
+from audit.models import Entry
+from benchmarks.backstage import RULE
 
 T = TypeVar("T")
 
@@ -44,7 +44,6 @@ OWNERS = {
     "credit-bot": "risk-lead",
     "billing-bot": "risk-lead",
 }
-LARGE = {"name": "large payment", "tool": "pay", "when": "args.amount > 100", "then": "ask"}
 CONFIG = {
     "people": [
         *({"username": name, "roles": ["approver"]} for name in sorted(set(OWNERS.values()))),
@@ -52,7 +51,7 @@ CONFIG = {
         {"username": "admin", "roles": ["administrator"]},
     ],
     "agents": [
-        {"name": name, "owner": owner, "tools": ["*"], "policy": {"default": "allow", "rules": [LARGE]}}
+        {"name": name, "owner": owner, "tools": ["*"], "policy": {"default": "allow", "rules": [RULE]}}
         for name, owner in OWNERS.items()
     ],
 }
@@ -64,13 +63,20 @@ def load(entries: int, seed: int = 0) -> None:
     """Add ended runs, up to about now, until the log has at least this many entries. All of them are sealed."""
     count = Entry.objects.count()
     history = _History(timezone.now() - APART * (entries - count + 200), random.Random(f"{seed} {count}"))
-    sample = configfile.read(jsontext.dumps(CONFIG).encode()).configuration
-    history.play(store.stored_world(), SYSTEM, lambda turn: configure(turn, sample, "The sample team"), keep=True)
-    count += history.store()
+    count += history.add_team()
     while count < entries:
         while len(history.drafts) < min(_PER_TRANSACTION, entries - count):
             history.add_run()
         count += history.store()
+
+
+def load_short_runs(count: int, start: datetime) -> None:
+    """Add this many ended runs, of one order each."""
+    history = _History(start, random.Random(0))
+    history.add_team()
+    for _ in range(count):
+        history.add_run(most_orders=1)
+    history.store()
 
 
 class _Configuration(Source):
@@ -100,28 +106,17 @@ class _History:
     def store(self) -> int:
         with transaction.atomic():
             store.save(self._changes)
-            self._append(self.drafts)
+            journal.append(self.drafts)
         sealing.seal()
         stored, self.drafts, self._changes = len(self.drafts), [], []
         return stored
 
-    def _append(self, drafts: list[Draft]) -> None:
-        """`journal.append`, but for new streams it does without model instances, which would take most of the time."""
-        last_id = Entry.objects.aggregate(last=Max("id"))["last"]
-        if connection.vendor != "sqlite" or last_id is None or not all(d.stream.startswith("run:") for d in drafts):
-            journal.append(drafts)
-            return
-        heads: dict[str, str] = {}
-        entries, payloads = [], []
-        for entry_id, d in enumerate(drafts, last_id + 1):
-            text = entry_text(d, heads.get(d.stream), payload := payload_text(d.data))
-            heads[d.stream], time = leaf_hash(text), str(d.time.replace(tzinfo=None))
-            entries.append((entry_id, d.stream, d.seq, time, d.type, d.actor.kind, d.actor.name, d.agent, text))
-            payloads.append((entry_id, payload))
-        rows.insert(Entry, entries)
-        rows.insert(Payload, payloads)
+    def add_team(self) -> int:
+        sample = configfile.read(jsontext.dumps(CONFIG).encode()).configuration
+        self.play(store.stored_world(), SYSTEM, lambda turn: configure(turn, sample, "The sample team"), keep=True)
+        return self.store()
 
-    def add_run(self) -> None:
+    def add_run(self, most_orders: int = 9) -> None:
         world, agent = World(self._source), Actor("agent", self._chance.choice(list(OWNERS)))
         run_id = str(uuid.UUID(int=self._chance.getrandbits(128), version=4))
         opening = runs.Opening(key=run_id, declared=state.Declaration(intent=f"Settle ticket {run_id[:6]}"))
@@ -130,7 +125,7 @@ class _History:
         def act(rule: Callable[[Turn, state.Run], T], keep: bool = False) -> T:
             return self.play(world, agent, lambda turn: rule(turn, world.run(run_id)), keep=keep)
 
-        for _ in range(self._chance.randint(1, 9)):
+        for _ in range(self._chance.randint(1, most_orders)):
             order = f"ORD-{self._chance.getrandbits(32)}"
             act(partial(runs.remember, key=f"{order}:thought", value="The customer is owed the price of the order."))
             payment = {"order": order, "amount": self._chance.randint(5, 140)}

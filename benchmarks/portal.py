@@ -1,13 +1,14 @@
 """`agentpause serve`, with its worker and the product's own settings, in a new home."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.backstage import Backstage
+from benchmarks.backstage import HELD, Backstage
 from benchmarks.databases import Database
 from benchmarks.findings import require
 from benchmarks.hosts import Host
@@ -22,11 +23,11 @@ class Portal:
     port: int
     pid: int
     database: Database
-    agent_token: str
+    agent_tokens: list[str]
     owner_token: str
 
     def as_agent(self) -> Rest:
-        return Rest.bearing(self.port, self.agent_token)
+        return Rest.bearing(self.port, self.agent_tokens[0])
 
     def as_owner(self) -> Rest:
         return Rest.bearing(self.port, self.owner_token)
@@ -40,10 +41,25 @@ class Portal:
         return time.monotonic() - started
 
 
+class Held(NamedTuple):
+    run: str
+    seq: int
+    approval: str
+
+
+def hold_for_approval(agent: Rest, key: str) -> Held:
+    run_id = agent.post("/runs", key=key, intent=f"Refund order {key}")["id"]
+    verdict = agent.post(f"/runs/{run_id}/steps", key="pay", attempt="first", tool="pay", args={"amount": HELD})
+    require(verdict["verdict"] == "wait", "The rule did not hold the large payment.")
+    return Held(run_id, verdict["seq"], verdict["approval"])
+
+
+def approve(owner: Rest, approval: str | None) -> None:
+    owner.post(f"/approvals/{approval}/decision", decision="approve", reason="Checked the order")
+
+
 @contextmanager
-def serving(
-    directory: Path, server_url: str, fill: Callable[[Backstage], object] | None = None
-) -> Iterator[tuple[Portal, Host[Backstage]]]:
+def serving(directory: Path, server_url: str, agents: int, runs: int) -> Iterator[tuple[Portal, Host[Backstage]]]:
     directory.mkdir()
     with closing(Server(directory)) as server:
         database = Database.create(directory.name, server.home / "agentpause.sqlite3", server_url)
@@ -51,12 +67,12 @@ def serving(
             "DJANGO_SETTINGS_MODULE": "agentpause.settings",
             "AGENTPAUSE_HOME": str(server.home),
             "AGENTPAUSE_DATABASE_URL": database.url,
-            "AGENTPAUSE_RATE_LIMIT": "0",  # one token does the work of many agents here
+            "AGENTPAUSE_RATE_LIMIT": "0",  # these agents never stop to think
         }
         with closing(Host(partial(Backstage, server.env, database))) as backstage:
-            if fill:
-                backstage.call(fill)
-            tokens = backstage.call(Backstage.configure)
+            if runs:
+                backstage.call(Backstage.fill, runs)
+            tokens = backstage.call(Backstage.configure, agents)
             server.start()
             portal = Portal(server.port, server.process.pid, database, *tokens)
             portal.await_sealing()  # which shows that the worker has started

@@ -30,7 +30,7 @@ def _verdict(finding: Finding) -> tuple[str, str, str]:
     ratio = f"{figure:.2f}x" if target.over and figure is not None else ""
     over = f"x {'the better peer' if len(target.over) > 1 else target.over[0]}" if target.over else ""
     result = {True: "met", False: "**missed**", None: "not compared"}[finding.met]
-    return ratio, f"{target.relation} {target.bound:g}{over}", result
+    return ratio, f"{target.series}: {target.relation} {target.bound:g}{over}", result
 
 
 def _costs(findings: Sequence[Finding]) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from agentpause_client.waiting import POLL_SECONDS
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -11,12 +13,12 @@ class Sizes:
     few_agents: int = 8
     many_agents: int = 64
     timings: int = 30  # of a single operation, in each repetition
+    timed_steps: int = 100
     steps: int = 10_000
     waiters: int = 10_000
-    poll_seconds: float = 20  # as the client's
+    poll_seconds: float = POLL_SECONDS
     trees: tuple[int, int] = (100, 1000)
-    runs: tuple[int, int] = (1000, 100_000)
-    entries: int = 1_000_000
+    runs: tuple[int, int] = (1000, 100_000)  # each has over ten entries
 
 
 QUICK = Sizes(
@@ -24,10 +26,10 @@ QUICK = Sizes(
     lead_in_seconds=0.5,
     window_seconds=2,
     timings=10,
+    timed_steps=30,
     steps=300,
-    waiters=200,
-    poll_seconds=4,
+    waiters=100,
+    poll_seconds=5,
     trees=(10, 100),
     runs=(200, 2000),
-    entries=20_000,
 )

@@ -2,15 +2,15 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from benchmarks.backstage import Backstage
 from benchmarks.cpu import Meter, Processes
 from benchmarks.databases import Database
-from benchmarks.findings import Invalid
 from benchmarks.hosts import Host
 from benchmarks.portal import Portal, serving
 from benchmarks.sizes import Sizes
@@ -34,22 +34,34 @@ class Stage:
 
     @cached_property
     def portal(self) -> Portal:
-        return self.stack.enter_context(serving(self.directory / "portal", self.server_url))[0]
+        return self.stack.enter_context(self.serving("portal"))[0]
+
+    @cached_property
+    def large_portal(self) -> tuple[Portal, Host[Backstage]]:
+        return self.stack.enter_context(self.serving("large", runs=self.sizes.runs[1]))
+
+    def serving(self, name: str, runs: int = 0) -> AbstractContextManager[tuple[Portal, Host[Backstage]]]:
+        return serving(self.directory / name, self.server_url, self.sizes.many_agents, runs)
+
+    def client(self, portal: Portal) -> AbstractContextManager[Host[System]]:
+        return closing(Host[System](partial(Client, portal)))
 
     def host(self, system: str, sharing: bool = False) -> Host[System]:
         """With `sharing`, a peer's agents share few connections to the database instead of having one each."""
         if (name := f"{system.lower()}_{sharing:d}") not in self._hosts:
             if system == OURS:
-                make: Callable[[], System] = partial(Client, self.portal)
+                host = self.client(self.portal)
             else:
                 database = Database.create(name, self.directory / name, self.server_url)
-                make = partial(_start_peer, system, database, sharing)
-            self._hosts[name] = self.stack.enter_context(closing(Host(make)))
+                host = closing(Host(partial(_start_peer, system, database, sharing)))
+            self._hosts[name] = self.stack.enter_context(host)
         return self._hosts[name]
 
     def meter(self, system: str, sharing: bool = False) -> Meter:
-        web = self.portal.pid if system == OURS else None
-        return Meter(Processes(self.host(system, sharing).pid, web, self.server_pid))
+        return Meter(self.around(self.portal if system == OURS else None, self.host(system, sharing).pid))
+
+    def around(self, portal: Portal | None, client: int | None = None) -> Processes:
+        return Processes(client, portal.pid if portal else None, self.server_pid)
 
     def settle(self, system: str) -> dict[str, float]:
         """Let the worker finish, so that its work is charged to us and does not slow whoever is next."""
@@ -63,7 +75,7 @@ def staged(database: str, systems: Sequence[str], sizes: Sizes) -> Iterator[Stag
         stage = Stage(sizes, systems, directory, stack)
         if database == POSTGRESQL:
             if (programs := find_programs()) is None:
-                raise Invalid("PostgreSQL's server (initdb) is not installed. Install it, or pass --databases sqlite.")
+                sys.exit("PostgreSQL's server (initdb) is not installed. Install it, or pass --databases sqlite.")
             server = stack.enter_context(throwaway_server(programs, durable=True))
             stage.server_url = server.url
             stage.server_pid = int(Path(server.directory, "data", "postmaster.pid").read_text().split()[0])

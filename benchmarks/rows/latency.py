@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator
 
 from benchmarks.findings import Finding, Sample, Target, in_turns
-from benchmarks.rows.throughput import require_stored
 from benchmarks.stage import DBOS, OURS, SYSTEMS, Stage
 from benchmarks.systems.base import System
 
@@ -26,7 +25,7 @@ def _sample(stage: Stage, system: str, count: int) -> Sample:
     host, prefix = stage.host(system), uuid.uuid4().hex[:12]
     seconds = [host.call(_decide, f"{prefix}-{number}") for number in range(count)]
     stage.settle(system)
-    host.call(require_stored, prefix, "cycles", count)
+    host.call(System.require_stored, prefix, "cycles", count)
     return Sample.of(seconds)
 
 

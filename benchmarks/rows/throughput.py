@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
-from benchmarks.findings import Finding, Sample, Target, in_turns, require
+from benchmarks.findings import Finding, Sample, Target, in_turns
 from benchmarks.sizes import Sizes
 from benchmarks.stage import DBOS, LANGGRAPH, OURS, SYSTEMS, Stage, progress
 from benchmarks.systems.base import System, Work
@@ -70,13 +70,8 @@ def _sample(stage: Stage, trial: _Trial, sharing: bool, sizes: Sizes) -> Sample:
     rate, done = host.call(_race, prefix, trial, sizes)
     notes = stage.settle(trial.system) if trial.system == OURS else {"shares connections": sharing}
     cpu = meter.per(max(done, 1))
-    host.call(require_stored, prefix, trial.work, done)
+    host.call(System.require_stored, prefix, trial.work, done)
     return Sample(rate, cpu, notes)
-
-
-def require_stored(system: System, prefix: str, work: Work, done: int) -> None:
-    stored = system.stored(prefix, work)
-    require(stored == done, f"{type(system).__name__} did {done} {work}, but its database has {stored}.")
 
 
 def _race(system: System, prefix: str, trial: _Trial, sizes: Sizes) -> tuple[float, int]:

@@ -3,9 +3,8 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from queue import Empty, LifoQueue
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TypedDict
 
 import psycopg
@@ -15,10 +14,10 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 from psycopg.rows import dict_row
 
-from benchmarks.backstage import LARGE, SMALL
+from benchmarks.backstage import ALLOWED, HELD
 from benchmarks.databases import Database
 from benchmarks.findings import require
-from benchmarks.systems.base import More, System, Work
+from benchmarks.systems.base import More, Spares, System, Work
 
 
 class _State(TypedDict, total=False):
@@ -39,7 +38,7 @@ class Graphs(System):
         self.database, self._sharing = database, sharing
         self._more: dict[str, More] = {}
         self._connections: list[Any] = []
-        self._idle: LifoQueue[_Graphs] = LifoQueue()
+        self._own = Spares(lambda: self._compile(self._saver()))
         self._shared = self._compile(self._saver())
 
     def _saver(self) -> Any:
@@ -59,11 +58,11 @@ class Graphs(System):
 
     def _compile(self, saver: Any) -> _Graphs:
         def pay(state: _State) -> _State:
-            return {"done": state["done"] + 1, "payment": self.pay(state["key"], state["done"], SMALL)}
+            return {"done": state["done"] + 1, "payment": self.pay(state["key"], state["done"], ALLOWED)}
 
         def pay_if_approved(state: _State) -> _State:
-            require(interrupt({"amount": LARGE}) == "approve", "LangGraph got no decision.")
-            return {"done": 2, "payment": self.pay(state["key"], 1, LARGE)}
+            require(interrupt({"amount": HELD}) == "approve", "LangGraph got no decision.")
+            return {"done": 2, "payment": self.pay(state["key"], 1, HELD)}
 
         def onward(state: _State) -> str:
             return "pay" if self._more[state["key"]](state["done"]) else END
@@ -72,18 +71,9 @@ class Graphs(System):
         refund = StateGraph(_State).add_sequence([pay, pay_if_approved]).add_edge(START, "pay")
         return _Graphs(loop.add_conditional_edges("pay", onward).compile(saver), refund.compile(saver))
 
-    @contextmanager
-    def _graphs(self) -> Iterator[_Graphs]:
+    def _graphs(self) -> AbstractContextManager[_Graphs]:
         """A saver does one thing at a time, even over a pool, so a connection for each agent means a saver for each."""
-        if self._sharing:
-            yield self._shared
-            return
-        try:
-            graphs = self._idle.get_nowait()
-        except Empty:
-            graphs = self._compile(self._saver())
-        yield graphs
-        self._idle.put(graphs)
+        return nullcontext(self._shared) if self._sharing else self._own.borrowed()
 
     def steps(self, key: str, work: Work, more: More) -> None:
         self._more[key] = more

@@ -9,7 +9,7 @@ from typing import Any
 
 from dbos import DBOS, SetWorkflowID, WorkflowHandle
 
-from benchmarks.backstage import LARGE, SMALL
+from benchmarks.backstage import ALLOWED, HELD
 from benchmarks.databases import Database
 from benchmarks.findings import require
 from benchmarks.systems.base import More, System, Work
@@ -54,15 +54,15 @@ class Workflows(System):
         def loop(key: str) -> None:
             self._entered[key], more, number = time.perf_counter(), self._more[key], 0
             while more(number):
-                pay(key, number, SMALL)
+                pay(key, number, ALLOWED)
                 number += 1
 
         @DBOS.workflow()
         def refund(key: str) -> None:
-            pay(key, 0, SMALL)
+            pay(key, 0, ALLOWED)
             self._at_gate[key].set()
             require(DBOS.recv("decision", _PATIENCE_SECONDS) == "approve", "DBOS got no decision.")
-            pay(key, 1, LARGE)
+            pay(key, 1, HELD)
 
         self._loop, self._refund = loop, refund
 
