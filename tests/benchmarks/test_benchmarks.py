@@ -10,9 +10,10 @@ from benchmarks.databases import Database
 from benchmarks.findings import Finding, Invalid, Sample, Target, in_turns
 from benchmarks.rows.throughput import done_by
 from benchmarks.sizes import Sizes
-from benchmarks.stage import OURS, POSTGRESQL, SQLITE, Stage, staged
+from benchmarks.stage import OURS, SQLITE, Stage, staged
 from benchmarks.systems.base import System
-from tests.support.portal import POSTGRESQL_URL
+
+pytestmark = pytest.mark.one_database
 
 TINY = Sizes(
     repetitions=1,
@@ -31,7 +32,7 @@ TINY = Sizes(
 
 
 def test_every_row_measures_the_portal(monkeypatch):
-    with staged(POSTGRESQL if POSTGRESQL_URL else SQLITE, [OURS], TINY) as stage:
+    with staged(SQLITE, [OURS], TINY) as stage:
         # One portal, with copies in it, plays every part: starting five would take most of a minute.
         portal, _ = started = stage.large_portal
         monkeypatch.setattr(Stage, "serving", contextmanager(lambda *_, **__: (yield started)))
@@ -54,7 +55,6 @@ def test_every_row_measures_the_portal(monkeypatch):
         assert finding.measure in text
 
 
-@pytest.mark.one_database
 class TestArithmetic:
     @pytest.mark.parametrize(("ours", "ending"), [(300, "1.50x | {} | met |"), (298, "1.49x | {} | **missed** |")])
     def test_the_median_is_held_against_the_better_peer(self, ours, ending):
