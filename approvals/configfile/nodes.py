@@ -52,7 +52,9 @@ def _check_tokens(content: bytes) -> None:
         if isinstance(token, yaml.TagToken):
             # Unquoted, YAML would drop the ! from a condition and so reverse it.
             raise ConfigError(token.start_mark.line + 1, "Put a value that starts with ! in quotes.")
-        brackets = max(brackets + (token.id in ("[", "{")) - (token.id in ("]", "}")), 0)
+        opens = isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
+        closes = isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
+        brackets = max(brackets + opens - closes, 0)
         if brackets > _DEEPEST:  # the scanner slows with each one that is open
             raise ConfigError(token.start_mark.line + 1, _TOO_DEEP)
 

@@ -1,0 +1,223 @@
+"""Markup in every field that an agent controls stays text, in pages, emails, webhooks and chat messages."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+from django.template import Context, Template
+from django.utils.html import escape
+
+from approvals.api import requests
+from approvals.api.fields import Strict
+from approvals.interop.claude import payloads
+from tests.support.api import Run
+from tests.support.planting import MARKUP, Planter
+from tests.support.portal import Portal, eventually
+from tests.support.receivers import http_receiver, mail_server
+from tests.support.team import Team
+
+pytestmark = pytest.mark.one_database
+
+FOR_PEOPLE = {
+    "Settle",
+    "Decision",
+    "Grant",
+    "Resume",
+    "Reassign",
+    "Edit",
+    "UndoRun",
+    "Wake",
+    "ExtendBudget",
+    "Reasoned",
+}
+QUERIES = (requests.After, requests.CursorPage, payloads.HookOptions)
+MUST_BE_REAL = {"OpenRun.parent", "Sleep.safety_contact", "Obligation.delegate"}
+NOT_SHOWN = {
+    # Compared with what another field gave, or not kept at all.
+    *("Step.retry", "Result.key", "Result.attempt", "Recheck.credentials", "Claim.tasks", "Heartbeat.attempts"),
+    *("HookEvent.hook_event_name", "DeclinedCalls.tool_use_ids"),
+    # Kept only for some calls, as a step's reason or its error.
+    *("HookEvent.agent_id", "HookEvent.cwd", "EndedCall.tool_response"),
+}
+INSPECT = """() => {
+    const texts = [document.title, document.body.textContent];
+    for (const element of document.querySelectorAll("*")) texts.push(...[...element.attributes].map(a => a.value));
+    const made = "x-planted, [data-planted], [onerror], at, a[href*='planted.invalid']";
+    const alive = {
+        elements: document.querySelectorAll(made).length,
+        scripts: "planted" in window,
+        templates: texts.some(text => /x-planted>5807/.test(text)),
+        directions: texts.flatMap(text => text.match(/.{0,40}[\\u202e\\u2066]/s) ?? []),
+    };
+    const links = [...document.querySelectorAll("a[href]")].map(link => link.href.split("#")[0]);
+    return {alive, links, labels: [...new Set(texts.join().match(/F\\d{3}/g))]};
+}"""
+
+
+def misbehave(team, plant):
+    """An agent uses every route that it has, and leaves its runs in every state that a page shows."""
+
+    def open_run(suffix, parent=None):
+        interruption = plant.body(requests.ProhibitedInterruption)
+        body = plant.body(requests.OpenRun, parent=parent, prohibited_interruptions=[interruption])
+        return Run(
+            team.agent,
+            team.agent.post("/runs", **{**body, "key": body["key"] + suffix, "tools": [*body["tools"], "*"]})["id"],
+        )
+
+    def ask(run, suffix, **given):
+        body = plant.body(requests.Step, **{"question": ..., **given})
+        body["key"] += suffix
+        return {"key": body["key"], "attempt": body["attempt"]}, run.post("steps", **body)
+
+    def report(run, step, outcome, **given):
+        run.post("results", **{**plant.body(requests.Result, outcome=outcome, **given), **step})
+
+    def promises():
+        return [plant.body(requests.Obligation, delegate=team.owner.name)]
+
+    def sleep(run, **given):
+        run.post(
+            "sleep",
+            **plant.body(
+                requests.Sleep, type="predictive", safety_contact=team.owner.name, obligations=promises(), **given
+            ),
+        )
+
+    busy = open_run("busy")
+    busy.post("memos", **plant.body(requests.Memo))
+    busy.post("checkpoint", **plant.body(requests.Checkpoint, obligations=promises()))
+    busy.post("heartbeat", **plant.body(requests.Heartbeat))
+    busy.post("signals", **plant.body(requests.Signal))
+    report(busy, ask(busy, "done")[0], "done", error=...)
+    for outcome in ("failed", "unknown"):
+        report(busy, ask(busy, outcome)[0], outcome, result=..., undo=...)
+    ask(busy, "held", ask=True)
+    question = plant.body(requests.Question)
+    text = plant.text(requests.Question, "schema")
+    member = {"title": text, "description": text, "enum": [text, {text: text}]}
+    question["schema"] = {"properties": {text: member, f"{text}2": {"type": "array", "items": member}}}
+    assert ask(busy, "question", question=question, tool=..., args=...)[1]["verdict"] == "wait"
+    team.owner.decide(ask(busy, "steered", ask=True)[1], "steer", args={"plain": 1})
+    busy.post("pause", **plant.body(requests.Pause, grace_seconds=0))
+    ask(busy, "stopped")
+
+    sleeper = open_run("asleep")
+    ended = open_run("ended", sleeper.id)
+    ended.post("finish", **plant.body(requests.Finish, outcome="failed"))
+    open_run("aborted", sleeper.id).post("abort", **plant.body(requests.Forceful))
+    sleep(sleeper, max_seconds=3600)
+    sleep(open_run("over budget"), max_seconds=10**7)
+
+    claimed = open_run("claimed")
+    claimed.post("release", **plant.body(requests.Release, seq=claimed.read()["seq"]))
+    claim = plant.body(requests.Claim)
+    assert team.agent.post("/runs/claim", **{**claim, "tasks": [*claim["tasks"], claimed.read()["task"]]})
+    recheck = plant.body(requests.Recheck, seq=claimed.read()["seq"])
+    claimed.post("recheck", **{**recheck, "credentials": {claimed.read()["credentials"][0]: False}})
+
+    ids = {"session_id": "s", "tool_use_id": "t"}
+    for event in ("UserPromptSubmit", "PreToolUse", "PostToolUseFailure", "PostToolUse", "PostToolBatch", None):
+        calls = [plant.body(payloads.EndedCall, tool_use_id="t")]
+        named = {"hook_event_name": event} if event else {}
+        team.agent.post("/claude/hooks", **plant.body(payloads.HookEvent, **ids, **named, tool_calls=calls))
+    team.agent.post("/claude/declined", **plant.body(payloads.DeclinedCalls, session_id="s"))
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    portal = Portal(tmp_path_factory.mktemp("markup"))
+    with mail_server() as mailbox, http_receiver() as hooks, http_receiver() as chat:
+        portal.env |= {
+            "AGENTPAUSE_EMAIL_URL": f"smtp://127.0.0.1:{mailbox.port}",
+            "AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES": "true",
+        }
+        try:
+            team, plant = Team(portal.start()), Planter()
+            chat.answers = [200] * 100
+            # Mattermost renders Markdown and mentions, and unlike Slack and Teams it can be on loopback.
+            services = [{"apprise": chat.url.replace("http", scheme)} for scheme in ("json", "mmost")]
+            destinations = [hooks.destination, *services, {"email": "desk@example.com"}]
+            team.configure(notify=[{**destination, "arguments": True} for destination in destinations])
+            team.set_person("owner", roles=["administrator", "approver", "auditor"])
+            misbehave(team, plant)
+            yield SimpleNamespace(team=team, plant=plant, mailbox=mailbox, hooks=hooks, chat=chat)
+        finally:
+            portal.close()
+
+
+def test_every_field_of_every_request_that_an_agent_may_send_was_planted(planted):
+    shapes = {shape for module in (requests, payloads) for shape in vars(module).values() if isinstance(shape, type)}
+    bodies = {shape for shape in shapes if issubclass(shape, Strict) and not issubclass(shape, QUERIES)}
+    assert {shape.__name__ for shape in bodies - planted.plant.shapes if shape().fields} == FOR_PEOPLE
+    assert planted.plant.unplanted() == MUST_BE_REAL
+
+
+def test_the_markup_is_noticed_where_it_is_not_escaped(browser):
+    with browser.new_page() as page:
+        page.set_content(MARKUP + escape(Template(MARKUP).render(Context())))
+        assert all(page.evaluate(INSPECT)["alive"].values())
+
+
+def test_it_stays_text_on_every_page(planted, sign_in):
+    page = sign_in(planted.team, bypass_csp=True, sockets=False)
+    waiting, kinds, shown, alive = [page.url, *raw_entries(planted.team)], set(), set(), {}
+    while waiting:
+        url = waiting.pop()
+        assert page.goto(url).status == 200, url
+        found = page.evaluate(INSPECT)
+        if any(found["alive"].values()):
+            alive[url] = found["alive"]
+        shown.update(found["labels"])
+        for link in found["links"]:
+            if (kind := kind_of(link)) and kind not in kinds:
+                kinds.add(kind)
+                waiting.append(link)
+    assert alive == {}
+    texts = planted.plant.texts
+    assert {f"{shape.__name__}.{name}" for (shape, name), text in texts.items() if text[:4] not in shown} == NOT_SHOWN
+
+
+def raw_entries(team):
+    """These pages are all alike, so only those are visited that hold a field which none before them did."""
+    met = set()
+    for run in team.owner.get("/runs")["results"]:
+        for entry in team.owner.get(f"/runs/{run['id']}/journal")["results"]:
+            if labels := set(re.findall(r"F\d{3}", str(entry))) - met:
+                met |= labels
+                yield f"runs/{run['id']}/entries/{entry['seq']}/"
+
+
+def kind_of(link):
+    """What tells a page from those like it, or None if it shows nothing of an agent's."""
+    path, _, query = link.partition("/admin/")[2].partition("?")
+    if not re.match("$|inbox|decisions|approvals|escalations|runs|agents/$|grants|audit/(entries|$)", path):
+        return None
+    if path.endswith("/receipt/") or not re.fullmatch(r"((until|page|approval|like)=[^&]+)?", query):
+        return None
+    if re.fullmatch(r"runs/[^/]+/((steps|freezes)/\d+/|undo/|edit/)?|approvals/[^/]+/", path):
+        return path, query
+    return re.sub(r"[0-9a-f-]{20,}|\d+", "", path), query
+
+
+def test_it_stays_text_in_email_and_chat_and_is_exact_in_webhooks(planted):
+    team, hooks = planted.team, planted.hooks
+    notices = sum(len(team.owner.get(path)["results"]) for path in ("/approvals", "/escalations"))
+    mails = lambda: [mail for mail in planted.mailbox.messages if mail["To"] == "desk@example.com"]  # noqa: E731
+    eventually(lambda: min(len(hooks.requests), len(mails()), len(planted.chat.requests) // 2) >= notices - 1, 120)
+
+    for mail in planted.mailbox.messages:
+        assert (mail["Bcc"], mail.get_content_type(), len(mail.get_all("To"))) == (None, "text/plain", 1)
+    sent = [f"{mail['Subject']} {mail.get_content()}".replace("\r\n", "\n") for mail in mails()]
+    sent += [
+        chat.get("text", "").replace("\r\n", "\n", 1) or chat["title"] + chat["message"]
+        for chat in planted.chat.bodies()
+    ]
+    assert {request.path for request in planted.chat.requests} == {"/hook", "/hooks/hook"}
+    for text in sent:
+        words = re.sub(rf"{team.portal.url}/admin/\S+", "", text)
+        assert "planted" in words
+        assert [
+            bad for bad in (*"<>@[*`{\r\u202e\u2066", "\nBcc", "//", "planted.invalid", "5807") if bad in words
+        ] == []
+    assert {hook["data"]["intent"][4:] for hook in hooks.verified()} >= {MARKUP}
