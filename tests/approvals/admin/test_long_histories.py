@@ -1,6 +1,9 @@
 """Pages cost the same however much has happened."""
 
+from datetime import UTC, datetime
+
 import pytest
+import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -18,6 +21,13 @@ QUERIES = {
 }
 
 
+@pytest.fixture
+def no_deadline_passes():
+    with time_machine.travel(datetime.now(UTC), tick=False):
+        yield
+
+
+@pytest.mark.usefixtures("no_deadline_passes")
 def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
     visitors, shown = {who: visit(who) for who in QUERIES}, team.agent.open()
 
@@ -99,3 +109,9 @@ def test_a_long_undo_is_listed_a_page_at_a_time(team, visit, ledger, monkeypatch
     assert "1 to 2 of 3" in first.text
     first.send(reason="Cancelled")
     assert len(run.read()["undo_queue"]) == 3
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL compiles queries.")
+def test_no_query_waits_to_be_compiled(db):
+    with connection.cursor() as cursor:
+        assert cursor.execute("SHOW jit").fetchone() == ("off",)
