@@ -1,17 +1,18 @@
 """The one exception to CONTENT_SECURITY_POLICY."""
 
-from typing import Any
 from urllib.parse import urlsplit
 
-from csp.middleware import CSPMiddleware
+from csp.middleware import CSPMiddleware, PolicyParts
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 
 _OFFER_SINGLE_SIGN_ON = {"account_login", "account_link"}
 
 
-class ContentPolicy(CSPMiddleware):  # type: ignore[misc]
-    def get_policy_parts(self, request: HttpRequest, response: HttpResponse, report_only: bool = False) -> Any:
+class ContentPolicy(CSPMiddleware):
+    def get_policy_parts(
+        self, request: HttpRequest, response: HttpResponseBase, report_only: bool = False
+    ) -> PolicyParts:
         parts = super().get_policy_parts(request, response, report_only)
         oidc, match = settings.AGENTPAUSE_OIDC, request.resolver_match
         if oidc and match and match.url_name in _OFFER_SINGLE_SIGN_ON:
