@@ -73,7 +73,7 @@ def serving(directory: Path, server_url: str, agents: int, runs: int) -> Iterato
             if runs:
                 backstage.call(Backstage.fill, runs)
             tokens = backstage.call(Backstage.configure, agents)
-            server.start()
-            portal = Portal(server.port, server.process.pid, database, *tokens)
+            pid = server.start().process.pid
+            portal = Portal(server.port, pid, database, *tokens)
             portal.await_sealing()  # which shows that the worker has started
             yield portal, backstage

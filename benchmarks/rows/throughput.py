@@ -68,7 +68,7 @@ def _warm_up(stage: Stage, trial: _Trial) -> bool:
 def _sample(stage: Stage, trial: _Trial, sharing: bool, sizes: Sizes) -> Sample:
     host, prefix, meter = stage.host(trial.system, sharing), uuid.uuid4().hex[:12], stage.meter(trial.system, sharing)
     rate, done = host.call(_race, prefix, trial, sizes)
-    notes = stage.settle(trial.system) if trial.system == OURS else {"shares connections": sharing}
+    notes: dict[str, float] = stage.settle(trial.system) if trial.system == OURS else {"shares connections": sharing}
     cpu = meter.per(max(done, 1))
     host.call(System.require_stored, prefix, trial.work, done)
     return Sample(rate, cpu, notes)
