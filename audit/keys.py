@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import hmac
 import secrets
+from functools import cache
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -51,6 +53,16 @@ def signer() -> Signer:
             f"that first used this database to {_file()}, or put its text in AGENTPAUSE_SIGNING_KEY."
         )
     return ours
+
+
+def keyed_digest(name: str) -> bytes:
+    """The same for as long as the log lasts, across restores too, and of no use to whoever lacks the key."""
+    return hmac.digest(_digest_key(), name.encode(), "sha256")
+
+
+@cache
+def _digest_key() -> bytes:
+    return hmac.digest((held() or signer()).secret.encode(), b"agentpause digests", "sha256")
 
 
 def keep(key: Signer) -> None:

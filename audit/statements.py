@@ -78,8 +78,8 @@ class _Placeholder(Expression):
         super().__init__()
         self.index = index
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
 
 
 class _Session:
@@ -89,11 +89,12 @@ class _Session:
         self.database = database
         self.connection = database.connection
         self._statements = 0
+        self._cursor: Any
         if database.vendor == "postgresql":
             from django.db.backends.postgresql.base import ServerBindingCursor
 
             self.connection.prepare_threshold, self.connection.prepared_max = 1, 300
-            self._cursor = ServerBindingCursor(self.connection)
+            self._cursor = ServerBindingCursor(self.connection)  # type: ignore[call-arg]
         else:
             self._cursor = database.create_cursor()
             self._cursor.convert_query = cache(self._cursor.convert_query)

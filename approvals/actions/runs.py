@@ -12,11 +12,14 @@ from approvals.actions.write import write, write_run
 from approvals.contract import events, runs, workers
 from approvals.contract.state import Memo, Run
 from approvals.contract.turn import Turn
+from audit import keys
 
 
 def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
     """The run with this key, and whether it is new."""
-    new_id = str(uuid.uuid4())
+    # A run that a restore has forgotten gets its old id when it is opened again, and so its old idempotency keys.
+    digest = keys.keyed_digest(runs.key_digest(caller.name, opening.parent, opening.key))
+    new_id = str(uuid.UUID(bytes=digest[:16], version=4))
 
     def rule(turn: Turn) -> str:
         access.require_agent(caller)
@@ -26,7 +29,7 @@ def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
 
     lock = None if opening.parent else partial(locks.new_tree, caller.name, opening.key)
     turn, run_id = write(caller, rule, run_id=opening.parent, lock=lock)
-    if run_id == new_id:
+    if any(isinstance(draft.data, events.RunOpened) for draft in turn.drafts):
         return turn.world.run(run_id), True
     # Finding it again is contact like any other write, and needs the lock of the run's own tree.
     return write_run(caller, run_id, "work", lambda turn, run: None)[0], False

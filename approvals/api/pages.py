@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class Paging:
-    request: Request
+    request: Any
 
     def query(self, shape: type[Strict]) -> dict[str, Any]:
         raise NotImplementedError

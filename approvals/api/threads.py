@@ -37,7 +37,8 @@ class Threads:
         loop, view = asyncio.get_running_loop(), partial(copy_context().run, view)
         if not (is_small_write and self._groups_writes):
             return await loop.run_in_executor(self._pool, _connected, view)
-        self._queued.append((view, answered := loop.create_future()))
+        answered: asyncio.Future[HttpResponse] = loop.create_future()
+        self._queued.append((view, answered))
         self._writing = self._writing or loop.create_task(self._write())
         return await answered
 

@@ -40,5 +40,5 @@ class Turn:
         return self.world.get(Step, run.id, key)
 
     def new_id(self, run: Run) -> str:
-        """A name for what the run's next event creates. Run ids are random, so these need not be."""
-        return hashlib.sha256(f"{run.id}#{self.current(run).seq + 1}".encode()).hexdigest()[:32]
+        """A name for what the run's next event creates. A restore uses seqs again, so the time is part of it."""
+        return hashlib.sha256(f"{run.id}#{self.current(run).seq + 1}#{self.now.isoformat()}".encode()).hexdigest()[:32]

@@ -107,7 +107,7 @@ def _poll() -> Iterator[set[str]]:
     yield {EVERYTHING}
     while True:
         outgoing.take(_SQLITE_POLL_SECONDS)
-        new = dict(_entries_after(cursor))
+        new = {row[0]: row[1] for row in _entries_after(cursor)}
         cursor = max(new, default=cursor)
         yield set(new.values())
         pace.rest()

@@ -82,6 +82,8 @@ class Story:
                 self._close(Say(at, None, "expired", "Nobody decided in time."))
             case ev.ApprovalWithdrawn():
                 self._close(Say(at, None, "withdrawn", event.reason))
+            case ev.ApprovalVoided():
+                self._close(Say(at, None, "voided", event.reason))
             case ev.StepDenied():
                 self._close(Say(at, None, "denied_by_policy", event.denial.reason))
             case ev.VoteVoided():

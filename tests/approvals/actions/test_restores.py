@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from django.db import transaction
 
 from approvals import models, tasks
 from approvals.access import Caller
@@ -119,3 +120,16 @@ def test_earlier_pauses_are_not_lost(team):
 def test_an_approver_cannot_record_a_restore(team):
     with pytest.raises(Forbidden):
         restore(by=Caller.person(team.owner.name))
+
+
+def test_forgotten_work_comes_back_with_its_idempotency_keys_and_new_approvals(team):
+    def work():
+        child = team.agent.open("ticket-4711").child(key="refunds")
+        return child.ask("email")["idempotency_key"], child.ask("refund", REFUND)["approval"]
+
+    team.agent.open("before the backup")
+    with transaction.atomic():
+        key, approval = work()
+        transaction.set_rollback(True)
+    again = work()
+    assert (again[0] == key, again[1] == approval) == (True, False)

@@ -47,6 +47,7 @@ def counts(monkeypatch):
 def test_each_hot_path_runs_a_fixed_number_of_statements(team, counts, ledger, earlier_steps):
     counting, found = counts
     agent, owner = team.agent, team.owner
+    agent.open()  # the first reads the signing key
     with counting("open a run"):
         run = agent.open()
     for number in range(earlier_steps):
