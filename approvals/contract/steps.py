@@ -24,6 +24,8 @@ from approvals.contract.verdicts import Verdict
 from audit.jsontext import same
 
 DEFAULT_LEASE_SECONDS = 300
+# A run lists its open steps, and a step its attempts, on a row that every command on it loads.
+MAX_OPEN_STEPS, MAX_ATTEMPTS = 10_000, 1000
 
 
 class StepRequest(Struct, frozen=True, kw_only=True):
@@ -45,6 +47,7 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
         _from_another_run(turn, run, step, request)
         or (step and _from_history(step, request))
         or _from_run_state(turn, run, step, request)
+        or _from_limits(run, step)
         or _from_authority(turn, run, step or _propose(turn, run, request), request)
     )
     if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
@@ -124,6 +127,14 @@ def _from_run_state(turn: Turn, run: Run, step: Step | None, request: StepReques
     if run.credentials_due or run.unconfirmed_edits:
         credentials = run.declared.credentials if run.credentials_due else ()
         return Verdict("recheck", {"credentials": credentials, "edits": run.unconfirmed_edits})
+    return None
+
+
+def _from_limits(run: Run, step: Step | None) -> Verdict | None:
+    if step is None and len(run.leases) + len(run.pending) + len(run.unknown) >= MAX_OPEN_STEPS:
+        return verdicts.busy(f"The run has {MAX_OPEN_STEPS} steps that are waiting, in flight or unknown.")
+    if step and step.state == "ready" and len(step.attempts) >= MAX_ATTEMPTS:
+        return verdicts.busy(f"The step has been granted {MAX_ATTEMPTS} times, and will not be again.")
     return None
 
 

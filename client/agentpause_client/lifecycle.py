@@ -132,7 +132,7 @@ async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
                 continue
             elif refusal.code in ("in_flight", "open_children"):
                 hold = Busy(f"Run {execution.id} cannot end yet. {refusal} Resume it later.", run=execution.id)
-            elif refusal.status == 413 and ending["outcome"] == "completed":
+            elif refusal.status in (400, 413) and ending["outcome"] == "completed":
                 await _finish(execution, driver, _failure(refusal))
                 raise
             else:

@@ -239,3 +239,14 @@ def test_each_verdict_names_its_policy_version(team, ledger):
         ("denied", 2),
         ("done", 2),
     ]
+
+
+def test_a_run_has_only_so_many_open_steps_and_a_step_so_many_attempts(team, monkeypatch):
+    monkeypatch.setattr("approvals.contract.steps.MAX_OPEN_STEPS", 2)
+    monkeypatch.setattr("approvals.contract.steps.MAX_ATTEMPTS", 2)
+    run = team.agent.open()
+    first, _, third = (run.ask(tool) for tool in "abc")
+    assert (third["verdict"], list(run.steps())) == ("busy", ["a", "b"])
+    run.report("a", first, "not_run")
+    run.report("a", run.ask("a"), "not_run")
+    assert [run.ask(tool)["verdict"] for tool in "ac"] == ["busy", "go"]
