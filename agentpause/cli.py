@@ -28,6 +28,7 @@ usage: agentpause COMMAND [--help]
   restore FILE             fill a new home or database from such a file; every agent starts paused
   invite USERNAME          print a link with which a person sets their first password
   changepassword USERNAME  set the password that a person signs in with
+  changesecretkey          make this node's secret key the one that every node must have
   createsuperuser          create an administrator
   worker                   run the background worker alone
 

@@ -76,6 +76,7 @@ def test_with_two_workers_each_deadline_fires_once_and_each_notification_is_sent
         ("serve", "AGENTPAUSE_SIGNING_KEY", "the key in AGENTPAUSE_SIGNING_KEY is another"),
         ("worker", "AGENTPAUSE_SIGNING_KEY", "the key in AGENTPAUSE_SIGNING_KEY is another"),
         ("serve", "AGENTPAUSE_SECRET_KEY", "another secret key than the one in AGENTPAUSE_SECRET_KEY"),
+        ("worker", "AGENTPAUSE_SECRET_KEY", "another secret key than the one in AGENTPAUSE_SECRET_KEY"),
     ],
 )
 def test_a_node_with_another_key_refuses_to_start(nodes, tmp_path, command, variable, said):

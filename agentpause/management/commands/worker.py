@@ -13,7 +13,7 @@ from django.db import Error, connections
 from django_q.brokers.orm import ORM
 from django_q.cluster import Cluster
 
-from agentpause import processes
+from agentpause import processes, secret_key
 from agentpause.management.base import OperatorCommand
 from agentpause.management.signing import require_signing_key
 from agentpause.verifying import Verifying
@@ -33,6 +33,7 @@ class Command(OperatorCommand):
 
     def handle(self, *args: Any, supervised: bool, **options: Any) -> None:
         require_signing_key()
+        secret_key.require()
         stopping = threading.Event()
         if supervised:
             _run_clusters(stopping)
