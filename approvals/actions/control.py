@@ -3,7 +3,7 @@
 import secrets
 from functools import partial
 
-from approvals import access
+from approvals import access, models
 from approvals.access import Caller
 from approvals.actions.write import write, write_run
 from approvals.contract import edits, events, ownership, pauses, restores, runs, undo
@@ -80,6 +80,7 @@ def resume_all(caller: Caller, reason: str, seq: int) -> Portal:
 def note_restore(caller: Caller, restored: events.PortalRestored) -> restores.Precautions:
     def rule(turn: Turn) -> restores.Precautions:
         access.require_administrator(turn.world, caller)
-        return restores.begin_again(turn, restored, hold_id=secrets.token_hex(4))
+        authors = models.Grant.objects.order_by("author").values_list("author", flat=True).distinct()
+        return restores.begin_again(turn, restored, hold_id=secrets.token_hex(4), grant_authors=authors)
 
     return write(caller, rule, exclusive=True)[1]

@@ -1,5 +1,7 @@
 """Starting again from a backup. What happened after it is forgotten, so no yes that may have been used still counts."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from approvals.contract import erasure, events, grants, pauses
@@ -17,7 +19,7 @@ class Precautions(Struct, frozen=True):
     legal_hold: str | None = None
 
 
-def begin_again(turn: Turn, restored: events.PortalRestored, hold_id: str) -> Precautions:
+def begin_again(turn: Turn, restored: events.PortalRestored, hold_id: str, grant_authors: Iterable[str]) -> Precautions:
     world, reason = turn.world, _reason(restored)
     earlier = world.portal().pause  # which this one replaces
     why = f"{reason} It was paused already, by {earlier.by.name}: {earlier.reason}" if earlier else reason
@@ -27,13 +29,14 @@ def begin_again(turn: Turn, restored: events.PortalRestored, hold_id: str) -> Pr
     pauses.pause_all(turn, pauses.PauseOrder(why, grace_seconds=0, force=not restored.moved))
     if restored.moved:
         return Precautions(len(runs))
-    usable = [grant for agent in world.agents() for grant in world.usable_grants(turn.now, agent.name)]
-    for grant in usable:
+    # Used up or not, since a grant still counts for the steps that used it.
+    standing = [grant for name in grant_authors for grant in world.grants_by(name, turn.now) if not grant.revoked_at]
+    for grant in standing:
         grants.revoke(turn, grant, reason)
     # Retention would erase what a forgotten legal hold was keeping.
     hold = erasure.place_hold(turn, hold_id, PORTAL_STREAM, reason) if world.portal().audit.retention else None
     cut = sum(len(run.interruptions) for run in runs)
-    return Precautions(len(runs), _void_unused_approvals(turn, reason), len(usable), cut, hold.id if hold else None)
+    return Precautions(len(runs), _void_unused_approvals(turn, reason), len(standing), cut, hold.id if hold else None)
 
 
 def _void_unused_approvals(turn: Turn, reason: str) -> int:

@@ -69,6 +69,16 @@ def test_a_grant_that_may_have_been_used_up_or_revoked_is_revoked(team):
     assert [run.ask("refund", REFUND)["verdict"] for run in (covered, team.agent.open())] == ["wait"] * 2
 
 
+def test_a_used_up_grant_no_longer_covers_the_step_that_used_it(team):
+    team.grant(max_uses=1)
+    run = team.agent.open()
+    assert run.ask("refund", REFUND, key="refund", attempt="first")["verdict"] == "go"
+    run.post("results", key="refund", attempt="first", outcome="not_run")
+    revoked = restore().grants
+    resume(team)
+    assert (run.ask("refund", REFUND, key="refund", attempt="second")["verdict"], revoked) == ("wait", 1)
+
+
 def test_an_open_prohibited_interruption_does_not_get_through_the_pause_and_its_owner_is_told(team):
     run = team.agent.open(prohibited_interruptions=[TRANSFER])
     run.act([], "debit")
