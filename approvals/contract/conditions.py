@@ -11,6 +11,7 @@ from approvals.contract.costs.expressions import Expression
 _NAMES = ("args", "tool", "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint")
 _MOST_SIGNS, _LONGEST = 2000, 50_000
 TOO_COSTLY = "the arguments are too large for this condition to be worked out quickly"
+_CHEAPER = r"\w is slow to compile, above all with a count as in \w{1,64}, and [A-Za-z0-9_] is cheap"
 
 
 class Unreadable(Exception):
@@ -38,8 +39,8 @@ def checked(condition: str) -> str:
             raise ValueError(f'"{name}" means nothing here. A condition reads tool and args, as in args.{name}.')
     if not expression.is_affordable({}):
         raise ValueError(
-            "This could take too long, whatever the arguments. Use fewer loops or a shorter pattern, "
-            "and give matches() its pattern as one text in quotes."
+            f"This could take too long, whatever the arguments{_advice(condition)}. "
+            "Use fewer loops or a shorter pattern, and give matches() its pattern as one text in quotes."
         )
     return condition
 
@@ -50,7 +51,7 @@ def value(expression: str, tool: str, args: Any) -> Any:
         if costed.fields is not None:  # the library converts all that it is given
             args = {name: args[name] for name in costed.fields if name in args}
         if not costed.is_affordable(args):
-            raise Unreadable(TOO_COSTLY)
+            raise Unreadable(TOO_COSTLY + _advice(expression))
         return program.execute({"args": args, "tool": tool})
     except KeyError as missing:
         raise Unreadable(f"the field {missing} is missing") from None
@@ -65,3 +66,7 @@ def holds(condition: str | None, tool: str, args: Any) -> bool:
     if not isinstance(outcome, bool):
         raise Unreadable("the condition gives neither true nor false")
     return outcome
+
+
+def _advice(expression: str) -> str:
+    return f" ({_CHEAPER})" if "matches" in expression and r"\w" in expression else ""

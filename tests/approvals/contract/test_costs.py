@@ -175,6 +175,12 @@ def test_a_costly_schema_is_refused_when_the_question_is_asked(schema, cause):
     ("schema", "answer", "cause"),
     [
         ({"allOf": [{"items": {"$ref": "#"}}] * 2}, nested(60, lambda inner: [inner], 1), "too large"),
+        ({"allOf": [{"properties": {"items": {"$ref": "#"}}}] * 2}, nested(16, lambda x: {"items": x}, 1), "too large"),
+        (
+            {"allOf": [{"dependentSchemas": {"items": {"additionalProperties": {"$ref": "#"}}}}] * 2},
+            nested(16, lambda inner: {"items": inner}, 1),
+            "too large",
+        ),
         ({"uniqueItems": True}, [{"n": n} for n in NUMBERS], "too large"),
         ({"items": {"allOf": [{"multipleOf": 1e-300}] * 200}}, [1.5e300] * 1000, "too large"),
         ({"pattern": "a[ab]{5000}c"}, "ab" * 100_000, "too large"),
@@ -196,6 +202,23 @@ def test_a_schema_may_share_its_parts_and_refer_to_itself():
     questions.check_answer(question, nested(5, lambda inner: {"name": "a", "parts": [inner]}, {}))
     with pytest.raises(Invalid, match=r"^answer\.parts\.0\.name: "):
         questions.check_answer(question, {"parts": [{"name": "a b"}]})
+
+
+def test_a_schema_that_refers_to_itself_in_several_places_takes_an_ordinary_answer():
+    one = {"$ref": "#/$defs/filter"}
+    members = {"and": {"items": one}, "or": {"items": one}, "not": one, "field": {"type": "string"}}
+    kinds = [{"type": "object", "properties": {name: inner}, "required": [name]} for name, inner in members.items()]
+    question = Question(prompt="?", schema={"$defs": {"filter": {"anyOf": kinds}}, **one})
+    questions.check_answer(question, {"and": [{"or": [{"not": {"field": "x"}}]}]})
+    with pytest.raises(Invalid, match="anyOf"):
+        questions.check_answer(question, {"and": [{"or": [{"not": {"field": 1}}]}]})
+
+
+def test_a_counted_unicode_class_is_named_as_the_cost_and_its_ascii_spelling_is_cheap():
+    args = {"ids": ["order-1"] * 100}
+    with pytest.raises(conditions.Unreadable, match=r"\[A-Za-z0-9_\]"):
+        conditions.holds(r"args.ids.all(i, i.matches('^[\\w-]{1,64}$'))", "refund", args)
+    assert conditions.holds("args.ids.all(i, i.matches('^[A-Za-z0-9_-]{1,64}$'))", "refund", args)
 
 
 def test_a_schema_fetches_nothing(team, tmp_path):
