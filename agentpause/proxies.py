@@ -25,13 +25,15 @@ class Proxies:
 
     def apply(self, scope: dict[str, Any], headers: dict[bytes, bytes]) -> None:
         """Gives the request its scheme, and takes from it an X-Forwarded-For that is not to be believed."""
-        is_tls = headers.get(b"host") in self._tls_hosts
+        said = headers.get(_PROTO, b"").rpartition(b",")[2].strip().lower()
+        # Anyone is believed about plain HTTP, which gains them nothing.
+        is_tls = headers.get(b"host") in self._tls_hosts and said not in (b"http", b"ws")
         if _FOR in headers or _PROTO in headers:
             if not self._is_proxy(_peer(scope)):
                 scope["headers"] = [header for header in scope["headers"] if header[0] != _FOR]
                 self._warn_once()
             elif _PROTO in headers:
-                is_tls = headers[_PROTO].rpartition(b",")[2].strip().lower() in (b"https", b"wss")
+                is_tls = said in (b"https", b"wss")
         if is_tls:
             scope["scheme"] = "https" if scope["type"] == "http" else "wss"
 

@@ -26,6 +26,8 @@ FORWARDED = {"X-Forwarded-For": "192.0.2.1, 192.0.2.2", "X-Forwarded-Proto": "ht
         # The public name is served over TLS, so a proxy that says nothing causes no loop of redirects.
         (0, "10.0.0.5", {"Host": "portal.example.com"}, "https", "10.0.0.5"),
         (1, "10.0.0.5", {"Host": "portal.example.com", "X-Forwarded-Proto": "http"}, "http", "10.0.0.5"),
+        (0, "10.0.0.5", {"Host": "portal.example.com", "X-Forwarded-Proto": "http"}, "http", "10.0.0.5"),
+        (0, "10.0.0.5", {"Host": "portal.example.com", "X-Forwarded-Proto": "https"}, "https", "10.0.0.5"),
     ],
 )
 def test_only_a_trusted_proxy_is_believed(settings, count, peer, headers, scheme, sender):
