@@ -1,5 +1,8 @@
 """One try at one delivery. These run in threads of their own, and touch no database."""
 
+import ssl
+from functools import cache
+
 import httpx2
 from django.core.mail import EmailMessage
 from django.utils import timezone
@@ -67,9 +70,17 @@ def _webhook(delivery: models.Delivery, address: models.Address) -> None:
     }
     try:
         # Only the status matters, so the answer's body is never read.
-        with httpx2.stream("POST", address.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS) as answer:
+        with httpx2.stream(
+            "POST", address.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls()
+        ) as answer:
             status = answer.status_code
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise NotDelivered(f"No answer: {type(error).__name__}.") from None  # its text may hold the URL
     if not 200 <= status < 300:
         raise NotDelivered(f"It answered {status}.", gone=status == 410)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the trust store costs more than the rest of a delivery."""
+    return httpx2.create_ssl_context()

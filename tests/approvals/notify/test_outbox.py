@@ -1,6 +1,7 @@
 """The outbox, worked in this process so that time can be moved, against real receivers."""
 
 import socket
+import ssl
 from datetime import timedelta
 from typing import get_args
 
@@ -15,7 +16,7 @@ from approvals.actions import configuration, outbox
 from approvals.contract.refusals import Forbidden
 from approvals.contract.state import EscalationKind
 from approvals.models.outbox import Notice
-from approvals.notify import destinations, guard, messages
+from approvals.notify import channels, destinations, guard, messages
 from audit.models import Payload
 from tests.support.receivers import SECRET, http_receiver
 from tests.support.team import REFUND
@@ -34,6 +35,16 @@ def receiver(settings):
 
 def webhook_delivery():
     return next(row for row in models.Delivery.objects.order_by("-created_at") if row.destination.kind == "webhook")
+
+
+def test_webhooks_share_one_loaded_trust_store(team, receiver):
+    team.configure(notify=[receiver.destination])
+    channels._tls.cache_clear()
+    for _ in range(2):
+        team.agent.open().ask("refund", REFUND)
+        tasks.deliver()
+    assert (len(receiver.verified()), channels._tls.cache_info().misses) == (2, 1)
+    assert (channels._tls().verify_mode, channels._tls().check_hostname) == (ssl.CERT_REQUIRED, True)
 
 
 def test_a_request_reaches_the_owner_and_the_agents_destinations_without_its_arguments(team, receiver, mailoutbox):
