@@ -1,6 +1,7 @@
 """Checking the database: the log, and that the projections equal the fold. On a schedule, a failure is an alarm."""
 
 import logging
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -13,7 +14,7 @@ from msgspec import DecodeError
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import locks, outbox
+from approvals.actions import locks, outages, outbox
 from approvals.actions.write import note
 from approvals.contract import events
 from approvals.contract.state import PORTAL_STREAM, AuditSettings, Destination, Person
@@ -150,15 +151,24 @@ def _settings() -> AuditSettings:
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """Damage can break whatever reads it. Only a lost connection says nothing about the data."""
+    """Damage can break whatever reads it. Only an outage says nothing about the data."""
     try:
         yield
     except (Fault, BrokenPipeError):
         raise
     except Exception as error:
+        if outages.is_outage(error) and not _is_damage(error.__cause__):
+            raise
         if isinstance(error, Error) and (connection.connection is None or not connection.is_usable()):
             raise
         raise Fault(f"{what} cannot be read: {type(error).__name__}: {_plain(str(error))}") from error
+
+
+def _is_damage(cause: BaseException | None) -> bool:
+    """Drivers class these with outages: SQLite's missing table or column or bad text, and PostgreSQL's missing file."""
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR
+    return getattr(cause, "sqlstate", None) == "58P01"
 
 
 def _plain(text: str) -> str:
