@@ -40,6 +40,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         connection.worth_waiting = lambda: _look_into_delay(conn_params)
         return connection
 
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # PostgreSQL overrates `plans.any_of`, and would spend far longer compiling such a query than running it.
+        self.connection.execute("SET jit = off")
+
 
 class _Watched(psycopg.Connection[Any]):
     worth_waiting: Callable[[], bool] = staticmethod(lambda: False)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from django.db.backends.signals import connection_created
 from django.db.models import CharField, F, Func, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
-from django.dispatch import receiver
 
 # SQLite uses a partial index only for a query that spells its condition the same way.
 IN_DOUBT = Q(kind="unknown_outcome") & ~Q(status="resolved")
@@ -19,10 +17,3 @@ def unindexed(column: str) -> Func:
 def any_of(rows: QuerySet[Any]) -> Q:
     """Not `Exists`, which PostgreSQL may answer for a whole table before it returns the first row."""
     return Q(IsNull(Subquery(rows.values("pk")[:1]), False))
-
-
-@receiver(connection_created)
-def _never_compile(connection: Any, **_: Any) -> None:
-    """PostgreSQL overrates what `any_of` costs, and would spend far longer compiling such a query than running it."""
-    if connection.vendor == "postgresql":
-        connection.connection.execute("SET jit = off")
