@@ -4,21 +4,20 @@ import asyncio
 import os
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import URLRouter
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
-# The pages have threads of their own, so that busy agents cannot keep a person from pausing them.
-_pages: Any = WSGIMiddleware(get_wsgi_application(), workers=4)  # type: ignore[arg-type]
+_wsgi = get_wsgi_application()
 
 from agentpause import probes  # noqa: E402
+from agentpause.pages import Pages  # noqa: E402
 from agentpause.traffic import ObservedRouter  # noqa: E402
 from approvals.api.asgi import ApiApplication  # noqa: E402
 from approvals.live import consumers  # noqa: E402
 from approvals.live.watcher import Watcher  # noqa: E402
 
-_api = ApiApplication()
+_api, _pages = ApiApplication(), Pages(_wsgi)
 
 
 async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:

@@ -1,11 +1,13 @@
 """Running the portal: uvicorn in this process, and the django-q2 cluster beside it."""
 
 import asyncio
+import gc
 import logging
+import resource
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import uvicorn
 from django.conf import settings
@@ -16,6 +18,7 @@ from agentpause.processes import supervised
 from approvals.live.hub import hub
 
 logger = logging.getLogger(__name__)
+_MOST_FILES = 65_536
 
 
 class _Server(uvicorn.Server):
@@ -25,6 +28,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        gc.freeze()  # what start-up made lasts, and need not be looked at in every collection
         self._on_ready()
         logger.info("Ready")
 
@@ -50,6 +54,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, with_worker: bool = True) -> None:
     """Returns after SIGINT or SIGTERM, once everything has stopped."""
+    _allow_many_waiters()
     config = uvicorn.Config(
         "agentpause.asgi:application",
         lifespan="on",
@@ -70,3 +75,10 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
             links_lead_to = {"AGENTPAUSE_PUBLIC_URL": settings.AGENTPAUSE_PUBLIC_URL or url}
             stack.enter_context(supervised("agentpause", "worker", "--supervised", env=links_lead_to))
         server.run([listener])
+
+
+def _allow_many_waiters() -> None:
+    """Each holds a socket, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _MOST_FILES)), hard))

@@ -1,14 +1,21 @@
 """Asking the database how large rows are before loading them, since each may hold several whole request bodies."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import BigIntegerField, Func, Model, QuerySet, TextField
 
+from approvals.contract.world import R
+from approvals.models.prepared import records_of
+from approvals.models.projection import Projection
 from audit.models import Entry
+from audit.statements import Prepared
 
 PAGE_BYTES = 4 * 1024 * 1024
+_MEASURED_AT_ONCE = 50
 
 Row = TypeVar("Row", bound=Model)
 
@@ -50,3 +57,30 @@ def first(rows: QuerySet[Row], limit: int) -> tuple[list[Row], bool]:
     count, more = fitting(sizes.iterator(chunk_size=8) if connection.vendor == "sqlite" else sizes)
     page = list(rows[: min(count, limit)])
     return page, bool(page) and (more or count > limit)
+
+
+def first_of_run(model: type[Projection[R]], run_id: str, after: int, limit: int) -> tuple[list[R], bool]:
+    """`first`, for a run's records in the order of its journal. Every resume reads these, so it is prepared."""
+    measure, load = _queries(model)
+    seqs: list[int] = []
+
+    def sizes() -> Iterator[int]:
+        while True:
+            chunk = measure(run_id, seqs[-1] if seqs else after)
+            for seq, size in chunk:
+                seqs.append(seq)
+                yield size
+            if len(chunk) < _MEASURED_AT_ONCE:
+                return
+
+    count = min(fitting(islice(sizes(), limit + 1)), limit)
+    return load(run_id, after, seqs[count - 1]) if count else [], len(seqs) > count
+
+
+@cache
+def _queries(model: type[Projection[Any]]) -> tuple[Prepared, Callable[..., list[Any]]]:
+    def after(run_id: str, seq: int) -> QuerySet[Any]:
+        return model._default_manager.filter(run=run_id, seq__gt=seq).order_by("seq")
+
+    measure = Prepared(lambda run_id, seq: measured(after(run_id, seq)).values_list("seq", "size")[:_MEASURED_AT_ONCE])
+    return measure, records_of(model, lambda run_id, seq, last: after(run_id, seq).filter(seq__lte=last))

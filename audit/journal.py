@@ -33,7 +33,7 @@ def append(drafts: Sequence[Draft]) -> None:
         text = entry_text(draft, prev, payload)
         heads[draft.stream] = draft.type, text
         entry = draft.stream, draft.seq, draft.time, draft.type, draft.actor.kind, draft.actor.name, draft.agent, text
-        if connection.vendor == "postgresql":
+        if statements.on_postgresql():
             statements.run(_INSERT_BOTH, *entry, payload)
         else:
             statements.run(_INSERT_ENTRY, *entry)

@@ -4,18 +4,22 @@ The ORM takes ten times as long to build a query as the database takes to answer
 command makes are compiled from their querysets once, and rows are written without model instances.
 """
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
-from functools import cache
+from datetime import UTC, datetime
+from functools import cache, lru_cache
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.postgresql.base import ServerBindingCursor
 from django.db.models import Expression, Model, QuerySet
 
 Row = Sequence[Any]
 # A plan made while a table was tiny reads all of it, and PostgreSQL would keep that plan until its next ANALYZE.
 _STATEMENTS_PER_PLAN = 1000
 _ROWS_WORTH_A_COPY = 50
+_MOST_CURSORS = 100
+_thread = threading.local()
 
 
 class Prepared:
@@ -26,7 +30,7 @@ class Prepared:
 
     def __init__(self, build: Callable[..., QuerySet[Any, Any]]) -> None:
         self._build = build
-        self._compiled: tuple[str, Sequence[Any], Mapping[int, Any]] | None = None
+        self._compiled: tuple[str, Sequence[Any], list[_Converter]] | None = None
 
     def __call__(self, *values: str | int | datetime) -> list[Row]:
         # PostgreSQL raises on NUL instead of finding nothing.
@@ -34,19 +38,26 @@ class Prepared:
             return []
         session = _session()
         sql, template, converters = self._compiled = self._compiled or self._compile(len(values))
-        parameters = [session.adapt(values[it.index]) if isinstance(it, _Placeholder) else it for it in template]
-        rows = session.run(sql, parameters).fetchall()
-        return [_converted(row, converters, session.database) for row in rows] if converters else rows
+        parameters = [values[it.index] if isinstance(it, _Placeholder) else it for it in template]
+        rows: list[Any] = [list(row) for row in session.run(sql, parameters).fetchall()]
+        for converter in converters if rows else ():
+            converter.apply(rows, session.database)
+        return rows
 
-    def _compile(self, count: int) -> tuple[str, Sequence[Any], Mapping[int, Any]]:
+    def _compile(self, count: int) -> tuple[str, Sequence[Any], list["_Converter"]]:
         compiler = self._build(*map(_Placeholder, range(count))).query.get_compiler(DEFAULT_DB_ALIAS)
         sql, template = compiler.as_sql()
-        return sql, template, compiler.get_converters([column for column, _, _ in compiler.select])
+        converters = compiler.get_converters([column for column, _, _ in compiler.select])
+        return sql, template, [_Converter(index, *how) for index, how in converters.items()]
+
+
+@cache
+def on_postgresql() -> bool:
+    return connections[DEFAULT_DB_ALIAS].vendor == "postgresql"
 
 
 def run(sql: str, *parameters: str | int | datetime | None) -> None:
-    session = _session()
-    session.run(sql, [session.adapt(value) for value in parameters])
+    _session().run(sql, parameters)
 
 
 def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
@@ -55,22 +66,19 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
         return
     session = _session()
     target, fields = _insertion(model, tuple(rows[0]))
-    values = [[session.stored(f, row[name] if name in row else f.get_default()) for name, f in fields] for row in rows]
-    sql = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})"
-    if len(values) == 1:
-        session.run(sql, values[0])
-    elif len(values) < _ROWS_WORTH_A_COPY or session.database.vendor != "postgresql":
-        session.cursor().executemany(sql, values)
-    else:
-        with session.database.wrap_database_errors, session.cursor().copy(f"COPY {target} FROM STDIN") as copy:
+    values = [[_stored(f, row[name] if name in row else f.get_default()) for name, f in fields] for row in rows]
+    if len(values) >= _ROWS_WORTH_A_COPY and on_postgresql():
+        database = session.database
+        with database.cursor() as cursor, database.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as to:
             for row in values:
-                copy.write_row(row)
+                to.write_row(row)
+    else:
+        session.run_each(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", values)
 
 
 def update(model: type[Model], key: Mapping[str, str], changes: Mapping[str, Any]) -> None:
-    session = _session()
     sql, fields = _update(model, tuple(key), tuple(changes))
-    session.run(sql, [*map(session.stored, fields, changes.values()), *key.values()])
+    _session().run(sql, [*map(_stored, fields, changes.values()), *key.values()])
 
 
 class _Placeholder(Expression):
@@ -82,61 +90,91 @@ class _Placeholder(Expression):
         return "%s", (self,)
 
 
+class _Converter:
+    """Django's conversion of one column. Most values are one of a few, so it remembers those that cannot change."""
+
+    _USUAL = frozenset(("null", "[]", 0, 1, None))
+
+    def __init__(self, index: int, steps: Sequence[Callable[..., Any]], column: Any) -> None:
+        self._index, self._steps, self._column = index, steps, column
+        self._known: dict[Any, Any] = {}
+
+    def apply(self, rows: list[list[Any]], database: Any) -> None:
+        index, known = self._index, self._known
+        for row in rows:
+            stored = value = row[index]
+            if stored in known:
+                row[index] = known[stored]
+                continue
+            for step in self._steps:
+                value = step(value, self._column, database)
+            row[index] = value
+            if stored in self._USUAL and isinstance(value, tuple | bool | None):
+                known[stored] = value
+
+
 class _Session:
-    """One connection's cursor, kept for as long as it lasts. Django's own has PostgreSQL plan each statement anew."""
+    """One connection's cursors, kept for as long as it lasts. Django's own have PostgreSQL plan each statement anew."""
 
     def __init__(self, database: Any) -> None:
         self.database = database
         self.connection = database.connection
         self._statements = 0
-        self._cursor: Any
-        if database.vendor == "postgresql":
-            from django.db.backends.postgresql.base import ServerBindingCursor
-
+        self._cursor_for = lru_cache(_MOST_CURSORS)(lambda sql: _new_cursor(database))
+        if on_postgresql():
             self.connection.prepare_threshold, self.connection.prepared_max = 1, 300
-            self._cursor = ServerBindingCursor(self.connection)  # type: ignore[call-arg]
-        else:
-            self._cursor = database.create_cursor()
-            self._cursor.convert_query = cache(self._cursor.convert_query)
-        self._wrapped = database.make_cursor(self._cursor)
-
-    def cursor(self) -> Any:
-        return self.database.make_debug_cursor(self._cursor) if self.database.force_debug_cursor else self._wrapped
 
     def run(self, sql: str, parameters: Sequence[Any]) -> Any:
-        self._statements += 1
-        if self._statements % _STATEMENTS_PER_PLAN == 0 and self.database.vendor == "postgresql":
-            with self.database.wrap_database_errors:
-                self.connection.execute("DISCARD PLANS")
-        cursor = self.cursor()
-        cursor.execute(sql, parameters)
+        cursor = self._cursor(sql)
+        cursor.execute(sql, _adapted(parameters))
         return cursor
 
-    def adapt(self, value: Any) -> Any:
-        return self.database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
+    def run_each(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == 1:
+            self.run(sql, rows[0])
+        else:
+            self._cursor(sql).executemany(sql, [_adapted(row) for row in rows])
 
-    def stored(self, field: Any, value: Any) -> Any:
-        return field.get_prep_value(value) if hasattr(field, "from_db_value") else self.adapt(value)
+    def _cursor(self, sql: str) -> Any:
+        self._statements += 1
+        if self._statements % _STATEMENTS_PER_PLAN == 0 and on_postgresql():
+            with self.database.wrap_database_errors:
+                self.connection.execute("DISCARD PLANS")
+        cursor = self._cursor_for(sql)
+        return self.database.make_debug_cursor(cursor.cursor) if self.database.force_debug_cursor else cursor
 
 
 def _session() -> _Session:
-    database: Any = connections[DEFAULT_DB_ALIAS]
+    session: _Session | None = getattr(_thread, "session", None)
+    database: Any = session.database if session else connections[DEFAULT_DB_ALIAS]
     database.close_if_health_check_failed()
-    if database.connection is None:
-        database.ensure_connection()
-    session: _Session | None = getattr(database, "statements_session", None)
     if session is None or session.connection is not database.connection:
-        with database.wrap_database_errors:
-            session = database.statements_session = _Session(database)
+        database = connections[DEFAULT_DB_ALIAS]
+        database.ensure_connection()
+        session = _thread.session = _Session(database)
     return session
 
 
-def _converted(row: Row, converters: Mapping[int, Any], database: Any) -> Row:
-    values = list(row)
-    for index, (steps, column) in converters.items():
-        for convert in steps:
-            values[index] = convert(values[index], column, database)
-    return values
+def _new_cursor(database: Any) -> Any:
+    """psycopg keeps its set-up for a statement only on a cursor that runs no other."""
+    cursor: Any
+    with database.wrap_database_errors:
+        if on_postgresql():
+            cursor = ServerBindingCursor(database.connection)  # type: ignore[call-arg]
+        else:
+            cursor = database.create_cursor()
+            cursor.convert_query = cache(cursor.convert_query)
+    return database.make_cursor(cursor)
+
+
+def _adapted(values: Sequence[Any]) -> Sequence[Any]:
+    if on_postgresql():
+        return values
+    return [str(it.astimezone(UTC).replace(tzinfo=None)) if isinstance(it, datetime) else it for it in values]
+
+
+def _stored(field: Any, value: Any) -> Any:
+    return field.get_prep_value(value) if hasattr(field, "from_db_value") else value
 
 
 @cache

@@ -2,9 +2,13 @@
 
 import fcntl
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from django.db.backends.sqlite3 import base
+
+_PATIENCE_SECONDS = 1
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -20,7 +24,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return
         turnstile = os.open(Path(self.settings_dict["NAME"]).parent, os.O_RDONLY)
         try:
-            fcntl.flock(turnstile, fcntl.LOCK_EX)
+            _queue_at(turnstile)
             begin()
         finally:
             os.close(turnstile)
+
+
+def _queue_at(turnstile: int) -> None:
+    """The lock is only for fairness, so a process that is frozen with it is not waited for."""
+    give_up_at = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < give_up_at:
+        with suppress(BlockingIOError):
+            return fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.001)
+    return None

@@ -34,9 +34,13 @@ _sharing = _Sharing()
 @contextmanager
 def writing(*, exclusive: bool, tree_of: str | None = None) -> Iterator[None]:
     """A transaction under the configuration lock, and that of a run's tree. `exclusive` keeps out all others."""
+    if _sharing.active:
+        with transaction.mark_for_rollback_on_error():
+            yield
+        return
     # SQLite has one writer anyway. Queueing for it here is fairer and quicker than its busy-wait.
-    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queues else nullcontext(), transaction.atomic(savepoint=not _sharing.active):
+    queues = not statements.on_postgresql() and not connection.in_atomic_block
+    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
         configuration = f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)"
         if tree_of and "\x00" not in tree_of:
             _on_postgresql(f"{configuration}, ({_TREE_OF})", _CONFIGURATION, _TREE, tree_of)
@@ -66,8 +70,8 @@ def once_key(agent: str, key: str) -> None:
 
 def counters_of(run_id: str) -> None:
     """The agents, from the run up, that have totals or standing grants. Other agents' steps never queue here."""
-    if "\x00" not in run_id:
-        _on_postgresql(_COUNTERS, _AGENT, run_id, run_id, timezone.now())
+    if statements.on_postgresql() and "\x00" not in run_id:
+        statements.run(_COUNTERS, _AGENT, run_id, run_id, timezone.now())
 
 
 def budget(agent: str) -> None:
@@ -80,5 +84,5 @@ def stream(name: str) -> None:
 
 
 def _on_postgresql(sql: str, *parameters: int | str | datetime) -> None:
-    if connection.vendor == "postgresql":
+    if statements.on_postgresql():
         statements.run(sql, *parameters)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import partial
 from itertools import islice
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from audit import statements
 
@@ -41,7 +41,7 @@ def announce(streams: Collection[str]) -> None:
     # PostgreSQL commits transactions that notify one at a time, so a web process notifies afterwards, in batches.
     if outgoing.is_watched:
         transaction.on_commit(partial(outgoing.add, streams))
-    elif connection.vendor == "postgresql":
+    elif statements.on_postgresql():
         notify(streams)
 
 

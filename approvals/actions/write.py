@@ -39,7 +39,10 @@ def write(
             return turn, play(turn, rule, (lambda _: None) if dry_run else _keep, run_id)
         except Refusal as refusal:
             refused = refusal  # raised after the commit, which keeps the deadlines that were enforced
-    raise refused
+    try:
+        raise refused
+    finally:
+        del refused  # or it and this frame would keep each other, and the whole turn, in memory
 
 
 def write_run(

@@ -34,7 +34,7 @@ class Sleeps(Endpoint):
     def get(self, request: Request, run_id: str) -> Response:
         """The run's sleeps with their notes and obligations, for a process that remembers nothing."""
         _, run = read_run(self.caller, run_id)
-        return self.seq_page(models.Sleep.objects.filter(run=run.id), lambda row: responses.sleep(row.record))
+        return self.run_page(models.Sleep, run.id, responses.sleep)
 
 
 class Wake(Endpoint):

@@ -6,17 +6,18 @@ from collections import OrderedDict
 
 from django.conf import settings
 
+from approvals.api.bodies import Budget
+
 AT_ONCE = 6  # fewer than there are threads, so that the next token finds one free
 BURST_SECONDS = 2
 _MOST_LANES = 100_000
-_SMALL_BODY_BYTES = 16 * 1024
-_BODIES_PER_LANE, _BODIES_IN_ALL = 2, 4
+_BODIES_PER_LANE, _BODIES_OF_ALL_TOKENS = 2, 8
 
 
 class Lane:
-    def __init__(self, rate: int) -> None:
-        self.turns = asyncio.Semaphore(AT_ONCE)
-        self.body_bytes = 0
+    def __init__(self, rate: int = 0, at_once: int = AT_ONCE, within: Budget | None = None) -> None:
+        self.turns = asyncio.Semaphore(at_once)
+        self.budget = Budget(_BODIES_PER_LANE * settings.AGENTPAUSE_MAX_BODY_BYTES, within)
         self._rate = rate
         self._allowance = float(BURST_SECONDS * rate)
         self._counted_at = time.monotonic()
@@ -38,34 +39,20 @@ class Lanes:
     """A token gets its lane once a view has accepted it. Made-up tokens all share one, and use up nobody's rate."""
 
     def __init__(self) -> None:
-        self.strangers = Lane(rate=0)
+        self.strangers, self._tokenless = Lane(at_once=2), Lane(at_once=1)
         self._known: OrderedDict[bytes, Lane] = OrderedDict()
-        self._body_bytes = 0
+        self._budget = Budget(_BODIES_OF_ALL_TOKENS * settings.AGENTPAUSE_MAX_BODY_BYTES)
 
     def of(self, authorization: bytes) -> Lane:
-        return self._known.get(_token_in(authorization), self.strangers)
+        return self._known.get(_token_in(authorization), self.strangers) if authorization else self._tokenless
+
+    def is_a_tokens(self, lane: Lane) -> bool:
+        return lane not in (self.strangers, self._tokenless)
 
     def welcome(self, authorization: bytes) -> None:
-        self._known.setdefault(_token_in(authorization), Lane(settings.AGENTPAUSE_RATE_LIMIT))
+        self._known.setdefault(_token_in(authorization), Lane(settings.AGENTPAUSE_RATE_LIMIT, within=self._budget))
         if len(self._known) > _MOST_LANES:
             self._known.popitem(last=False)
-
-    def resize_body(self, lane: Lane, old: int, new: int) -> bool:
-        """Account for a body in memory that has grown or gone. False if the large bodies are now too many."""
-        change = _charged(new) - _charged(old)
-        lane.body_bytes += change
-        self._body_bytes += change
-        largest: int = settings.AGENTPAUSE_MAX_BODY_BYTES
-        fits = lane.body_bytes <= _BODIES_PER_LANE * largest and self._body_bytes <= _BODIES_IN_ALL * largest
-        return fits or change <= 0
-
-
-def is_small(body: bytes) -> bool:
-    return not _charged(len(body))
-
-
-def _charged(size: int) -> int:
-    return size if size > _SMALL_BODY_BYTES else 0
 
 
 def _token_in(authorization: bytes) -> bytes:

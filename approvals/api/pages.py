@@ -7,7 +7,6 @@ from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import QuerySet
 from rest_framework import exceptions
 from rest_framework.pagination import CursorPagination
-from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
@@ -16,6 +15,8 @@ from approvals.api import requests
 from approvals.api.fields import Strict
 from approvals.api.responses import Page
 from approvals.contract.refusals import Invalid
+from approvals.contract.world import R
+from approvals.models.projection import Projection
 
 T = TypeVar("T")
 
@@ -30,6 +31,14 @@ class Paging:
         """A page in the order of the journal."""
         query = self.query(requests.SeqPage)
         page, more = sizes.first(rows.filter(seq__gt=query["after"]).order_by("seq"), query["limit"])
+        return self._by_seq(page, more, present)
+
+    def run_page(self, model: type[Projection[R]], run_id: str, present: Callable[[R], T]) -> Response:
+        """A page of a run's records, in the same order."""
+        query = self.query(requests.SeqPage)
+        return self._by_seq(*sizes.first_of_run(model, run_id, query["after"], query["limit"]), present)
+
+    def _by_seq(self, page: Sequence[Any], more: bool, present: Callable[[Any], T]) -> Response:
         following = replace_query_param(self.request.build_absolute_uri(), "after", page[-1].seq) if more else None
         return Response(Page([present(row) for row in page], following))
 

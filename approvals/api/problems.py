@@ -26,13 +26,17 @@ def problem(status: int, code: str, detail: str, **facts: Any) -> HttpResponse:
     response = HttpResponse(jsontext.dumps({**body, **facts}), status=status, content_type="application/problem+json")
     if status == 401:
         response["WWW-Authenticate"] = "Bearer"
-    if status == 503:
+    if status in (429, 503):
         response["Retry-After"] = "1"
     return response
 
 
 def too_large(limit: int) -> HttpResponse:
     return problem(413, "too_large", f"The body is larger than {limit} bytes.")
+
+
+def slow_down(code: str, detail: str) -> HttpResponse:
+    return problem(429, code, f"{detail} It is safe to send the request again.")
 
 
 def from_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | None:

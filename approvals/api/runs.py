@@ -56,8 +56,7 @@ class Memos(Endpoint):
     def get(self, request: Request, run_id: str) -> Response:
         """What the run has remembered, oldest first."""
         run = access.run_for(stored_world(), self.caller, run_id)
-        rows = models.Memo.objects.filter(run=run.id).values_list("key", "seq", "value", named=True)
-        return self.seq_page(rows, lambda row: responses.Memo(key=row.key, seq=row.seq, value=row.value))
+        return self.run_page(models.Memo, run.id, lambda it: responses.Memo(key=it.key, seq=it.seq, value=it.value))
 
     @describe("store_memo", "Runs", responses.Remembered, body=requests.Memo)
     def post(self, request: Request, run_id: str) -> Response:

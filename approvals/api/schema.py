@@ -1,11 +1,14 @@
 """The OpenAPI description. Requests come from the serializers, responses from `responses`."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
+from django.http import HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import OpenApiResponse, extend_schema
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.request import Request
 
 from approvals.api import responses
 from approvals.api.base import AnyBearerToken, BearerToken
@@ -62,3 +65,16 @@ def _reference(shape: Any) -> dict[str, Any]:
 def add_response_components(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     result["components"]["schemas"].update(_components)
     return result
+
+
+class SchemaView(SpectacularAPIView):
+    """It needs no token and costs as much as a hundred writes, so each format is drawn once."""
+
+    _drawn: ClassVar[dict[type, bytes]] = {}
+
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
+        renderer: Any = request.accepted_renderer
+        if type(renderer) not in self._drawn:
+            schema = self.generator_class(patterns=self.patterns).get_schema(public=True)
+            self._drawn[type(renderer)] = renderer.render(schema, renderer_context={})
+        return HttpResponse(self._drawn[type(renderer)], content_type=renderer.media_type)

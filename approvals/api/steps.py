@@ -16,8 +16,7 @@ class Steps(Endpoint):
     def get(self, request: Request, run_id: str) -> Response:
         """The run's steps, in the order in which they were first proposed."""
         _, run = read_run(self.caller, run_id)
-        rows = models.Step.record_values(models.Step.objects.filter(run=run.id), named=True)
-        return self.seq_page(rows, lambda row: responses.step(models.Step.record_of(row)))
+        return self.run_page(models.Step, run.id, responses.step)
 
     @describe("ask_to_act", "Steps", responses.Verdict, body=requests.Step)
     def post(self, request: Request, run_id: str) -> Response:

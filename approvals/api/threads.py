@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 from typing import TypeVar
@@ -18,7 +18,8 @@ from approvals.api import problems
 T = TypeVar("T")
 View = Callable[[], HttpResponse]
 THREADS = 8
-_MOST_IN_A_GROUP = 64
+_MOST_IN_A_GROUP = 32
+_STAND_STILL_SECONDS = 0.05
 # Checking a connection costs a round trip. A busy one shows soon enough that it is dead, and that request gets 503.
 _CHECK_AFTER_IDLE_SECONDS = 0.2
 _thread = threading.local()
@@ -43,11 +44,12 @@ class Threads:
         return await answered
 
     async def _write(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._queued:
             group, self._queued = self._queued[:_MOST_IN_A_GROUP], self._queued[_MOST_IN_A_GROUP:]
-            done = loop.run_in_executor(self._writer, _connected, partial(together, [view for view, _ in group]))
-            await asyncio.wait([done])
+            done = self._writer.submit(_connected, partial(together, [view for view, _ in group]))
+            # Two threads that keep handing each other the GIL are slower than one, so the loop stands still a moment.
+            if wait([done], _STAND_STILL_SECONDS).not_done:
+                await asyncio.wait([asyncio.wrap_future(done)])
             for place, (_, answered) in enumerate(group):
                 if answered.cancelled():
                     continue
@@ -55,6 +57,7 @@ class Threads:
                     answered.set_exception(error)
                 else:
                     answered.set_result(done.result()[place])
+            await asyncio.sleep(0)
         self._writing = None
 
 

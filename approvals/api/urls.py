@@ -4,9 +4,10 @@ from csp.middleware import CSPMiddleware
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.utils.decorators import decorator_from_middleware
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from approvals.api import control, decisions, dormancy, grants, health, metrics, problems, runs, steps, tokens
+from approvals.api.schema import SchemaView
 
 ENDPOINTS = {
     "runs": runs.Runs,
@@ -70,7 +71,7 @@ _documented: list[URLPattern | URLResolver] = [
 urlpatterns = [
     *_documented,
     *_routes("/"),
-    re_path(r"^api/v1/schema/?$", SpectacularAPIView.as_view(patterns=_documented), name="api-schema"),
+    re_path(r"^api/v1/schema/?$", SchemaView.as_view(patterns=_documented), name="api-schema"),
     re_path(r"^api/v1/docs/?$", _docs, name="api-docs"),
     re_path(r"^healthz/?$", health.healthz),
     path("metrics", metrics.metrics),

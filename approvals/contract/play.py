@@ -15,8 +15,9 @@ def play(turn: Turn, rule: Callable[[Turn], T], keep: Callable[[Turn], None], ru
     if run_id and (run := turn.world.find(Run, run_id)):
         enforcing = Turn(turn.world, SYSTEM, turn.now)
         deadlines.enforce(enforcing, run)
-        consequences.conclude(enforcing)
-        keep(enforcing)
+        if enforcing.drafts:
+            consequences.conclude(enforcing)
+            keep(enforcing)
     answer = rule(turn)
     consequences.conclude(turn)
     keep(turn)

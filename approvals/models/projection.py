@@ -76,9 +76,9 @@ class Projection(_Model[R]):
         return dict(zip(map(cls.column, cls.RECORD.KEY_FIELDS), key, strict=True))
 
     @classmethod
-    def record_values(cls, rows: models.QuerySet[Any], named: bool = False) -> models.QuerySet[Any, Any]:
+    def record_values(cls, rows: models.QuerySet[Any]) -> models.QuerySet[Any, Any]:
         """What `record_of` takes. The two are several times quicker than `record`."""
-        return rows.values_list(*map(cls.column, cls.RECORD.__struct_fields__), named=named)
+        return rows.values_list(*map(cls.column, cls.RECORD.__struct_fields__))
 
     @classmethod
     def record_of(cls, values: Sequence[Any]) -> R:

@@ -1,6 +1,7 @@
 """The HTTP connection pools to one portal: one for threads, and one for each event loop."""
 
 import asyncio
+import os
 import threading
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -24,11 +25,14 @@ class Connections:
             ),
         }
         self._lock = threading.Lock()
+        self._process = os.getpid()
         self._blocking: httpx2.Client | direct.DirectClient | None = None
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
 
     def blocking(self) -> httpx2.Client | direct.DirectClient:
         with self._lock:
+            if self._process != os.getpid():  # after a fork, either process could read the other's answer
+                self._process, self._blocking = os.getpid(), None
             self._blocking = self._blocking or self._new_blocking()
             return self._blocking
 

@@ -50,6 +50,11 @@ async def claim(
                     return verdict
                 case "recheck":
                     await rechecks.recheck(execution, driver, verdict)
+                case "wait":
+                    hold, seq = await _hold(execution, driver, proposal.key, verdict), verdict["seq"]
+                    # Whatever could change this verdict is an entry in the run's journal.
+                    while (await waiter.sit_out(hold, seq))["seq"] == seq:
+                        pass
                 case _:
                     await waiter.sit_out(await _hold(execution, driver, proposal.key, verdict), verdict["seq"])
         except Unavailable as outage:

@@ -8,6 +8,7 @@ import httpx2
 import pytest
 
 from agentpause_client import direct
+from agentpause_client.connections import Connections
 
 pytestmark = pytest.mark.one_database
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
@@ -57,3 +58,11 @@ def test_a_proxy_in_the_environment_is_left_to_httpx(monkeypatch):
     assert (direct.is_possible(url, use_proxies=True), direct.is_possible(url, use_proxies=False)) == (False, True)
     monkeypatch.setenv("no_proxy", "portal.invalid")
     assert direct.is_possible(url, use_proxies=True)
+
+
+def test_a_forked_process_shares_no_connection(monkeypatch):
+    connections = Connections("http://127.0.0.1:1", "token", use_proxies=False)
+    parents = connections.blocking()
+    assert connections.blocking() is parents
+    monkeypatch.setattr("os.getpid", lambda: 1)
+    assert connections.blocking() is not parents

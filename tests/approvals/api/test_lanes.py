@@ -1,13 +1,18 @@
 """One token's flood costs that token, and nobody else."""
 
+import asyncio
 import json
 import select
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from django.conf import settings
 
+from agentpause import pages
 from agentpause_client import Agent
-from approvals.api import lanes
+from approvals.api import bodies, lanes
 from tests.support.portal import Portal, eventually
 from tests.support.raw import answer_on, raw_request
 from tests.support.team import Team
@@ -107,3 +112,40 @@ def test_a_persons_pause_overtakes_a_flood(portal, live_team):
         assert answer_on(pausing)["status"] == "pausing"
         statuses = [answer_on(connection)["status"] for connection in flood]
     assert statuses.count("running") < len(flood) / 2
+
+
+def test_uploads_without_a_valid_token_use_up_no_tokens_budget():
+    every, largest = lanes.Lanes(), settings.AGENTPAUSE_MAX_BODY_BYTES
+    for header in (b"", b"Bearer made-up"):
+        assert [every.of(header).budget.resize(0, largest) for _ in range(20)].count(True) == 2
+    tokens = [b"Bearer %d" % n for n in range(9)]
+    for header in tokens:
+        every.welcome(header)
+    assert [every.of(header).budget.resize(0, largest) for header in tokens] == [True] * 8 + [False]
+
+
+@pytest.mark.one_database
+def test_forms_that_stall_keep_nobody_from_the_pages(portal):
+    head = f"Host: 127.0.0.1\r\nCookie: csrftoken={'a' * 32}\r\nContent-Type: application/x-www-form-urlencoded"
+    with ExitStack() as stack:
+        for _ in range(2 * pages.THREADS):
+            stalled = stack.enter_context(socket.create_connection(("127.0.0.1", portal.port)))
+            stalled.sendall(f"POST /admin/login/ HTTP/1.1\r\n{head}\r\nContent-Length: 99\r\n\r\na=".encode())
+        assert portal.send("GET", "/admin/login/").status_code == 200
+        assert not select.select([stalled], [], [], 0)[0]
+
+
+def test_a_body_that_never_ends_is_refused_and_frees_its_budget(monkeypatch):
+    monkeypatch.setattr(bodies, "SECONDS", 0.01)
+    budget, parts = bodies.Budget(50_000), [{"type": "http.request", "body": b"x" * 50_000, "more_body": True}]
+
+    async def receive():
+        return parts.pop() if parts else await asyncio.Future()
+
+    async def read():
+        async with bodies.held({"headers": []}, receive, 100_000, budget):
+            pass
+
+    with ThreadPoolExecutor(1) as thread, pytest.raises(bodies.Refused) as refused:
+        thread.submit(asyncio.run, read()).result()
+    assert (refused.value.response.status_code, budget.resize(0, 50_000)) == (408, True)

@@ -25,6 +25,11 @@ def test_a_long_poll_answers_when_its_time_is_up(live_team):
     assert live_team.agent.open().read(after=1, wait=0.2)["seq"] == 1
 
 
+def test_so_does_one_whose_answer_is_too_large_to_keep_meanwhile(live_team):
+    context = {"notes": "x" * 100_000}
+    assert live_team.agent.open(context=context).read(after=1, wait=0.2)["context"] == context
+
+
 def test_the_worker_enforces_a_deadline_that_no_request_meets(live_team):
     live_team.configure(escalation={"expire": 1})
     run = live_team.agent.open(task="support")
