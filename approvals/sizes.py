@@ -73,7 +73,7 @@ def first_of_run(model: type[Projection[R]], run_id: str, after: int, limit: int
             if len(chunk) < _MEASURED_AT_ONCE:
                 return
 
-    count = min(fitting(islice(sizes(), limit + 1)), limit)
+    count = min(fitting(islice(sizes(), limit + 1))[0], limit)
     return load(run_id, after, seqs[count - 1]) if count else [], len(seqs) > count
 
 
