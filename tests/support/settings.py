@@ -17,7 +17,10 @@ if not os.environ.get("AGENTPAUSE_TEST_PORTAL"):
     atexit.register(shutil.rmtree, os.environ["AGENTPAUSE_HOME"], ignore_errors=True)
 
 from agentpause.settings import *  # noqa: F403
-from agentpause.settings import INSTALLED_APPS
+from agentpause.settings import DATABASES, INSTALLED_APPS
 
 INSTALLED_APPS = [*INSTALLED_APPS, "tests.support.fold_check.FoldCheck"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if DATABASES["default"]["ENGINE"] == "agentpause.sqlite":
+    # pytest-django knows SQLite only by Django's own name for it, and would give each worker a file.
+    DATABASES["default"]["TEST"] = {"NAME": ":memory:"}
