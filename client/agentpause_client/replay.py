@@ -25,7 +25,7 @@ async def reconcile(execution: Execution, driver: Driver, proposal: Proposal) ->
     step = next(filter(is_history, versions), versions[-1])
     journal.replayed(step)
     if _is_same_call(step, proposal):
-        return replace(proposal, key=step["key"])
+        return proposal if step["key"] == proposal.key else replace(proposal, key=step["key"])
     if step["tool"] != proposal.tool or not any(edit["seq"] > step["seq"] for edit in journal.edits):
         raise ReplayDiverged(f"Step {step['key']!r} was first proposed as a different call. {ADVICE}")
     as_first = replace(proposal, key=step["key"], args=step["proposed_args"], question=step["question"])

@@ -72,7 +72,8 @@ class _Tool(Generic[P, T]):
             raise UsageError(f"The tool {self.name} belongs to another Agent than this run. Call it in a child run.")
         named, call = self._parameters.by_name(args, kwargs), self._call
         proposal, secrets = self._terms.propose(named, self._link.digest_key, key=call.key, call_id=call.call_id)
-        proposal = replace(proposal, reason=call.reason, retry=call.retry)
+        if call.reason or call.retry:
+            proposal = replace(proposal, reason=call.reason, retry=call.retry)
         effect = Effect(
             prepare=lambda granted: self._parameters.call(secrets.restore(granted)),
             fails_on=self._terms.fails_on,

@@ -8,6 +8,7 @@ from agentpause_client.errors import NotJson
 Json = dict[str, Any]
 # The portal allows 64 levels, and a request wraps a value in a few of its own.
 MAX_NESTING = 60
+_encoder = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 
 
 def round_trip(value: Any, what: str) -> Any:
@@ -20,7 +21,7 @@ def round_trip(value: Any, what: str) -> Any:
 
 
 def encode(value: Any) -> bytes:
-    return json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode()
+    return _encoder.encode(value).encode()
 
 
 def canonical(value: Any) -> bytes:
