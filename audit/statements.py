@@ -181,16 +181,16 @@ def _stored(field: Any, value: Any) -> Any:
 def _insertion(model: type[Model], given: tuple[str, ...]) -> tuple[str, list[tuple[str, Any]]]:
     every: Any = model._meta.fields
     fields = [(field.attname, field) for field in every if field.attname in given or not field.db_returning]
-    return f"{model._meta.db_table} ({', '.join(_quoted(field.column) for _, field in fields)})", fields
+    return f"{_quoted(model._meta.db_table)} ({', '.join(_quoted(field.column) for _, field in fields)})", fields
 
 
 @cache
 def _update(model: type[Model], key: tuple[str, ...], changed: tuple[str, ...]) -> tuple[str, list[Any]]:
     assignments = ", ".join(f"{_quoted(column)} = %s" for column in changed)
     condition = " AND ".join(f"{_quoted(column)} = %s" for column in key)
-    sql = f"UPDATE {model._meta.db_table} SET {assignments} WHERE {condition}"
+    sql = f"UPDATE {_quoted(model._meta.db_table)} SET {assignments} WHERE {condition}"
     return sql, [model._meta.get_field(column) for column in changed]
 
 
-def _quoted(column: str) -> str:
-    return f'"{column}"'
+def _quoted(name: str) -> str:
+    return f'"{name}"'
