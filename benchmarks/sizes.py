@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agentpause_client.waiting import POLL_SECONDS
+from agentpause_client.waiting import LONG_POLL_SECONDS
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Sizes:
     timed_steps: int = 100
     steps: int = 10_000
     waiters: int = 10_000
-    poll_seconds: float = POLL_SECONDS
+    poll_seconds: float = LONG_POLL_SECONDS
     trees: tuple[int, int] = (100, 1000)
     runs: tuple[int, int] = (1000, 100_000)  # each has over ten entries
 

@@ -52,9 +52,9 @@ async def claim(
                     await rechecks.recheck(execution, driver, verdict)
                 case "wait":
                     hold, seq = await _hold(execution, driver, proposal.key, verdict), verdict["seq"]
-                    # Whatever could change this verdict is an entry in the run's journal.
-                    while (await waiter.sit_out(hold, seq))["seq"] == seq:
-                        pass
+                    record = await waiter.sit_out(hold, seq)
+                    while record["seq"] == seq:  # whatever could change this verdict is an entry in the run's journal
+                        record = await waiter.sit_out(hold, seq, waiting.LONG_POLL_SECONDS)
                 case _:
                     await waiter.sit_out(await _hold(execution, driver, proposal.key, verdict), verdict["seq"])
         except Unavailable as outage:

@@ -15,6 +15,8 @@ from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
 POLL_SECONDS = 20
+# For an approval that takes longer than one poll. Thousands may wait, and each poll costs the portal a request.
+LONG_POLL_SECONDS = 50
 OUTAGE_POLL_SECONDS = 1
 
 
