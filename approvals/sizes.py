@@ -79,8 +79,10 @@ def first_of_run(model: type[Projection[R]], run_id: str, after: int, limit: int
 
 @cache
 def _queries(model: type[Projection[Any]]) -> tuple[Prepared, Callable[..., list[Any]]]:
+    every: QuerySet[Any] = model._default_manager.all()
+
     def after(run_id: str, seq: int) -> QuerySet[Any]:
-        return model._default_manager.filter(run=run_id, seq__gt=seq).order_by("seq")
+        return every.filter(run=run_id, seq__gt=seq).order_by("seq")
 
     measure = Prepared(lambda run_id, seq: measured(after(run_id, seq)).values_list("seq", "size")[:_MEASURED_AT_ONCE])
     return measure, records_of(model, lambda run_id, seq, last: after(run_id, seq).filter(seq__lte=last))
