@@ -78,6 +78,7 @@ class Endpoint(Paging, APIView):
     renderer_classes = [ExactRenderer]
     content_negotiation_class = AlwaysJson
     metadata_class = None
+    request: Request
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         request.get_host()  # raises for a host that is not allowed; no middleware does that here
