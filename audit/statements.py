@@ -140,8 +140,8 @@ class _Session:
         if self._statements % _STATEMENTS_PER_PLAN == 0 and on_postgresql():
             with self.database.wrap_database_errors:
                 self.connection.execute("DISCARD PLANS")
-        cursor = self._cursor_for(sql)
-        return self.database.make_debug_cursor(cursor.cursor) if self.database.force_debug_cursor else cursor
+        # Django's log of queries cannot read a prepared statement's text.
+        return self.database.cursor() if self.database.force_debug_cursor else self._cursor_for(sql)
 
 
 def _session() -> _Session:
