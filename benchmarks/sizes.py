@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agentpause_client.waiting import LONG_POLL_SECONDS
+from agentpause_client.execution.waiting import LONG_POLL_SECONDS
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,6 @@
 """Put an agent's actions under the control of an agentpause portal. Only the names exported here are public."""
 
 from agentpause_client.agent import Agent
-from agentpause_client.declarations import ProhibitedInterruption
-from agentpause_client.dormancy import Waking
-from agentpause_client.edits import Edit
 from agentpause_client.errors import (
     AgentPauseError,
     Denied,
@@ -17,11 +14,14 @@ from agentpause_client.errors import (
     Unavailable,
     UsageError,
 )
+from agentpause_client.execution.dormancy import Waking
+from agentpause_client.execution.edits import Edit
+from agentpause_client.execution.obligations import Obligation
+from agentpause_client.execution.scope import Step, current_step
 from agentpause_client.holds import Aborted, Busy, Dormant, Edited, Hold, OutcomeUnknown, Paused, PendingApproval
-from agentpause_client.obligations import Obligation
-from agentpause_client.outcomes import Outcome
+from agentpause_client.lifecycle.declarations import ProhibitedInterruption
 from agentpause_client.runs import AsyncRun, Run
-from agentpause_client.scope import Step, current_step
+from agentpause_client.steps.outcomes import Outcome
 from agentpause_client.tasks import AsyncTask, Task
 from agentpause_client.tools import AsyncTool, Tool
 

@@ -6,22 +6,23 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack, overload
 from urllib.parse import urlsplit
 
-from agentpause_client import resuming, signals
 from agentpause_client.blocks import RunBlock
-from agentpause_client.declarations import Declaration
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.errors import UsageError
-from agentpause_client.execution import Setting, Wait, run_path
+from agentpause_client.execution import signals
+from agentpause_client.execution.runtime import Runtime
+from agentpause_client.execution.state import Setting, Wait, run_path
 from agentpause_client.holds import Hold
-from agentpause_client.keeper import Keeper
-from agentpause_client.link import Link
-from agentpause_client.portal import Portal
-from agentpause_client.resuming import TaskBody
+from agentpause_client.lifecycle import resuming
+from agentpause_client.lifecycle.declarations import Declaration
+from agentpause_client.lifecycle.resuming import TaskBody
+from agentpause_client.lifecycle.worker import Worker
 from agentpause_client.runs import AsyncRun, Run
+from agentpause_client.steps.terms import ToolOptions
 from agentpause_client.tasks import AsyncTask, Task, TaskDecorator
-from agentpause_client.terms import ToolOptions
 from agentpause_client.tools import AsyncTool, Tool, ToolDecorator
-from agentpause_client.worker import Worker
+from agentpause_client.transport.keeper import Keeper
+from agentpause_client.transport.portal import Portal
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class Agent:
         if not (token and token.isascii() and token.isprintable()):
             raise UsageError("Set AGENTPAUSE_TOKEN, or pass token=, to what `agentpause token create --agent` printed.")
         portal = Portal(url, token, patience)
-        self._link = Link(portal, Keeper(portal), digest_key.encode() if digest_key else None)
+        self._runtime = Runtime(portal, Keeper(portal), digest_key.encode() if digest_key else None)
         self._tasks: dict[str, TaskBody] = {}
 
     @overload
@@ -58,7 +59,7 @@ class Agent:
     def tool(self, /, **options: Unpack[ToolOptions]) -> ToolDecorator: ...
     def tool(self, function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
         """Make each call of the function a step, which the portal must grant and which a replay does not repeat."""
-        decorate = ToolDecorator(self._link, options)
+        decorate = ToolDecorator(self._runtime, options)
         return decorate(function) if function else decorate
 
     @overload
@@ -79,21 +80,21 @@ class Agent:
         **declared: Unpack[Declaration],
     ) -> Any:
         """Make `function(run, ...)` a task. `key` and `intent` are templates over its arguments."""
-        decorate = TaskDecorator(self._link, self._tasks, name, key, declared)
+        decorate = TaskDecorator(self._runtime, self._tasks, name, key, declared)
         return decorate(function) if function else decorate
 
     def credential(self, name: str) -> Callable[[Check], Check]:
         """Register the function that says, after each hold, whether this credential still works."""
 
         def register(check: Check) -> Check:
-            self._link.credential_checks[name] = check
+            self._runtime.credential_checks[name] = check
             return check
 
         return register
 
     def run(self, key: str, *, wait: Wait | None = None, **declared: Unpack[Declaration]) -> RunBlock:
         """A run for `with` or `async with`. After a hold, enter it again with the same key."""
-        return RunBlock(self._link, key, wait, declared)
+        return RunBlock(self._runtime, key, wait, declared)
 
     def resume(self, held: Hold | str, *, wait: Wait = False) -> Any:
         """Replay the task of a run, given a hold or the run's id, and return its result."""
@@ -105,27 +106,27 @@ class Agent:
 
     def signal(self, run_id: str, name: str, data: Any = None, *, key: str | None = None) -> bool:
         """End the run's sleep that waits for this name. False if none does yet: the next one then ends at once."""
-        return run_blocking(signals.send(self._link.portal, BLOCKING, run_id, name, data, key))
+        return run_blocking(signals.send(self._runtime.portal, BLOCKING, run_id, name, data, key))
 
     async def asignal(self, run_id: str, name: str, data: Any = None, *, key: str | None = None) -> bool:
         """`signal` for async callers."""
-        return await signals.send(self._link.portal, ASYNCIO, run_id, name, data, key)
+        return await signals.send(self._runtime.portal, ASYNCIO, run_id, name, data, key)
 
     def work(self, *, concurrency: int = 4, name: str | None = None, stop: threading.Event | None = None) -> None:
         """Resume this agent's runs as they become able to move, until `stop` is set or, without one, a signal comes."""
-        run_blocking(Worker(self._link, self._tasks, name, stop).work(BLOCKING, concurrency))
+        run_blocking(Worker(self._runtime, self._tasks, name, stop).work(BLOCKING, concurrency))
 
     async def awork(
         self, *, concurrency: int = 4, name: str | None = None, stop: threading.Event | None = None
     ) -> None:
         """`work` for async callers."""
-        await Worker(self._link, self._tasks, name, stop).work(ASYNCIO, concurrency)
+        await Worker(self._runtime, self._tasks, name, stop).work(ASYNCIO, concurrency)
 
     def close(self) -> None:
         """Send any reports that an outage held back, and close the connections."""
-        run_blocking(self._link.keeper.flush(BLOCKING))
-        self._link.portal.connections.close()
+        run_blocking(self._runtime.keeper.flush(BLOCKING))
+        self._runtime.portal.connections.close()
 
     async def _resume(self, driver: Driver, held: Hold | str, wait: Wait) -> Any:
-        record = await self._link.portal.get(driver, run_path(held if isinstance(held, str) else held.resume_run))
-        return await resuming.resume(Setting(self._link, wait), driver, record, self._tasks)
+        record = await self._runtime.portal.get(driver, run_path(held if isinstance(held, str) else held.resume_run))
+        return await resuming.resume(Setting(self._runtime, wait), driver, record, self._tasks)

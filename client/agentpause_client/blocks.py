@@ -4,22 +4,22 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from types import TracebackType
 
-from agentpause_client import declarations
-from agentpause_client.declarations import Declaration
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
-from agentpause_client.execution import Execution, Wait
-from agentpause_client.lifecycle import executing
-from agentpause_client.link import Link
-from agentpause_client.opening import opened
+from agentpause_client.execution.runtime import Runtime
+from agentpause_client.execution.state import Execution, Wait
+from agentpause_client.lifecycle import declarations
+from agentpause_client.lifecycle.declarations import Declaration
+from agentpause_client.lifecycle.executing import executing
+from agentpause_client.lifecycle.opening import opened
 from agentpause_client.runs import AsyncRun, Run
 
 
 class RunBlock:
     _entered: AbstractAsyncContextManager[Execution]
 
-    def __init__(self, link: Link, key: str, wait: Wait | None, declared: Declaration) -> None:
+    def __init__(self, runtime: Runtime, key: str, wait: Wait | None, declared: Declaration) -> None:
         declarations.check(declared)
-        self._link = link
+        self._runtime = runtime
         self._key = key
         self._wait = wait
         self._declared = declared
@@ -44,8 +44,8 @@ class RunBlock:
 
     @asynccontextmanager
     async def _execute(self, driver: Driver) -> AsyncIterator[Execution]:
-        body = {"intent": self._key, **declarations.as_json(self._declared, self._link)}
-        async with opened(self._link, driver, self._key, body, self._wait) as (setting, record):
+        body = {"intent": self._key, **declarations.as_json(self._declared, self._runtime)}
+        async with opened(self._runtime, driver, self._key, body, self._wait) as (setting, record):
             execution = Execution(setting, record, is_task=False)
             async with executing(execution, driver):
                 yield execution

@@ -16,7 +16,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import httpx2
 
-from agentpause_client.connections import Connections
+from agentpause_client.transport.connections import Connections
 
 T = TypeVar("T")
 Flow = Callable[["Driver"], Coroutine[Any, Any, T]]

@@ -5,12 +5,13 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, ParamSpec, TypeVar, Unpack, overload
 
-from agentpause_client import dormancy, edits, fanout, memos, steps
-from agentpause_client.dormancy import SleepTerms, Waking
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
-from agentpause_client.edits import Edit
-from agentpause_client.execution import Execution
-from agentpause_client.obligations import Obligation, as_json, from_json
+from agentpause_client.execution import dormancy, edits, fanout, memos
+from agentpause_client.execution.dormancy import SleepTerms, Waking
+from agentpause_client.execution.edits import Edit
+from agentpause_client.execution.obligations import Obligation, as_json, from_json
+from agentpause_client.execution.state import Execution
+from agentpause_client.steps import taking
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -84,7 +85,7 @@ class Run(_Run):
 
     def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
         """A person's answer, which fits the JSON Schema if one is given."""
-        return run_blocking(steps.ask(self._execution, BLOCKING, prompt, schema, key))
+        return run_blocking(taking.ask(self._execution, BLOCKING, prompt, schema, key))
 
     def sleep(self, key: str, **terms: Unpack[SleepTerms]) -> Waking:
         """Raise `Dormant`, or block under `wait=`, until the sleep is over. The first call fixes its terms."""
@@ -119,7 +120,7 @@ class AsyncRun(_Run):
 
     async def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
         """A person's answer, which fits the JSON Schema if one is given."""
-        return await steps.ask(self._execution, ASYNCIO, prompt, schema, key)
+        return await taking.ask(self._execution, ASYNCIO, prompt, schema, key)
 
     async def sleep(self, key: str, **terms: Unpack[SleepTerms]) -> Waking:
         """Raise `Dormant`, or block under `wait=`, until the sleep is over. The first call fixes its terms."""

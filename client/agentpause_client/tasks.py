@@ -6,14 +6,15 @@ import inspect
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
-from agentpause_client import declarations, keys, resuming
-from agentpause_client.declarations import Declaration
+from agentpause_client import keys
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.errors import UsageError
-from agentpause_client.execution import Wait
-from agentpause_client.link import Link
-from agentpause_client.opening import opened
-from agentpause_client.resuming import TaskBody
+from agentpause_client.execution.runtime import Runtime
+from agentpause_client.execution.state import Wait
+from agentpause_client.lifecycle import declarations, resuming
+from agentpause_client.lifecycle.declarations import Declaration
+from agentpause_client.lifecycle.opening import opened
+from agentpause_client.lifecycle.resuming import TaskBody
 from agentpause_client.runs import AsyncRun, Run
 from agentpause_client.values import round_trip
 
@@ -23,11 +24,11 @@ T = TypeVar("T")
 
 class _Task(Generic[P, T]):
     def __init__(
-        self, link: Link, function: Callable[..., Any], name: str, key: str | None, declared: Declaration
+        self, runtime: Runtime, function: Callable[..., Any], name: str, key: str | None, declared: Declaration
     ) -> None:
         functools.update_wrapper(self, function, assigned=("__module__", "__name__", "__doc__"), updated=())  # type: ignore[arg-type]
         self.name = name
-        self._link = link
+        self._runtime = runtime
         self._body = TaskBody(function)
         self._key_template = key
         self._declared = declared
@@ -51,10 +52,10 @@ class _Task(Generic[P, T]):
     async def _start(self, driver: Driver, args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
         named = round_trip(self._body.parameters.by_name(args, kwargs), f"An argument of {self.name}")
         intent = keys.fill(self._declared.get("intent", ""), named) or self._summary
-        declared = declarations.as_json({**self._declared, "intent": intent, **self._overrides}, self._link)
+        declared = declarations.as_json({**self._declared, "intent": intent, **self._overrides}, self._runtime)
         key = self._key or keys.fill(self._key_template or "", named)
         body = {**declared, "task": self.name, "input": named}
-        async with opened(self._link, driver, key, body, self._wait) as (setting, record):
+        async with opened(self._runtime, driver, key, body, self._wait) as (setting, record):
             result: T = await resuming.execute(setting, record, self._body, driver)
             return result
 
@@ -79,9 +80,9 @@ class AsyncTask(_Task[P, T]):
 
 class TaskDecorator:
     def __init__(
-        self, link: Link, tasks: dict[str, TaskBody], name: str | None, key: str | None, declared: Declaration
+        self, runtime: Runtime, tasks: dict[str, TaskBody], name: str | None, key: str | None, declared: Declaration
     ) -> None:
-        self._link = link
+        self._runtime = runtime
         self._tasks = tasks
         self._name = name
         self._key = key
@@ -96,6 +97,6 @@ class TaskDecorator:
         if name in self._tasks:
             raise UsageError(f"This Agent already has a task named {name!r}. Give one of them name=.")
         kind = AsyncTask if inspect.iscoroutinefunction(function) else Task
-        task: _Task[Any, Any] = kind(self._link, function, name, self._key, self._declared)
+        task: _Task[Any, Any] = kind(self._runtime, function, name, self._key, self._declared)
         self._tasks[name] = task._body
         return task

@@ -7,14 +7,15 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
-from agentpause_client import scope, steps
-from agentpause_client.arguments import Parameters
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.errors import Denied, StepFailed, UsageError
-from agentpause_client.link import Link, UndoHandler
-from agentpause_client.outcomes import Outcome
-from agentpause_client.steps import Effect
-from agentpause_client.terms import Terms, ToolOptions
+from agentpause_client.execution import scope
+from agentpause_client.execution.runtime import Runtime, UndoHandler
+from agentpause_client.steps import taking
+from agentpause_client.steps.outcomes import Outcome
+from agentpause_client.steps.parameters import Parameters
+from agentpause_client.steps.taking import Effect
+from agentpause_client.steps.terms import Terms, ToolOptions
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,11 +31,11 @@ class _CallOptions:
 
 
 class _Tool(Generic[P, T]):
-    def __init__(self, link: Link, function: Callable[..., Any], options: ToolOptions) -> None:
+    def __init__(self, runtime: Runtime, function: Callable[..., Any], options: ToolOptions) -> None:
         functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         self._terms = Terms(function.__name__, options)
         self.name: str = self._terms.name
-        self._link = link
+        self._runtime = runtime
         self._parameters = Parameters(function)
         self._call = _CallOptions()
         self._undo_tools: list[str] = []  # a list, so that the copies that `options` makes share it
@@ -59,19 +60,19 @@ class _Tool(Generic[P, T]):
 
     def undo(self, handler: Handler) -> Handler:
         """Register `handler(args, result)` to reverse this tool. Its name must be among the agent's tools."""
-        if self._undo_tools or handler.__name__ in self._link.undo_handlers:
+        if self._undo_tools or handler.__name__ in self._runtime.undo_handlers:
             raise UsageError(f"A tool has one undo handler, with a name of its own. {handler.__name__} is a second.")
         terms = self._terms
-        self._link.undo_handlers[handler.__name__] = UndoHandler(handler, terms.fails_on, terms.options.get("lease"))
+        self._runtime.undo_handlers[handler.__name__] = UndoHandler(handler, terms.fails_on, terms.options.get("lease"))
         self._undo_tools.append(handler.__name__)
         return handler
 
     async def _take(self, driver: Driver, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome[T]:
         execution = scope.current_run(f"The tool {self.name}")
-        if execution.link is not self._link:
+        if execution.runtime is not self._runtime:
             raise UsageError(f"The tool {self.name} belongs to another Agent than this run. Call it in a child run.")
         named, call = self._parameters.by_name(args, kwargs), self._call
-        proposal, secrets = self._terms.propose(named, self._link.digest_key, key=call.key, call_id=call.call_id)
+        proposal, secrets = self._terms.propose(named, self._runtime.digest_key, key=call.key, call_id=call.call_id)
         if call.reason or call.retry:
             proposal = replace(proposal, reason=call.reason, retry=call.retry)
         effect = Effect(
@@ -80,7 +81,7 @@ class _Tool(Generic[P, T]):
             undo_tool=next(iter(self._undo_tools), None),
             redact=secrets.redact,
         )
-        return await steps.take(execution, driver, proposal, effect)
+        return await taking.take(execution, driver, proposal, effect)
 
 
 class Tool(_Tool[P, T]):
@@ -102,8 +103,8 @@ class AsyncTool(_Tool[P, T]):
 
 
 class ToolDecorator:
-    def __init__(self, link: Link, options: ToolOptions) -> None:
-        self._link = link
+    def __init__(self, runtime: Runtime, options: ToolOptions) -> None:
+        self._runtime = runtime
         self._options = options
 
     @overload
@@ -111,4 +112,4 @@ class ToolDecorator:
     @overload
     def __call__(self, function: Callable[P, T]) -> Tool[P, T]: ...
     def __call__(self, function: Callable[..., Any]) -> Any:
-        return (AsyncTool if inspect.iscoroutinefunction(function) else Tool)(self._link, function, self._options)
+        return (AsyncTool if inspect.iscoroutinefunction(function) else Tool)(self._runtime, function, self._options)

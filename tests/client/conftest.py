@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from agentpause_client import worker
+from agentpause_client.lifecycle import worker
 from tests.client.kit import Kit
 from tests.client.proxy import Proxy
 

@@ -150,7 +150,7 @@ def test_nothing_runs_while_the_portal_is_away_and_the_run_stays_open(make_kit, 
 
 
 def test_a_wait_outlasts_an_outage(make_kit, proxy, owner, ledger, monkeypatch):
-    monkeypatch.setattr("agentpause_client.waiting.backoff", lambda *_: 0.05)
+    monkeypatch.setattr("agentpause_client.execution.waiting.backoff", lambda *_: 0.05)
     kit = make_kit(url=proxy.url, patience=0)
     waiting = in_background(kit.start, single(kit, kit.refund(), order="a", amount=180), wait=True)
     [approval] = pending(owner)

@@ -4,7 +4,8 @@ import itertools
 
 import pytest
 
-from agentpause_client import NotJson, PendingApproval, ReplayDiverged, ResultNotStored, UsageError, portal
+from agentpause_client import NotJson, PendingApproval, ReplayDiverged, ResultNotStored, UsageError
+from agentpause_client.transport import portal
 from tests.client.kit import got
 
 

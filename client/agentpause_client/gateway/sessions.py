@@ -107,7 +107,7 @@ class Session(Governor):
 
     async def await_change(self, seen: Conversation, seconds: float = LONGEST_POLL_SECONDS) -> None:
         wait = round(min(seconds, LONGEST_POLL_SECONDS), 3)
-        await self._link.portal.get(ASYNCIO, seen.current.path, after=seen.current.seq, wait=wait)
+        await self._runtime.portal.get(ASYNCIO, seen.current.path, after=seen.current.seq, wait=wait)
 
     async def note_delivered(self, conversation: Conversation, call: Call) -> None:
         if conversation.note(DELIVERED, call.id):
@@ -115,12 +115,12 @@ class Session(Governor):
         self._delivered.add(call.id)
         note = {"key": keys.fit(DELIVERED + call.id), "value": None}
         with suppress(Refused):
-            await self._link.keeper.send(ASYNCIO, f"{conversation.current.path}/memos", note, retry=False)
+            await self._runtime.keeper.send(ASYNCIO, f"{conversation.current.path}/memos", note, retry=False)
 
     async def close(self) -> None:
         if self._effects:
             await asyncio.wait(self._effects.values())
-        await self._link.keeper.flush(ASYNCIO)
+        await self._runtime.keeper.flush(ASYNCIO)
 
     @property
     def _intent(self) -> str:

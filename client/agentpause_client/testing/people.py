@@ -3,8 +3,8 @@
 from typing import Any
 
 from agentpause_client.drivers import BLOCKING, run_blocking
-from agentpause_client.portal import Portal
 from agentpause_client.testing.server import Server
+from agentpause_client.transport.portal import Portal
 from agentpause_client.values import Json, encode
 
 

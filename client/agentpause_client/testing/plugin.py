@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 
 from agentpause_client.errors import UsageError
-from agentpause_client.portal import Portal, Reply
 from agentpause_client.testing import Sandbox
+from agentpause_client.transport.portal import Portal, Reply
 
 NOWHERE = "http://sandbox.invalid"
 

@@ -12,11 +12,11 @@ from unittest.mock import patch
 
 from agentpause_client.drivers import BLOCKING, run_blocking
 from agentpause_client.errors import UsageError
-from agentpause_client.execution import ENDINGS, run_path
+from agentpause_client.execution.state import ENDINGS, run_path
 from agentpause_client.holds import PendingApproval
-from agentpause_client.portal import Portal
 from agentpause_client.testing import server
 from agentpause_client.testing.people import People
+from agentpause_client.transport.portal import Portal
 from agentpause_client.values import Json
 
 REASON = "Scripted in a test"

@@ -9,9 +9,9 @@ from agentpause_client.adapters.core.asking import Go
 from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable
-from agentpause_client.gate import Proposal
+from agentpause_client.execution.journal import OWN
 from agentpause_client.holds import Aborted, Hold
-from agentpause_client.journal import OWN
+from agentpause_client.steps.gate import Proposal
 
 HELD = f"{OWN}held:"  # this call was held: the id that it stands for, what it was like, and its turn
 NEXT = f"{OWN}next:"  # the call that took this held one's place, or its own id once it had its answer

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentpause_client.errors import Denied, ResultNotStored, StepFailed, StepUndone, summarise
-from agentpause_client.outcomes import Outcome
+from agentpause_client.steps.outcomes import Outcome
 from agentpause_client.values import Json
 
 ENDINGS = (Denied, StepFailed, StepUndone, ResultNotStored)

@@ -3,21 +3,23 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from agentpause_client import gate, keys, rechecks, replay, waiting
+from agentpause_client import keys
 from agentpause_client.adapters.core import answers, conversations
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.calls import Call
 from agentpause_client.adapters.core.conversations import FIRST, SEEN, TOLD, Conversation
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, ReplayDiverged
-from agentpause_client.execution import Execution
-from agentpause_client.gate import Proposal
+from agentpause_client.execution import rechecks, waiting
+from agentpause_client.execution.journal import is_history
+from agentpause_client.execution.scope import Step
+from agentpause_client.execution.state import Execution
+from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Aborted
-from agentpause_client.journal import is_history
-from agentpause_client.outcomes import outcome_of
-from agentpause_client.scope import Step
+from agentpause_client.steps import gate, matching
+from agentpause_client.steps.gate import Proposal
+from agentpause_client.steps.outcomes import outcome_of
 from agentpause_client.values import Json, same
-from agentpause_client.waiting import Waiter
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Asking:
 
     async def _ask_in(self, run: Execution, proposal: Proposal) -> Go | Answer:
         try:
-            matched = await replay.reconcile(run, self.driver, proposal)
+            matched = await matching.reconcile(run, self.driver, proposal)
             claimed = await gate.claim(run, self.driver, matched, Waiter(run, self.driver), prefix=self._signature)
             if not isinstance(claimed, Step) and self._may_retry(claimed):
                 if not same(matched.args, proposal.args):  # an edit came between, and a retry has the first ones

@@ -5,13 +5,14 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpause_client import keys, memos
+from agentpause_client import keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused
-from agentpause_client.execution import Execution, Setting, run_path
+from agentpause_client.execution import memos
+from agentpause_client.execution.journal import OWN, Journal, is_history
+from agentpause_client.execution.runtime import Runtime
+from agentpause_client.execution.state import Execution, Setting, run_path
 from agentpause_client.holds import Aborted
-from agentpause_client.journal import OWN, Journal, is_history
-from agentpause_client.link import Link
 from agentpause_client.values import Json
 
 REMEMBERED_CONVERSATIONS = 1000
@@ -75,22 +76,22 @@ class _Known:
 class Conversations:
     """Without its erased runs, a conversation could repeat their calls. So it ends with them, unless `endless`."""
 
-    def __init__(self, link: Link, idle_seconds: int, *, endless: bool = False) -> None:
-        self._link = link
+    def __init__(self, runtime: Runtime, idle_seconds: int, *, endless: bool = False) -> None:
+        self._runtime = runtime
         self._idle_seconds = idle_seconds
         self._endless = endless
         self._lock = threading.Lock()
         self._known: OrderedDict[object, _Known] = OrderedDict()
 
     async def open(self, driver: Driver, name: str, intent: str, parent: str | None) -> Conversation:
-        known_as = self._link.portal.target, parent, name
+        known_as = self._runtime.portal.target, parent, name
         with self._lock:
             known = self._known.get(known_as, _Known())
         while True:
             key = keys.fit(f"conversation-{known.over + 1}:{name}" if known.over else f"conversation:{name}")
             body = {"key": key, "intent": intent, "parent": parent, "idle_seconds": self._idle_seconds}
             try:
-                run = Execution(Setting(self._link), await self._open_run(driver, body), is_task=False)
+                run = Execution(Setting(self._runtime), await self._open_run(driver, body), is_task=False)
             except Refused as refusal:
                 if not (self._endless and (refusal.code, refusal.run_status) == ("run_erased", "completed")):
                     raise
@@ -100,7 +101,7 @@ class Conversations:
             memos = known.memos if known.current == run.id else []
             if run.seq > 1:
                 after = memos[-1]["seq"] if memos else 0
-                memos = memos + await self._link.portal.get_all(driver, f"{run.path}/memos", after=after)
+                memos = memos + await self._runtime.portal.get_all(driver, f"{run.path}/memos", after=after)
                 run.journal = Journal(memos=memos)
                 mark_edits_delivered(run)
             if run.record["status"] != "completed":
@@ -111,11 +112,11 @@ class Conversations:
 
     async def _open_run(self, driver: Driver, body: Json) -> Json:
         try:
-            return (await self._link.portal.post(driver, "/runs", body)).body
+            return (await self._runtime.portal.post(driver, "/runs", body)).body
         except Refused as refusal:
             if refusal.code != "run_ended":
                 raise
-        status = (await self._link.portal.get(driver, run_path(body["parent"])))["status"]
+        status = (await self._runtime.portal.get(driver, run_path(body["parent"])))["status"]
         raise Aborted(f"The conversation's parent run {body['parent']} has ended: {status}.", run=body["parent"])
 
     def _remember(self, name: object, known: _Known) -> None:
@@ -128,7 +129,7 @@ class Conversations:
 
 async def load_steps(run: Execution, driver: Driver) -> None:
     """Without their results, which may be large, and which come with the verdict."""
-    steps = await run.link.portal.get_all(driver, f"{run.path}/steps")
+    steps = await run.runtime.portal.get_all(driver, f"{run.path}/steps")
     run.journal.steps = {step["key"]: {**step, "result": None} for step in steps}
 
 

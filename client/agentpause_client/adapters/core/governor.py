@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
-from agentpause_client import keys, scope
+from agentpause_client import keys
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Asking, Go, mark_seen, told_apart
@@ -20,17 +20,18 @@ from agentpause_client.adapters.core.pauses import PAUSES
 from agentpause_client.adapters.core.schemas import misfit
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.agent import Agent
-from agentpause_client.digests import Secrets, require_key
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable, UsageError
-from agentpause_client.execution import Wait, run_path
-from agentpause_client.gate import Proposal
+from agentpause_client.execution import scope
+from agentpause_client.execution.scope import Step
+from agentpause_client.execution.state import Wait, run_path
+from agentpause_client.execution.waiting import POLL_SECONDS
 from agentpause_client.holds import Aborted, Edited, Hold, OutcomeUnknown
-from agentpause_client.portal import backoff
-from agentpause_client.scope import Step
-from agentpause_client.terms import Terms, ToolOptions
+from agentpause_client.steps.digests import Secrets, require_key
+from agentpause_client.steps.gate import Proposal
+from agentpause_client.steps.terms import Terms, ToolOptions
+from agentpause_client.transport.portal import backoff
 from agentpause_client.values import Json
-from agentpause_client.waiting import POLL_SECONDS
 
 logger = logging.getLogger("agentpause_client")
 IDLE_SECONDS = 24 * 3600
@@ -59,10 +60,12 @@ class Governor:
         self.terms = {name: Terms(name, given) for name, given in tools.items()}
         self.client = options.get("client") or Agent()
         self._options = options
-        self._link = self.client._link
+        self._runtime = self.client._runtime
         if any(given.get("secret") for given in tools.values()):
-            require_key(self._link.digest_key)
-        self._conversations = Conversations(self._link, options.get("idle_seconds", IDLE_SECONDS), endless=self.endless)
+            require_key(self._runtime.digest_key)
+        self._conversations = Conversations(
+            self._runtime, options.get("idle_seconds", IDLE_SECONDS), endless=self.endless
+        )
         self._siblings = Siblings()
         self._missed: set[str] = set()
 
@@ -117,7 +120,7 @@ class Governor:
             return answers.to_correct(wrong)
         terms = self.terms.get(call.tool) or Terms(call.tool, {})
         try:
-            proposal, secrets = terms.propose(call.args, self._link.digest_key, call_id=call.id)
+            proposal, secrets = terms.propose(call.args, self._runtime.digest_key, call_id=call.id)
         except UsageError as problem:  # most often, the model left out what the key is made of
             logger.warning("A call of %s was refused. %s", call.tool, problem)
             return answers.not_run(str(problem))
@@ -180,7 +183,9 @@ class Governor:
             await driver.sleep(min(left, backoff(4, 5)))
             return
         with suppress(Unavailable):
-            await self._link.portal.get(driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3))
+            await self._runtime.portal.get(
+                driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3)
+            )
 
     def _parent(self) -> str | None:
         """A conversation inside a run is its child, so that no subagent escapes a pause."""

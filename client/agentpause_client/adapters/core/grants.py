@@ -4,15 +4,16 @@ from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from typing import Any
 
-from agentpause_client import gate, scope, steps
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Go
-from agentpause_client.digests import Secrets
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import describe
+from agentpause_client.execution import scope
 from agentpause_client.holds import Hold
-from agentpause_client.outcomes import Outcome
+from agentpause_client.steps import gate, taking
+from agentpause_client.steps.digests import Secrets
+from agentpause_client.steps.outcomes import Outcome
 from agentpause_client.values import Json, same
 
 
@@ -33,7 +34,7 @@ class Grant:
         self._run, self._proposal = go.run, go.proposal
         self._secrets = secrets
         self._fails_on: tuple[type[Exception], ...] = (Failed, *fails_on)
-        self._run.link.keeper.watch(self._run.pulse)
+        self._run.runtime.keeper.watch(self._run.pulse)
 
     @property
     def args(self) -> Json:
@@ -75,20 +76,20 @@ class Grant:
         return await self.done(driver, result)
 
     async def done(self, driver: Driver, result: Any) -> Answer:
-        answer = await self._answer(steps.report_done(self._run, driver, self._proposal, self.step, result))
+        answer = await self._answer(taking.report_done(self._run, driver, self._proposal, self.step, result))
         return Answer(ran=True, result=result, note=self.note) if answer is answers.NOT_KEPT else answer
 
     async def failed(self, driver: Driver, error: BaseException) -> Answer:
         """It certainly had no effect."""
-        report = steps.report_failed(self._run, driver, self._proposal, self.step, self._describe(error))
+        report = taking.report_failed(self._run, driver, self._proposal, self.step, self._describe(error))
         return await self._answer(report)
 
     async def unknown(self, driver: Driver, error: BaseException) -> Hold:
         """It may have had its effect. Returns the hold to stop at."""
         try:
-            return await steps.report_unknown(self._run, driver, self.step, self._describe(error))
+            return await taking.report_unknown(self._run, driver, self.step, self._describe(error))
         finally:
-            self._run.link.keeper.forget(self._run.pulse)
+            self._run.runtime.keeper.forget(self._run.pulse)
 
     async def not_run(self, driver: Driver) -> None:
         """It was not tried, and may be granted again."""
@@ -98,7 +99,7 @@ class Grant:
         try:
             await gate.report(self._run, driver, self.step, outcome, **details)
         finally:
-            self._run.link.keeper.forget(self._run.pulse)
+            self._run.runtime.keeper.forget(self._run.pulse)
 
     async def _answer(self, report: Awaitable[Outcome[Any]]) -> Answer:
         try:
@@ -106,7 +107,7 @@ class Grant:
         except answers.ENDINGS as ending:
             return answers.of_ending(ending)
         finally:
-            self._run.link.keeper.forget(self._run.pulse)
+            self._run.runtime.keeper.forget(self._run.pulse)
 
     def _describe(self, error: BaseException) -> Json:
         return describe(error, self._secrets.redact)

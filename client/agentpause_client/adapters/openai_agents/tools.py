@@ -16,11 +16,12 @@ from agents.tool import invoke_function_tool, set_function_tool_failure_error_fu
 from agents.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
 
-from agentpause_client import keys, scope
+from agentpause_client import keys
 from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Grant, answers, with_defaults
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.drivers import ASYNCIO, BLOCKING, run_blocking
 from agentpause_client.errors import UsageError
+from agentpause_client.execution import scope
 from agentpause_client.holds import OutcomeUnknown
 from agentpause_client.values import Json
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from agentpause_client import edits, keys, rechecks, scope, waiting
+from agentpause_client import keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, UsageError
-from agentpause_client.execution import Execution
-from agentpause_client.journal import CHECKPOINT, OWN
+from agentpause_client.execution import edits, rechecks, scope, waiting
+from agentpause_client.execution.journal import CHECKPOINT, OWN
+from agentpause_client.execution.state import Execution
 from agentpause_client.values import Json, round_trip
 
 

@@ -4,34 +4,35 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from agentpause_client import keys, memos, rechecks, scope, waiting
+from agentpause_client import keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, ReplayDiverged, RunFailed, UsageError
-from agentpause_client.execution import ENDINGS, Execution, Setting, Wait, run_path
+from agentpause_client.execution import memos, rechecks, scope, waiting
+from agentpause_client.execution.journal import CHILD
+from agentpause_client.execution.runtime import Runtime
+from agentpause_client.execution.state import ENDINGS, Execution, Setting, Wait, run_path
+from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Aborted, Busy, Paused
-from agentpause_client.journal import CHILD
-from agentpause_client.link import Link
 from agentpause_client.values import Json, same
-from agentpause_client.waiting import Waiter
 
 
 @asynccontextmanager
 async def opened(
-    link: Link, driver: Driver, key: str | None, body: Json, wait: Wait | None
+    runtime: Runtime, driver: Driver, key: str | None, body: Json, wait: Wait | None
 ) -> AsyncIterator[tuple[Setting, Json]]:
     """The run with this key, and how to execute it."""
     parent = scope.enclosing_run("A task or agent.run()")
     if parent is None:
-        record = (await link.portal.post(driver, "/runs", {**body, "key": keys.fit(key or uuid.uuid4().hex)})).body
+        record = (await runtime.portal.post(driver, "/runs", {**body, "key": keys.fit(key or uuid.uuid4().hex)})).body
         if not _is_same_work(record, body):
             raise UsageError(f"The run {key!r} exists, with another task or other arguments. Use a new key.")
-        yield Setting(link, wait or False), record
+        yield Setting(runtime, wait or False), record
         return
     if not key:
         raise UsageError("A child run needs a key, by which a replay of its parent finds it again. Pass key=.")
     with parent.calling("child", key):
-        setting = Setting(link, parent.wait if wait is None else wait, parent, parent.shift)
-        record = await _open_child(link, driver, parent, {**body, "key": keys.fit(key)})
+        setting = Setting(runtime, parent.wait if wait is None else wait, parent, parent.shift)
+        record = await _open_child(runtime, driver, parent, {**body, "key": keys.fit(key)})
         record = await _await_worker(setting, driver, record)
         try:
             yield setting, record
@@ -43,17 +44,17 @@ async def opened(
             raise RunFailed(f"The child {key!r} was aborted.", run=record["id"], status="aborted") from None
 
 
-async def _open_child(link: Link, driver: Driver, parent: Execution, body: Json) -> Json:
+async def _open_child(runtime: Runtime, driver: Driver, parent: Execution, body: Json) -> Json:
     note = keys.fit(CHILD + body["key"])
     if known := parent.journal.memos.get(note):
         # Opening it again would count as its heartbeat, and hide that its worker has died.
-        record = await link.portal.get(driver, run_path(known["value"]))
+        record = await runtime.portal.get(driver, run_path(known["value"]))
     else:
         await waiting.stop_if_leaving(parent, driver, body["key"])
         if parent.record["edits"]:
             await rechecks.confirm_edits(parent, driver)
         try:
-            record = (await link.portal.post(driver, "/runs", {**body, "parent": parent.id})).body
+            record = (await runtime.portal.post(driver, "/runs", {**body, "parent": parent.id})).body
         except Refused as refusal:
             if refusal.code == "run_ended":
                 raise waiting.aborted(parent) from None

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentpause_client.drivers import Driver
-from agentpause_client.execution import Execution
+from agentpause_client.execution.journal import EDIT
+from agentpause_client.execution.state import Execution
 from agentpause_client.holds import Edited
-from agentpause_client.journal import EDIT
 from agentpause_client.values import Json, same
 
 EDITABLE = ("plan", "context", "instruction")

@@ -23,7 +23,7 @@ def is_possible(url: httpx2.URL, use_proxies: bool) -> bool:
     return url.scheme in ("http", "https") and not url.userinfo and not proxied and hasattr(select, "poll")
 
 
-class DirectClient:
+class StdlibClient:
     """The part of `httpx2.Client` that the driver uses."""
 
     def __init__(self, url: httpx2.URL, headers: Mapping[str, str], tls: ssl.SSLContext) -> None:

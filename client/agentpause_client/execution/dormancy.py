@@ -6,15 +6,16 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal, NotRequired, TypedDict
 
-from agentpause_client import edits, keys, memos, obligations, rechecks, scope, waiting
+from agentpause_client import keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable, UsageError
-from agentpause_client.execution import ENDINGS, Execution
+from agentpause_client.execution import edits, memos, obligations, rechecks, scope, waiting
+from agentpause_client.execution.journal import WOKE
+from agentpause_client.execution.obligations import Obligation
+from agentpause_client.execution.state import ENDINGS, Execution
+from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Busy, Hold
-from agentpause_client.journal import WOKE
-from agentpause_client.obligations import Obligation
 from agentpause_client.values import Json, round_trip
-from agentpause_client.waiting import Waiter
 
 logger = logging.getLogger("agentpause_client")
 BRANCH_POLL_SECONDS = 1

@@ -8,15 +8,16 @@ import time
 from collections.abc import Mapping
 from contextlib import nullcontext
 
-from agentpause_client import fanout, resuming
-from agentpause_client.draining import set_on_signal
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import RunFailed, Unavailable, UsageError
-from agentpause_client.execution import Setting, Shift
+from agentpause_client.execution import fanout
+from agentpause_client.execution.runtime import Runtime
+from agentpause_client.execution.state import Setting, Shift
 from agentpause_client.holds import Hold
-from agentpause_client.link import Link
-from agentpause_client.portal import backoff
-from agentpause_client.resuming import TaskBody
+from agentpause_client.lifecycle import resuming
+from agentpause_client.lifecycle.draining import set_on_signal
+from agentpause_client.lifecycle.resuming import TaskBody
+from agentpause_client.transport.portal import backoff
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
@@ -28,11 +29,11 @@ REMEMBERED_RUNS = 10_000
 
 class Worker:
     def __init__(
-        self, link: Link, tasks: Mapping[str, TaskBody], name: str | None, stop: threading.Event | None
+        self, runtime: Runtime, tasks: Mapping[str, TaskBody], name: str | None, stop: threading.Event | None
     ) -> None:
         if not tasks:
             raise UsageError("This Agent has no tasks to work on. Import the modules that define them first.")
-        self._link = link
+        self._runtime = runtime
         self._tasks = tasks
         self._name = name or f"{socket.gethostname()}:{os.getpid()}"
         self._stop = stop or threading.Event()
@@ -46,7 +47,7 @@ class Worker:
                 await fanout.gather(driver, [self._serve] * concurrency, concurrency)
             finally:
                 self._stop.set()
-            await self._link.keeper.flush(driver)
+            await self._runtime.keeper.flush(driver)
 
     async def _serve(self, driver: Driver) -> None:
         claim = {"worker": self._name, "tasks": list(self._tasks), "wait": CLAIM_SECONDS}
@@ -54,7 +55,7 @@ class Worker:
         try:
             while not self._stop.is_set():
                 try:
-                    record = (await self._link.portal.post(driver, "/runs/claim", claim, retry=False)).body
+                    record = (await self._runtime.portal.post(driver, "/runs/claim", claim, retry=False)).body
                 except Unavailable as error:
                     logger.log(logging.DEBUG if failures else logging.WARNING, "%s", error)
                     failures += 1
@@ -76,7 +77,7 @@ class Worker:
                 del self._idle[next(iter(self._idle))]
         shift = Shift(self._stop, backoff(idle, MAX_DELAY_SECONDS) if idle else 0)
         try:
-            await resuming.resume(Setting(self._link, shift=shift), driver, record, self._tasks)
+            await resuming.resume(Setting(self._runtime, shift=shift), driver, record, self._tasks)
         except (Hold, RunFailed) as stop:
             logger.info("Run %s stopped: %s", record["id"], stop)
         except (Exception, BaseExceptionGroup):

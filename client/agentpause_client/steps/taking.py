@@ -7,17 +7,19 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from agentpause_client import gate, keys, replay, scope
+from agentpause_client import keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import NotJson, Refused, ReplayDiverged, StepFailed, describe, summarise
-from agentpause_client.execution import Execution
-from agentpause_client.gate import Proposal
+from agentpause_client.execution import scope
+from agentpause_client.execution.scope import Step
+from agentpause_client.execution.state import Execution
+from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import OutcomeUnknown
-from agentpause_client.outcomes import NOT_STORED, Outcome, failure, outcome_of
-from agentpause_client.portal import backoff
-from agentpause_client.scope import Step
+from agentpause_client.steps import gate, matching
+from agentpause_client.steps.gate import Proposal
+from agentpause_client.steps.outcomes import NOT_STORED, Outcome, failure, outcome_of
+from agentpause_client.transport.portal import backoff
 from agentpause_client.values import Json, round_trip
-from agentpause_client.waiting import Waiter
 
 logger = logging.getLogger("agentpause_client")
 
@@ -34,7 +36,7 @@ class Effect:
 
 async def take(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
     with execution.calling("step", proposal.key, again=proposal.retry is not None):
-        proposal = await replay.reconcile(execution, driver, proposal)
+        proposal = await matching.reconcile(execution, driver, proposal)
         # The portal offers the run to workers until its news of a step has been asked for.
         must_ask = proposal.retry or proposal.key in execution.record["undelivered"]
         if not must_ask and (verdict := execution.journal.verdict_on(proposal.key)):
@@ -59,7 +61,7 @@ async def perform(execution: Execution, driver: Driver, proposal: Proposal, effe
             if refusal.code != "key_reused":
                 raise
             message = f"The key {proposal.key!r} already names a different call, here or in a run that has it once."
-            raise ReplayDiverged(f"{message} {replay.ADVICE}") from None
+            raise ReplayDiverged(f"{message} {matching.ADVICE}") from None
         if not isinstance(claimed, Step):
             return outcome_of(proposal, claimed)
         assert effect, "a question is answered, never granted"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from agentpause_client.drivers import BLOCKING, Driver, run_blocking
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.portal import Portal, backoff
+from agentpause_client.transport.portal import Portal, backoff
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")

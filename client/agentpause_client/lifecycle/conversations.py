@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused
-from agentpause_client.execution import run_path
-from agentpause_client.portal import Portal
+from agentpause_client.execution.state import run_path
+from agentpause_client.transport.portal import Portal
 from agentpause_client.values import Json
 
 

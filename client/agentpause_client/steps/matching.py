@@ -3,12 +3,13 @@
 import json
 from dataclasses import replace
 
-from agentpause_client import drivers, keys, memos
+from agentpause_client import drivers, keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import ReplayDiverged
-from agentpause_client.execution import Execution
-from agentpause_client.gate import Proposal
-from agentpause_client.journal import is_history
+from agentpause_client.execution import memos
+from agentpause_client.execution.journal import is_history
+from agentpause_client.execution.state import Execution
+from agentpause_client.steps.gate import Proposal
 from agentpause_client.values import Json, same
 
 CATCH_UP_TICKS, TICK_SECONDS = 50, 0.02

@@ -7,8 +7,8 @@ import threading
 import httpx2
 import pytest
 
-from agentpause_client import direct
-from agentpause_client.connections import Connections
+from agentpause_client.transport import stdlib_client
+from agentpause_client.transport.connections import Connections
 
 pytestmark = pytest.mark.one_database
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
@@ -30,7 +30,7 @@ def server():
 
         threading.Thread(target=serve, daemon=True).start()
         url = httpx2.URL(f"http://127.0.0.1:{listener.getsockname()[1]}/api/v1")
-        return direct.DirectClient(url, {}, ssl.create_default_context()), hung_up
+        return stdlib_client.StdlibClient(url, {}, ssl.create_default_context()), hung_up
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield start
@@ -55,9 +55,12 @@ def test_a_proxy_in_the_environment_is_left_to_httpx(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
     url = httpx2.URL("http://portal.invalid")
-    assert (direct.is_possible(url, use_proxies=True), direct.is_possible(url, use_proxies=False)) == (False, True)
+    assert (stdlib_client.is_possible(url, use_proxies=True), stdlib_client.is_possible(url, use_proxies=False)) == (
+        False,
+        True,
+    )
     monkeypatch.setenv("no_proxy", "portal.invalid")
-    assert direct.is_possible(url, use_proxies=True)
+    assert stdlib_client.is_possible(url, use_proxies=True)
 
 
 def test_a_forked_process_shares_no_connection(monkeypatch):

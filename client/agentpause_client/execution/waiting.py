@@ -5,12 +5,12 @@ import math
 import time
 from datetime import UTC, datetime
 
-from agentpause_client import edits
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable
-from agentpause_client.execution import ENDINGS, Execution
+from agentpause_client.execution import edits
+from agentpause_client.execution.state import ENDINGS, Execution
 from agentpause_client.holds import Aborted, Busy, Dormant, Hold, Paused
-from agentpause_client.portal import backoff
+from agentpause_client.transport.portal import backoff
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")

@@ -3,12 +3,13 @@
 import uuid
 from typing import Any
 
-from agentpause_client import keys, scope
+from agentpause_client import keys
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import UsageError
-from agentpause_client.execution import run_path
-from agentpause_client.portal import Portal
-from agentpause_client.scope import Step
+from agentpause_client.execution import scope
+from agentpause_client.execution.scope import Step
+from agentpause_client.execution.state import run_path
+from agentpause_client.transport.portal import Portal
 from agentpause_client.values import round_trip
 
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, TypedDict
 
 from agentpause_client import keys
-from agentpause_client.digests import Secrets
 from agentpause_client.errors import UsageError
-from agentpause_client.gate import Proposal
+from agentpause_client.steps.digests import Secrets
+from agentpause_client.steps.gate import Proposal
 from agentpause_client.values import round_trip
 
 

@@ -4,15 +4,16 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from agentpause_client import edits, rechecks, scope, undo, waiting
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import AgentPauseError, NotJson, Refused, Unavailable, describe
-from agentpause_client.execution import Execution
+from agentpause_client.execution import edits, rechecks, scope, waiting
+from agentpause_client.execution.journal import WOKE, Journal
+from agentpause_client.execution.state import Execution
+from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Busy, Edited, Hold, foremost
-from agentpause_client.journal import WOKE, Journal
-from agentpause_client.nested import finish_conversations
+from agentpause_client.lifecycle.conversations import finish_conversations
+from agentpause_client.steps import undo
 from agentpause_client.values import Json, round_trip
-from agentpause_client.waiting import Waiter
 
 logger = logging.getLogger("agentpause_client")
 TICK_SECONDS = 0.02
@@ -20,7 +21,7 @@ TICK_SECONDS = 0.02
 
 @asynccontextmanager
 async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]:
-    execution.link.keeper.watch(execution.pulse)
+    execution.runtime.keeper.watch(execution.pulse)
     seq = execution.seq
     try:
         await _catch_up(execution, driver)
@@ -41,7 +42,7 @@ async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]
             await _release(execution, driver, min((at for _, at in execution.holds.copy().values()), default=seq))
         raise
     finally:
-        execution.link.keeper.forget(execution.pulse)
+        execution.runtime.keeper.forget(execution.pulse)
 
 
 async def _catch_up(execution: Execution, driver: Driver) -> None:
@@ -72,7 +73,7 @@ async def _catch_up(execution: Execution, driver: Driver) -> None:
 
 
 async def _load(execution: Execution, driver: Driver) -> None:
-    portal, path = execution.link.portal, execution.path
+    portal, path = execution.runtime.portal, execution.path
     steps, memos = await portal.get_all(driver, f"{path}/steps"), await portal.get_all(driver, f"{path}/memos")
     has_woken = any(memo["key"].startswith(WOKE) for memo in memos)
     execution.journal = Journal(steps, memos, await portal.get_all(driver, f"{path}/sleeps") if has_woken else ())
@@ -115,7 +116,7 @@ def _failure(error: BaseException) -> Json:
 
 
 async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
-    waiter, portal = Waiter(execution, driver), execution.link.portal
+    waiter, portal = Waiter(execution, driver), execution.runtime.portal
     while True:
         await rechecks.confirm_edits(execution, driver)
         seq = execution.seq
@@ -142,7 +143,7 @@ async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
 
 async def _release(execution: Execution, driver: Driver, seq: int) -> None:
     """`seq` is from before the earliest hold, so that the portal notices whatever has lifted one since."""
-    record, shift, keeper = execution.record, execution.shift, execution.link.keeper
+    record, shift, keeper = execution.record, execution.shift, execution.runtime.keeper
     if execution.ended and not (record["undo_queue"] or record["open_interruptions"]):
         return
     path, body = f"{execution.path}/release", {"seq": seq}

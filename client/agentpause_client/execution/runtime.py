@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpause_client.keeper import Keeper
-from agentpause_client.portal import Portal
+from agentpause_client.transport.keeper import Keeper
+from agentpause_client.transport.portal import Portal
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class UndoHandler:
 
 
 @dataclass(eq=False)
-class Link:
+class Runtime:
     portal: Portal
     keeper: Keeper
     digest_key: bytes | None = field(repr=False)

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import httpx2
 
-from agentpause_client.connections import Connections
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.transport.connections import Connections
 from agentpause_client.values import Json, encode
 
 TIMEOUT_SECONDS = 15

@@ -13,11 +13,11 @@ from urllib.parse import quote
 from agentpause_client import drivers
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import ReplayDiverged, Unavailable, UsageError
+from agentpause_client.execution.journal import Journal
+from agentpause_client.execution.runtime import Runtime
 from agentpause_client.holds import Hold
-from agentpause_client.journal import Journal
-from agentpause_client.keeper import Pulse
-from agentpause_client.link import Link
-from agentpause_client.portal import Reply
+from agentpause_client.transport.keeper import Pulse
+from agentpause_client.transport.portal import Reply
 from agentpause_client.values import Json
 
 Wait = bool | float
@@ -48,7 +48,7 @@ class Shift:
 class Setting:
     """How a run is to be executed."""
 
-    link: Link
+    runtime: Runtime
     wait: Wait = False
     parent: "Execution | None" = None
     shift: Shift = field(default_factory=Shift)
@@ -56,7 +56,7 @@ class Setting:
 
 class Execution:
     def __init__(self, setting: Setting, record: Json, *, is_task: bool) -> None:
-        self.link, self.wait, self.parent, self.shift = setting.link, setting.wait, setting.parent, setting.shift
+        self.runtime, self.wait, self.parent, self.shift = setting.runtime, setting.wait, setting.parent, setting.shift
         self.is_task = is_task
         self.record = record  # the run as the user's code sees it
         self.id: str = record["id"]
@@ -90,13 +90,13 @@ class Execution:
             yield from self.parent.lineage()
 
     async def post(self, driver: Driver, route: str, body: Json) -> Reply:
-        reply = await self.link.portal.post(driver, f"{self.path}/{route}", body)
+        reply = await self.runtime.portal.post(driver, f"{self.path}/{route}", body)
         self.pulse.last_write = time.monotonic()
         self._saw(reply.body["seq"])
         return reply
 
     async def read(self, driver: Driver, **query: Any) -> Json:
-        record = await self.link.portal.get(driver, self.path, **query)
+        record = await self.runtime.portal.get(driver, self.path, **query)
         self._saw(record["seq"])
         self.pulse.interval = _heartbeat_seconds(record)
         return record

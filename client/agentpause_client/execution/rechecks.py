@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterable
 
-from agentpause_client import edits, waiting
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused
-from agentpause_client.execution import Execution
+from agentpause_client.execution import edits, waiting
+from agentpause_client.execution.state import Execution
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
@@ -39,7 +39,7 @@ async def confirm_edits(execution: Execution, driver: Driver) -> None:
 async def _check(execution: Execution, driver: Driver, names: Iterable[str]) -> dict[str, bool]:
     works = dict.fromkeys(names, False)
     for name in works:
-        if (check := execution.link.credential_checks.get(name)) is None:
+        if (check := execution.runtime.credential_checks.get(name)) is None:
             logger.error("The credential %r has no check here. Add one with @agent.credential(%r).", name, name)
             continue
         try:

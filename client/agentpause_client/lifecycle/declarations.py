@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypedDict
 
 from agentpause_client.errors import UsageError
-from agentpause_client.link import Link
+from agentpause_client.execution.runtime import Runtime
 from agentpause_client.values import Json, round_trip
 
 
@@ -40,12 +40,12 @@ def check(declared: Declaration) -> None:
         raise UsageError(f"A run cannot declare {', '.join(sorted(unknown))}. It can declare {known}.")
 
 
-def as_json(declared: Declaration, link: Link) -> Json:
+def as_json(declared: Declaration, runtime: Runtime) -> Json:
     body: Json = dict(declared)
     for field in body.keys() & {"tools", "pause_points", "credentials"}:
         body[field] = _names(body[field], field)
     for name in body.get("credentials", ()):
-        if name not in link.credential_checks:
+        if name not in runtime.credential_checks:
             raise UsageError(f"The credential {name!r} has no check. Add one with @agent.credential({name!r}).")
     body["prohibited_interruptions"] = [
         {**vars(interruption), "tools": _names(interruption.tools, "tools")}

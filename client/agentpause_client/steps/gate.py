@@ -4,14 +4,14 @@ import uuid
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agentpause_client import rechecks, waiting
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.execution import Execution
+from agentpause_client.execution import rechecks, waiting
+from agentpause_client.execution.scope import Step
+from agentpause_client.execution.state import Execution
+from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Busy, Hold, OutcomeUnknown, PendingApproval
-from agentpause_client.scope import Step
 from agentpause_client.values import Json
-from agentpause_client.waiting import Waiter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ async def claim(
                 continue
             match verdict["verdict"]:
                 case "go":
-                    execution.link.keeper.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
+                    execution.runtime.keeper.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
                     granted = verdict["idempotency_key"], verdict["args"], verdict["instruction"]
                     return Step(execution.id, proposal.key, attempt, *granted)
                 case "done" | "failed" | "denied":
@@ -76,14 +76,14 @@ async def report(
     """The step's `state` and `result` after the report. With None, the keeper goes on sending it."""
     body = {"key": step.key, "attempt": step.attempt, "outcome": outcome, **details}
     try:
-        return await execution.link.keeper.send(driver, f"{execution.path}/results", body, retry=retry)
+        return await execution.runtime.keeper.send(driver, f"{execution.path}/results", body, retry=retry)
     finally:
-        execution.link.keeper.drop_lease(execution.pulse, step.attempt)
+        execution.runtime.keeper.drop_lease(execution.pulse, step.attempt)
 
 
 async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt: str) -> Json | None:
     """The verdict, or None if the step must be asked for afresh."""
-    link = execution.link
+    runtime = execution.runtime
     not_run = {"key": proposal.key, "attempt": attempt, "outcome": "not_run"}
     try:
         reply = await execution.post(driver, "steps", _request(proposal, attempt))
@@ -91,12 +91,12 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
         raise
     except BaseException:
         # The portal may have granted it, and would otherwise come to doubt a step that never began.
-        link.keeper.send_later(f"{execution.path}/results", not_run)
+        runtime.keeper.send_later(f"{execution.path}/results", not_run)
         raise
     verdict = reply.body
     if reply.resent and verdict["attempt"] == attempt and verdict["verdict"] not in ("go", "done", "failed", "denied"):
         try:
-            await link.keeper.send(driver, f"{execution.path}/results", not_run, retry=True)
+            await runtime.keeper.send(driver, f"{execution.path}/results", not_run, retry=True)
         except Refused as refusal:
             if refusal.code != "not_granted":
                 raise

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from agentpause_client import direct
+from agentpause_client.transport import stdlib_client
 
 
 class Connections:
@@ -21,15 +21,15 @@ class Connections:
             "verify": httpx2.create_ssl_context(),
             # Long-polls must never leave a report waiting for a connection.
             "limits": httpx2.Limits(
-                max_connections=None, max_keepalive_connections=20, keepalive_expiry=direct.KEEP_SECONDS
+                max_connections=None, max_keepalive_connections=20, keepalive_expiry=stdlib_client.KEEP_SECONDS
             ),
         }
         self._lock = threading.Lock()
         self._process = os.getpid()
-        self._blocking: httpx2.Client | direct.DirectClient | None = None
+        self._blocking: httpx2.Client | stdlib_client.StdlibClient | None = None
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
 
-    def blocking(self) -> httpx2.Client | direct.DirectClient:
+    def blocking(self) -> httpx2.Client | stdlib_client.StdlibClient:
         with self._lock:
             if self._process != os.getpid():  # after a fork, either process could read the other's answer
                 self._process, self._blocking = os.getpid(), None
@@ -51,10 +51,10 @@ class Connections:
         if client:
             client.close()
 
-    def _new_blocking(self) -> httpx2.Client | direct.DirectClient:
+    def _new_blocking(self) -> httpx2.Client | stdlib_client.StdlibClient:
         options, url = self._options, httpx2.URL(self._options["base_url"])
-        if direct.is_possible(url, options["trust_env"]):
-            return direct.DirectClient(url, options["headers"], options["verify"])
+        if stdlib_client.is_possible(url, options["trust_env"]):
+            return stdlib_client.StdlibClient(url, options["headers"], options["verify"])
         return httpx2.Client(**options)
 
     async def _close_with(

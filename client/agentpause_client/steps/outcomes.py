@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from agentpause_client.errors import Denied, ResultNotStored, StepFailed, StepUndone, summarise
-from agentpause_client.gate import Proposal
+from agentpause_client.steps.gate import Proposal
 from agentpause_client.values import Json, same
 
 T = TypeVar("T")

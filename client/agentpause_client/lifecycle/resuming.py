@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from agentpause_client import drivers
-from agentpause_client.arguments import Parameters
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import ReplayDiverged, RunFailed, UsageError, summarise
-from agentpause_client.execution import ENDINGS, Execution, Setting
+from agentpause_client.execution.state import ENDINGS, Execution, Setting
 from agentpause_client.holds import Aborted, Busy, Edited
-from agentpause_client.lifecycle import executing
+from agentpause_client.lifecycle.executing import executing
 from agentpause_client.runs import AsyncRun, Run
+from agentpause_client.steps.parameters import Parameters
 from agentpause_client.values import Json
 
 HAS_RESULT = ("completed", "failed")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentpause_client.errors import UsageError
-from agentpause_client.execution import Execution
+from agentpause_client.execution.state import Execution
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Opening, resuming and ending runs, for a caller or a worker."""

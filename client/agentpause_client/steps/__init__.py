@@ -1,0 +1,1 @@
+"""From a call of a tool to its outcome."""
