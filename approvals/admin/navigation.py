@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from approvals import access, models
-from approvals.admin.needs import needs_for, sleepers_minded_by
 from approvals.admin.pages import caller_of
+from approvals.admin.queries.inbox import inbox_of, sleepers_minded_by
 from approvals.contract.state import Person
 from approvals.contract.world import World
 
@@ -25,11 +25,11 @@ def has_inbox(request: HttpRequest, world: World) -> bool:
     caller = caller_of(request)
     person = world.get(Person, caller.name)
     decides = person.is_approver or person.is_administrator
-    return decides or bool(needs_for(request).badge) or sleepers_minded_by(caller).exists()
+    return decides or bool(inbox_of(request).badge) or sleepers_minded_by(caller).exists()
 
 
 def links(request: HttpRequest, world: World) -> list[Link]:
-    caller, waiting = caller_of(request), needs_for(request).badge
+    caller, waiting = caller_of(request), inbox_of(request).badge
     person = world.get(Person, caller.name)
     has_agents = person.is_administrator or access.visible_agents(world, caller).exists()
     reads_all, administers = access.reads_all(world, caller), person.is_administrator

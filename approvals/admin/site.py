@@ -7,8 +7,9 @@ from django.urls import path
 from unfold.sites import UnfoldAdminSite
 
 from approvals import access
-from approvals.admin import health, navigation, urls
+from approvals.admin import navigation, urls
 from approvals.admin.pages import caller_of
+from approvals.admin.queries import health
 from approvals.models.store import stored_world
 from approvals.signin.views import entrance
 
@@ -34,6 +35,7 @@ class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
             world = stored_world()
             context["links"] = navigation.links(request, world)
             context["portal_pause"] = world.portal().pause
+            context["reads_all"] = access.reads_all(world, caller_of(request))
             context["administers"] = access.is_administrator(world, caller_of(request))
             context["health"] = health.check(administers=context["administers"])
             # A refresh in the background must leave flash messages for the page that the person opens next.

@@ -14,10 +14,10 @@ from django.utils.safestring import SafeString
 from approvals import access
 from approvals.access import Caller
 from approvals.actions import grants, trials
-from approvals.admin import likeness
+from approvals.admin import similar_calls
 from approvals.admin.forms.base import ReasonedForm, digest
 from approvals.admin.forms.parsed import Parsed
-from approvals.admin.likeness import Bound
+from approvals.admin.similar_calls import Bound
 from approvals.admin.words.text import say
 from approvals.configfile import durations, numbers
 from approvals.contract import conditions
@@ -68,7 +68,7 @@ class AllowSimilar(ReasonedForm):
         self.use_required_attribute = False
         for index, name in enumerate(self.names):
             self._add_argument(index, self.args[name])
-        suggested = likeness.condition(self.args, {})
+        suggested = similar_calls.condition(self.args, {})
         self.initial = {"when": suggested if len(suggested) <= _LONGEST_CONDITION else ""}
 
     @staticmethod
@@ -82,7 +82,7 @@ class AllowSimilar(ReasonedForm):
         return access.why_not_decide(world, caller, approval)
 
     def _add_argument(self, index: int, value: Any) -> None:
-        capped = likeness.can_be_capped(value)
+        capped = similar_calls.can_be_capped(value)
         choices = [(how, label) for how, label in _BOUNDS.items() if capped or how != "most"]
         self.fields[f"how{index}"] = forms.ChoiceField(choices=choices, initial="same")
         if capped:
@@ -107,12 +107,12 @@ class AllowSimilar(ReasonedForm):
 
     def _bound(self, index: int, name: str) -> Bound:
         how = self.cleaned_data.get(f"how{index}", "any")
-        if how == "same" and not likeness.can_be_matched(self.args[name]):
+        if how == "same" and not similar_calls.can_be_matched(self.args[name]):
             self.add_error(f"how{index}", "This holds a number that is too large to compare exactly.")
         if how == "most":
             try:
                 limit = numbers.threshold(self.cleaned_data.get(f"limit{index}") or "")
-                if limit < likeness.EXACT_BELOW:
+                if limit < similar_calls.EXACT_BELOW:
                     return Bound(how, limit)
                 self.add_error(f"limit{index}", "This is too large to compare exactly.")
             except ValueError as error:
@@ -120,11 +120,11 @@ class AllowSimilar(ReasonedForm):
         return Bound(how)
 
     def _condition(self) -> str:
-        when: str = likeness.condition(self.args, self.bounds) if self.picking else self.cleaned_data["when"]
+        when: str = similar_calls.condition(self.args, self.bounds) if self.picking else self.cleaned_data["when"]
         if len(when) > _LONGEST_CONDITION:
             raise Invalid("", "The condition is too long. Allow any value for the longest arguments, or decide each.")
         if self.picking:
-            if not all(map(likeness.can_be_matched, islice(self.args.values(), _MOST_INPUTS, None))):
+            if not all(map(similar_calls.can_be_matched, islice(self.args.values(), _MOST_INPUTS, None))):
                 raise Invalid("", "An argument holds a number that is too large to compare exactly.")
             self.data["when"] = when  # type: ignore[index]
         return when
@@ -157,7 +157,7 @@ class AllowSimilar(ReasonedForm):
         approved, voters = trials.try_grant(self.caller, terms), (*approval.voters, self.caller.name)
         return Review(
             terms=terms,
-            words=likeness.in_words(self.args, self.bounds) if self.picking else say("the condition below holds"),
+            words=similar_calls.in_words(self.args, self.bounds) if self.picking else say("the condition below holds"),
             covers=covers(terms, step, self.args),
             enough=completing(world, run, step, self.args, approval.rules, voters, timezone.now()) is not None,
             approves=approval.token in approved,

@@ -11,7 +11,7 @@ from approvals.actions import dormancy
 from approvals.admin.forms import typed
 from approvals.admin.forms.controls import ENDED, Control
 from approvals.admin.forms.pauses import Seen
-from approvals.admin.rest import Rest
+from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.words.text import has_hidden
 from approvals.api.fields import MAX_SECONDS
 from approvals.contract import events
@@ -95,7 +95,7 @@ class ExtendBudget(Keyed):
 
     def __init__(self, data: Any, caller: Caller, run: Run) -> None:
         super().__init__(data, caller, run)
-        count, seconds = Rest.of(stored_world(), run).shortfall
+        count, seconds = Sleeps.of(stored_world(), run).shortfall
         self.initial["count"] = count or None
         if seconds:
             unit = next((unit for unit in ("days", "hours") if seconds % _UNITS[unit] == 0), "minutes")

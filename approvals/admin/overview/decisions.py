@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from approvals.admin.overview.window import DAYS, Window, latest
-from approvals.admin.sight import Sight
+from approvals.admin.queries.visible_history import VisibleHistory
 
 OUTCOMES = ("approved", "steered", "answered", "denied", "expired")
 _WAITS = {
@@ -69,9 +69,9 @@ class Decisions(NamedTuple):
         return self.seconds[ceil(share * len(self.seconds)) - 1]
 
 
-def decisions(sight: Sight, now: datetime) -> Decisions:
-    seen = sight.closed_approvals().filter(status__in=OUTCOMES).values_list("closed_at", "status", "requested_at")
-    rows, window = latest(sight, seen, "closed_at", now)
+def decisions(history: VisibleHistory, now: datetime) -> Decisions:
+    seen = history.closed_approvals().filter(status__in=OUTCOMES).values_list("closed_at", "status", "requested_at")
+    rows, window = latest(history, seen, "closed_at", now)
     span, starts = _periods(rows[-1][0] if rows else window.since, now)
     begins = list(starts)
     counts = Counter((bisect_right(begins, closed) - 1, status) for closed, status, _ in rows)

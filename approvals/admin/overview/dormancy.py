@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db.models import Count, OuterRef, Q, Subquery
 
 from approvals import models
-from approvals.admin.outlines import outlines
-from approvals.admin.sight import Sight
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.contract import budgets
 from approvals.contract.state import Run
 from approvals.contract.world import World
@@ -41,11 +41,11 @@ class Uses(NamedTuple):
     cut: bool
 
 
-def uses(sight: Sight, now: datetime) -> Uses:
+def uses(history: VisibleHistory, now: datetime) -> Uses:
     asked = models.Sleep.objects.filter(run=OuterRef("pk")).values("run").annotate(n=Count("*")).values("n")
-    sleepers = sight.active_runs().filter(safety_contact__isnull=False, ending=None).alias(asked=Subquery(asked))
+    sleepers = history.active_runs().filter(safety_contact__isnull=False, ending=None).alias(asked=Subquery(asked))
     ids = list(sleepers.order_by("-asked", "id").values_list("id", flat=True)[: MOST_READ + 1])
-    runs = outlines(models.Run.objects.filter(id__in=ids[:MOST_READ]).order_by("id"))
+    runs = abridged(models.Run.objects.filter(id__in=ids[:MOST_READ]).order_by("id"))
     world = _world_of(runs, now)
     by_budget = {run.agent if world.agent(run.agent).settings.dormancy.per else run.id: run for run in runs}
     found = [Use(run, budgets.balance(world, run, now)) for run in by_budget.values()]

@@ -1,8 +1,8 @@
 """The latest that happened in the runs that a person may see."""
 
 from approvals import access, models
-from approvals.admin.outlines import outlines
-from approvals.admin.sight import Sight
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.words.timeline import Line, lines
 from approvals.contract import events as ev
 from approvals.contract.state import Run
@@ -23,18 +23,18 @@ _LEFT_OUT = {
 }
 
 
-def feed(sight: Sight, agents: set[str]) -> list[tuple[Line, Run]]:
+def feed(history: VisibleHistory, agents: set[str]) -> list[tuple[Line, Run]]:
     """`agents` are those whose runs they have a part in, so that others' busy agents do not crowd them out."""
     entries = Entry.objects.order_by("-time", "-id")
-    if not access.reads_all(sight.world, sight.caller):
+    if not access.reads_all(history.world, history.caller):
         entries = entries.filter(agent__in=agents)
     news = {
         entry_id: stream.removeprefix("run:")
         for entry_id, stream, kind in entries.values_list("id", "stream", "type")[:_MOST_READ]
         if stream.startswith("run:") and kind not in _LEFT_OUT
     }
-    seen = set(sight.among(set(news.values())).values_list("id", flat=True))
+    seen = set(history.among(set(news.values())).values_list("id", flat=True))
     shown = [entry_id for entry_id, run_id in news.items() if run_id in seen][:_SHOWN]
-    runs = {run.id: run for run in outlines(models.Run.objects.filter(id__in={news[entry_id] for entry_id in shown}))}
+    runs = {run.id: run for run in abridged(models.Run.objects.filter(id__in={news[entry_id] for entry_id in shown}))}
     found = lines(Entry.objects.filter(id__in=shown).select_related("payload").order_by("-time", "-id"))
     return [(line, runs[line.run]) for line in found if line.run in runs]

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 from django.db.models import Count
 
 from approvals.admin.overview.window import Window, latest
-from approvals.admin.sight import Sight
+from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.words.runs import HIDDEN_BY_LOSS
 from approvals.contract.state.runs import Ending
 
@@ -29,15 +29,17 @@ class Statuses(NamedTuple):
     agents: set[str]
 
 
-def statuses(sight: Sight, now: datetime) -> Statuses:
+def statuses(history: VisibleHistory, now: datetime) -> Statuses:
     counts: Counter[str] = Counter()
     agents = set()
-    for agent, status, lost, runs in sight.active_runs().values_list("agent", "status", "lost").annotate(n=Count("*")):
+    for agent, status, lost, runs in (
+        history.active_runs().values_list("agent", "status", "lost").annotate(n=Count("*"))
+    ):
         agents.add(agent)
         counts["lost"] += runs if lost else 0
         counts[status] += 0 if lost and status in HIDDEN_BY_LOSS else runs
-    seen = sight.runs().values_list("opened_at", "status", "agent")
-    recent, window = latest(sight, seen, "opened_at", now)
+    seen = history.runs().values_list("opened_at", "status", "agent")
+    recent, window = latest(history, seen, "opened_at", now)
     endings = Counter(status for _, status, _ in recent)
     return Statuses(
         open=[*(Tile(status, counts[status]) for status in _OPEN), Tile("lost", counts["lost"], "liveness")],

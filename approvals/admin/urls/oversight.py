@@ -10,7 +10,7 @@ def patterns(route: Route) -> list[URLPattern]:
     every_control = (*controls.CONTROLS, *controls.SLEEP_CONTROLS)
     return [
         route("", overview.overview, "index"),
-        route("inbox/", inbox.inbox, "inbox"),
+        route("inbox/", inbox.inbox_page, "inbox"),
         route("escalations/<escalation_id>/", inbox.acknowledge, "escalation"),
         route("decisions/", inbox.past_decisions, "decisions"),
         route("approvals/<token>/", decision.decision, "decision"),

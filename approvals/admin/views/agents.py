@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin import reach
 from approvals.admin.forms.agents import AddAgent, EditAgent
 from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
 from approvals.admin.pages import paged, posted, show
+from approvals.admin.queries import destinations
 from approvals.contract.configuration import warnings
 from approvals.contract.state import Agent, Person, Portal
 from approvals.models.store import records, stored_world
@@ -36,7 +36,7 @@ def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         agent.name,
         agent=agent,
         why_not=why_not,
-        routes=reach.routes([agent])[0],
+        routes=destinations.routes([agent])[0],
         warnings=warnings(world, agent),
         owner_has_left=not world.get(Person, agent.owner).is_active,
         tokens=sum(token.works(now) for token in records(access.visible_tokens(world, caller).filter(agent=name))),

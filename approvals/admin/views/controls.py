@@ -16,7 +16,7 @@ from approvals.admin.forms.sleeps import ExtendBudget, SendSignal, Wake
 from approvals.admin.forms.steer import changes
 from approvals.admin.forms.undo import Undo
 from approvals.admin.pages import posted, show
-from approvals.admin.rest import Rest
+from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run
@@ -41,7 +41,7 @@ def control(request: HttpRequest, caller: Caller, run_id: str, kind: type[Contro
         return redirect("admin:run", run.id)
     if form.is_bound:
         world, run = read_run(caller, run_id)
-    context = {"form": form, "run": run, "rest": Rest.of(world, run), "why_not": kind.why_not(world, caller, run)}
+    context = {"form": form, "run": run, "sleeps": Sleeps.of(world, run), "why_not": kind.why_not(world, caller, run)}
     return show(request, f"controls/{kind.verb}", kind.label, form.status, **context)
 
 

@@ -8,15 +8,15 @@ from django.utils import timezone
 from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_approval
-from approvals.admin.ballots import Ballot
 from approvals.admin.forms.answer import Answer
 from approvals.admin.forms.controls import Abort
 from approvals.admin.forms.decisions import Approve, DecisionForm, Deny
 from approvals.admin.forms.grants import AllowSimilar
 from approvals.admin.forms.steer import Steer, changes
-from approvals.admin.needs import Needs, told_next
 from approvals.admin.pages import show
-from approvals.admin.progress import Progress
+from approvals.admin.queries.ballots import Ballot
+from approvals.admin.queries.inbox import Inbox, told_next
+from approvals.admin.queries.progress import Progress
 from approvals.contract import authority, decisions, events, grants, quorums
 from approvals.contract.state import Approval, Step
 from approvals.contract.world import World
@@ -94,7 +94,7 @@ def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> 
     said = f"Your vote on {what} is counted." if decided.status == "pending" else f"You {decided.status} {what}."
     if stored_world().get(Step, decided.run, decided.key).state == "waiting":
         said += " It needs more votes before it runs."
-    if waiting := Needs(caller).requests.values_list("token", flat=True).first():
+    if waiting := Inbox(caller).requests.values_list("token", flat=True).first():
         messages.success(request, f"{said} This is the next request.")
         return redirect("admin:decision", waiting)
     messages.success(request, said)

@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import access
 from approvals.access import Caller
-from approvals.admin.frozen import frozen
 from approvals.admin.pages import paged, show
-from approvals.admin.progress import calls_of
+from approvals.admin.queries.freezes import at_freeze
+from approvals.admin.queries.progress import calls_of
 from approvals.admin.views.audit.entry import details
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.admin.words.timeline import FREEZES
@@ -37,7 +37,7 @@ def freeze(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpR
     if entry.type not in FREEZES:
         raise NotFound("freeze")
     page = paged(request, calls_of(run).filter(seq__lte=seq).values_list("key", flat=True), 50, "steps")
-    world, progress = frozen(run, seq, page)
+    world, progress = at_freeze(run, seq, page)
     return show(
         request,
         "freeze",

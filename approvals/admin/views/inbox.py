@@ -13,11 +13,11 @@ from approvals.actions import deadlines
 from approvals.admin.forms.controls import Resume
 from approvals.admin.forms.decisions import Acknowledge
 from approvals.admin.forms.sleeps import ExtendBudget
-from approvals.admin.needs import as_requests, needs_for, sleepers_minded_by, with_runs
-from approvals.admin.outlines import outlines
 from approvals.admin.pages import paged, posted, show, stretch
-from approvals.admin.rest import Rest
-from approvals.admin.sight import Sight
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.inbox import as_requests, inbox_of, sleepers_minded_by, with_runs
+from approvals.admin.queries.sleeps import Sleeps
+from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.views.controls import buttons
 from approvals.contract.state import Person
 from approvals.contract.state.steps import ApprovalStatus
@@ -27,10 +27,10 @@ _CLOSED = [status for status in get_args(ApprovalStatus) if status != "pending"]
 _ROWS = 20
 
 
-def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
+def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
     world = stored_world()
     deadlines.enforce(access.visible_runs(world, caller))
-    needs = needs_for(request)
+    inbox = inbox_of(request)
 
     def section(rows: QuerySet[Any], load: Callable[[Any], list[Any]], parameter: str) -> Page[Any]:
         page = paged(request, rows, _ROWS, parameter)
@@ -41,15 +41,15 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
         request,
         "inbox",
         "Inbox",
-        needs=needs,
-        requests=section(needs.requests, as_requests, "page"),
-        unknown=section(needs.unknown, with_runs, "unknown"),
-        escalations=section(needs.escalations, with_runs, "escalations"),
-        obligations=section(needs.obligations, with_runs, "obligations"),
-        standing_in=section(needs.standing_in, as_requests, "standing_in"),
-        sleepers=section(sleepers_minded_by(caller).order_by("due_at", "id"), outlines, "sleepers"),
+        inbox=inbox,
+        requests=section(inbox.requests, as_requests, "page"),
+        unknown=section(inbox.unknown, with_runs, "unknown"),
+        escalations=section(inbox.escalations, with_runs, "escalations"),
+        obligations=section(inbox.obligations, with_runs, "obligations"),
+        standing_in=section(inbox.standing_in, as_requests, "standing_in"),
+        sleepers=section(sleepers_minded_by(caller).order_by("due_at", "id"), abridged, "sleepers"),
         me=world.get(Person, caller.name),
-        voted=section(needs.voted, as_requests, "voted"),
+        voted=section(inbox.voted, as_requests, "voted"),
         no_agents=access.is_administrator(world, caller) and not models.Agent.objects.exists(),
     )
 
@@ -58,7 +58,7 @@ def past_decisions(request: HttpRequest, caller: Caller) -> HttpResponse:
     world = stored_world()
     deadlines.enforce(access.visible_runs(world, caller))
     status = request.GET.get("status")
-    rows = Sight(world, caller).closed_approvals()
+    rows = VisibleHistory(world, caller).closed_approvals()
     if status in _CLOSED:
         rows = rows.filter(status=status)
     page = stretch(request, rows.order_by("-closed_at", "token"), 50, with_runs)
@@ -73,8 +73,8 @@ def acknowledge(request: HttpRequest, caller: Caller, escalation_id: str) -> Htt
         messages.success(request, "The escalation is off the list.")
         return redirect("admin:inbox")
     run = world.run(escalation.run)
-    rest = Rest.of(world, run)
-    remedies = (ExtendBudget, Resume) if escalation.kind == "budget_spent" and rest.refused else ()
+    sleeps = Sleeps.of(world, run)
+    remedies = (ExtendBudget, Resume) if escalation.kind == "budget_spent" and sleeps.refused else ()
     return show(
         request,
         "acknowledge",
@@ -83,6 +83,6 @@ def acknowledge(request: HttpRequest, caller: Caller, escalation_id: str) -> Htt
         form=form,
         escalation=escalation,
         run=run,
-        rest=rest,
+        sleeps=sleeps,
         controls=buttons(world, caller, run, remedies),
     )

@@ -14,9 +14,9 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import outbox
 from approvals.actions.configuration import Holder
-from approvals.admin import reach
 from approvals.admin.forms.destinations import AddDestination, RemoveDestination
 from approvals.admin.pages import paged, posted, show
+from approvals.admin.queries import destinations
 from approvals.contract.refusals import Forbidden, NotFound
 from approvals.contract.state import Agent, Destination, Person
 from approvals.models.store import records, stored_world
@@ -31,7 +31,7 @@ def _shared(request: HttpRequest, caller: Caller) -> dict[str, Any]:
     administers = access.is_administrator(stored_world(), caller)
     return {
         "why_not": None if administers else "Only an administrator may change these.",
-        "under_way": reach.under_way().exists(),
+        "under_way": destinations.under_way().exists(),
     }
 
 
@@ -54,9 +54,9 @@ def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
         "Notifications",
         people=people,
         agents=agents,
-        people_routes=list(zip(people, reach.routes(list(people)), strict=True)),
-        agent_routes=list(zip(agents, reach.routes(list(agents)), strict=True)),
-        audit_routes=reach.routes([stored_world().portal()])[0],
+        people_routes=list(zip(people, destinations.routes(list(people)), strict=True)),
+        agent_routes=list(zip(agents, destinations.routes(list(agents)), strict=True)),
+        audit_routes=destinations.routes([stored_world().portal()])[0],
         unreachable=[person.username for person in active if not person.all_destinations],
         **shared,
     )

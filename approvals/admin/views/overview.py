@@ -12,10 +12,10 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import deadlines
 from approvals.admin.navigation import has_inbox
-from approvals.admin.needs import Needs, as_requests, needs_for, with_runs
 from approvals.admin.overview import columns, decisions, dormancy, feed, statuses, window
 from approvals.admin.pages import show
-from approvals.admin.sight import Sight
+from approvals.admin.queries.inbox import Inbox, as_requests, inbox_of, with_runs
+from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.words.text import counted
 from approvals.contract.state import Person
 from approvals.models.store import stored_world
@@ -34,46 +34,45 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     if access.is_administrator(world, caller) and not models.Agent.objects.exists():
         return redirect("admin:start")
     deadlines.enforce(access.visible_runs(world, caller))
-    needs, sight = needs_for(request), Sight(world, caller)
+    inbox, history = inbox_of(request), VisibleHistory(world, caller)
     return show(
         request,
         "overview",
         "Overview",
         me=world.get(Person, caller.name),
-        reads_all=access.reads_all(world, caller),
         has_inbox=has_inbox(request, world),
-        badge=needs.badge,
-        sections=_sections(needs),
-        **_figures(sight),
+        badge=inbox.badge,
+        sections=_sections(inbox),
+        **_figures(history),
     )
 
 
-def _sections(needs: Needs) -> list[Section]:
+def _sections(inbox: Inbox) -> list[Section]:
     kinds: list[tuple[str, QuerySet[Any], Callable[[Any], list[Any]], int, str, str]] = [
-        ("requests", needs.requests, as_requests, 3, "request", "to decide"),
-        ("unknown", needs.unknown, with_runs, 2, "unknown outcome", ""),
-        ("escalations", needs.escalations, with_runs, 2, "escalation", ""),
-        ("obligations", needs.obligations, with_runs, 1, "obligation", ""),
-        ("standing-in", needs.standing_in, as_requests, 1, "request", "for someone who is away"),
+        ("requests", inbox.requests, as_requests, 3, "request", "to decide"),
+        ("unknown", inbox.unknown, with_runs, 2, "unknown outcome", ""),
+        ("escalations", inbox.escalations, with_runs, 2, "escalation", ""),
+        ("obligations", inbox.obligations, with_runs, 1, "obligation", ""),
+        ("standing-in", inbox.standing_in, as_requests, 1, "request", "for someone who is away"),
     ]
     return [
         Section(anchor, f"{counted(count, noun)} {rest}".strip(), load(rows[:shown]))
         for anchor, rows, load, shown, noun, rest in kinds
-        if needs.badge and (count := rows.count())
+        if inbox.badge and (count := rows.count())
     ]
 
 
-def _figures(sight: Sight) -> dict[str, Any]:
-    if sight.is_empty():
+def _figures(history: VisibleHistory) -> dict[str, Any]:
+    if history.is_empty():
         return {}
     now = timezone.now()
-    runs, decided = statuses.statuses(sight, now), decisions.decisions(sight, now)
+    runs, decided = statuses.statuses(history, now), decisions.decisions(history, now)
     return {
         "days": window.DAYS,
         "runs": runs,
         "decided": decided,
         "chart": columns.chart(decided.periods),
-        "budgets": dormancy.uses(sight, now),
+        "budgets": dormancy.uses(history, now),
         "budgets_read": dormancy.MOST_READ,
-        "feed": feed.feed(sight, runs.agents),
+        "feed": feed.feed(history, runs.agents),
     }

@@ -10,10 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from approvals import access, models, sizes
 from approvals.access import Caller
 from approvals.actions.reads import read_run
-from approvals.admin.outlines import outlines
 from approvals.admin.pages import paged, show
-from approvals.admin.progress import Progress, calls_of
-from approvals.admin.rest import Rest
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.progress import Progress, calls_of
+from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.views.audit.erasure import evidence_card, or_erased
 from approvals.admin.views.controls import CONTROLS, SLEEP_CONTROLS, buttons
 from approvals.admin.words.timeline import lines
@@ -75,12 +75,12 @@ def _permissions(world: World, run: Run) -> Permissions:
 
 
 def _dormancy(request: HttpRequest, world: World, caller: Caller, run: Run) -> dict[str, Any]:
-    rest = Rest.of(world, run)
-    shown = [sleep.key for sleep in (rest.present, rest.refused) if sleep]
+    sleeps = Sleeps.of(world, run)
+    shown = [sleep.key for sleep in (sleeps.present, sleeps.refused) if sleep]
     # A sleep may have begun since the run was read, and that one is not past.
     past = models.Sleep.objects.filter(run=run.id, seq__lte=run.seq).exclude(key__in=shown).order_by("-seq")
     return {
-        "rest": rest,
+        "sleeps": sleeps,
         "sleep_controls": buttons(world, caller, run, SLEEP_CONTROLS),
         "kept_signals": list(run.signals.values()),
         "past_sleeps": paged(request, past, _SLEEPS, "sleeps"),
@@ -91,14 +91,14 @@ def _unstopped(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
     if not (run.pauses or run.ending):
         return {}
     below = descendants(run.id).filter(root=run.root, unstopped=True)
-    shown = outlines(seen.filter(id__in=below.values("id")).order_by("opened_at")[:_RUNS])
+    shown = abridged(seen.filter(id__in=below.values("id")).order_by("opened_at")[:_RUNS])
     return {"unstopped": [run, *shown] if run.unstopped else shown, "more_unstopped": below.count() - len(shown)}
 
 
 def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
     """The runs above this one and below it, each after its parent."""
     family = seen.filter(Q(id__in=[*run.ancestors, run.id]) | Q(id__in=descendants(run.id).values("id")))
-    members = outlines(family.order_by("opened_at")[:_RUNS])
+    members = abridged(family.order_by("opened_at")[:_RUNS])
     ids = {member.id for member in members}
     children: dict[str | None, list[Run]] = defaultdict(list)
     for member in members:
@@ -119,8 +119,8 @@ def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
 def _ledger(request: HttpRequest, run: Run) -> dict[str, Any]:
     steps = models.Step.objects.filter(run=run.id)
     page = paged(request, calls_of(run), _STEPS, "steps")
-    shown = outlines(page.object_list)
-    undos = {step.key: step for step in outlines(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
+    shown = abridged(page.object_list)
+    undos = {step.key: step for step in abridged(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
     return {"ledger_page": page, "ledger": [(step, undos.get(UNDO_PREFIX + step.key)) for step in shown]}
 
 

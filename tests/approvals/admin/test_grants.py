@@ -7,8 +7,8 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from approvals import models
-from approvals.admin import likeness
-from approvals.admin.likeness import Bound
+from approvals.admin import similar_calls
+from approvals.admin.similar_calls import Bound
 from approvals.contract import conditions
 from audit import jsontext
 from tests.support.team import REFUND
@@ -46,9 +46,9 @@ def form_for(visit):
 @example({"id": [2**53 + 1]}, "new", [float(2**53)])
 @example({"flag": 1}, "new", True)
 def test_a_built_condition_admits_the_request_and_nothing_else(args, name, other):
-    assume(likeness.can_be_matched(args))
+    assume(similar_calls.can_be_matched(args))
     args = jsontext.parse(jsontext.dumps(args))
-    when = conditions.checked(likeness.condition(args, {}))
+    when = conditions.checked(similar_calls.condition(args, {}))
     assert admits(when, args)
     for changed in (*args, name):
         call = {**args, changed: other}
@@ -60,7 +60,9 @@ def test_a_built_condition_admits_the_request_and_nothing_else(args, name, other
 @given(texts, texts, values | st.integers(-5, 205))
 def test_a_loosened_argument_stays_within_its_bound(capped, free, other):
     assume(capped != free)
-    when = likeness.condition({capped: 180, free: "x"}, {capped: Bound("most", Decimal("200.5")), free: Bound("any")})
+    when = similar_calls.condition(
+        {capped: 180, free: "x"}, {capped: Bound("most", Decimal("200.5")), free: Bound("any")}
+    )
     assert admits(when, {capped: other, free: other}) == (type(other) in (int, float) and 0 <= other <= 200.5)
     assert not admits(when, {capped: 1})
     assert not admits(when, {capped: 1, free: "x", f"{capped}{free}+": other})

@@ -7,8 +7,8 @@ import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals.admin import sight
-from approvals.admin.frozen import frozen
+from approvals.admin.queries import visible_history
+from approvals.admin.queries.freezes import at_freeze
 from approvals.contract.state import Step
 from approvals.models.replay import replay
 from approvals.models.store import stored_world
@@ -46,7 +46,7 @@ def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
             assert visitors[who].get(f"runs/{shown.id}/" if path == "run" else path).status == 200
         return len(captured)
 
-    monkeypatch.setattr(sight, "_FEW", 8)  # the second size is past it
+    monkeypatch.setattr(visible_history, "_FEW", 8)  # the second size is past it
     for _ in range(2):
         add_runs()
         for who, expected in QUERIES.items():
@@ -55,7 +55,7 @@ def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
 
 @pytest.mark.parametrize("few", [0, 500])
 def test_the_list_of_runs_is_paged_and_filtered_without_a_count(team, visit, monkeypatch, few):
-    monkeypatch.setattr(sight, "_FEW", few)
+    monkeypatch.setattr(visible_history, "_FEW", few)
     monkeypatch.setattr("approvals.admin.views.runs._ROWS", 2)
     helper = team.subagent()
     runs = [team.agent.open(), team.agent.open()]
@@ -91,7 +91,7 @@ def test_a_freeze_folds_only_the_steps_that_it_shows_and_agrees_with_the_whole_f
     team.owner.post(f"/runs/{run.id}/settle", key="doubt", attempt=doubt["attempt"], outcome="done", reason="Checked")
 
     whole = replay(f"run:{run.id}", until=seq)
-    world, progress = frozen(stored_world().run(run.id), seq, ["book0"])
+    world, progress = at_freeze(stored_world().run(run.id), seq, ["book0"])
     kept = {step.key: step for step in world.known(Step)}
     assert set(kept) == {"doubt", "undo:book1", *(f"book{number}" for number in range(8) if number != 2)}
     assert kept == {key: whole.get(Step, run.id, key) for key in kept}

@@ -5,8 +5,8 @@ from html import unescape
 import pytest
 import time_machine
 
-from approvals.admin import sight
 from approvals.admin.overview import window
+from approvals.admin.queries import visible_history
 from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
@@ -119,7 +119,7 @@ def test_the_feed_tells_the_news_in_sentences_and_leaves_out_routine(team, visit
 
 @pytest.mark.parametrize("few", [0, 500])
 def test_each_role_gets_the_figures_of_its_own_runs_alone(team, visit, monkeypatch, few):
-    monkeypatch.setattr(sight, "_FEW", few)
+    monkeypatch.setattr(visible_history, "_FEW", few)
     team.set_person("finance")
     team.set_person("newcomer")
     team.require_votes(1, "finance")

@@ -13,7 +13,7 @@ from approvals.models.store import records
 
 
 @dataclass(frozen=True)
-class Rest:
+class Sleeps:
     """`refused` is a sleep that the budget did not cover, and that a person has yet to settle by resuming the run."""
 
     balance: budgets.Balance
@@ -21,7 +21,7 @@ class Rest:
     refused: Sleep | None
 
     @classmethod
-    def of(cls, world: World, run: Run) -> "Rest":
+    def of(cls, world: World, run: Run) -> "Sleeps":
         escalated = records(models.Sleep.objects.filter(run=run.id, state="escalated").order_by("-seq"))
         return cls(
             budgets.balance(world, run, timezone.now()),

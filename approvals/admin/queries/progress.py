@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Left
 
 from approvals import models
-from approvals.admin.outlines import outlines
+from approvals.admin.queries.abridged import abridged
 from approvals.contract.state import Run, Step
 from approvals.contract.state.steps import OPEN_STATES, UNDO_PREFIX
 
@@ -34,8 +34,8 @@ class Progress:
         done, still_open = steps.filter(state="done"), steps.filter(state__in=OPEN_STATES)
         if run.ending:
             still_open = still_open.filter(key__in=[*run.undo_queue[:500], *run.leases, *run.unknown, *run.pending])
-        latest = outlines(done.order_by("-done_seq")[:SHOWN])[::-1]
-        return cls(latest, done.count(), outlines(still_open.order_by("seq")[:SHOWN]), still_open.count())
+        latest = abridged(done.order_by("-done_seq")[:SHOWN])[::-1]
+        return cls(latest, done.count(), abridged(still_open.order_by("seq")[:SHOWN]), still_open.count())
 
 
 def calls_of(run: Run) -> QuerySet[models.Step]:

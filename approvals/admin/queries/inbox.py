@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin.ballots import Ballot
-from approvals.admin.outlines import outlines
 from approvals.admin.pages import caller_of
-from approvals.admin.worlds import world_around
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.ballots import Ballot
+from approvals.admin.queries.preloading import world_around
 from approvals.contract import escalations, notices
 from approvals.contract.state import Approval, Run
 from approvals.contract.turn import SYSTEM, Turn
@@ -35,7 +35,7 @@ class Request(NamedTuple):
     ballot: Ballot
 
 
-class Needs:
+class Inbox:
     """A query of `access` is slow to build and plan, so a plain one first asks whether any row could match."""
 
     def __init__(self, caller: Caller) -> None:
@@ -52,7 +52,7 @@ class Needs:
     @cached_property
     def standing_in(self) -> QuerySet[models.Approval]:
         """Those of someone away, on which this person has no vote."""
-        theirs = [Needs(Caller.person(name)).requests for name in _stands_in_for(self._world, self._caller)]
+        theirs = [Inbox(Caller.person(name)).requests for name in _stands_in_for(self._world, self._caller)]
         if not theirs:
             return models.Approval.objects.none()
         tokens = reduce(or_, (Q(token__in=requests.values("token")) for requests in theirs))
@@ -110,20 +110,20 @@ class Needs:
         return [request.approval.token for request in ballots if request.ballot.spent_vote(name)]
 
 
-def needs_for(request: HttpRequest) -> Needs:
+def inbox_of(request: HttpRequest) -> Inbox:
     """Worked out once a request, because the sidebar counts what the inbox lists."""
-    if "needs" not in vars(request):
-        vars(request)["needs"] = Needs(caller_of(request))
-    needs: Needs = vars(request)["needs"]
-    return needs
+    if "inbox" not in vars(request):
+        vars(request)["inbox"] = Inbox(caller_of(request))
+    inbox: Inbox = vars(request)["inbox"]
+    return inbox
 
 
 def as_requests(rows: QuerySet[models.Approval]) -> list[Request]:
-    approvals = outlines(rows)
+    approvals = abridged(rows)
     if not approvals:
         return []
     run_ids, keys = {approval.run for approval in approvals}, {approval.key for approval in approvals}
-    steps = outlines(models.Step.objects.filter(run__in=run_ids, key__in=keys))
+    steps = abridged(models.Step.objects.filter(run__in=run_ids, key__in=keys))
     named = [name for approval in approvals for name in approval.named_approvers]
     world, now = world_around(run_ids, named, [grant for step in steps for grant in step.grants]), timezone.now()
     for step in steps:
@@ -133,8 +133,8 @@ def as_requests(rows: QuerySet[models.Approval]) -> list[Request]:
 
 def with_runs(rows: QuerySet[Any]) -> list[tuple[Any, Run]]:
     """Steps, approvals or escalations, each beside its run. One that was erased meanwhile is left out."""
-    found = records(rows) if rows.model is models.Escalation else outlines(rows)
-    runs = {run.id: run for run in outlines(models.Run.objects.filter(id__in={record.run for record in found}))}
+    found = records(rows) if rows.model is models.Escalation else abridged(rows)
+    runs = {run.id: run for run in abridged(models.Run.objects.filter(id__in={record.run for record in found}))}
     return [(record, runs[record.run]) for record in found if record.run in runs]
 
 

@@ -16,7 +16,7 @@ from approvals.models.plans import unindexed
 _FEW = 500
 
 
-class Sight:
+class VisibleHistory:
     def __init__(self, world: World, caller: Caller) -> None:
         self.world, self.caller = world, caller
 

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals import models
-from approvals.admin.outlines import outlines
+from approvals.admin.queries.abridged import abridged
 from approvals.contract.policy import GROUP_PREFIX, is_group
 from approvals.contract.state import Grant, Person
 from approvals.contract.world import World
@@ -37,8 +37,8 @@ class _Snapshot(Database):
 
 def world_around(run_ids: Iterable[str], usernames: Iterable[str], grant_ids: Iterable[str] = ()) -> World:
     """These runs, people, groups and grants, the runs above them, and their agents, owners, backups and grants."""
-    runs = outlines(models.Run.objects.filter(id__in=set(run_ids)))
-    runs += outlines(models.Run.objects.filter(id__in={above for run in runs for above in run.ancestors}))
+    runs = abridged(models.Run.objects.filter(id__in=set(run_ids)))
+    runs += abridged(models.Run.objects.filter(id__in={above for run in runs for above in run.ancestors}))
     agent_names = {run.agent for run in runs}
     agents = records(models.Agent.objects.filter(name__in=agent_names))
     names = {*usernames, *(run.owner for run in runs), *(name for agent in agents for name in agent.settings.backups)}

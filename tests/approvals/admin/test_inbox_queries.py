@@ -2,7 +2,7 @@
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin import needs
+from approvals.admin.queries import inbox
 from approvals.models.store import records, stored_world
 from tests.approvals.admin.test_inbox import requests_on
 from tests.support.team import LARGE_REFUND, REFUND
@@ -44,7 +44,7 @@ def test_the_queries_agree_with_the_checks_on_each_record(team):
 def test_a_long_inbox_is_paged_and_the_sidebar_stops_counting(team, visit, monkeypatch):
     run = team.agent.open()
     held = [run.ask("refund", REFUND, key=f"refund{number}")["approval"] for number in range(21)]
-    monkeypatch.setattr(needs, "_BADGE", 9)
+    monkeypatch.setattr(inbox, "_BADGE", 9)
     first = visit("owner").get("inbox/")
     assert all(words in first.text for words in ("(9+) Inbox", "To decide 21", "1 to 20 of 21"))
     assert requests_on(first) + requests_on(visit("owner").get("inbox/", page=2)) == held

@@ -49,8 +49,8 @@ _STAND_INS: dict[type, dict[str, Callable[[Any, str], Any]]] = {
 }
 
 
-def outlined(rows: Any) -> list[Any]:
-    """The rows of a queryset of runs, steps or approvals."""
+def abridged(rows: Any) -> list[Any]:
+    """The records of a queryset of runs, steps or approvals."""
     stand_ins = _STAND_INS[rows.model]
     starts = {f"{name}_start": Substr(name, 1, LONGEST, output_field=TextField()) for name in stand_ins}
     loaded = list(rows.defer(*stand_ins).annotate(**starts))
@@ -59,8 +59,4 @@ def outlined(rows: Any) -> list[Any]:
         for row in loaded:
             text = vars(row).pop(f"{name}_start")
             setattr(row, name, jsontext.loads(text, shape) if len(text) < LONGEST else stand_in(row, text))
-    return loaded
-
-
-def outlines(rows: Any) -> list[Any]:
-    return [row.record for row in outlined(rows)]
+    return [row.record for row in loaded]

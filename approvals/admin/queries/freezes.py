@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from approvals import models
-from approvals.admin.progress import SHOWN, Progress
+from approvals.admin.queries.progress import SHOWN, Progress
 from approvals.contract import events
 from approvals.contract.fold import fold
 from approvals.contract.state import Run, Step
@@ -32,7 +32,7 @@ class _Subject(Struct):
     token: str | None = None
 
 
-def frozen(run: Run, seq: int, shown: Collection[str]) -> Frozen:
+def at_freeze(run: Run, seq: int, shown: Collection[str]) -> Frozen:
     """The world has the steps `shown`, the last that were done and all that were not, each with its undo."""
     steps = list(models.Step.objects.filter(run=run.id, seq__lte=seq).values_list("key", "done_seq"))
     done = [key for _, key in sorted((at, key) for key, at in steps if at is not None and at <= seq)]
