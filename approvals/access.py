@@ -410,7 +410,7 @@ def _controls(caller: Caller, *, voting: bool = False) -> Q:
     def directly(path: str) -> Q:
         owns = Q(**{f"{path}owner": caller.name})
         if voting:  # the column is JSON text, and ends with the present owner
-            owns &= ~Q(**{f"{path}ownerships__endswith": '"votes":false}]'})
+            owns &= ~Q(**{f"{path}ownerships__endswith": '"may_vote":false}]'})
         return owns | Q(**{f"{path}agent__in": _backed_up_by(caller)})
 
     return directly("") | _above(directly("ancestor__"))

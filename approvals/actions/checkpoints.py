@@ -31,6 +31,8 @@ def send_if_due() -> None:
         locks.stream(PORTAL_STREAM)
         if not is_due() or (latest := Checkpoint.latest()) is None:
             return
-        notice = Notice(type="log.checkpointed", time=timezone.now(), checkpoint=latest.text, key=keys.pinned())
+        notice = Notice(
+            type="log.checkpointed", time=timezone.now(), checkpoint=latest.text, verifier_key=keys.pinned()
+        )
         deliveries = outbox.queue(notice, stored_world().portal().audit.notify)
         SentCheckpoint(id=1, size=latest.size, queued_at=notice.time, deliveries=deliveries).save()

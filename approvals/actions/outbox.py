@@ -34,7 +34,7 @@ def fill(turn: Turn) -> None:
         if isinstance(event := draft.data, events.NotificationQueued):
             notice = _notice(turn, turn.world.run(draft.stream.removeprefix("run:")), event)
             deliveries += [_delivery(destination, notice) for destination in event.destinations]
-        elif isinstance(event, events.NobodyToNotify):
+        elif isinstance(event, events.NotificationSkipped):
             logger.warning("Nobody to notify of the %s %s in %s", event.about, event.subject, draft.stream)
     statements.insert(models.Delivery, deliveries)
 
@@ -53,7 +53,7 @@ def _notice(turn: Turn, run: Run, queued: events.NotificationQueued) -> Notice:
         run=run.id,
         agent=run.agent,
         intent=run.declared.intent[:1000],
-        people=(*queued.people, *queued.stand_ins),
+        people=(*queued.recipients, *queued.stand_ins),
     )
     if queued.about == "approval":
         return _about(notice, turn.world.approval(queued.subject))

@@ -86,7 +86,7 @@ def controllers(world: World, run: Run) -> list[str]:
 
 def default_voters(world: World, run: Run) -> list[str]:
     """The controllers, less an administrator who only made themselves one."""
-    voting_owners = (above.owner for above in world.lineage(run) if above.ownerships[-1].votes)
+    voting_owners = (above.owner for above in world.lineage(run) if above.ownerships[-1].may_vote)
     return list(dict.fromkeys([*voting_owners, *backups(world, run)]))
 
 

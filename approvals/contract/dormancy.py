@@ -48,7 +48,7 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
     if known is None:
         promised = obligations.merged(run, request.obligations)
         run = turn.record(run, events.SleepRequested(request.key, request.terms, request.notes, promised))
-    return _begin(turn, run, turn.world.get(Sleep, run.id, request.key), refused_before=known is not None)
+    return _begin(turn, run, turn.world.get(Sleep, run.id, request.key), escalated_before=known is not None)
 
 
 def _validate(turn: Turn, run: Run, request: SleepRequest) -> None:
@@ -59,7 +59,7 @@ def _validate(turn: Turn, run: Run, request: SleepRequest) -> None:
     obligations.require_covered(turn.world, obligations.merged(run, request.obligations), wake_by)
 
 
-def _begin(turn: Turn, run: Run, wanted: Sleep, refused_before: bool) -> SleepVerdict:
+def _begin(turn: Turn, run: Run, wanted: Sleep, escalated_before: bool) -> SleepVerdict:
     if signal_key := next((key for key, name in run.signals.items() if name == wanted.terms.signal), None):
         turn.record(run, events.SleepEnded(wanted.key, "signal", signal=signal_key), SYSTEM)
         return "awake"
@@ -69,11 +69,11 @@ def _begin(turn: Turn, run: Run, wanted: Sleep, refused_before: bool) -> SleepVe
         obligations.require_covered(turn.world, run.obligations, wake_by)
         turn.record(run, events.SleepStarted(wanted.key, wake_by))
         return "dormant"
-    if refused_before:
+    if escalated_before:
         turn.record(run, events.SleepEnded(wanted.key, "budget"), SYSTEM)
         return "awake"
     reason = "It asked for more sleep than its dormancy budget covers."
-    turn.record(run, events.SleepRefused(wanted.key), SYSTEM)
+    turn.record(run, events.SleepEscalated(wanted.key), SYSTEM)
     pauses.pause_run(turn, run, pauses.PauseOrder(reason, grace_seconds=0), by=SYSTEM)
     turn.record(run, events.PauseDelivered(None))
     message = f"{reason} Extend the budget and resume it to let it sleep, or only resume it to keep it awake."

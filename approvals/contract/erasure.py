@@ -31,7 +31,7 @@ def why_not(world: World, run: Run) -> Conflict | None:
         if member.active:
             return Conflict("not_ended", f"{which} has not ended, or still has something in flight or to undo.")
         if member.unknown:
-            return Conflict("outcome_unknown", f"{which} has a step whose outcome is unknown. Settle it first.")
+            return Conflict("unknown_outcome", f"{which} has a step whose outcome is unknown. Settle it first.")
     return None
 
 

@@ -44,7 +44,7 @@ def _queue(turn: Turn, run: Run, about: events.About, subject: str, told: Iterab
         )
         turn.record(run, queued, SYSTEM)
     else:
-        turn.record(run, events.NobodyToNotify(about, subject, tuple(people), tuple(stand_ins)), SYSTEM)
+        turn.record(run, events.NotificationSkipped(about, subject, tuple(people), tuple(stand_ins)), SYSTEM)
 
 
 def standing_in_for(world: World, people: Iterable[str], now: datetime) -> list[str]:

@@ -12,7 +12,7 @@ def reassign(turn: Turn, run: Run, owner: str, reason: str) -> None:
     if person is None or not person.is_active or not (person.is_approver or to_self):
         raise Invalid("owner", "The new owner must be an active person with the approver role.")
     if owner != run.owner or run.taken_over:
-        turn.record(run, events.RunReassigned(owner, votes=not to_self or _has_vote(turn, run), reason=reason))
+        turn.record(run, events.RunReassigned(owner, may_vote=not to_self or _has_vote(turn, run), reason=reason))
         _brief(turn, run, owner)
 
 
@@ -21,7 +21,7 @@ def take_over(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
         raise Conflict("taken_over", f"{run.owner} has taken this run over. An administrator can reassign it.")
     pauses.pause_run(turn, run, pauses.PauseOrder(reason, grace_seconds=0, force=force))
     if not run.taken_over:
-        turn.record(run, events.RunTakenOver(votes=_has_vote(turn, run), reason=reason))
+        turn.record(run, events.RunTakenOver(may_vote=_has_vote(turn, run), reason=reason))
         _brief(turn, run, turn.actor.name)
 
 

@@ -232,4 +232,4 @@ def reassess(turn: Turn, agent: str) -> None:
             step = turn.step(run, key)
             denial = authority.assess(turn.world, run, step, step.args, turn.now).denial
             if denial and key not in turn.current(run).undelivered:
-                turn.record(run, events.StepReassessed(key, denial), SYSTEM)
+                turn.record(run, events.StepReassessed(key, Denial(by="policy", reason=denial)), SYSTEM)

@@ -34,7 +34,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     kind: str | None = None
     message: str | None = None
     checkpoint: str | None = None
-    key: str | None = None
+    verifier_key: str | None = None
 
 
 class Address(models.Model):

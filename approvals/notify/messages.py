@@ -82,7 +82,7 @@ def body(notice: Notice) -> str:
             "expires": notice.expires_at and f"{timezone.localtime(notice.expires_at):%Y-%m-%d %H:%M %Z}",
             "people": notice.people,
             "checkpoint": notice.checkpoint,
-            "key": notice.key,
+            "key": notice.verifier_key,
             "link": link(notice),
         },
     )

@@ -17,7 +17,7 @@ _LEFT_OUT = {
         *(ev.MemoStored, ev.RunCheckpointed, ev.RunReleased, ev.RunClaimed, ev.RunRechecked, ev.PauseDelivered),
         *(ev.ChildOpened, ev.ChildUnblocked, ev.ChildEnded, ev.RunStopped, ev.InterruptionAdvanced),
         *(ev.StepProposed, ev.StepCounted, ev.StepNewsDelivered, ev.StepReported, ev.LeaseRenewed, ev.OnceMoved),
-        *(ev.SleepRequested, ev.WakingDelivered, ev.NotificationQueued, ev.NobodyToNotify),
+        *(ev.SleepRequested, ev.WakingDelivered, ev.NotificationQueued, ev.NotificationSkipped),
         *(ev.ApprovalEscalated, ev.EscalationResolved),
     )
 }

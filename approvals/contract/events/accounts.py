@@ -13,18 +13,18 @@ class PersonSignedIn(Event, frozen=True):
     TYPE = "person.signed_in"
     method: SignInMethod
     second_factor: SecondFactor | None
-    address: str
+    ip_address: str
 
 
 class PersonSignInFailed(Event, frozen=True):
     TYPE = "person.sign_in_failed"
-    step: Literal["password", "sso", "second_factor"]
-    address: str
+    factor: Literal["password", "sso", "second_factor"]
+    ip_address: str
 
 
 class PersonSignedOut(Event, frozen=True):
     TYPE = "person.signed_out"
-    address: str
+    ip_address: str
 
 
 class PersonInvited(Event, frozen=True):
@@ -35,7 +35,7 @@ class PersonInvited(Event, frozen=True):
 
 class PasswordResetRequested(Event, frozen=True):
     TYPE = "person.password_reset_requested"
-    address: str
+    ip_address: str
 
 
 class PasswordSet(Event, frozen=True):

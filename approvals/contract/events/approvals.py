@@ -71,7 +71,7 @@ class ApprovalEscalated(Event, frozen=True):
     TYPE = "approval.escalated"
     token: str
     level: int
-    next_at: datetime | None
+    escalates_at: datetime | None
 
 
 class ApprovalExpired(Event, frozen=True):

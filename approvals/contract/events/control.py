@@ -57,35 +57,35 @@ class RunRechecked(Event, frozen=True):
 class RunReassigned(Event, frozen=True):
     TYPE = "run.reassigned"
     owner: str
-    votes: bool
+    may_vote: bool
     reason: str
 
 
 class RunTakenOver(Event, frozen=True):
     TYPE = "run.taken_over"
-    votes: bool
+    may_vote: bool
     reason: str
 
 
 class InterruptionOpened(Event, frozen=True):
-    """An opened prohibited interruption is known by its name and its `first` step."""
+    """An opened prohibited interruption is known by its name and the key of its first step."""
 
     TYPE = "prohibited_interruption.opened"
     name: str
-    first: str
+    first_key: str
 
 
 class InterruptionAdvanced(Event, frozen=True):
     TYPE = "prohibited_interruption.advanced"
     name: str
-    first: str
+    first_key: str
     keys: tuple[str, ...]
 
 
 class InterruptionClosed(Event, frozen=True):
     TYPE = "prohibited_interruption.closed"
     name: str
-    first: str
+    first_key: str
     how: Closing
 
 

@@ -34,16 +34,16 @@ class NotificationQueued(Event, frozen=True):
     TYPE = "notification.queued"
     about: About
     subject: str
-    people: tuple[str, ...]
+    recipients: tuple[str, ...]
     stand_ins: tuple[str, ...]
     destinations: tuple[Destination, ...]
 
 
-class NobodyToNotify(Event, frozen=True):
+class NotificationSkipped(Event, frozen=True):
     """Nobody concerned has a destination, so only the portal's pages show it."""
 
     TYPE = "notification.skipped"
     about: About
     subject: str
-    people: tuple[str, ...]
+    recipients: tuple[str, ...]
     stand_ins: tuple[str, ...]

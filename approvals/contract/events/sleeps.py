@@ -24,8 +24,8 @@ class SleepStarted(Event, frozen=True):
     wake_by: datetime
 
 
-class SleepRefused(Event, frozen=True):
-    TYPE = "sleep.refused"
+class SleepEscalated(Event, frozen=True):
+    TYPE = "sleep.escalated"
     key: str
 
 

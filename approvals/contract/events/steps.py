@@ -45,7 +45,7 @@ class StepReassessed(Event, frozen=True):
 
     TYPE = "step.reassessed"
     key: str
-    denial: str
+    denial: Denial
 
 
 class StepDenied(Event, frozen=True):

@@ -56,7 +56,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             decision = Decision(decision="answer", reason=reason, answer=answer, instruction=instruction)
             close("answered", decision, stage="done", result=answer, done_seq=entry.seq, done_at=entry.time)
         case events.ApprovalEscalated():
-            world.change(approval, escalation_level=event.level, escalates_at=event.next_at)
+            world.change(approval, escalation_level=event.level, escalates_at=event.escalates_at)
         case events.ApprovalExpired():
             close("expired", stage="denied", denial=Denial(by="system", reason="Nobody decided in time."))
         case events.ApprovalWithdrawn():

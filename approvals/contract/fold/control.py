@@ -50,13 +50,15 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.InterruptionOpened():
             declared = next(d for d in run.declared.prohibited_interruptions if d.name == event.name)
             expires_at = entry.time + timedelta(seconds=declared.max_seconds)
-            opened = OpenInterruption(name=event.name, tools=declared.tools, keys=(event.first,), expires_at=expires_at)
+            opened = OpenInterruption(
+                name=event.name, tools=declared.tools, keys=(event.first_key,), expires_at=expires_at
+            )
             world.change(run, interruptions=(*run.interruptions, opened))
-        case events.InterruptionAdvanced(name=name, first=first, keys=keys):
-            advanced = (replace(i, keys=keys) if _is(i, name, first) else i for i in run.interruptions)
+        case events.InterruptionAdvanced(name=name, first_key=first_key, keys=keys):
+            advanced = (replace(i, keys=keys) if _is(i, name, first_key) else i for i in run.interruptions)
             world.change(run, interruptions=tuple(advanced))
-        case events.InterruptionClosed(name=name, first=first):
-            world.change(run, interruptions=tuple(i for i in run.interruptions if not _is(i, name, first)))
+        case events.InterruptionClosed(name=name, first_key=first_key):
+            world.change(run, interruptions=tuple(i for i in run.interruptions if not _is(i, name, first_key)))
         case events.UndoRequested():
             run = world.change(run, undo_queue=event.queue, undo_seq=entry.seq)
             unblock(world, world.change(run, released=True, worker=None), entry)
@@ -66,8 +68,8 @@ def _other_pauses(run: Run, source: str) -> tuple[Pause, ...]:
     return tuple(pause for pause in run.pauses if pause.source != source)
 
 
-def _is(interruption: OpenInterruption, name: str, first: str) -> bool:
-    return (interruption.name, interruption.keys[0]) == (name, first)
+def _is(interruption: OpenInterruption, name: str, first_key: str) -> bool:
+    return (interruption.name, interruption.keys[0]) == (name, first_key)
 
 
 def _edit(world: World, run: Run, entry: Draft, event: events.RunEdited) -> None:
@@ -88,6 +90,6 @@ def _edit(world: World, run: Run, entry: Draft, event: events.RunEdited) -> None
 def _hand_over(world: World, run: Run, entry: Draft, person: str, how: Literal["reassigned", "took_over"]) -> None:
     event = entry.data
     ownership = Ownership(
-        person=person, since=entry.time, how=how, by=entry.actor.name, reason=event.reason, votes=event.votes
+        person=person, since=entry.time, how=how, by=entry.actor.name, reason=event.reason, may_vote=event.may_vote
     )
     world.change(run, ownerships=(*run.ownerships, ownership))

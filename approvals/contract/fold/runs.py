@@ -73,7 +73,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 )
             )
             world.change(run, escalations={**run.escalations, topic(event.kind, event.subject): event.id})
-        case events.NotificationQueued() | events.NobodyToNotify():
+        case events.NotificationQueued() | events.NotificationSkipped():
             invite(world, run, event.stand_ins)
             if event.about == "escalation" and event.stand_ins:
                 world.change(world.get(Escalation, event.subject), stand_ins=event.stand_ins)

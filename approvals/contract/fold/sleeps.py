@@ -25,7 +25,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             run = world.change(run, obligations=event.obligations, safety_contact=event.terms.safety_contact)
             invite(world, run, [event.terms.safety_contact, *(promise.delegate for promise in event.obligations)])
             worked_on(world, run)
-        case events.SleepRefused():
+        case events.SleepEscalated():
             world.change(world.get(Sleep, run.id, event.key), state="escalated")
         case events.SleepStarted():
             sleep = world.get(Sleep, run.id, event.key)

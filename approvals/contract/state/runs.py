@@ -70,7 +70,7 @@ class Ownership(Struct, frozen=True, kw_only=True):
     how: Literal["configured", "reassigned", "took_over"]
     by: str | None = None
     reason: str | None = None
-    votes: bool = True
+    may_vote: bool = True  # not for an administrator who only made themselves the owner
 
 
 class Awaited(Struct, frozen=True, kw_only=True):

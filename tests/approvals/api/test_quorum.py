@@ -19,7 +19,7 @@ def test_a_groups_members_see_the_run_are_told_and_vote(team, finance):
     run = team.agent.open()
     held = run.ask("refund", REFUND)
     assert [approval["token"] for approval in team.outsider.get("/approvals")["results"]] == [held["approval"]]
-    assert set(run.journal()[-1]["data"]["people"]) == {team.outsider.name, team.backup.name}
+    assert set(run.journal()[-1]["data"]["recipients"]) == {team.outsider.name, team.backup.name}
     assert "the group Finance" in team.owner.decide(held, "approve", 403)["detail"]
     assert [who.decide(held, "approve")["status"] for who in (team.outsider, team.backup)] == ["pending", "approved"]
     assert run.ask("refund", REFUND)["verdict"] == "go"

@@ -38,9 +38,9 @@ def test_signing_in_and_out_is_journalled_and_a_failure_only_for_someone_who_exi
     sign_in(owner, "wrong-password")
     sign_in(owner, REMOTE_ADDR="192.0.2.7").visitor.post("logout/")
     assert journalled(owner, "sign") == [
-        ("sign_in_failed", {"step": "password", "address": "127.0.0.1"}),
-        ("signed_in", {"method": "password", "second_factor": None, "address": "192.0.2.7"}),
-        ("signed_out", {"address": "192.0.2.7"}),
+        ("sign_in_failed", {"factor": "password", "ip_address": "127.0.0.1"}),
+        ("signed_in", {"method": "password", "second_factor": None, "ip_address": "192.0.2.7"}),
+        ("signed_out", {"ip_address": "192.0.2.7"}),
     ]
     assert not Entry.objects.filter(stream="person:nobody-here").exists()
 

@@ -35,7 +35,7 @@ def test_a_newcomer_gets_the_roles_and_groups_that_the_provider_names(provider):
     assert held.groups == ("/Finance/Team leads", "platform")
     assert journalled("newcomer", "s") == [
         ("sso_linked", {"issuer": provider.url, "subject": subject, "how": "created"}),
-        ("signed_in", {"method": "sso", "second_factor": None, "address": "127.0.0.1"}),
+        ("signed_in", {"method": "sso", "second_factor": None, "ip_address": "127.0.0.1"}),
     ]
 
 

@@ -18,7 +18,7 @@ _LINKED = {"created": "as a new person", "verified_email": "by their verified em
 
 
 def _signed_in(e: ev.PersonSignedIn, a: About) -> SafeString:
-    return say("signed in {}{}, from {}.", _METHODS[e.method], _FACTORS[e.second_factor], code(e.address))
+    return say("signed in {}{}, from {}.", _METHODS[e.method], _FACTORS[e.second_factor], code(e.ip_address))
 
 
 def _linked(e: ev.SsoLinked, a: About) -> SafeString:
@@ -26,12 +26,15 @@ def _linked(e: ev.SsoLinked, a: About) -> SafeString:
 
 
 on(ev.PersonSignedIn, _signed_in)
-on(ev.PersonSignInFailed, lambda e, a: say("refused {} for {}, from {}.", _REFUSED[e.step], a.name, code(e.address)))
-on(ev.PersonSignedOut, lambda e, a: say("signed out, from {}.", code(e.address)))
+on(
+    ev.PersonSignInFailed,
+    lambda e, a: say("refused {} for {}, from {}.", _REFUSED[e.factor], a.name, code(e.ip_address)),
+)
+on(ev.PersonSignedOut, lambda e, a: say("signed out, from {}.", code(e.ip_address)))
 on(ev.PersonInvited, lambda e, a: say("invited {}, with a link that works until {}.", a.name, when(e.expires_at)))
 on(
     ev.PasswordResetRequested,
-    lambda e, a: say("was asked from {} to reset the password of {}.", code(e.address), a.name),
+    lambda e, a: say("was asked from {} to reset the password of {}.", code(e.ip_address), a.name),
 )
 on(ev.PasswordSet, lambda e, a: say(_PASSWORDS[e.how], a.name))
 on(ev.TotpAdded, lambda e, a: say("added an authenticator app."))

@@ -10,8 +10,8 @@ def _escalated(e: ev.EscalationRaised, a: About) -> SafeString:
     return say("told {}: {}", listing(e.recipients or ["nobody"]), escalation_text(e))
 
 
-def _notified(e: ev.NotificationQueued | ev.NobodyToNotify) -> SafeString:
-    people = listing([*e.people, *(say("{} (standing in)", name) for name in e.stand_ins)] or ["nobody"])
+def _notified(e: ev.NotificationQueued | ev.NotificationSkipped) -> SafeString:
+    people = listing([*e.recipients, *(say("{} (standing in)", name) for name in e.stand_ins)] or ["nobody"])
     return say("the {} for {}", "request" if e.about == "approval" else "escalation", people)
 
 
@@ -23,4 +23,7 @@ on(ev.EscalationRaised, _escalated)
 on(ev.EscalationAcknowledged, lambda e, a: say("acknowledged an escalation."))
 on(ev.EscalationResolved, lambda e, a: say("closed an escalation that no longer needs anyone."))
 on(ev.NotificationQueued, _queued)
-on(ev.NobodyToNotify, lambda e, a: say("had nowhere to send word of {}, so only the portal shows it.", _notified(e)))
+on(
+    ev.NotificationSkipped,
+    lambda e, a: say("had nowhere to send word of {}, so only the portal shows it.", _notified(e)),
+)
