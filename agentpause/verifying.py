@@ -9,7 +9,7 @@ from multiprocessing.process import BaseProcess
 from django.db import Error, connections
 from django.utils import timezone
 
-from approvals.actions import verification
+from approvals.actions.auditing import verification
 
 logger = logging.getLogger(__name__)
 _NICENESS = 5

@@ -10,7 +10,8 @@ from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.actions import checkpoints, deadlines, erasure, outages, verification
+from approvals.actions import deadlines, erasure, outages
+from approvals.actions.auditing import checkpoints, verification
 from approvals.notify import sending
 from audit import keys, sealing
 

@@ -26,8 +26,8 @@ from django.utils import timezone
 from agentpause import database
 from approvals import configfile
 from approvals.contract import decisions, events, results, runs, state, steps
+from approvals.contract.command import execute
 from approvals.contract.configuration import configure
-from approvals.contract.play import play
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import R, Source, World
 from approvals.models import store
@@ -97,7 +97,7 @@ class _History:
 
     def play(self, world: World, actor: Actor, rule: Callable[[Turn], T], *, keep: bool = False) -> T:
         turn = Turn(world, actor, self._now)
-        answer = play(turn, rule, lambda turn: self.drafts.extend(turn.drafts))
+        answer = execute(turn, rule, lambda turn: self.drafts.extend(turn.drafts))
         self._now += APART * len(turn.drafts)
         if keep:
             self._changes += world.take_changes()

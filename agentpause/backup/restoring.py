@@ -15,7 +15,8 @@ from agentpause import database
 from agentpause.backup import format, tables
 from agentpause.backup.format import BackupError, Header, Seal, Table
 from approvals.access import Caller
-from approvals.actions import control, verification
+from approvals.actions import control
+from approvals.actions.auditing import verification
 from approvals.contract.events import PortalRestored
 from approvals.contract.restores import Precautions
 from approvals.signin.models import Link

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 
 from django.contrib.auth.hashers import make_password
 
-from approvals import models
+from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import configuration, locks
-from approvals.actions.write import note
+from approvals.actions import locks
+from approvals.actions.write import note, write
 from approvals.contract import events
-from approvals.contract.refusals import NotFound
+from approvals.contract.configuration import Configuration, configure
+from approvals.contract.refusals import Conflict, Invalid, NotFound
+from approvals.contract.state import Person, PersonSettings
+from approvals.contract.turn import Turn
 from audit.format import Actor
 
 SIGN_IN = Caller(Actor("system", "sign-in"))  # for what is asked by someone who is not signed in
@@ -53,10 +56,22 @@ def remove_password(person: models.Person) -> None:
 def create_administrator(
     caller: Caller, username: str, email: str, password: str | None, *, only_if_first: bool = False
 ) -> models.Person:
-    hashed = make_password(password)
+    """They are an approver too, so that they can own the first agent."""
+
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        if only_if_first and turn.world.administrators():
+            raise Conflict("already_set_up", "This portal has an administrator already.")
+        if turn.world.find(Person, username):
+            raise Invalid("username", "Someone has this username already.")
+        settings = PersonSettings(email=email, roles=("administrator", "approver"))
+        configure(turn, Configuration(people={username: settings}), "Created as an administrator")
+
+    hashed = make_password(password or None)
     with locks.writing(exclusive=True):
-        person = configuration.create_administrator(caller, username, email, None, only_if_first=only_if_first)
+        write(caller, rule, exclusive=True)
+        person = person_named(username)
+        store_password(person, hashed)
         if password:
-            store_password(person, hashed)
             record(caller, username, events.PasswordSet("assigned"))
     return person

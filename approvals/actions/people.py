@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from approvals import access
 from approvals.access import Caller
 from approvals.actions.write import write
-from approvals.contract import authority, departures, events, ownership, quorums
+from approvals.contract import authority, deactivation, events, ownership, quorums
 from approvals.contract.configuration import Configuration, configure
 from approvals.contract.quorums import Shortfall
 from approvals.contract.refusals import Conflict, Invalid, NotFound
-from approvals.contract.state import Grant, Person, PersonSettings, Step, Token
+from approvals.contract.state import Away, Grant, Person, PersonSettings, Step, Token
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
 
@@ -53,6 +53,19 @@ def change(
     return write(caller, rule, exclusive=True)[1]
 
 
+def set_away(caller: Caller, username: str, away: Away | None, reason: str) -> None:
+    """A person says that they are away or back, or an administrator says it for them."""
+
+    def rule(turn: Turn) -> None:
+        access.require_self_or_administrator(turn.world, caller, username)
+        person = turn.world.find(Person, username)
+        if person is None:
+            raise NotFound("person")
+        configure(turn, Configuration(people={username: replace(person.settings, away=away)}), reason)
+
+    write(caller, rule, exclusive=True)
+
+
 def deactivate(caller: Caller, username: str, heir: str | None, reason: str) -> None:
     """The heir gets their agents and open runs. It also hands on those of someone who was deactivated earlier."""
     write(caller, lambda turn: _deactivate(turn, caller, username, heir, reason), exclusive=True)
@@ -62,7 +75,7 @@ def revoke_all(caller: Caller, username: str, reason: str) -> None:
     """Their tokens and standing grants, which whoever had their account may have made."""
 
     def rule(turn: Turn) -> None:
-        departures.revoke_all(turn, _managed(turn.world, caller, username).username, reason)
+        deactivation.revoke_all(turn, _managed(turn.world, caller, username).username, reason)
 
     write(caller, rule, exclusive=True)
 

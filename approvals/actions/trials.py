@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from approvals import access, models
 from approvals.access import Caller
 from approvals.actions.configuration import Applied
-from approvals.contract import events, grants, trials
+from approvals.contract import events, grants
 from approvals.contract.configuration import Configuration, configure
-from approvals.contract.policy import DEFAULT_RULE, Match, Policy
+from approvals.contract.policy import DEFAULT_RULE, Match, Policy, trials
+from approvals.contract.policy.trials import Difference, Rehearsal, Ruling
 from approvals.contract.state import AgentSettings, GrantTerms, Step
-from approvals.contract.trials import Difference, Rehearsal, Ruling
 from approvals.contract.turn import Turn
 from approvals.models.store import records, stored_world, under
 

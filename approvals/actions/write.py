@@ -10,8 +10,8 @@ from approvals import access
 from approvals.access import Act, Caller
 from approvals.actions import locks, outbox, wakeups
 from approvals.contract import workers
+from approvals.contract.command import execute
 from approvals.contract.events import Event, RunErased
-from approvals.contract.play import play
 from approvals.contract.refusals import Refusal
 from approvals.contract.state import Run
 from approvals.contract.turn import Turn
@@ -36,7 +36,7 @@ def write(
             lock()
         turn = Turn(store.stored_world(), caller.actor, timezone.now(), caller.acts_for)
         try:
-            return turn, play(turn, rule, (lambda _: None) if dry_run else _keep, run_id)
+            return turn, execute(turn, rule, (lambda _: None) if dry_run else _keep, run_id)
         except Refusal as refusal:
             refused = refusal  # raised after the commit, which keeps the deadlines that were enforced
     try:

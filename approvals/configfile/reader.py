@@ -7,8 +7,9 @@ from typing import Any, get_args
 
 from approvals.configfile import durations, names, nodes, notifications, numbers
 from approvals.configfile.nodes import ConfigError, Node
-from approvals.contract import conditions, policy
+from approvals.contract import policy
 from approvals.contract.configuration import Address, Configuration
+from approvals.contract.policy import conditions
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import (
     AgentSettings,

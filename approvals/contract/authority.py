@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from approvals.contract import policy, totals
-from approvals.contract.policy import Match
+from approvals.contract import policy
+from approvals.contract.policy import Match, totals
 from approvals.contract.state import Person, Run, Step
 from approvals.contract.world import World
 

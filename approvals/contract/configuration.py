@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.contract import counting, departures, events, policy, quorums, steps
+from approvals.contract import deactivation, events, policy, quorums, steps
+from approvals.contract.policy import tallies
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import PORTAL_STREAM, Agent, AgentSettings, AuditSettings, Person, PersonSettings
 from approvals.contract.turn import Turn
@@ -78,10 +79,10 @@ def _follow_up(turn: Turn, changes: list[Change]) -> None:
         before, after = change.before, change.after
         if isinstance(before, AgentSettings) and isinstance(after, AgentSettings):
             if before.policy != after.policy:
-                counting.catch_up(turn, turn.world.agent(change.name))
+                tallies.catch_up(turn, turn.world.agent(change.name))
             steps.reassess(turn, change.name)
         elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and before.active > after.active:
-            departures.see_off(turn, change.name)
+            deactivation.see_off(turn, change.name)
     if changes:
         for step in turn.world.unused_steps():
             if step.stage == "waiting":

@@ -8,7 +8,7 @@ from msgspec import Struct
 from approvals.contract import authority, budgets, escalations, events, obligations, pauses
 from approvals.contract.refusals import Conflict, Invalid, RunEnded
 from approvals.contract.state import Extension, Obligation, Run, Signal, Sleep, SleepTerms
-from approvals.contract.state.runs import topic
+from approvals.contract.state.escalations import topic
 from approvals.contract.turn import SYSTEM, Turn
 
 SleepVerdict = Literal["dormant", "awake", "escalated", "paused", "ended"]

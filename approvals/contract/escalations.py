@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from approvals.contract import authority, events
 from approvals.contract.state import Approval, Escalation, EscalationKind, Run
-from approvals.contract.state.runs import topic
+from approvals.contract.state.escalations import topic
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from approvals.contract import authority, conditions, events, policy
-from approvals.contract.policy import Match
+from approvals.contract import authority, events, policy
+from approvals.contract.policy import Match, conditions
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Approval, Grant, GrantTerms, Run, Step, Vote
 from approvals.contract.turn import SYSTEM, Turn

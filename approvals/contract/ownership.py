@@ -1,6 +1,6 @@
 """Changing who is accountable for a run."""
 
-from approvals.contract import authority, escalations, events, notices, obligations, pauses, quorums
+from approvals.contract import authority, escalations, events, notifications, obligations, pauses, quorums
 from approvals.contract.refusals import Conflict, Invalid
 from approvals.contract.state import Person, Run
 from approvals.contract.turn import Turn
@@ -31,7 +31,7 @@ def _brief(turn: Turn, run: Run, owner: str) -> None:
         quorums.watch(turn, member, member.pending)
         escalations.readdress(turn, member)
         obligations.review(turn, member)
-        notices.announce_pending(turn, member, owner)
+        notifications.announce_pending(turn, member, owner)
 
 
 def _has_vote(turn: Turn, run: Run) -> bool:

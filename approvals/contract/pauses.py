@@ -8,12 +8,10 @@ from msgspec import Struct
 from approvals.contract import escalations, events, interruptions
 from approvals.contract.policy import names_tool
 from approvals.contract.refusals import Conflict, RunEnded
-from approvals.contract.state import PORTAL, Agent, Pause, Proposal, Run
+from approvals.contract.state import PORTAL_STREAM, Agent, Pause, Proposal, Run
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.verdicts import Verdict
 from audit.format import Actor
-
-PORTAL_STREAM = f"portal:{PORTAL}"
 
 
 class PauseOrder(Struct, frozen=True):

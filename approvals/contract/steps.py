@@ -2,20 +2,9 @@
 
 from msgspec import Struct
 
-from approvals.contract import (
-    authority,
-    counting,
-    decisions,
-    events,
-    grants,
-    interruptions,
-    once,
-    pauses,
-    questions,
-    verdicts,
-)
+from approvals.contract import authority, decisions, events, grants, interruptions, once, pauses, questions, verdicts
 from approvals.contract.authority import Assessment
-from approvals.contract.policy import Match
+from approvals.contract.policy import Match, tallies
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Clearance, Denial, Grant, Proposal, Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
@@ -209,7 +198,7 @@ def _grant(
         ),
     )
     grants.use(turn, run, step, standing)
-    counting.count(turn, run, step)
+    tallies.count(turn, run, step)
     interruptions.note_grant(turn, run, step)
     return verdicts.go(turn.step(run, step.key))
 

@@ -12,7 +12,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from agentpause import cli, verifying
-from approvals.actions import verification
+from approvals.actions.auditing import verification
 from audit.models import Verification
 from tests.audit.kit import at, b64, parsed, tampered, verify
 from tests.support.operator import command

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from django.test import Client
 
 from approvals import tasks
-from approvals.actions import verification
+from approvals.actions.auditing import verification
 from approvals.signin import identities
 from approvals.signin.claims import Claims
 from tests.approvals.signin import kit

@@ -1,4 +1,4 @@
-"""Cases 19 to 21."""
+"""Standing grants, quorums and totals through the API."""
 
 from collections import Counter
 from functools import partial

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from approvals.contract import state
-from approvals.contract.play import play
+from approvals.contract.command import execute
 from approvals.contract.turn import Turn
 from approvals.contract.world import Source, World
 
@@ -17,8 +17,8 @@ class Memory(Source):
         self.records = defaultdict(dict)
         self.journal = []
 
-    def play(self, actor, rule, run_id=None):
-        return play(Turn(World(self), actor, self.now), rule, self._keep, run_id)
+    def execute(self, actor, rule, run_id=None):
+        return execute(Turn(World(self), actor, self.now), rule, self._keep, run_id)
 
     def all(self, kind):
         return list(self.records[kind].values())

@@ -3,7 +3,7 @@ from typing import Any
 
 from agentpause.management.audit import write_out
 from agentpause.management.base import OperatorCommand
-from approvals.actions import evidence
+from approvals.actions.auditing import evidence
 
 HELP = "seal the log and print its signed checkpoint, to be kept elsewhere"
 

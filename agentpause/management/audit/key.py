@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from agentpause.management.base import OperatorCommand
-from approvals.actions import evidence
+from approvals.actions.auditing import evidence
 
 HELP = "print the verifier key, with which anyone can check the log"
 

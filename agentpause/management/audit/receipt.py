@@ -3,7 +3,7 @@ from typing import Any
 
 from agentpause.management.audit import write_out
 from agentpause.management.base import OperatorCommand
-from approvals.actions import evidence
+from approvals.actions.auditing import evidence
 from audit.verifier import kept, notes
 
 HELP = "print one run's entries, each with the proof that it is in the log"

@@ -4,7 +4,7 @@ from typing import Any
 
 from agentpause.management.audit import write_out
 from agentpause.management.base import OperatorCommand, non_blank
-from approvals.actions import reports, verification
+from approvals.actions.auditing import reports, verification
 from approvals.contract.refusals import Invalid
 from audit.verifier.faults import Fault
 

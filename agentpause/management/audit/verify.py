@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from agentpause.management.base import OperatorCommand
-from approvals.actions import verification
+from approvals.actions.auditing import verification
 from audit import inspection, keys
 from audit.verifier import kept, progress
 from audit.verifier.command import HELP, add_arguments, verify_file

@@ -7,8 +7,8 @@ from django.core.management import CommandError
 from agentpause.management.base import OperatorCommand, duration, printable
 from agentpause.management.configfiles import apply_file
 from approvals.actions import trials
+from approvals.contract.policy.trials import Difference
 from approvals.contract.state import AgentSettings
-from approvals.contract.trials import Difference
 from audit import jsontext
 
 _MOST_STEPS = 1_000_000

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import configuration
+from approvals.actions import people
 from approvals.admin.forms.base import ReasonedForm
 from approvals.configfile.notifications import end_of
 from approvals.contract.state import Away, Person
@@ -39,7 +39,7 @@ class GoAway(ReasonedForm):
 
     def act(self) -> None:
         away = Away(delegate=self.cleaned_data["delegate"], until=end_of(self.cleaned_data["until"]))
-        configuration.set_away(self.caller, self.person.username, away, self.why)
+        people.set_away(self.caller, self.person.username, away, self.why)
 
 
 class ComeBack(ReasonedForm):
@@ -50,4 +50,4 @@ class ComeBack(ReasonedForm):
         self.caller, self.person = caller, person
 
     def act(self) -> None:
-        configuration.set_away(self.caller, self.person.username, None, self.why)
+        people.set_away(self.caller, self.person.username, None, self.why)

@@ -6,8 +6,7 @@ from django import forms
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import configuration
-from approvals.actions.configuration import Holder
+from approvals.actions.destinations import Holder, add_destination, remove_destination
 from approvals.admin.forms.base import ReasonedForm
 from approvals.contract.state import Destination
 from approvals.notify import destinations
@@ -70,7 +69,7 @@ class AddDestination(ReasonedForm):
             # Each sending makes a new secret, so reloading the page would otherwise add the webhook twice.
             self.add_error("target", "This webhook is there already. For a new secret, remove it and add it again.")
         else:
-            configuration.add_destination(self.caller, self.holder, self.name, destination, address, self.why)
+            add_destination(self.caller, self.holder, self.name, destination, address, self.why)
             self.secret = secret
 
 
@@ -82,4 +81,4 @@ class RemoveDestination(ReasonedForm):
         self.caller, self.holder, self.name, self.destination = caller, holder, name, destination
 
     def act(self) -> None:
-        configuration.remove_destination(self.caller, self.holder, self.name, self.destination.id, self.why)
+        remove_destination(self.caller, self.holder, self.name, self.destination.id, self.why)

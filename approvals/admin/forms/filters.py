@@ -7,7 +7,7 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from approvals import models
-from approvals.actions import filters
+from approvals.actions.auditing import filters
 
 _KINDS = {
     "approvals": "Requests and decisions",

@@ -20,8 +20,8 @@ from approvals.admin.forms.parsed import Parsed
 from approvals.admin.similar_calls import Bound
 from approvals.admin.words.text import say
 from approvals.configfile import durations, numbers
-from approvals.contract import conditions
 from approvals.contract.grants import LONGEST, completing, covers
+from approvals.contract.policy import conditions
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Approval, Grant, GrantTerms, Step
 from approvals.contract.world import World

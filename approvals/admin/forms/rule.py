@@ -13,8 +13,7 @@ from approvals.admin.forms.policies import EFFECTS, PolicyForm
 from approvals.admin.words.rules import amount
 from approvals.admin.words.text import listing, say
 from approvals.configfile import durations, names, numbers
-from approvals.contract import conditions
-from approvals.contract.policy import GROUP_PREFIX, Policy, Rule, Total, is_group
+from approvals.contract.policy import GROUP_PREFIX, Policy, Rule, Total, conditions, is_group
 from approvals.contract.state import Agent
 from approvals.models.store import records
 

@@ -14,9 +14,9 @@ from approvals.admin.forms.parsed import MONO, Parsed
 from approvals.configfile import ConfigError, durations, read_draft
 from approvals.contract import configuration
 from approvals.contract.policy import Match, Policy
+from approvals.contract.policy.trials import Ruling
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import AgentSettings
-from approvals.contract.trials import Ruling
 
 MOST_STEPS = 5000  # for each agent, because someone is waiting for the page
 _LARGEST_FILE = 2**20

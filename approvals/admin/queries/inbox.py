@@ -14,7 +14,7 @@ from approvals.admin.pages import caller_of
 from approvals.admin.queries.abridged import abridged
 from approvals.admin.queries.ballots import Ballot
 from approvals.admin.queries.preloading import world_around
-from approvals.contract import escalations, notices
+from approvals.contract import escalations, notifications
 from approvals.contract.state import Approval, Run
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
@@ -144,7 +144,7 @@ def _stands_in_for(world: World, caller: Caller) -> list[str]:
     away = records(models.Person.objects.filter(away__startswith="{").exclude(username=caller.name))
     for person in away:
         world.put(person)
-    return [p.username for p in away if caller.name in notices.standing_in_for(world, [p.username], now)]
+    return [p.username for p in away if caller.name in notifications.standing_in_for(world, [p.username], now)]
 
 
 def sleepers_minded_by(caller: Caller) -> QuerySet[models.Run]:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from approvals import models
 from approvals.contract import budgets
 from approvals.contract.state import Run, Sleep
-from approvals.contract.state.runs import topic
+from approvals.contract.state.escalations import topic
 from approvals.contract.world import World
 from approvals.models.store import records
 

@@ -13,7 +13,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import outbox
-from approvals.actions.configuration import Holder
+from approvals.actions.destinations import Holder
 from approvals.admin.forms.destinations import AddDestination, RemoveDestination
 from approvals.admin.pages import paged, posted, show
 from approvals.admin.queries import destinations

@@ -9,8 +9,8 @@ from django.utils.safestring import SafeString
 
 from approvals.admin.words.text import code, listing, say
 from approvals.admin.words.times import duration
-from approvals.contract import authority, trials
-from approvals.contract.policy import DEFAULT_RULE, GROUP_PREFIX, Effect, Match, Policy, Rule, Total, is_group
+from approvals.contract import authority
+from approvals.contract.policy import DEFAULT_RULE, GROUP_PREFIX, Effect, Match, Policy, Rule, Total, is_group, trials
 
 _NOT_FROM_POLICY = {
     authority.AGENT_ASKED: "the agent asked for a person",

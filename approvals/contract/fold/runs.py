@@ -1,7 +1,8 @@
 from approvals.contract import events
 from approvals.contract.fold.marks import given, invite, unblock, unpause, worked_on
 from approvals.contract.state import Awaited, Checkpoint, Escalation, Memo, Ownership, Run
-from approvals.contract.state.runs import Ending, topic
+from approvals.contract.state.escalations import topic
+from approvals.contract.state.runs import Ending
 from approvals.contract.world import World
 from audit.format import Draft
 

@@ -19,22 +19,13 @@ from approvals.contract.state.config import (
     Scope,
     Token,
 )
+from approvals.contract.state.declarations import Declaration, ProhibitedInterruption
 from approvals.contract.state.erasure import Erasure, LegalHold, SpentKey
+from approvals.contract.state.escalations import Escalation, EscalationKind
 from approvals.contract.state.grants import Grant, GrantTerms
+from approvals.contract.state.memos import Checkpoint, Memo
 from approvals.contract.state.record import Key, Record
-from approvals.contract.state.runs import (
-    Awaited,
-    Checkpoint,
-    Declaration,
-    Edit,
-    Escalation,
-    EscalationKind,
-    Memo,
-    OpenInterruption,
-    Ownership,
-    ProhibitedInterruption,
-    Run,
-)
+from approvals.contract.state.runs import Awaited, Edit, OpenInterruption, Ownership, Run
 from approvals.contract.state.sleeps import Dormancy, Extension, Obligation, Signal, Sleep, SleepTerms
 from approvals.contract.state.steps import (
     Approval,

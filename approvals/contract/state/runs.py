@@ -1,4 +1,4 @@
-"""Runs, and what hangs off them besides steps."""
+"""A run, and the deadlines that follow from its state."""
 
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -6,36 +6,16 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from approvals.contract.state.config import Pause
+from approvals.contract.state.declarations import Declaration
+from approvals.contract.state.escalations import topic
 from approvals.contract.state.record import Record
 from approvals.contract.state.sleeps import Dormancy, Obligation
 
 Ending = Literal["completed", "failed", "aborted"]
 Status = Literal["completed", "failed", "aborted", "pausing", "paused", "dormant", "waiting", "running"]
-EscalationKind = Literal[
-    "unanswered",
-    "unknown_outcome",
-    "contradiction",
-    "lost",
-    "unclaimed",
-    "paused_by_agent",
-    "credentials_failed",
-    "interrupted",
-    "not_undone",
-    "not_stopping",
-    "budget_spent",
-    "obligation",
-    "quorum_unreachable",
-]
 MISSED_HEARTBEATS = 3
 # Even with no grace, a run needs a moment to ask and be told.
 LEAST_TIME_TO_STOP = timedelta(seconds=5)
-
-
-class ProhibitedInterruption(Struct, frozen=True, kw_only=True):
-    name: str
-    tools: tuple[str, ...]
-    reason: str
-    max_seconds: int
 
 
 class OpenInterruption(Struct, frozen=True, kw_only=True):
@@ -49,19 +29,6 @@ class OpenInterruption(Struct, frozen=True, kw_only=True):
     @property
     def remaining(self) -> tuple[str, ...]:
         return self.tools[len(self.keys) :]
-
-
-class Declaration(Struct, frozen=True, kw_only=True):
-    """What the agent said of the run on opening it. It never changes."""
-
-    intent: str
-    input: Any = None
-    tools: tuple[str, ...] | None = None
-    credentials: tuple[str, ...] = ()
-    heartbeat_seconds: int = 300
-    idle_seconds: int | None = None
-    pause_points: tuple[str, ...] = ()
-    prohibited_interruptions: tuple[ProhibitedInterruption, ...] = ()
 
 
 class Ownership(Struct, frozen=True, kw_only=True):
@@ -277,46 +244,3 @@ class Run(Record, frozen=True, kw_only=True):
             *(interruption.expires_at for interruption in self.interruptions),
         ]
         return min(filter(None, deadlines), default=None)
-
-
-class Memo(Record, frozen=True, kw_only=True):
-    KEY_FIELDS = ("run", "key")
-
-    run: str
-    key: str
-    seq: int
-    value: Any
-
-
-class Checkpoint(Record, frozen=True, kw_only=True):
-    """Remembers that a key was used, so that a replay cannot put old state back."""
-
-    KEY_FIELDS = ("run", "key")
-
-    run: str
-    key: str
-    seq: int
-
-
-class Escalation(Record, frozen=True, kw_only=True):
-    """Something that people were told needs them."""
-
-    KEY_FIELDS = ("id",)
-
-    id: str
-    run: str
-    kind: EscalationKind
-    subject: str
-    message: str
-    recipients: tuple[str, ...]
-    stand_ins: tuple[str, ...] = ()
-    raised_at: datetime
-    status: Literal["open", "acknowledged", "resolved"] = "open"
-
-    @property
-    def addressees(self) -> tuple[str, ...]:
-        return (*self.recipients, *self.stand_ins)
-
-
-def topic(kind: EscalationKind, subject: str = "") -> str:
-    return f"{kind}:{subject}"

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from approvals.actions import reports
+from approvals.actions.auditing import reports
 from audit import keys
 from audit.models import Entry
 from tests.support.team import REFUND

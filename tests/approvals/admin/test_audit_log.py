@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from approvals.actions import filters, searches, verification
+from approvals.actions.auditing import filters, searches, verification
 from approvals.admin.words.timeline import lines
 from audit import sealing
 from audit.models import Entry, Payload, Verification

@@ -113,7 +113,7 @@ class Portal(RuleBasedStateMachine):
 
         def deliver():
             with suppress(Refusal):
-                then(self.memory.play(actor, on_run, run.id))
+                then(self.memory.execute(actor, on_run, run.id))
 
         self.sent.append(deliver)
         deliver()
@@ -144,7 +144,7 @@ class Portal(RuleBasedStateMachine):
         )
         opening = runs.Opening(key=run_id, parent=parent_id, declared=declared)
         with suppress(Refusal):
-            self.memory.play(BOT, partial(runs.open_run, run_id=run_id, opening=opening), parent_id)
+            self.memory.execute(BOT, partial(runs.open_run, run_id=run_id, opening=opening), parent_id)
             self.run_ids.append(run_id)
 
     def ask(self, index, key, fate="works", slow=False, lost=False, proposal=None):
@@ -346,7 +346,7 @@ class Portal(RuleBasedStateMachine):
         source = list(self.stops)[index % len(self.stops)]
         if source == "agent":
             agent = self.memory.load(state.Agent, ("bot",))
-            self.memory.play(OWNER, partial(pauses.resume_agent, agent=agent, reason="Go on", seq=agent.seq))
+            self.memory.execute(OWNER, partial(pauses.resume_agent, agent=agent, reason="Go on", seq=agent.seq))
             self.lift(source, None)
         else:
             run = self.memory.load(state.Run, (source,))
@@ -362,7 +362,7 @@ class Portal(RuleBasedStateMachine):
     @rule()
     def pause_agent(self):
         agent = self.memory.load(state.Agent, ("bot",))
-        self.memory.play(OWNER, partial(pauses.pause_agent, agent=agent, order=pauses.PauseOrder("Stop", 0)))
+        self.memory.execute(OWNER, partial(pauses.pause_agent, agent=agent, order=pauses.PauseOrder("Stop", 0)))
         self.stops["agent"] = Stop(lambda run: True, self.memory.now, next(self.counter))
 
     @rule(index=any_index, burst=bursts)
@@ -417,7 +417,7 @@ class Portal(RuleBasedStateMachine):
             policy=Policy(default="allow", rules=POLICIES[policy]),
         )
         team = Configuration(people={"owner": state.PersonSettings(roles=("approver",))}, agents={"bot": bot})
-        self.memory.play(SYSTEM, partial(configure, configuration=team, reason="Test"))
+        self.memory.execute(SYSTEM, partial(configure, configuration=team, reason="Test"))
 
     # Longer stories, which chance alone would seldom tell
 
@@ -468,7 +468,7 @@ class Portal(RuleBasedStateMachine):
     def wait(self, seconds, swept):
         self.memory.now += timedelta(seconds=seconds)
         for run_id in self.run_ids if swept else ():
-            self.memory.play(SYSTEM, lambda turn: None, run_id)
+            self.memory.execute(SYSTEM, lambda turn: None, run_id)
 
     # What must always hold
 

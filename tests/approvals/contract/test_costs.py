@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from approvals.contract import conditions, questions
+from approvals.contract import questions
+from approvals.contract.policy import conditions
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Question
 from tests.support.fuzzing import seeded

@@ -12,7 +12,8 @@ from django_q.models import OrmQ
 
 from approvals import models, tasks
 from approvals.access import Caller
-from approvals.actions import configuration, outbox
+from approvals.actions import outbox
+from approvals.actions.destinations import add_destination
 from approvals.contract.refusals import Forbidden
 from approvals.contract.state import EscalationKind
 from approvals.models.outbox import Notice
@@ -260,8 +261,8 @@ class TestDestinations:
         made = destinations.make("email", "pager@example.com")
         owner, admin = Caller.person(team.name("owner")), Caller.person(team.name("admin"))
         with pytest.raises(Forbidden):
-            configuration.add_destination(owner, "person", owner.name, *made, "Mine")
-        configuration.add_destination(admin, "person", owner.name, *made, "On call")
+            add_destination(owner, "person", owner.name, *made, "Mine")
+        add_destination(admin, "person", owner.name, *made, "On call")
         with pytest.raises(Forbidden):
             outbox.send_test(owner, made[0].id)
 

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import access, configfile, models
 from approvals.access import Caller
-from approvals.actions.reports.stories import Story, stories
+from approvals.actions.auditing.reports.stories import Story, stories
 from approvals.admin.pages import show
 from approvals.admin.words.text import escape_hidden
 from approvals.admin.words.timeline import Line, lines, readable

@@ -9,8 +9,8 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from approvals.access import Caller
-from approvals.actions import evidence, searches
-from approvals.actions.searches import Mark
+from approvals.actions.auditing import evidence, searches
+from approvals.actions.auditing.searches import Mark
 from approvals.admin.forms.filters import FilterBar
 from approvals.admin.pages import show
 from approvals.admin.words.timeline import lines

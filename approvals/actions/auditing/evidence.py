@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import verification
+from approvals.actions.auditing import verification
 from approvals.actions.write import note
 from approvals.contract import events
 from approvals.contract.state import PORTAL_STREAM, Erasure

@@ -3,7 +3,7 @@
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from approvals.actions import verification
+from approvals.actions.auditing import verification
 from audit.verifier.faults import Fault
 
 pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="These are SQLite's errors.")

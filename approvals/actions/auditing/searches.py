@@ -14,7 +14,7 @@ from django.db.models.lookups import IContains
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions.filters import Filters
+from approvals.actions.auditing.filters import Filters
 from approvals.models.store import stored_world
 from audit import jsontext
 from audit.format import payload_text

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from approvals.actions.reports.cells import as_json
-from approvals.actions.reports.stories import Say, Story
+from approvals.actions.auditing.reports.cells import as_json
+from approvals.actions.auditing.reports.stories import Say, Story
 
 
 class Row(NamedTuple):

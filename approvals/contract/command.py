@@ -1,14 +1,17 @@
-"""What follows from any command, worked out in one place so that no command can forget it."""
+"""The order of things in every command: passed deadlines, then its rule, then what follows from any command."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeVar
 
 from approvals.contract import (
+    deadlines,
     decisions,
     dormancy,
     escalations,
     events,
     interruptions,
-    notices,
+    notifications,
     obligations,
     pauses,
     undo,
@@ -16,10 +19,27 @@ from approvals.contract import (
 from approvals.contract.state import Run
 from approvals.contract.turn import SYSTEM, Turn
 
+T = TypeVar("T")
+
 _ABOUT_A_STEP = (events.StepReported, events.StepSettled, events.StepDenied)
 
 
-def conclude(turn: Turn) -> None:
+def execute(turn: Turn, rule: Callable[[Turn], T], keep: Callable[[Turn], None], run_id: str | None = None) -> T:
+    """The passed deadlines of `run_id` are enforced and kept first, so they stand even if the rule refuses."""
+    if run_id and (run := turn.world.find(Run, run_id)):
+        enforcing = Turn(turn.world, SYSTEM, turn.now)
+        deadlines.enforce(enforcing, run)
+        if enforcing.drafts:
+            _conclude(enforcing)
+            keep(enforcing)
+    answer = rule(turn)
+    _conclude(turn)
+    keep(turn)
+    return answer
+
+
+def _conclude(turn: Turn) -> None:
+    """Worked out in one place, so that no rule can forget it."""
     changed = _changed_steps(turn)
     runs = {above.id: above for run_id in changed for above in turn.world.lineage(turn.world.run(run_id))}
     # Deepest first: whether a run has stopped depends on the runs below it.
@@ -34,7 +54,7 @@ def conclude(turn: Turn) -> None:
         escalations.review(turn, turn.current(run))
         if parent := _parent_to_wake(turn, turn.current(run)):
             turn.record(parent, events.ChildUnblocked(run.id), SYSTEM)
-    notices.announce(turn)
+    notifications.announce(turn)
 
 
 def _changed_steps(turn: Turn) -> dict[str, set[str]]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from approvals.actions.searches import unindexed
+from approvals.actions.auditing.searches import unindexed
 from approvals.contract import events as ev
 from approvals.contract.policy import Match
 from approvals.contract.state import Step, Vote

@@ -7,7 +7,7 @@ from django_q.models import OrmQ
 
 from approvals import models, tasks
 from approvals.access import Caller
-from approvals.actions import evidence, verification
+from approvals.actions.auditing import evidence, verification
 from approvals.contract.turn import SYSTEM
 from audit.models import Entry
 from tests.audit.kit import at, tampered, verify

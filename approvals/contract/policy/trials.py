@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from approvals.contract import policy, totals
-from approvals.contract.conditions import Unreadable
-from approvals.contract.policy import Effect, Match, Rule
+from approvals.contract import policy
+from approvals.contract.policy import Effect, Match, Rule, totals
+from approvals.contract.policy.conditions import Unreadable
 from approvals.contract.state import AgentSettings, Step
 
 NOT_PERMITTED = "(not among its tools)"

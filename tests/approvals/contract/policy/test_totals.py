@@ -32,7 +32,7 @@ def test_a_step_is_denied_exactly_when_a_window_would_be_exceeded(story):
         rules = tuple(Rule(name=f"limit {n}", then="deny", total=total) for n, total in enumerate(totals))
         agent = state.AgentSettings(owner="owner", tools=("*",), policy=Policy(default="allow", rules=rules))
         team = Configuration(people={"owner": state.PersonSettings(roles=("approver",))}, agents={"bot": agent})
-        memory.play(SYSTEM, lambda turn: configure(turn, team, "A new policy"))
+        memory.execute(SYSTEM, lambda turn: configure(turn, team, "A new policy"))
 
     def refund(key, order, cents):
         def rule(turn):
@@ -44,7 +44,7 @@ def test_a_step_is_denied_exactly_when_a_window_would_be_exceeded(story):
             return sum(c for at, o, c in granted if o == order and at > memory.now - timedelta(seconds=per))
 
         exceeds = any(held(per) + cents > over * 100 for per, over in limits)
-        assert memory.play(BOT, rule).kind == ("denied" if exceeds else "go")
+        assert memory.execute(BOT, rule).kind == ("denied" if exceeds else "go")
         granted.extend([] if exceeds else [(memory.now, order, cents)])
 
     set_policy()

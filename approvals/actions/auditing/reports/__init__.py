@@ -11,13 +11,14 @@ from django.db.models.functions import Length
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import deadlines, evidence
-from approvals.actions import filters as filtering
-from approvals.actions.filters import Filters
-from approvals.actions.reports import cells
-from approvals.actions.reports.rows import Row, stamp, told
-from approvals.actions.reports.stories import stories
-from approvals.actions.searches import Mark, between, unindexed
+from approvals.actions import deadlines
+from approvals.actions.auditing import evidence
+from approvals.actions.auditing import filters as filtering
+from approvals.actions.auditing.filters import Filters
+from approvals.actions.auditing.reports import cells
+from approvals.actions.auditing.reports.rows import Row, stamp, told
+from approvals.actions.auditing.reports.stories import stories
+from approvals.actions.auditing.searches import Mark, between, unindexed
 from approvals.contract import events
 from approvals.contract.refusals import Invalid
 from approvals.models.store import stored_world

@@ -1,28 +1,28 @@
-"""`total` rules: what a window holds so far, and adding each granted step to it once."""
+"""`total` rules: what the window of each holds so far."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import MAX_PREC, Context, Decimal
 from typing import NamedTuple
 
 from approvals.contract import policy
-from approvals.contract.conditions import Unreadable
 from approvals.contract.policy import Rule
+from approvals.contract.policy.conditions import Unreadable
 from approvals.contract.state import Agent, Counted, Step, Tally
 from approvals.contract.world import World
 
 EXACT = Context(prec=MAX_PREC)
 UNREADABLE_EARLIER = "the amount of an earlier step in the window could not be read"
-_ZERO = Decimal(0)
+ZERO = Decimal(0)
 
 
 class Window(NamedTuple):
     """A bucket's total now, and its last tally, which may have left the window."""
 
-    total: Decimal = _ZERO
+    total: Decimal = ZERO
     last: Tally | None = None
 
     def total_with(self, amount: Decimal, in_place_of: Counted | None) -> Decimal:
-        return EXACT.subtract(EXACT.add(self.total, amount), in_place_of.amount if in_place_of else _ZERO)
+        return EXACT.subtract(EXACT.add(self.total, amount), in_place_of.amount if in_place_of else ZERO)
 
 
 def window_of(world: World, bucket: str, now: datetime) -> Window:
@@ -54,27 +54,3 @@ def reckoner(world: World, agent: Agent, step: Step | None, now: datetime) -> po
 def bucket_of(agent: Agent, measure: str, group: str) -> str:
     # A measure that was dropped and added again has a gap, so it starts afresh.
     return policy.digest(agent.name, measure, agent.measures.get(measure), group)
-
-
-def tally(
-    step: Step, bucket: str, rule: Rule, amount: Decimal | None, at: datetime, window: Window
-) -> tuple[Tally, Counted]:
-    """What the step, granted `at`, adds to the bucket. It supersedes the tally of an earlier grant."""
-    assert rule.total is not None
-    last, before = window.last, step.counted.get(bucket)
-    before = before if before and before.until > at else None
-    until = at + timedelta(seconds=rule.total.per)
-    until = max(until, last.until) if last else until  # the order must hold though machines' clocks differ
-    position = last.position + 1 if last else 0
-    new = Tally(
-        id=f"{bucket}.{position}",
-        run=step.run,
-        bucket=bucket,
-        position=position,
-        until=until,
-        amount=amount or _ZERO,
-        running=EXACT.add(last.running if last else _ZERO, amount or _ZERO),
-        unreadable_until=until if amount is None else last.unreadable_until if last else None,
-    )
-    reached = before.reached if before and step.state == "unknown" else window.total_with(new.amount, before)
-    return new, Counted(tally=new.id, amount=new.amount, reached=reached, until=until)

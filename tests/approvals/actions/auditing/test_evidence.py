@@ -3,7 +3,8 @@
 import pytest
 
 from approvals.access import Caller
-from approvals.actions import erasure, evidence
+from approvals.actions import erasure
+from approvals.actions.auditing import evidence
 from approvals.contract.refusals import Forbidden, NotFound
 from audit.format import Actor
 from audit.models import Entry

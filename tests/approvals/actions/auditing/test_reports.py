@@ -9,8 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals.access import Caller
-from approvals.actions import reports
-from approvals.actions.reports import cells
+from approvals.actions.auditing import reports
+from approvals.actions.auditing.reports import cells
 from approvals.contract.refusals import Forbidden
 from audit.models import Entry
 from tests.audit.kit import tampered

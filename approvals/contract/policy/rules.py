@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from approvals.contract import conditions
-from approvals.contract.conditions import Unreadable
+from approvals.contract.policy import conditions
+from approvals.contract.policy.conditions import Unreadable
 from audit import jsontext
 
 Effect = Literal["allow", "ask", "deny"]

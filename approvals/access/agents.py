@@ -1,0 +1,98 @@
+"""One agent, standing grant or token, against the state that a command has locked."""
+
+from typing import Literal
+
+from approvals import models
+from approvals.access.callers import (
+    Caller,
+    administers,
+    is_administrator,
+    minds,
+    person_of,
+    reads_all,
+    refuse,
+    why_not_write,
+)
+from approvals.access.querysets import addressed_to, visible_grants, visible_tokens
+from approvals.contract.refusals import Forbidden, NotFound
+from approvals.contract.state import Agent, Grant, Token
+from approvals.contract.world import World
+from audit.format import Actor
+
+
+def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pause", "resume"] = "read") -> Agent:
+    agent = world.find(Agent, name)
+    if agent is None or caller.scope == "signal":
+        raise NotFound("agent")
+    if not (reads_all(world, caller) or minds(world, caller, agent) or caller.actor == Actor("agent", name)):
+        raise NotFound("agent")
+    if act != "read":
+        refuse(why_not_for_agent(world, caller, agent, act))
+    return agent
+
+
+def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: Literal["pause", "resume"]) -> str | None:
+    if reason := why_not_write(caller):
+        return reason
+    if minds(world, caller, agent) or (act == "pause" and is_administrator(world, caller)):
+        return None
+    return f"Only the agent's owner and backups may {act} it."
+
+
+def agent_to_grant(world: World, caller: Caller, name: str) -> Agent:
+    """An agent on whose requests the caller votes. Whether they may vote on a step is checked at each use."""
+    refuse(why_not_write(caller))
+    person, agent = person_of(world, caller), world.find(Agent, name)
+    if person is None:
+        raise Forbidden("Only a person may make a standing grant.")
+    if agent is None:
+        raise NotFound("agent")
+    named = any(handle in rule.approvers for rule in agent.settings.policy.rules for handle in person.handles)
+    asked = models.Approval.objects.filter(addressed_to(world, caller), run__agent=name)
+    if not (named or minds(world, caller, agent) or asked.exists()):
+        agent_for(world, caller, name)
+        raise Forbidden("Only those who decide this agent's requests may make a standing grant for it.")
+    if not person.is_approver:
+        raise Forbidden("A standing grant is a vote, and voting needs the approver role.")
+    return agent
+
+
+def grant_for(world: World, caller: Caller, grant_id: str, *, revoke: bool = False) -> Grant:
+    grant = world.find(Grant, grant_id)
+    if grant is None or not visible_grants(world, caller).filter(id=grant.id).exists():
+        raise NotFound("standing grant")
+    if revoke:
+        refuse(why_not_revoke_grant(world, caller, grant))
+    return grant
+
+
+def why_not_revoke_grant(world: World, caller: Caller, grant: Grant) -> str | None:
+    is_author = person_of(world, caller) is not None and caller.name == grant.author
+    if is_author or minds(world, caller, world.agent(grant.agent)) or administers(world, caller):
+        return why_not_write(caller)
+    return "Only its author, the agent's owner and backups, and administrators may revoke a grant."
+
+
+def token_for(world: World, caller: Caller, token_id: str) -> Token:
+    token = world.find(Token, token_id)
+    if token is None or not visible_tokens(world, caller).filter(id=token.id).exists():
+        raise NotFound("token")
+    return token
+
+
+def why_not_issue(world: World, caller: Caller, person: str | None) -> str | None:
+    """For a new or rotated token: a person's, or with None an agent's."""
+    if caller.kind == "system":
+        return None
+    if person is None:
+        return why_not_write(caller) if administers(world, caller) else "Only an administrator makes agents' tokens."
+    # Or an administrator could vote in anyone's name.
+    is_self = person_of(world, caller) is not None and caller.name == person
+    return why_not_write(caller) if is_self else "People make their own tokens."
+
+
+def why_not_revoke_token(world: World, caller: Caller, token: Token) -> str | None:
+    is_own = person_of(world, caller) is not None and caller.name in (token.person, token.acts_for)
+    if is_own or administers(world, caller) or (token.agent and minds(world, caller, world.agent(token.agent))):
+        return why_not_write(caller)
+    return "Only its holder, the agent's owner and backups, and administrators may revoke a token."

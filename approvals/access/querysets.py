@@ -1,0 +1,148 @@
+"""The same answers as queries, for lists."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from approvals import models
+from approvals.access.callers import Caller, person_of, reads_all, why_not_write
+from approvals.contract.world import World
+from approvals.models.plans import IN_DOUBT, any_of, unindexed
+
+
+def visible_runs(world: World, caller: Caller) -> QuerySet[models.Run]:
+    return models.Run.objects.filter(_sees(world, caller))
+
+
+def visible_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
+    return models.Approval.objects.filter(_its_run(_sees(world, caller)))
+
+
+def visible_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
+    return models.Escalation.objects.filter(_its_run(_sees(world, caller)))
+
+
+def visible_agents(world: World, caller: Caller) -> QuerySet[models.Agent]:
+    if reads_all(world, caller):
+        return models.Agent.objects.all()
+    if caller.kind == "agent":
+        return models.Agent.objects.filter(name=caller.name)
+    if person_of(world, caller) is None:
+        return models.Agent.objects.none()
+    return models.Agent.objects.filter(Q(owner=caller.name) | Q(name__in=_backed_up_by(caller)))
+
+
+def decidable_approvals(world: World, caller: Caller) -> QuerySet[models.Approval]:
+    """The pending approvals to which `why_not_decide` has no objection."""
+    person = person_of(world, caller)
+    if person is None or not person.is_approver or why_not_write(caller):
+        return models.Approval.objects.none()
+    step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"), acts_for=caller.name)
+    represented = _its_run(Q(acts_for=caller.name) | _above(Q(ancestor__acts_for=caller.name))) | any_of(step)
+    return models.Approval.objects.filter(addressed_to(world, caller, voting=True), ~represented, status="pending")
+
+
+def unsettled_steps(world: World, caller: Caller) -> QuerySet[models.Step]:
+    """The steps of unknown outcome that this person may settle."""
+    if person_of(world, caller) is None or why_not_write(caller):
+        return models.Step.objects.none()
+    # Each has an escalation until it is settled, and those are far fewer than steps.
+    doubts = models.Escalation.objects.filter(_its_run(_controls(caller)), IN_DOUBT)
+    step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("subject"), state="unknown")
+    return models.Step.objects.filter(id__in=doubts.values(step=Subquery(step.values("id"))))
+
+
+def visible_grants(world: World, caller: Caller) -> QuerySet[models.Grant]:
+    """Their own, and those on the agents that they may see. An agent is not shown what would let it through."""
+    if caller.kind == "agent" or caller.scope == "signal":
+        return models.Grant.objects.none()
+    return models.Grant.objects.filter(Q(author=caller.name) | Q(agent__in=visible_agents(world, caller)))
+
+
+def visible_tokens(world: World, caller: Caller) -> QuerySet[models.Token]:
+    if reads_all(world, caller):
+        return models.Token.objects.all()
+    if person_of(world, caller) is None:
+        return models.Token.objects.none()
+    own = Q(person=caller.name) | Q(acts_for=caller.name)
+    return models.Token.objects.filter(own | Q(agent__in=visible_agents(world, caller)))
+
+
+def addressed_escalations(world: World, caller: Caller) -> QuerySet[models.Escalation]:
+    told = _naming(models.Recipient.objects.filter(escalation=OuterRef("pk")), "person", [caller.name])
+    return visible_escalations(world, caller).filter(told, status="open")
+
+
+def candidate_runs(world: World, caller: Caller, most: int) -> list[str] | None:
+    """Ids that include those of all the runs that they see, or None if that takes more than `most`.
+
+    `visible_runs` tests each run in turn, so a list would read every run for someone who sees few of them.
+    This starts from the person instead, and stops early for someone who sees many.
+    """
+    person = person_of(world, caller)
+    if person is None or reads_all(world, caller):
+        return None
+    direct = (Q(owner=caller.name), Q(agent__in=_backed_up_by(caller)))
+    controlled = [models.Run.objects.filter(condition).values_list("id") for condition in direct]
+    sources: tuple[QuerySet[Any, Any], ...] = (
+        *controlled,
+        models.NamedApprover.objects.filter(name__in=person.handles).values_list("approval__run"),
+        models.Guest.objects.filter(person=caller.name).values_list("run"),
+        *(models.Ancestry.objects.filter(ancestor__in=above).values_list("run") for above in controlled),
+    )
+    found = [run_id for (run_id,) in sources[0].union(*sources[1:], all=True)[: most + 1]]
+    return sorted(set(found)) if len(found) <= most else None
+
+
+def addressed_to(world: World, caller: Caller, *, voting: bool = False) -> Q:
+    """Of an approval: its rules name them, or ask those who control its run."""
+    person = person_of(world, caller)
+    names = models.NamedApprover.objects.filter(approval=OuterRef("pk"))
+    named = _naming(names, "name", person.handles if person else ())
+    return Q(Q(asks_controllers=True), _its_run(_controls(caller, voting=voting))) | named
+
+
+def _sees(world: World, caller: Caller) -> Q:
+    """Of a run."""
+    if caller.scope == "signal":
+        return Q(pk__in=[])
+    if reads_all(world, caller):
+        return Q()
+    if caller.kind == "agent":
+        return Q(agent=caller.name) | _above(Q(ancestor__agent=caller.name))
+    if (person := person_of(world, caller)) is None:
+        return Q(pk__in=[])
+    named = _naming(models.NamedApprover.objects.filter(approval__run=OuterRef("pk")), "name", person.handles)
+    guest = _naming(models.Guest.objects.filter(run=OuterRef("pk")), "person", [caller.name])
+    return _controls(caller) | named | guest
+
+
+def _controls(caller: Caller, *, voting: bool = False) -> Q:
+    """`voting` leaves out an administrator who only made themselves the owner."""
+
+    def directly(path: str) -> Q:
+        owns = Q(**{f"{path}owner": caller.name})
+        if voting:  # the column is JSON text, and ends with the present owner
+            owns &= ~Q(**{f"{path}ownerships__endswith": '"may_vote":false}]'})
+        return owns | Q(**{f"{path}agent__in": _backed_up_by(caller)})
+
+    return directly("") | _above(directly("ancestor__"))
+
+
+def _its_run(condition: Q) -> Q:
+    """Not a join, for which PostgreSQL may test every run."""
+    return any_of(models.Run.objects.filter(condition, pk=OuterRef("run"))) if condition else condition
+
+
+def _above(condition: Q) -> Q:
+    return Q(parent__isnull=False) & any_of(models.Ancestry.objects.filter(condition, run=OuterRef("pk")))
+
+
+def _naming(rows: QuerySet[Any], column: str, names: Iterable[str]) -> Q:
+    """The column's own index must not be used: it leads through every row that ever named them."""
+    return any_of(rows.alias(named=unindexed(column)).filter(named__in=names))
+
+
+def _backed_up_by(caller: Caller) -> QuerySet[models.Backup, Any]:
+    return models.Backup.objects.filter(person=caller.name).values("agent")

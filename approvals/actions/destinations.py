@@ -1,0 +1,64 @@
+"""Adding and removing the destinations of a person, an agent or the log."""
+
+from collections.abc import Mapping
+from typing import Literal, TypeVar
+
+from msgspec.structs import replace
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.actions import locks, outbox
+from approvals.actions.write import write
+from approvals.contract.configuration import Address, Configuration, configure
+from approvals.contract.refusals import NotFound
+from approvals.contract.state import Agent, AgentSettings, AuditSettings, Destination, Person, PersonSettings
+from approvals.contract.turn import Turn
+
+Holder = Literal["person", "agent", "audit"]
+S = TypeVar("S", PersonSettings, AgentSettings, AuditSettings)
+
+
+def add_destination(
+    caller: Caller, holder: Holder, name: str, destination: Destination, address: Address | None, reason: str
+) -> None:
+    """`approvals.notify.destinations` makes the destination and its address from what a person typed."""
+    with locks.writing(exclusive=True):
+        _change_destinations(caller, holder, name, reason, without=destination.id, plus=(destination,))
+        keep_addresses({destination.id: address} if address else {})
+
+
+def remove_destination(caller: Caller, holder: Holder, name: str, destination_id: str, reason: str) -> None:
+    with locks.writing(exclusive=True):
+        _change_destinations(caller, holder, name, reason, without=destination_id, plus=())
+        keep_addresses({})
+
+
+def _change_destinations(
+    caller: Caller, holder: Holder, name: str, reason: str, without: str, plus: tuple[Destination, ...]
+) -> None:
+    def changed(settings: S) -> S:
+        return replace(settings, notify=(*(d for d in settings.notify if d.id != without), *plus))
+
+    def rule(turn: Turn) -> None:
+        access.require_administrator(turn.world, caller)
+        if holder == "person" and (person := turn.world.find(Person, name)):
+            configure(turn, Configuration(people={name: changed(person.settings)}), reason)
+        elif holder == "agent" and (agent := turn.world.find(Agent, name)):
+            configure(turn, Configuration(agents={name: changed(agent.settings)}), reason)
+        elif holder == "audit":
+            configure(turn, Configuration(audit=changed(turn.world.portal().audit)), reason)
+        else:
+            raise NotFound(holder)
+
+    write(caller, rule, exclusive=True)
+
+
+def keep_addresses(new: Mapping[str, Address]) -> None:
+    """Store the secrets of new destinations, and forget those that nobody uses any more."""
+    for destination_id, address in new.items():
+        models.Address.objects.update_or_create(
+            id=destination_id, defaults={"url": address.url, "secret": address.secret}
+        )
+    stored = set(models.Address.objects.values_list("id", flat=True))
+    if stored:
+        models.Address.objects.filter(id__in=stored - set(outbox.configured_destinations())).delete()
