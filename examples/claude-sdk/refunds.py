@@ -22,7 +22,7 @@ async def main(command: str, text: str) -> None:
     pause = AgentPause(tools={"mcp__shop__refund": {"name": "refund", "key": "{order}:refund", "once": "agent"}})
     options = ClaudeAgentOptions(
         hooks=pause.hooks,
-        mcp_servers={"shop": create_sdk_mcp_server("shop", tools=pause.tools("shop", refund))},
+        mcp_servers={"shop": create_sdk_mcp_server("shop", tools=pause.wrap_tools("shop", refund))},
         tools=[],
         allowed_tools=["mcp__shop__refund"],
         resume=text if command == "resume" else None,

@@ -10,7 +10,7 @@ SCHEMA = {"properties": {"order": {"type": "string"}, "amount": {"type": "intege
 
 
 def converse(job):
-    governor = Governor(**job.options())
+    governor = Governor(job.options())
     calls = job.calls or job.saved["calls"]
     reply = uuid4().hex if job.calls else job.saved["reply"]
     heard = {} if job.calls else dict(job.saved["heard"])

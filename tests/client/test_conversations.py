@@ -34,8 +34,8 @@ class Chat:
         self.raises = []
         self.use()
 
-    def use(self, tool=None, **options):
-        self.governor = Governor(client=self.client, tools={"refund": tool or {}}, **options)
+    def use(self, tool=None, *, endless=False, **options):
+        self.governor = Governor({"client": self.client, "tools": {"refund": tool or {}}, **options}, endless=endless)
 
     def call(self, call_id, amount, *, tool=None, driver=BLOCKING, args=None, **more):
         args = args or {"order": "A", "amount": amount}
@@ -263,14 +263,11 @@ def test_a_conversation_cannot_escape_its_parent_through_a_memo(chat, ledger):
 
 
 @pytest.mark.parametrize(("endless", "ending"), [(False, "idle"), (True, "idle"), (True, "abort")])
-def test_only_an_endless_conversation_outlives_its_erased_run_and_never_an_abort(
-    chat, ledger, monkeypatch, endless, ending
-):
-    monkeypatch.setattr(Governor, "endless", endless)
+def test_only_an_endless_conversation_outlives_its_erased_run_and_never_an_abort(chat, ledger, endless, ending):
     chat.call("call-1", 10)
     chat.fall_idle() if ending == "idle" else chat.control("abort")
     chat.team.portal.command("audit", "erase", chat.runs()[0].id)
-    chat.use()
+    chat.use(endless=endless)
     if (endless, ending) == (True, "idle"):
         assert (chat.call("call-2", 20).ran, ledger) == (True, [10, 20])
     else:

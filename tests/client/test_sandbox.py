@@ -17,14 +17,14 @@ pytestmark = pytest.mark.one_database
 CONFIG = """
 people:
   - {username: support-lead, roles: [approver]}
-  - {username: finance-lead, roles: [approver]}
+  - {username: finance-lead, roles: [approver], groups: [finance]}
 agents:
   - {name: research-bot, owner: support-lead}
   - name: refund-bot
     owner: support-lead
     tools: [refund]
-    policy:
-      rules: [{name: two people, tool: refund, then: ask, approvers: [support-lead, finance-lead], quorum: 2}]
+    Policy:
+      rules: [{name: two people, tool: refund, then: ask, approvers: [support-lead, "group:finance"], quorum: 2}]
 """
 
 
@@ -122,12 +122,14 @@ def test_the_policy_and_people_of_a_config_file_apply(support, tmp_path):
     (config := tmp_path / "portal.yaml").write_text(CONFIG)
     with pytest.raises(UsageError, match="research-bot, refund-bot"), Sandbox(config):
         pass
-    with Sandbox(config, name="refund-bot") as sandbox:
+    with Sandbox(config, agent="refund-bot") as sandbox:
         held(support, 20)
         sandbox.approve(by="support-lead")
         held(support, 20)
         sandbox.approve(by="finance-lead")
         assert support.start(20) == 20
+    with pytest.raises(UsageError, match="config file"):
+        Sandbox(agent="refund-bot")
     with pytest.raises(UsageError, match="then"), Sandbox(rules=[{"name": "odd", "tool": "refund", "then": "maybe"}]):
         pass
 

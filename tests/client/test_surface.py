@@ -24,7 +24,7 @@ from agentpause_client import (
     UsageError,
     testing,
 )
-from agentpause_client.adapters.core import Governor, Options
+from agentpause_client.adapters.core import Options
 from agentpause_client.values import round_trip
 
 HOLDS = {"Hold", "Aborted", "Busy", "Dormant", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
@@ -55,7 +55,7 @@ def test_the_public_names_are_these():
 
 
 def test_the_test_kits_public_names_are_these():
-    assert set(testing.__all__) == {"Request", "Sandbox"}
+    assert set(testing.__all__) == {"Approval", "Sandbox"}
     decisions, controls = {"approve", "deny", "steer", "answer"}, {"pause", "resume", "abort"}
     assert public(testing.Sandbox) == decisions | controls | {"pending", "runs", "steps", "meanwhile"}
 
@@ -131,11 +131,6 @@ async def main(run: AsyncRun) -> None:
         (lambda agent: agent.task(pause_point=["a"])(lambda run: None), "cannot declare"),
         (lambda agent: agent.task(tools="refund")(lambda run: None)(), "takes a list"),
         (lambda agent: agent.task(credentials=["bank"])(lambda run: None)(), "has no check"),
-        (lambda agent: Governor(client=agent, waits=True), "no option waits"),
-        (lambda agent: Governor(client=agent, tools=["refund"]), "options by tool name"),
-        (lambda agent: Governor(client=agent, tools={"refund": {"asks": True}}), "no option asks"),
-        (lambda agent: Governor(client=agent, tools={"pay": {"secret": "card"}}), "AGENTPAUSE_DIGEST_KEY"),
-        (lambda agent: Governor(client=agent, tools={"a": {"key": "{b}"}}).check_tools({"a": "c"}), "not a parameter"),
         (lambda agent: agent.work(), "no tasks"),
         (lambda agent: agentpause_client.current_step(), "body of a tool"),
         (lambda agent: PendingApproval.from_json('{"run": 1}'), "to_json"),

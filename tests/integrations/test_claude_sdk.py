@@ -80,7 +80,7 @@ def converse(job):
             desk,
             REQUEST if calls else no_prompt(),
             hooks=pause.hooks,
-            mcp_servers={"shop": create_sdk_mcp_server("shop", tools=pause.tools("shop", refund))},
+            mcp_servers={"shop": create_sdk_mcp_server("shop", tools=pause.wrap_tools("shop", refund))},
             tools=[],
             allowed_tools=[REFUND],
             **{"resume" if job.saved else "session_id": session},
@@ -240,7 +240,7 @@ def test_a_wrapped_tool_does_not_run_without_a_grant(client, ledger):
     async def refund(args):
         ledger.append(args)
 
-    [wrapped] = AgentPause(client=client).tools("shop", refund)
+    [wrapped] = AgentPause(client=client).wrap_tools("shop", refund)
     with pytest.raises(UsageError, match="has not granted"):
         asyncio.run(wrapped.handler({}))
     assert ledger == []

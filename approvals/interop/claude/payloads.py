@@ -75,7 +75,7 @@ class HookOptions(Strict):
     wait = serializers.FloatField(
         min_value=0, max_value=600, required=False, help_text="Seconds for which a held call waits: 50, or 0 to defer."
     )
-    idle = serializers.IntegerField(
+    idle_seconds = serializers.IntegerField(
         min_value=1, max_value=MAX_SECONDS, default=3600, help_text="Seconds of silence that complete the run."
     )
 

@@ -32,7 +32,7 @@ class Hooks(Endpoint):
         conversation, notes = Conversation(self.caller, event["session_id"]), []
         match event["hook_event_name"]:
             case "PreToolUse":
-                return self._gate(event, options, *conversation.before_call(event, options["idle"]))
+                return self._gate(event, options, *conversation.before_call(event, options["idle_seconds"]))
             case "PostToolUse":
                 conversation.after_call(event, reports.Ending("done", reports.excerpt(event.get("tool_response"))))
             case "PostToolUseFailure":
@@ -41,7 +41,7 @@ class Hooks(Endpoint):
             case "PostToolBatch":
                 notes = conversation.after_batch(event)
             case "UserPromptSubmit":
-                notes = conversation.on_prompt(event, options["idle"])
+                notes = conversation.on_prompt(event, options["idle_seconds"])
             case "Stop":
                 conversation.on_stop()
         return Response(answers.tell(event["hook_event_name"], *notes))

@@ -9,7 +9,7 @@ from approvals.contract import budgets
 from approvals.contract.state import Run
 from approvals.contract.state.sleeps import SleepType
 from approvals.contract.world import World
-from approvals.interop.watchers import standing
+from approvals.interop.watchers import summary
 
 EXTENSION = "agentpause/dormancy"
 VERSION = 1
@@ -23,7 +23,7 @@ class Budget(Struct, rename="camel"):
 
 class Payload(Struct, kw_only=True, rename="camel"):
     version: int
-    state: standing.State
+    state: summary.State
     type: SleepType | None
     entered_at: datetime | None
     resume_condition: str | None
@@ -35,11 +35,11 @@ class Payload(Struct, kw_only=True, rename="camel"):
 
 
 def payload(world: World, run: Run) -> Payload:
-    sleep, interval = run.dormancy, standing.heartbeat_seconds(run)
+    sleep, interval = run.dormancy, summary.heartbeat_seconds(run)
     balance = budgets.balance(world, run, timezone.now())
     return Payload(
         version=VERSION,
-        state=standing.state_of(run),
+        state=summary.state_of(run),
         type=sleep.type if sleep else None,
         entered_at=sleep.entered_at if sleep else None,
         resume_condition=sleep.resume_condition if sleep else None,

@@ -10,7 +10,7 @@ from approvals.access import Caller
 from approvals.actions import deadlines
 from approvals.contract.state import Run
 from approvals.contract.state.sleeps import SleepType
-from approvals.interop.watchers import standing
+from approvals.interop.watchers import summary
 from approvals.models.store import stored_world
 
 MOST_RUNS = 100
@@ -29,7 +29,7 @@ class RunPresence(Struct, kw_only=True):
 
     id: str
     basic: Literal["open", "closed"]
-    state: standing.State
+    state: summary.State
     note: str
     intent: str
     dormancy: PresenceSleep | None
@@ -57,20 +57,20 @@ def read(caller: Caller, name: str) -> Presence:
 
 
 def _of_run(run: Run) -> RunPresence:
-    state, sleep = standing.state_of(run), None
+    state, sleep = summary.state_of(run), None
     if run.dormancy:
         sleep = PresenceSleep(
             type=run.dormancy.type,
             entered_at=run.dormancy.entered_at,
             wake_by=run.dormancy.wake_by,
-            resume_condition=standing.clipped(run.dormancy.resume_condition),
+            resume_condition=summary.clipped(run.dormancy.resume_condition),
             safety_contact=run.dormancy.safety_contact,
         )
     return RunPresence(
         id=run.id,
         basic="open" if state == "running" else "closed",
         state=state,
-        note=standing.sentence(run),
-        intent=standing.clipped(run.declared.intent),
+        note=summary.sentence(run),
+        intent=summary.clipped(run.declared.intent),
         dormancy=sleep,
     )

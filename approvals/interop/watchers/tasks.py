@@ -8,7 +8,7 @@ from approvals.actions.reads import read_run
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run
 from approvals.contract.world import World
-from approvals.interop.watchers import dormancy, standing, watches
+from approvals.interop.watchers import dormancy, summary, watches
 from approvals.interop.watchers.jsonrpc import INVALID_PARAMS, MISSING_CAPABILITY, Message, RpcError
 from approvals.interop.watchers.watches import Watch
 from audit import journal, jsontext
@@ -84,7 +84,7 @@ def _watched(caller: Caller, message: Message) -> tuple[Watch, World, Run]:
         watch = watches.find(caller, str(message.params.get("taskId")))
         return watch, *read_run(caller, watch.run)
     except NotFound:
-        raise RpcError(INVALID_PARAMS, "No such task.", status=200) from None
+        raise RpcError(INVALID_PARAMS, "No such task. Call watch_run for a new one.", status=200) from None
 
 
 def _task(watch: Watch, world: World, run: Run) -> Json:
@@ -92,7 +92,7 @@ def _task(watch: Watch, world: World, run: Run) -> Json:
     return {
         "taskId": watch.id,
         "status": "working",
-        "statusMessage": standing.sentence(run),
+        "statusMessage": summary.sentence(run),
         "createdAt": watch.created_at,
         "lastUpdatedAt": max(watch.created_at, changed_at),
         "ttlMs": watches.LIFETIME // timedelta(milliseconds=1),
@@ -104,7 +104,7 @@ def _task(watch: Watch, world: World, run: Run) -> Json:
 def _result(run: Run, payload: dormancy.Payload) -> Json:
     facts = {"runId": run.id, "agent": run.agent, "state": payload.state, "result": run.result, "dormancy": payload}
     return {
-        "content": [{"type": "text", "text": text} for text in (standing.sentence(run), jsontext.dumps(facts))],
+        "content": [{"type": "text", "text": text} for text in (summary.sentence(run), jsontext.dumps(facts))],
         "structuredContent": facts,
         "isError": run.ending in ("failed", "aborted"),
         "_meta": {dormancy.EXTENSION: payload},

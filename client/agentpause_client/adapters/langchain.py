@@ -41,7 +41,7 @@ class AgentPause(AgentMiddleware[Any, Any]):
     """Middleware that puts every tool call to the portal. List it last. A thread is a conversation."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._governor = Governor(**options)
+        self._governor = Governor(options)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]) -> Reply:
         async def handle(request: ToolCallRequest) -> Reply:
@@ -145,7 +145,10 @@ def _call(request: ToolCallRequest) -> Call:
     if thread is None:
         raise UsageError('Give the agent a checkpointer, and invoke it with {"configurable": {"thread_id": ...}}.')
     if not call["id"]:
-        raise UsageError(f"The model gave its call of {call['name']} no id, so a replay could not be told from it.")
+        raise UsageError(
+            f"The model gave its call of {call['name']} no id, so a replay could not be told from it. "
+            "Use a model that names its calls, or give each an id before it reaches the tool."
+        )
     state = request.state
     messages = state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", state)
     messages = messages if isinstance(messages, list) else []

@@ -44,7 +44,7 @@ class AgentPause(AbstractCapability[Any]):
     """A capability that puts every tool call to the portal. Add DeferredToolRequests to the agent's output_type."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._governor = Governor(**options)
+        self._governor = Governor(options)
 
     @classmethod
     def get_serialization_name(cls) -> None:

@@ -29,7 +29,7 @@ class Admission:
         except (httpx2.HTTPError, ValueError):
             terms = None
         if not (isinstance(terms, dict) and terms.keys() >= _TERMS):
-            raise Unavailable("The portal is not answering, so the token cannot be checked.")
+            raise Unavailable("The portal is not answering, so the token cannot be checked. Try again shortly.")
         return terms
 
     async def own_terms(self) -> Json:
@@ -37,7 +37,10 @@ class Admission:
         if self._own is None:
             terms = await self.terms(self._own_token)
             if not (terms and terms["agent"] and terms["scope"] == "full"):
-                raise UsageError("The gateway's AGENTPAUSE_TOKEN must be an agent's valid token of the scope `full`.")
+                raise UsageError(
+                    "The gateway's AGENTPAUSE_TOKEN must be an agent's valid token of the scope `full`. "
+                    "Make one with `agentpause token create --agent NAME`."
+                )
             self._own = terms
         return self._own
 

@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("governing").add_argument
     add("--wait", type=_seconds, default=3, metavar="SECONDS", help="how long a held call waits without tasks (3)")
     add("--ask-destructive", action="store_true", help="ask a person unless a tool says that it destroys nothing")
-    add("--session", default="default", metavar="NAME", help="another name starts new runs, as after an abort")
+    add("--conversation", default="default", metavar="NAME", help="another name starts new runs, as after an abort")
     return parser
 
 
@@ -80,7 +80,7 @@ def _header(given: str, token: str) -> tuple[str, str]:
         raise UsageError("--header takes a header's name and a variable's name, such as Authorization=SHOP_AUTH.")
     value = _secret(parts[2], token).strip()
     if not (value.isascii() and value.isprintable()):
-        raise UsageError(f"The value of {parts[2]} cannot be sent as a header.")
+        raise UsageError(f"The value of {parts[2]} cannot be sent as a header. Use one line of printable ASCII.")
     return parts[1], value
 
 
@@ -88,9 +88,9 @@ def _secret(variable: str, token: str) -> str:
     if not variable.isidentifier():
         raise UsageError("--env takes a variable's name. Set its value in the gateway's environment.")
     if variable not in os.environ:
-        raise UsageError(f"The variable {variable} is not set.")
+        raise UsageError(f"The variable {variable} is not set. Export it where the gateway is started.")
     if token in os.environ[variable]:
-        raise UsageError(f"{variable} holds the portal's token, which must not go upstream.")
+        raise UsageError(f"{variable} holds the portal's token, which must not go upstream. Use another secret.")
     return os.environ[variable]
 
 

@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agentpause_client.errors import Unavailable, UsageError
 from agentpause_client.gateway.admission import Admission
+from agentpause_client.gateway.relay import Gateway
 from agentpause_client.gateway.server import Caller, Context, Handlers
-from agentpause_client.gateway.sessions import Gateway
 
 _CALLER = "agentpause.caller"
 
@@ -46,7 +46,7 @@ class Door:
             except _TurnedAway as refusal:
                 return await refusal.response(scope, receive, send)
             # The SDK lets only the `user` who began a 2025-11-25 session go on with it.
-            user = AuthenticatedUser(AccessToken(token="", client_id=caller.session.name, scopes=[]))
+            user = AuthenticatedUser(AccessToken(token="", client_id=caller.relay.name, scopes=[]))
             return await inner({**scope, "user": user, _CALLER: caller}, receive, send)
 
         return application
@@ -58,7 +58,7 @@ class Door:
     async def _admit(self, scope: Scope) -> Caller:
         headers = Headers(scope=scope)
         if any(origin not in self._origins for origin in headers.getlist("origin")):
-            raise _TurnedAway(403, "Pages from this origin may not call the gateway.")
+            raise _TurnedAway(403, "Pages from this origin may not call the gateway. Its --origin can allow them.")
         if scope["path"] not in ("/mcp", "/mcp/"):
             raise _TurnedAway(404, "The gateway is at /mcp.")
         scheme, _, token = headers.get("authorization", "").partition(" ")

@@ -15,10 +15,10 @@ from agentpause_client.adapters.core import with_defaults
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.gateway import replies
 from agentpause_client.gateway.admission import Admission
-from agentpause_client.gateway.schemas import Misfit, Uncheckable, require_fit
-from agentpause_client.gateway.sessions import Answered, Gateway, Session
+from agentpause_client.gateway.relay import Answered, Gateway, Relay
 from agentpause_client.gateway.tasks import Tasks
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
 from agentpause_client.holds import Aborted, Hold, OutcomeUnknown
 from agentpause_client.values import Json
 
@@ -28,12 +28,12 @@ Context = ServerRequestContext[Any, Any]
 
 class Caller:
     def __init__(self, gateway: Gateway, token: str, admission: Admission | None = None) -> None:
-        self.session = Session(gateway, token, admission)
-        self.tasks = Tasks(self.session, gateway.upstream)
+        self.relay = Relay(gateway, token, admission)
+        self.tasks = Tasks(self.relay, gateway.upstream)
 
     async def close(self) -> None:
         self.tasks.close()
-        await self.session.close()
+        await self.relay.close()
 
 
 class _TaskParams(types.RequestParams):
@@ -87,25 +87,25 @@ class Handlers:
         caller, deadline = self.caller_of(context), time.monotonic() + self.wait
         if (tool := await self.upstream.tool(params.name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:200]}")
-        session, args = caller.session, with_defaults(params.arguments or {}, tool.input_schema)
+        relay, args = caller.relay, with_defaults(params.arguments or {}, tool.input_schema)
         require_fit(tool, args)
-        seen = await session.read()
+        seen = await relay.read()
         ask = self.ask_destructive and _may_destroy(tool)
-        call = session.call(session.next_id(seen, tool.name, args), tool.name, args, ask)
-        while not isinstance(outcome := await session.attempt(call), Answered):
+        call = relay.call(relay.next_id(seen, tool.name, args), tool.name, args, ask)
+        while not isinstance(outcome := await relay.attempt(call), Answered):
             if not isinstance(outcome.why, Hold):
                 return replies.of_hold(outcome.why)
             try:
                 if _declares_tasks(context):
-                    return await caller.tasks.create(await session.read(), call, outcome)
+                    return await caller.tasks.create(await relay.read(), call, outcome)
                 if isinstance(outcome.why, OutcomeUnknown) or (left := deadline - time.monotonic()) <= 0:
                     return replies.of_hold(outcome.why)
-                await session.await_change(seen, left)
-                seen = await session.read()
+                await relay.await_change(seen, left)
+                seen = await relay.read()
             except (Unavailable, Refused, Aborted):  # these would say "not run" of a call that may have
                 return replies.of_hold(outcome.why)
         if not (context.request and await context.request.is_disconnected()):
-            await session.note_delivered(seen, call)
+            await relay.note_delivered(seen, call)
         return replies.of_answer(outcome.answer, sent=outcome.sent)
 
     def _on_task(

@@ -10,19 +10,20 @@ from mcp.server.stdio import stdio_server
 from agentpause_client.errors import Unavailable, UsageError
 from agentpause_client.gateway import http
 from agentpause_client.gateway.admission import Admission
+from agentpause_client.gateway.relay import Gateway
 from agentpause_client.gateway.server import Caller, Handlers
-from agentpause_client.gateway.sessions import Gateway
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown, by_command, by_url
 
 
 async def serve(options: Namespace, portal_url: str, token: str) -> None:
     transport = by_url(options.url, options.header) if options.url else by_command(options.command, options.env)
     upstream = Upstream(transport, options.timeout)
-    gateway = Gateway(portal_url, token, upstream, options.command or [options.url], options.session)
+    gateway = Gateway(portal_url, token, upstream, options.command or [options.url], options.conversation)
     try:
         await (_over_stdio(gateway, options) if options.port is None else _over_http(gateway, options))
     except UpstreamDown:
-        raise UsageError("The upstream server did not start, or did not list its tools.") from None
+        advice = "Check --url and --header." if options.url else "Try its command alone. It may need --env."
+        raise UsageError(f"The upstream server did not start, or did not list its tools. {advice}") from None
     finally:
         await upstream.close()
 
@@ -43,7 +44,7 @@ async def _over_http(gateway: Gateway, options: Namespace) -> None:
     try:
         listener = socket.create_server((options.host, options.port), family=family)
     except (OSError, OverflowError) as error:
-        raise UsageError(f"Cannot listen on {host}:{options.port}: {error}") from None
+        raise UsageError(f"Cannot listen on {host}:{options.port}: {error}. Choose another --port or --host.") from None
     with listener:
         admission = Admission(gateway.portal_url, gateway.token)
         with suppress(Unavailable):  # then the first caller's arrival checks it

@@ -14,7 +14,7 @@ from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Unavailable
 from agentpause_client.gateway import replies
 from agentpause_client.gateway.notes import FATE, TASK
-from agentpause_client.gateway.sessions import Answered, Held, Session
+from agentpause_client.gateway.relay import Answered, Held, Relay
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
 from agentpause_client.holds import Hold
 from agentpause_client.values import Json
@@ -35,7 +35,7 @@ class _Task:
     created_at: str
     message: str = replies.status(None)
     updated_at: str = field(default_factory=_now)
-    driver: asyncio.Task[Answered] | None = None
+    sender: asyncio.Task[Answered] | None = None
 
     def say(self, message: str) -> None:
         if message != self.message:
@@ -54,8 +54,8 @@ class _Task:
 
 
 class Tasks:
-    def __init__(self, session: Session, upstream: Upstream) -> None:
-        self._session = session
+    def __init__(self, relay: Relay, upstream: Upstream) -> None:
+        self._relay = relay
         self._upstream = upstream
         self._open: dict[str, _Task] = {}
 
@@ -76,59 +76,59 @@ class Tasks:
 
     async def cancel(self, task_id: str) -> None:
         """Too late once the call has been sent or refused."""
-        conversation = await self._session.read()
+        conversation = await self._relay.read()
         task = await self._taken_up(self._find(conversation, task_id), conversation)
-        if task.driver and not task.driver.done() and await _decide_fate(await self._session.read(), task, "cancelled"):
+        if task.sender and not task.sender.done() and await _decide_fate(await self._relay.read(), task, "cancelled"):
             self._drop(task)
 
     async def require(self, task_id: str) -> None:
-        self._find(await self._session.read(), task_id)
+        self._find(await self._relay.read(), task_id)
 
     def close(self) -> None:
         for task in list(self._open.values()):
             self._drop(task)
 
     async def _get(self, task_id: str) -> Json:
-        conversation = await self._session.read()
+        conversation = await self._relay.read()
         task = await self._taken_up(self._find(conversation, task_id), conversation)
         if _fate(conversation, task) == "cancelled":
             self._drop(task)
             task.say("The task was cancelled, and will not send its call.")
             return task.as_json("cancelled")
-        if task.driver is None or not task.driver.done() or task.driver.cancelled():
+        if task.sender is None or not task.sender.done() or task.sender.cancelled():
             return task.as_json()
         self._drop(task)
-        answered = task.driver.result()
-        if _fate(conversation := await self._session.read(), task) == "cancelled":
+        answered = task.sender.result()
+        if _fate(conversation := await self._relay.read(), task) == "cancelled":
             return await self._get(task_id)
-        await self._session.note_delivered(conversation, task.call)
+        await self._relay.note_delivered(conversation, task.call)
         result = replies.of_answer(answered.answer, sent=_fate(conversation, task) == "sent")
         task.say("The call ran." if answered.answer.ran else "The call did not run.")
         return {**task.as_json("completed"), "result": result.model_dump(mode="json", by_alias=True, exclude_none=True)}
 
     def _find(self, conversation: Conversation, task_id: str) -> _Task:
         if (note := conversation.note(TASK, task_id)) is None:
-            raise MCPError(types.INVALID_PARAMS, "No such task.")
+            raise MCPError(types.INVALID_PARAMS, "No such task. A task is known only to the token that began it.")
         stored = note[1]["value"]
-        return self._open.get(task_id) or _Task(task_id, self._session.call(**stored["call"]), stored["created_at"])
+        return self._open.get(task_id) or _Task(task_id, self._relay.call(**stored["call"]), stored["created_at"])
 
     async def _taken_up(self, task: _Task, conversation: Conversation) -> _Task:
         """After a restart, or once its result has been fetched, the portal's answer says where a task stands."""
-        if task.driver is None and _fate(conversation, task) != "cancelled":
+        if task.sender is None and _fate(conversation, task) != "cancelled":
             await asyncio.wait([self._start(task)], timeout=FIRST_LOOK_SECONDS)
         return task
 
     def _start(self, task: _Task) -> asyncio.Task[Answered]:
         self._open[task.id] = task
-        task.driver = asyncio.create_task(self._drive(task))
-        return task.driver
+        task.sender = asyncio.create_task(self._send_when_granted(task))
+        return task.sender
 
     def _drop(self, task: _Task) -> None:
         self._open.pop(task.id, None)
-        if task.driver:
-            task.driver.cancel()
+        if task.sender:
+            task.sender.cancel()
 
-    async def _drive(self, task: _Task) -> Answered:
+    async def _send_when_granted(self, task: _Task) -> Answered:
         async def may_send() -> bool:
             # This follows the claim, or a held task could not be cancelled. So it is one write at most, and no read.
             task.say(replies.status(None))
@@ -136,12 +136,12 @@ class Tasks:
 
         while True:
             try:
-                seen = await self._session.read()
-                outcome = await self._session.attempt(task.call, may_send)
+                seen = await self._relay.read()
+                outcome = await self._relay.attempt(task.call, may_send)
                 if isinstance(outcome, Answered):
                     return outcome
                 task.say(replies.status(outcome.why))
-                await (self._session.await_change(seen) if isinstance(outcome.why, Hold) else self._outlast(outcome))
+                await (self._relay.await_change(seen) if isinstance(outcome.why, Hold) else self._outlast(outcome))
             except Unavailable as outage:
                 task.say(replies.status(outage))
                 await asyncio.sleep(OUTAGE_SECONDS)

@@ -1,5 +1,5 @@
 """Test an agent against a real, throwaway portal, and script what its owner does. See `Sandbox`."""
 
-from agentpause_client.testing.sandbox import Request, Sandbox
+from agentpause_client.testing.sandbox import Approval, Sandbox
 
-__all__ = ["Request", "Sandbox"]
+__all__ = ["Approval", "Sandbox"]

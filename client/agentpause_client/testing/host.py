@@ -18,7 +18,7 @@ call_command = importlib.import_module("django.core.management").call_command
 yaml = importlib.import_module("yaml")
 # The rest name other agents or real destinations.
 AGENT_KEYS = ("tools", "policy", "limits", "dormancy", "escalation")
-PERSON_KEYS = ("username", "roles", "active")
+PERSON_KEYS = ("username", "roles", "groups", "active")
 
 
 def command(*arguments: str) -> str:
@@ -33,19 +33,25 @@ def apply(config: dict[str, Any], *flags: str) -> None:
     command("apply", str(file), *flags)
 
 
+def lowered(entry: dict[str, Any]) -> dict[str, Any]:
+    """A config file's keys may be in any letter case. One that was missed here would leave a policy out."""
+    return {key.lower(): value for key, value in entry.items()}
+
+
 def create(name: str, owner: str, settings: dict[str, Any], config: str | None, like: str | None) -> str:
     """A new agent with a new owner. Returns its token."""
     people, agent = [], {"tools": ["*"]}
     if config:
         command("apply", config, "--dry-run")
-        given = yaml.safe_load(Path(config).read_bytes())
-        agents = {agent["name"]: agent for agent in given.get("agents", ())}
+        given = lowered(yaml.safe_load(Path(config).read_bytes()))
+        agents = {agent["name"]: agent for agent in map(lowered, given.get("agents") or ())}
         chosen = agents.get(like or (next(iter(agents)) if len(agents) == 1 else None))
         if chosen is None:
-            raise ValueError(f"Say which agent of {config} to test, with name=. It has: {', '.join(agents)}.")
-        people = [{key: person[key] for key in PERSON_KEYS if key in person} for person in given.get("people", ())]
+            raise ValueError(f"Say which agent of {config} to test, with agent=. It has: {', '.join(agents)}.")
+        for person in map(lowered, given.get("people") or ()):
+            people.append({key: person[key] for key in PERSON_KEYS if key in person})
         agent = {key: chosen[key] for key in AGENT_KEYS if key in chosen}
-        agent["backups"] = [chosen["owner"], *chosen.get("backups", ())]
+        agent["backups"] = [chosen["owner"], *(chosen.get("backups") or ())]
     people.append({"username": owner, "roles": ["approver"]})
     apply({"people": people, "agents": [{**agent, **settings, "name": name, "owner": owner}]})
     return command("token", "create", "--agent", name)

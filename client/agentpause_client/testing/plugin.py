@@ -19,7 +19,7 @@ class _Nowhere(Portal):
 
 def pytest_configure(config: pytest.Config) -> None:
     """An Agent that is made when its module is imported must neither fail nor reach the developer's own portal."""
-    config.addinivalue_line("markers", "sandbox(config, name=, rules=, default=): the policy of the sandbox's agent")
+    config.addinivalue_line("markers", "sandbox(config, agent=, rules=, default=): the policy of the sandbox's agent")
     patches = pytest.MonkeyPatch()
     config.add_cleanup(patches.undo)
     for name, value in {"URL": NOWHERE, "TOKEN": "sandbox", "DIGEST_KEY": "sandbox"}.items():

@@ -24,7 +24,7 @@ TICK_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
-class Request:
+class Approval:
     """What waits for a person: a call of `tool`, or a `question`. `rules` names the rules that asked."""
 
     token: str
@@ -36,13 +36,13 @@ class Request:
     rules: list[str]
 
 
-Which = str | Request | PendingApproval | None
+Which = str | Approval | PendingApproval | None
 
 
 class Sandbox:
     """Inside `with Sandbox()`, every Agent in the process, and in those that it starts, is this sandbox's agent.
 
-    Its policy is that of the agent `name` in the file `config`, or else the `rules` and `default` given here. With
+    Its policy is that of `agent` in the file `config`, or else the `rules` and `default` given here. With
     neither, it asks about every call.
     """
 
@@ -53,11 +53,13 @@ class Sandbox:
         self,
         config: str | os.PathLike[str] | None = None,
         *,
-        name: str | None = None,
+        agent: str | None = None,
         rules: Sequence[Mapping[str, Any]] | None = None,
         default: str | None = None,
     ) -> None:
-        self._config, self._like = config and str(Path(config).absolute()), name
+        if agent and not config:
+            raise UsageError('agent= chooses among those of a config file. Give that too: Sandbox("portal.yaml", ...).')
+        self._config, self._like = config and str(Path(config).absolute()), agent
         self._settings: Json = {}
         if rules is not None or default:
             self._settings["policy"] = {"default": default or "allow", "rules": list(map(dict, rules or ()))}
@@ -81,10 +83,10 @@ class Sandbox:
     def __exit__(self, *raised: object) -> None:
         self._undo.close()
 
-    def pending(self) -> list[Request]:
+    def pending(self) -> list[Approval]:
         """Oldest first."""
         found = sorted(self._list("/approvals", status="pending"), key=lambda one: one["requested_at"])
-        return list(map(_request, found))
+        return list(map(_approval, found))
 
     def runs(self) -> list[dict[str, Any]]:
         """As the API gives them, oldest first."""
@@ -94,11 +96,11 @@ class Sandbox:
         """Of every run, as the API gives them."""
         return [step for run in self.runs() for step in self._list(f"{run_path(run['id'])}/steps")]
 
-    def approve(self, which: Which = None, *, reason: str = REASON, by: str | None = None) -> Request:
-        """`which` is a tool, a step's key, a Request or a PendingApproval. It is needed if several wait."""
+    def approve(self, which: Which = None, *, reason: str = REASON, by: str | None = None) -> Approval:
+        """`which` is a tool, a step's key, an Approval or a PendingApproval. It is needed if several wait."""
         return self._decide(self._find(which), by, decision="approve", reason=reason)
 
-    def deny(self, which: Which = None, *, reason: str = REASON, by: str | None = None) -> Request:
+    def deny(self, which: Which = None, *, reason: str = REASON, by: str | None = None) -> Approval:
         return self._decide(self._find(which), by, decision="deny", reason=reason)
 
     def steer(
@@ -109,13 +111,13 @@ class Sandbox:
         instruction: str | None = None,
         reason: str = REASON,
         by: str | None = None,
-    ) -> Request:
+    ) -> Approval:
         """`args` are those that change. With only an `instruction`, the call does not run."""
-        request = self._find(which)
-        changed = {} if args is None else {"args": {**(request.args or {}), **args}}
-        return self._decide(request, by, decision="steer", reason=reason, instruction=instruction, **changed)
+        approval = self._find(which)
+        changed = {} if args is None else {"args": {**(approval.args or {}), **args}}
+        return self._decide(approval, by, decision="steer", reason=reason, instruction=instruction, **changed)
 
-    def answer(self, answer: Any, which: Which = None, *, reason: str = REASON, by: str | None = None) -> Request:
+    def answer(self, answer: Any, which: Which = None, *, reason: str = REASON, by: str | None = None) -> Approval:
         return self._decide(self._find(which), by, decision="answer", answer=answer, reason=reason)
 
     def pause(self, *, reason: str = REASON) -> None:
@@ -138,7 +140,7 @@ class Sandbox:
 
     @contextmanager
     def meanwhile(self, script: Callable[[], object]) -> Iterator[None]:
-        """For code that blocks, as under `wait=True`. `script` runs in a thread, where decisions await requests."""
+        """For code that blocks, as under `wait=True`. `script` runs in a thread, where decisions await approvals."""
         over, failures = threading.Event(), []
 
         def play() -> None:
@@ -162,9 +164,9 @@ class Sandbox:
         if failures:
             raise failures[0]
 
-    def _find(self, which: Which) -> Request:
+    def _find(self, which: Which) -> Approval:
         over = getattr(self._scripting, "over", None)
-        name = which.token if isinstance(which, Request) else getattr(which, "approval", which)
+        name = which.token if isinstance(which, Approval) else getattr(which, "approval", which)
         while True:
             waiting = self.pending()
             found = [one for one in waiting if name is None or name in (one.token, one.tool, one.key)]
@@ -174,11 +176,11 @@ class Sandbox:
             return found[0]
         listed = "; ".join(f"{one.key}: {one.question or f'{one.tool} {one.args}'}" for one in waiting) or "nothing"
         fitting = f" that fits {name!r}" if name else ""
-        raise AssertionError(f"Expected one request{fitting}, and found {len(found)}. Waiting: {listed}.")
+        raise AssertionError(f"Expected one approval{fitting}, and found {len(found)}. Waiting: {listed}.")
 
-    def _decide(self, request: Request, by: str | None, **decision: Any) -> Request:
-        self._people.post(by, f"/approvals/{request.token}/decision", **decision)
-        return request
+    def _decide(self, approval: Approval, by: str | None, **decision: Any) -> Approval:
+        self._people.post(by, f"/approvals/{approval.token}/decision", **decision)
+        return approval
 
     def _open_runs(self) -> list[Json]:
         return [run for run in self.runs() if run["status"] not in ENDINGS]
@@ -189,6 +191,6 @@ class Sandbox:
         return run_blocking(self._agent.get_all(BLOCKING, path, limit=500, **query))
 
 
-def _request(approval: Json) -> Request:
+def _approval(approval: Json) -> Approval:
     copied = {name: approval[name] for name in ("token", "run", "key", "tool", "args", "rules")}
-    return Request(**copied, question=(approval["question"] or {}).get("prompt"))
+    return Approval(**copied, question=(approval["question"] or {}).get("prompt"))

@@ -76,5 +76,5 @@ def _program() -> str:
         return str(Path(found).absolute())
     raise UsageError(
         "The test kit runs a real portal, and needs the `agentpause` command, on PATH or beside this Python. "
-        "Install the agentpause-server package, in this environment or in one of its own."
+        "Install agentpause-server, here or in an environment of its own: `pip install .` in a clone of agentpause."
     )

@@ -265,7 +265,7 @@ def test_in_front_of_an_http_server(team, portal, token, ledger, order):
         assert (newest_run(team).id, ledger.paid(order), pending(team, order)) == (run.id, [5], [])
 
         gateway.kill()
-        gateway.start("--session", "second", "--timeout", "300")
+        gateway.start("--conversation", "second", "--timeout", "300")
         # Another session takes calls again. Told to stop, the gateway first reports the call that is under way.
         wire.refund(order, 8, tasks=True, then="linger")
         decide(team, order, "approve")

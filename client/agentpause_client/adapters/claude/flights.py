@@ -43,18 +43,18 @@ class ToolError(Exception):
 
 
 class Flight:
-    """`is_watched` says that the tool is one of this process's, wrapped, so that it is known whether it began."""
+    """`is_wrapped` says that the tool is one of this process's, wrapped, so that it is known whether it began."""
 
-    def __init__(self, grant: Grant, tool: str, subagent: str | None, *, is_watched: bool) -> None:
+    def __init__(self, grant: Grant, tool: str, subagent: str | None, *, is_wrapped: bool) -> None:
         self.grant, self.tool, self.subagent = grant, tool, subagent
-        self.is_watched = is_watched
+        self.is_wrapped = is_wrapped
         self.begun = False
         self._timer = threading.Timer(LONGEST_SECONDS, lambda: run_blocking(self.vanished(BLOCKING)))
         self._timer.daemon = True
         self._timer.start()
 
     async def execute(self, handler: Callable[[Any], Awaitable[Json]]) -> Json:
-        """Run a watched tool and report it, here where its exceptions can be seen."""
+        """Run a wrapped tool and report it, here where its exceptions can be seen."""
         self.begun = True
         self._timer.cancel()
         returned: list[Json] = []
@@ -84,7 +84,7 @@ class Flight:
         if not self._takes_report():
             return None
         with suppress(OutcomeUnknown):
-            if self.is_watched or self.tool in ONLY_READ:
+            if self.is_wrapped or self.tool in ONLY_READ:
                 await self.grant.failed(ASYNCIO, Failed(error))
             elif self.tool == "Bash" and not interrupted and EXITED.match(error):
                 await self.grant.done(ASYNCIO, {"error": _brief(error)})
@@ -97,16 +97,16 @@ class Flight:
         """The call is over, and its own hooks did not fire. `shown` is what the model got in place of a result."""
         if not self._takes_report():
             return
-        self.begun = True  # so that a watched tool cannot start on a grant that has been given back
+        self.begun = True  # so that a wrapped tool cannot start on a grant that has been given back
         text = shown[:MOST_KEPT] if isinstance(shown, str) else ""
-        if self.is_watched or (REFUSED.match(text) and CUT_OFF not in text):
+        if self.is_wrapped or (REFUSED.match(text) and CUT_OFF not in text):
             await self.grant.not_run(driver)
         else:
             await self.grant.unknown(driver, Unreported("Claude did not say how the call ended."))
 
     def _takes_report(self) -> bool:
         self._timer.cancel()
-        return not (self.is_watched and self.begun)
+        return not (self.is_wrapped and self.begun)
 
 
 def _plain(content: Any) -> Any:

@@ -10,8 +10,8 @@ from claude_agent_sdk import HookMatcher, SdkMcpTool
 from claude_agent_sdk.types import HookEvent
 
 from agentpause_client.adapters.claude.flights import Flight
-from agentpause_client.adapters.claude.reissues import PlacedCall, ReissueGovernor
-from agentpause_client.adapters.core import PAUSES, Answer, Options, answers, pause_details
+from agentpause_client.adapters.claude.reissues import PlacedCall, ask_or_reissue
+from agentpause_client.adapters.core import PAUSES, Answer, Governor, Options, answers, pause_details
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import AgentPauseError, UsageError
 from agentpause_client.holds import Aborted
@@ -37,9 +37,9 @@ class AgentPause:
     """Give `hooks` to ClaudeAgentOptions. A held call ends the query. Go on with `resume=` and `no_prompt()`."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._governor = ReissueGovernor(**options)
+        self._governor = Governor(options, ask=ask_or_reissue)
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
-        self._watched: set[str] = set()
+        self._wrapped: set[str] = set()
 
     @property
     def hooks(self) -> dict[HookEvent, list[HookMatcher]]:
@@ -55,24 +55,27 @@ class AgentPause:
         hooks["PreToolUse"] = [replace(self._matcher(self._before_call), on_failure="block")]
         return cast(dict[HookEvent, list[HookMatcher]], hooks)
 
-    def tools(self, server: str, *tools: SdkMcpTool[T]) -> list[SdkMcpTool[T]]:
+    def wrap_tools(self, server: str, *tools: SdkMcpTool[T]) -> list[SdkMcpTool[T]]:
         """For create_sdk_mcp_server, under this name in `mcp_servers`: gives them `current_step()` and `fails_on`."""
-        return [self._watch(f"mcp__{server}__{tool.name}", tool) for tool in tools]
+        return [self._wrap(f"mcp__{server}__{tool.name}", tool) for tool in tools]
 
     def why_stopped(self, session_id: str) -> Json | None:
         """The hold at which this session's latest query stopped, if it did."""
         session = self._sessions.get(session_id)
         return session.stop if session else None
 
-    def _watch(self, name: str, tool: SdkMcpTool[T]) -> SdkMcpTool[T]:
+    def _wrap(self, name: str, tool: SdkMcpTool[T]) -> SdkMcpTool[T]:
         async def handler(args: T) -> Json:
             flights = (flight for session in self._sessions.values() for flight in session.flights.values())
             for flight in flights:
                 if flight.tool == name and not flight.begun and same(flight.grant.args, args):
                     return await flight.execute(tool.handler)
-            raise UsageError(f"The portal has not granted this call of {name}. Check the options' hooks and servers.")
+            raise UsageError(
+                f"The portal has not granted this call of {name}. Pass hooks=pause.hooks to ClaudeAgentOptions, and "
+                "give wrap_tools the name that the server has in mcp_servers."
+            )
 
-        self._watched.add(name)
+        self._wrapped.add(name)
         return replace(tool, handler=handler)
 
     async def _before_call(self, event: Json, session: _Session) -> Json:
@@ -97,7 +100,7 @@ class AgentPause:
         if isinstance(claimed, Answer):
             repeated = answers.not_run("It was already done. The result is from the first time.").note
             return _refuse("deny", replace(claimed, note=claimed.note or repeated))
-        session.flights[call.id] = Flight(claimed, call.tool, subagent, is_watched=call.tool in self._watched)
+        session.flights[call.id] = Flight(claimed, call.tool, subagent, is_wrapped=call.tool in self._wrapped)
         # Never `allow`, which would skip Claude's own permission check.
         return _output(event, updatedInput=claimed.args if claimed.steered else None)
 

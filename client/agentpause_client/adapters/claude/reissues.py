@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agentpause_client import keys
-from agentpause_client.adapters.core import Answer, Call, Governor, answers
-from agentpause_client.adapters.core.asking import Go
+from agentpause_client.adapters.core import Answer, Call, answers
+from agentpause_client.adapters.core.asking import Go, ask_once
 from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable
@@ -22,33 +22,31 @@ class PlacedCall(Call):
     directory: str | None = None  # of a command, which means something else in another
 
 
-class ReissueGovernor(Governor):
+async def ask_or_reissue(
+    driver: Driver, conversation: Conversation, call: Call, proposal: Proposal, has_business_key: bool
+) -> Go | Answer | None:
     """A call takes the place of a like one that was held in an earlier turn and has had no answer."""
-
-    async def _ask(
-        self, driver: Driver, conversation: Conversation, call: Call, proposal: Proposal, has_business_key: bool
-    ) -> Go | Answer | None:
-        assert isinstance(call, PlacedCall)
-        likeness = keys.derived(call.tool, [proposal.args, call.directory])
-        if (held := conversation.note(HELD, call.id)) and held[1]["value"]["like"] != likeness:
-            return answers.not_run("It was first made with other arguments, or in another directory. Make it again.")
-        first_id = held[1]["value"]["id"] if held else await _take_place(driver, conversation, call, likeness)
-        record = {"id": first_id or call.id, "like": likeness, "turn": call.turn}
-        if first_id and not has_business_key:
-            proposal = replace(proposal, key=keys.fit(first_id))
-        try:
-            claimed = await super()._ask(
-                driver, conversation, replace(call, id=first_id or call.id), proposal, has_business_key
-            )
-        except Hold as stop:
-            if not held and not isinstance(stop, Aborted):
-                await conversation.write_note(driver, HELD, call.id, record)
-            raise
-        if claimed and held and not conversation.note(NEXT, call.id):
-            # Without this note the next like call is told of this one's result, which is safe. Losing a grant is not.
-            with suppress(Unavailable):
-                await conversation.write_note(driver, NEXT, call.id, call.id)
-        return claimed
+    assert isinstance(call, PlacedCall)
+    likeness = keys.derived(call.tool, [proposal.args, call.directory])
+    if (held := conversation.note(HELD, call.id)) and held[1]["value"]["like"] != likeness:
+        return answers.not_run("It was first made with other arguments, or in another directory. Make it again.")
+    first_id = held[1]["value"]["id"] if held else await _take_place(driver, conversation, call, likeness)
+    record = {"id": first_id or call.id, "like": likeness, "turn": call.turn}
+    if first_id and not has_business_key:
+        proposal = replace(proposal, key=keys.fit(first_id))
+    try:
+        claimed = await ask_once(
+            driver, conversation, replace(call, id=first_id or call.id), proposal, has_business_key
+        )
+    except Hold as stop:
+        if not held and not isinstance(stop, Aborted):
+            await conversation.write_note(driver, HELD, call.id, record)
+        raise
+    if claimed and held and not conversation.note(NEXT, call.id):
+        # Without this note the next like call is told of this one's result, which is safe. Losing a grant is not.
+        with suppress(Unavailable):
+            await conversation.write_note(driver, NEXT, call.id, call.id)
+    return claimed
 
 
 async def _take_place(driver: Driver, conversation: Conversation, call: Call, likeness: str) -> str | None:

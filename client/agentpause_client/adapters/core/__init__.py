@@ -11,11 +11,12 @@ Both end in an `Answer` for the model. They raise a `Hold` or `Unavailable` wher
 """
 
 from agentpause_client.adapters.core.answers import Answer
-from agentpause_client.adapters.core.calls import Call, with_defaults
+from agentpause_client.adapters.core.calls import Call
 from agentpause_client.adapters.core.extras import needs_extra
 from agentpause_client.adapters.core.governor import Governor, Options
 from agentpause_client.adapters.core.grants import Failed, Grant, bad_steer
 from agentpause_client.adapters.core.pauses import PAUSES, pause_details
+from agentpause_client.adapters.core.schemas import with_defaults
 
 __all__ = [
     "PAUSES",

@@ -1,5 +1,6 @@
 """Putting one call to the portal, once, in whichever of the conversation's runs must answer for it."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,7 +16,7 @@ from agentpause_client.execution.journal import is_history
 from agentpause_client.execution.scope import Step
 from agentpause_client.execution.state import Execution
 from agentpause_client.execution.waiting import Waiter
-from agentpause_client.holds import Aborted
+from agentpause_client.holds import Aborted, Edited
 from agentpause_client.steps import gate, matching
 from agentpause_client.steps.gate import Proposal
 from agentpause_client.steps.outcomes import outcome_of
@@ -29,8 +30,28 @@ class Go:
     step: Step
 
 
+Ask = Callable[[Driver, Conversation, Call, Proposal, bool], Awaitable[Go | Answer | None]]
+
+
+async def ask_once(
+    driver: Driver, conversation: Conversation, call: Call, proposal: Proposal, has_business_key: bool
+) -> Go | Answer | None:
+    """None if the conversation has to be read again."""
+    try:
+        if (known_as := await told_apart(driver, conversation, call)).id != call.id and not has_business_key:
+            proposal = replace(proposal, key=keys.fit(known_as.id))
+        is_new = has_business_key and await mark_seen(driver, conversation, known_as)
+        return await _Asking(driver, conversation, known_as, is_new).ask(proposal)
+    except Edited:
+        return None
+    except Aborted:
+        if (await conversation.current.read(driver))["status"] == "completed":
+            return None
+        raise
+
+
 @dataclass(frozen=True)
-class Asking:
+class _Asking:
     """`is_new` is for a call that has not come before and has a business key, which an earlier call may have used."""
 
     driver: Driver

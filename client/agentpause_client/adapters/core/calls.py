@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from agentpause_client.values import Json
 
-_MASK = "*" * 10  # what Pydantic puts in a schema in place of a secret
-
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
@@ -20,14 +18,6 @@ class Call:
     reason: str | None = None  # what the model said with the call; shown to approvers
     turn: str | None = None  # the same for the calls of one reply, so that an edit overtakes them all
     ask: bool = False  # the framework's own settings want a person
-
-
-def with_defaults(args: Json, schema: Json) -> Json:
-    """So that whoever approves sees all that will run."""
-    declared = {name: rule for name, rule in schema.get("properties", {}).items() if isinstance(rule, dict)}
-    defaults = {name: rule["default"] for name, rule in declared.items() if rule.get("default") is not None}
-    missing = {name: value for name, value in defaults.items() if name not in args and _MASK not in str(value)}
-    return {**args, **missing}
 
 
 def excerpt(text: str | None, length: int) -> str | None:

@@ -7,12 +7,11 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
 
-from agentpause_client import keys
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
-from agentpause_client.adapters.core.asking import Asking, Go, mark_seen, told_apart
+from agentpause_client.adapters.core.asking import Ask, Go, ask_once, mark_seen, told_apart
 from agentpause_client.adapters.core.calls import Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
 from agentpause_client.adapters.core.grants import Grant, bad_steer
@@ -26,9 +25,8 @@ from agentpause_client.execution import scope
 from agentpause_client.execution.scope import Step
 from agentpause_client.execution.state import Wait, run_path
 from agentpause_client.execution.waiting import POLL_SECONDS
-from agentpause_client.holds import Aborted, Edited, Hold, OutcomeUnknown
+from agentpause_client.holds import Aborted, Hold, OutcomeUnknown
 from agentpause_client.steps.digests import Secrets, require_key
-from agentpause_client.steps.gate import Proposal
 from agentpause_client.steps.terms import Terms, ToolOptions
 from agentpause_client.transport.portal import backoff
 from agentpause_client.values import Json
@@ -48,24 +46,18 @@ class Options(TypedDict, total=False):
 
 
 class Governor:
-    endless = False  # see Conversations
+    """`ask` is for a framework that tells calls apart in its own way. For `endless`, see Conversations."""
 
-    def __init__(self, **options: Unpack[Options]) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            known = ", ".join(sorted(Options.__optional_keys__))
-            raise UsageError(f"An adapter has no option {', '.join(sorted(unknown))}. It has {known}.")
+    def __init__(self, options: Options, *, ask: Ask = ask_once, endless: bool = False) -> None:
+        _check(options)
         tools = options.get("tools", {})
-        if not (isinstance(tools, Mapping) and all(isinstance(given, Mapping) for given in tools.values())):
-            raise UsageError('tools= gives options by tool name, such as {"refund": {"key": "{order}:refund"}}.')
         self.terms = {name: Terms(name, given) for name, given in tools.items()}
-        self.client = options.get("client") or Agent()
-        self._options = options
-        self._runtime = self.client._runtime
+        self.runtime = (options.get("client") or Agent())._runtime
         if any(given.get("secret") for given in tools.values()):
-            require_key(self._runtime.digest_key)
-        self._conversations = Conversations(
-            self._runtime, options.get("idle_seconds", IDLE_SECONDS), endless=self.endless
-        )
+            require_key(self.runtime.digest_key)
+        self.conversations = Conversations(self.runtime, options.get("idle_seconds", IDLE_SECONDS), endless=endless)
+        self._options = options
+        self._ask = ask
         self._siblings = Siblings()
         self._missed: set[str] = set()
 
@@ -120,7 +112,7 @@ class Governor:
             return answers.to_correct(wrong)
         terms = self.terms.get(call.tool) or Terms(call.tool, {})
         try:
-            proposal, secrets = terms.propose(call.args, self._runtime.digest_key, call_id=call.id)
+            proposal, secrets = terms.propose(call.args, self.runtime.digest_key, call_id=call.id)
         except UsageError as problem:  # most often, the model left out what the key is made of
             logger.warning("A call of %s was refused. %s", call.tool, problem)
             return answers.not_run(str(problem))
@@ -131,7 +123,7 @@ class Governor:
         while True:
             conversation = None
             try:
-                conversation = await self._conversations.open(driver, call.conversation, intent, self._parent())
+                conversation = await self.conversations.open(driver, call.conversation, intent, self._parent())
                 if claimed := await self._ask(driver, conversation, call, proposal, "key" in terms.options):
                     break
             except PAUSES as stop:
@@ -142,22 +134,6 @@ class Governor:
         if isinstance(granted, Grant) and call.schema and (wrong := misfit(granted.args, call.schema)):
             return await granted.failed(driver, bad_steer(wrong))
         return granted
-
-    async def _ask(
-        self, driver: Driver, conversation: Conversation, call: Call, proposal: Proposal, has_business_key: bool
-    ) -> Go | Answer | None:
-        """None if the conversation has to be read again."""
-        try:
-            if (known_as := await told_apart(driver, conversation, call)).id != call.id and not has_business_key:
-                proposal = replace(proposal, key=keys.fit(known_as.id))
-            is_new = has_business_key and await mark_seen(driver, conversation, known_as)
-            return await Asking(driver, conversation, known_as, is_new).ask(proposal)
-        except Edited:
-            return None
-        except Aborted:
-            if (await conversation.current.read(driver))["status"] == "completed":
-                return None
-            raise
 
     async def _grant(self, driver: Driver, go: Go, secrets: Secrets, terms: Terms) -> Grant | Answer:
         grant = Grant(go, secrets, terms.fails_on)
@@ -183,9 +159,7 @@ class Governor:
             await driver.sleep(min(left, backoff(4, 5)))
             return
         with suppress(Unavailable):
-            await self._runtime.portal.get(
-                driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3)
-            )
+            await self.runtime.portal.get(driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3))
 
     def _parent(self) -> str | None:
         """A conversation inside a run is its child, so that no subagent escapes a pause."""
@@ -197,5 +171,23 @@ class Governor:
         return around.id if around else None
 
     def _deadline(self, wait: Wait | None) -> float:
-        wait = self._options.get("wait", False) if wait is None else wait
-        return time.monotonic() + (math.inf if wait is True else wait)
+        wait = self._options.get("wait") if wait is None else wait
+        return time.monotonic() + (math.inf if wait is True else wait or 0)
+
+
+def _check(options: Options) -> None:
+    """Now, rather than in the middle of the first conversation that makes a call."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        known = ", ".join(sorted(Options.__optional_keys__))
+        raise UsageError(f"An adapter has no option {', '.join(sorted(unknown))}. It has {known}.")
+    tools, idle_seconds = options.get("tools", {}), options.get("idle_seconds", IDLE_SECONDS)
+    if not (isinstance(tools, Mapping) and all(isinstance(given, Mapping) for given in tools.values())):
+        raise UsageError('tools= gives options by tool name, such as {"refund": {"key": "{order}:refund"}}.')
+    if not isinstance(options.get("client"), Agent | None):
+        raise UsageError("client= takes an agentpause_client.Agent. Leave it out to use AGENTPAUSE_URL and its token.")
+    if not isinstance(options.get("wait"), int | float | None):
+        raise UsageError("wait= takes True, or a number of seconds.")
+    if type(idle_seconds) is not int or idle_seconds < 1:
+        raise UsageError("idle_seconds= takes a whole number of seconds, from 1.")
+    if not isinstance(options.get("parent"), str | None):
+        raise UsageError("parent= takes a run's id, such as run.id.")

@@ -1,6 +1,7 @@
-"""Arguments that a framework would convert, rename or drop, so that the tool would not get what policy saw.
+"""What a framework would add to a call's arguments, or convert, rename or drop, after policy has seen them.
 
-This is not validation, which stays the framework's: bounds, formats and missing arguments are left to it.
+This is not validation, which stays the framework's: bounds, formats and missing arguments are left to it. It needs no
+library, as the client has none for JSON Schema outside the gateway's extra.
 """
 
 from collections.abc import Iterator
@@ -9,6 +10,15 @@ from typing import Any
 from agentpause_client.values import MAX_NESTING, Json, same
 
 _TYPES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", dict: "object"}
+_MASK = "*" * 10  # what Pydantic puts in a schema in place of a secret
+
+
+def with_defaults(args: Json, schema: Json) -> Json:
+    """So that whoever approves sees all that will run."""
+    declared = {name: rule for name, rule in schema.get("properties", {}).items() if isinstance(rule, dict)}
+    defaults = {name: rule["default"] for name, rule in declared.items() if rule.get("default") is not None}
+    missing = {name: value for name, value in defaults.items() if name not in args and _MASK not in str(value)}
+    return {**args, **missing}
 
 
 def misfit(args: Json, schema: Json) -> str | None:

@@ -23,7 +23,9 @@ class AgentPause:
     """
 
     def __init__(self, agent: Agent[Any], *, ungoverned: Sequence[str] = (), **options: Unpack[Options]) -> None:
-        governor, agents = Governor(**options), _reachable(agent)
+        if not isinstance(agent, Agent):
+            raise UsageError("AgentPause takes the SDK's agents.Agent first. An agentpause_client.Agent is client=.")
+        governor, agents = Governor(options), _reachable(agent)
         allowed = {ungoverned} if isinstance(ungoverned, str) else set(ungoverned)
         tools = [tool for member in agents for tool in member.tools]
         functions = [tool for tool in tools if isinstance(tool, FunctionTool)]

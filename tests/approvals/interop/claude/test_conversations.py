@@ -21,6 +21,14 @@ def test_a_conversation_that_goes_on_after_it_was_idle_gets_a_new_run_and_repeat
     assert claude.call("make").answer == {}
 
 
+def test_the_hooks_url_says_how_much_silence_completes_a_run(claude, clock):
+    claude.options["idle_seconds"] = 600
+    claude.prompt()
+    clock(601)
+    claude.prompt()
+    assert [run.status for run in claude.runs] == ["running", "completed"]
+
+
 def test_a_late_report_reaches_the_run_that_granted_the_call(claude, clock):
     call = claude.call("make")
     clock(3601)

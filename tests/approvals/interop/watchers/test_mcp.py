@@ -143,7 +143,11 @@ def test_a_watch_shows_only_what_its_caller_may_see_now(team, watcher, run):
     assert watcher.ask("tasks/cancel", taskId=task["taskId"])["code"] == -32602
     assert backup.get(task)["status"] == "working"
     team.configure(backups=[])
-    assert backup.get(task) == backup.get({"taskId": "made-up"}) == {"code": -32602, "message": "No such task."}
+    assert (
+        backup.get(task)
+        == backup.get({"taskId": "made-up"})
+        == {"code": -32602, "message": "No such task. Call watch_run for a new one."}
+    )
 
 
 def test_a_caller_without_tasks_gets_a_plain_result(team, watcher, run):

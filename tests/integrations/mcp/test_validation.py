@@ -3,7 +3,7 @@ import json
 import pytest
 from mcp import types
 
-from agentpause_client.gateway.schemas import Misfit, Uncheckable, require_fit
+from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
 
 
 def tool(force, **more):

@@ -1,4 +1,8 @@
-"""Policy reads arguments as they are typed, but a server may take "true" for true. So they must fit its schema."""
+"""Policy reads arguments as they are typed, but a server may take "true" for true. So they must fit its schema.
+
+An adapter knows what its framework converts, and checks only that. Nothing is known of an upstream, so here the whole
+schema applies, and one that cannot be applied refuses the call.
+"""
 
 from jsonschema import Draft202012Validator  # type: ignore[import-untyped]
 from jsonschema.exceptions import best_match  # type: ignore[import-untyped]

@@ -1,4 +1,4 @@
-"""One token's calls to one upstream. They are a conversation, which no caller can swap for another."""
+"""Passing one token's calls to one upstream. They are a conversation, which no caller can swap for another."""
 
 import asyncio
 import hashlib
@@ -15,16 +15,16 @@ from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.agent import Agent
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.execution.waiting import LONG_POLL_SECONDS
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.notes import DELIVERED
-from agentpause_client.gateway.schemas import Misfit, Uncheckable, require_fit
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
 from agentpause_client.holds import Aborted, OutcomeUnknown
 from agentpause_client.values import Json, canonical
 
 # Some clients give a call five seconds, and should still hear that the portal is down.
 PATIENCE_SECONDS = 1
-LONGEST_POLL_SECONDS = 50
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Gateway:
     token: str = field(repr=False)  # the only one that acts at the portal
     upstream: Upstream
     address: list[str]  # the upstream's command or URL, which may hold secrets
-    session: str
+    conversation: str
 
 
 @dataclass(frozen=True)
@@ -50,25 +50,26 @@ class Held:
 
 
 _CANCELLED = Answered(answers.not_run("Its task was cancelled."))
-_REVOKED = Answered(answers.not_run("The token that it came with is no longer valid."))
+_REVOKED = Answered(answers.not_run("The token that it came with is no longer valid. Stop and say so."))
 MaySend = Callable[[], Awaitable[bool]]
 
 
-class Session(Governor):
-    endless = True  # it must outlast the retention of its old runs, and its callers replay nothing
-
+class Relay:
     def __init__(self, gateway: Gateway, token: str, admission: Admission | None) -> None:
         """`token` is the caller's. Over stdio that is the gateway's own, which needs no `admission`."""
-        super().__init__(client=Agent(gateway.portal_url, gateway.token, patience=PATIENCE_SECONDS))
+        client = Agent(gateway.portal_url, gateway.token, patience=PATIENCE_SECONDS)
+        # It must outlast the retention of its old runs, and its callers replay nothing.
+        self._governor = Governor({"client": client}, endless=True)
         # An approval for one person's token, or for one server, must not serve another.
-        self.name = f"mcp:{gateway.session}:{hashlib.sha256(canonical([token, gateway.address])).hexdigest()[:16]}"
+        digest = hashlib.sha256(canonical([token, gateway.address])).hexdigest()[:16]
+        self.name = f"mcp:{gateway.conversation}:{digest}"
         self._token, self._admission = token, admission
         self._upstream = gateway.upstream
         self._effects: dict[str, asyncio.Task[Answered | Held]] = {}
         self._delivered: set[str] = set()
 
     async def read(self) -> Conversation:
-        return await self._conversations.open(ASYNCIO, self.name, self._intent, None)
+        return await self._governor.conversations.open(ASYNCIO, self.name, self._intent, None)
 
     def call(self, call_id: str, tool: str, args: Json, ask: bool) -> Call:
         return Call(conversation=self.name, id=call_id, tool=tool, args=args, ask=ask, intent=self._intent)
@@ -94,9 +95,9 @@ class Session(Governor):
         try:
             if self._admission and not await self._admission.terms(self._token):
                 return _REVOKED
-            claimed = await self.claim(ASYNCIO, call)
+            claimed = await self._governor.claim(ASYNCIO, call)
         except Aborted:
-            return Answered(answers.not_run("This session's run was ended, and takes no more calls. Stop and say so."))
+            return Answered(answers.not_run("This conversation was aborted, and takes no more calls. Stop and say so."))
         except PAUSES as stop:
             return Held(stop)
         if isinstance(claimed, Answer):
@@ -105,9 +106,9 @@ class Session(Governor):
         effect.add_done_callback(lambda _: self._effects.pop(call.id, None))
         return await asyncio.shield(effect)
 
-    async def await_change(self, seen: Conversation, seconds: float = LONGEST_POLL_SECONDS) -> None:
-        wait = round(min(seconds, LONGEST_POLL_SECONDS), 3)
-        await self._runtime.portal.get(ASYNCIO, seen.current.path, after=seen.current.seq, wait=wait)
+    async def await_change(self, seen: Conversation, seconds: float = LONG_POLL_SECONDS) -> None:
+        wait = round(min(seconds, LONG_POLL_SECONDS), 3)
+        await self._governor.runtime.portal.get(ASYNCIO, seen.current.path, after=seen.current.seq, wait=wait)
 
     async def note_delivered(self, conversation: Conversation, call: Call) -> None:
         if conversation.note(DELIVERED, call.id):
@@ -115,12 +116,12 @@ class Session(Governor):
         self._delivered.add(call.id)
         note = {"key": keys.fit(DELIVERED + call.id), "value": None}
         with suppress(Refused):
-            await self._runtime.keeper.send(ASYNCIO, f"{conversation.current.path}/memos", note, retry=False)
+            await self._governor.runtime.keeper.send(ASYNCIO, f"{conversation.current.path}/memos", note, retry=False)
 
     async def close(self) -> None:
         if self._effects:
             await asyncio.wait(self._effects.values())
-        await self._runtime.keeper.flush(ASYNCIO)
+        await self._governor.runtime.keeper.flush(ASYNCIO)
 
     @property
     def _intent(self) -> str:
