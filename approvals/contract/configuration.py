@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.contract import deactivation, events, policy, quorums, steps
+from approvals.contract import deactivation, events, gate, policy, quorums
 from approvals.contract.policy import tallies
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import PORTAL_STREAM, Agent, AgentSettings, AuditSettings, Person, PersonSettings
@@ -80,7 +80,7 @@ def _follow_up(turn: Turn, changes: list[Change]) -> None:
         if isinstance(before, AgentSettings) and isinstance(after, AgentSettings):
             if before.policy != after.policy:
                 tallies.catch_up(turn, turn.world.agent(change.name))
-            steps.reassess(turn, change.name)
+            gate.reassess(turn, change.name)
         elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and before.active > after.active:
             deactivation.see_off(turn, change.name)
     if changes:

@@ -1,18 +1,15 @@
-"""Asking to act: the gate that every effect passes."""
+"""Asking to act. A step's past and its run's state may answer, and otherwise the gate does."""
 
 from msgspec import Struct
 
-from approvals.contract import authority, decisions, events, grants, interruptions, once, pauses, questions, verdicts
-from approvals.contract.authority import Assessment
-from approvals.contract.policy import Match, tallies
+from approvals.contract import events, gate, interruptions, once, pauses, questions, verdicts
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import Clearance, Denial, Grant, Proposal, Run, Step
+from approvals.contract.state import Proposal, Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
-from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 from audit.jsontext import same
 
-DEFAULT_LEASE_SECONDS = 300
 # A run lists its open steps, and a step its attempts, on a row that every command on it loads.
 MAX_OPEN_STEPS, MAX_ATTEMPTS = 10_000, 1000
 
@@ -37,7 +34,7 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
         or (step and _from_history(step, request))
         or _from_run_state(turn, run, step, request)
         or _from_limits(run, step)
-        or _from_authority(turn, run, step or _propose(turn, run, request), request)
+        or gate.judge(turn, run, step or _propose(turn, run, request), request.attempt, request.lease_seconds)
     )
     if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
         turn.record(run, events.StepNewsDelivered(request.key, verdict.kind))
@@ -130,95 +127,3 @@ def _from_limits(run: Run, step: Step | None) -> Verdict | None:
 def _propose(turn: Turn, run: Run, request: StepRequest) -> Step:
     turn.record(run, events.StepProposed(request.key, request.attempt, request.proposal, turn.acts_for))
     return turn.step(run, request.key)
-
-
-def _from_authority(turn: Turn, run: Run, step: Step, request: StepRequest) -> Verdict:
-    assessment = authority.assess(turn.world, run, step, step.args, turn.now)
-    to_ask = assessment.asks or (Match(agent=run.agent, name=authority.ASKED_BEFORE, then="ask"),)
-    if not assessment.denial and step.stage != "waiting":
-        # Every yes that it needs must come from someone who may still give one.
-        clearance = _standing_clearance(turn, run, step, assessment)
-        if clearance:
-            rules, voters = (*clearance.rules, *assessment.asks), clearance.voters
-        else:
-            rules, voters = to_ask if step.approval else assessment.asks, ()
-        needed = grants.completing(turn.world, run, step, step.args, rules, voters, turn.now)
-        if needed is not None and step.state == "in_flight" and all(grant.id in step.grants for grant in needed):
-            return verdicts.go(step)
-        if needed is not None and step.state != "in_flight":
-            return _grant(turn, run, step, request, assessment, step.approval if clearance else None, needed)
-    # While an attempt may be having its effect, nothing may suggest that the step did not run.
-    if step.state == "in_flight":
-        return verdicts.busy("The grant no longer stands. Report this attempt as not_run.")
-    if step.state == "unknown":
-        return Verdict("unknown")
-    if assessment.denial:
-        return _deny(turn, run, step, request, assessment)
-    if step.stage != "waiting":
-        decisions.request_approval(turn, run, step, to_ask, assessment)
-    step = turn.step(run, step.key)
-    return verdicts.wait(step, turn.world.approval_of(step))
-
-
-def _standing_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -> Clearance | None:
-    """What people agreed to, unless it has expired, the run was edited since, or they were not shown every rule."""
-    clearance = step.clearance
-    if clearance is None:
-        return None
-    in_use = step.state != "ready" or interruptions.protects(run, step, step.tool)
-    if turn.now >= clearance.expires_at or (clearance.seq < run.edited_seq and not in_use):
-        return None
-    shown = {(rule.agent, rule.name) for rule in clearance.rules}
-    return clearance if all((rule.agent, rule.name) in shown for rule in assessment.asks) else None
-
-
-def _grant(
-    turn: Turn,
-    run: Run,
-    step: Step,
-    request: StepRequest,
-    assessment: Assessment,
-    approval: str | None,
-    standing: list[Grant],
-) -> Verdict:
-    assert step.tool is not None, "a question is answered, never granted"
-    limit = turn.world.agent(run.agent).settings.limits.lease
-    turn.record(
-        run,
-        events.StepGranted(
-            key=step.key,
-            attempt=request.attempt,
-            tool=step.tool,
-            args=step.args or {},
-            lease_seconds=request.lease_seconds or min(DEFAULT_LEASE_SECONDS, limit),
-            approval=approval,
-            rules=assessment.rules,
-            policy_versions=assessment.policy_versions,
-            votes=grants.votes(standing, turn.now),
-        ),
-    )
-    grants.use(turn, run, step, standing)
-    tallies.count(turn, run, step)
-    interruptions.note_grant(turn, run, step)
-    return verdicts.go(turn.step(run, step.key))
-
-
-def _deny(turn: Turn, run: Run, step: Step, request: StepRequest, assessment: Assessment) -> Verdict:
-    denial = Denial(by="policy", reason=assessment.denial or "")
-    decisions.withdraw(turn, run, step, "Policy now denies the step.")
-    turn.record(
-        run, events.StepDenied(step.key, request.attempt, denial, assessment.rules, assessment.policy_versions), SYSTEM
-    )
-    outcome = verdicts.outcome_of(turn.step(run, step.key))
-    assert outcome is not None
-    return outcome
-
-
-def reassess(turn: Turn, agent: str) -> None:
-    """After a change to the agent, wake the runs whose waiting steps it dooms."""
-    for run in turn.world.active_runs_under(agent):
-        for key in run.pending:
-            step = turn.step(run, key)
-            denial = authority.assess(turn.world, run, step, step.args, turn.now).denial
-            if denial and key not in turn.current(run).undelivered:
-                turn.record(run, events.StepReassessed(key, Denial(by="policy", reason=denial)), SYSTEM)

@@ -1,0 +1,115 @@
+"""The last check before an effect: permissions, policy and people's votes, as they stand at that moment."""
+
+from typing import NamedTuple
+
+from approvals.contract import authority, decisions, events, grants, interruptions, verdicts
+from approvals.contract.authority import Assessment
+from approvals.contract.policy import Match, tallies
+from approvals.contract.state import Clearance, Denial, Grant, Run, Step
+from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.verdicts import Verdict
+
+DEFAULT_LEASE_SECONDS = 300
+
+
+class _Grounds(NamedTuple):
+    """What lets a step go besides policy: people's approval, and the standing grants that complete its quorums."""
+
+    approval: str | None
+    standing: list[Grant]
+
+
+def judge(turn: Turn, run: Run, step: Step, attempt: str, lease_seconds: int | None) -> Verdict:
+    """If the step is in flight, `attempt` is its live one, asking again because the answer was lost."""
+    assessment = authority.assess(turn.world, run, step, step.args, turn.now)
+    grounds = _grounds(turn, run, step, assessment)
+    # While an attempt may be having its effect, nothing may suggest that the step did not run.
+    if step.state == "in_flight":
+        if grounds and all(grant.id in step.grants for grant in grounds.standing):
+            return verdicts.go(step)
+        return verdicts.busy("The grant no longer stands. Report this attempt as not_run.")
+    if grounds:
+        return _grant(turn, run, step, attempt, lease_seconds, assessment, grounds)
+    if step.state == "unknown":
+        return Verdict("unknown")
+    if assessment.denial:
+        return _deny(turn, run, step, attempt, assessment)
+    if step.stage != "waiting":
+        decisions.request_approval(turn, run, step, _rules_to_ask(run, step, assessment), assessment)
+    step = turn.step(run, step.key)
+    return verdicts.wait(step, turn.world.approval_of(step))
+
+
+def _grounds(turn: Turn, run: Run, step: Step, assessment: Assessment) -> _Grounds | None:
+    """None unless the step may go. Every yes that it needs must come from someone who may still give one."""
+    if assessment.denial or step.stage == "waiting":
+        return None
+    if clearance := _valid_clearance(turn, run, step, assessment):
+        approval, rules, voters = step.approval, (*clearance.rules, *assessment.asks), clearance.voters
+    else:
+        approval, rules, voters = None, _rules_to_ask(run, step, assessment), ()
+    standing = grants.completing(turn.world, run, step, step.args, rules, voters, turn.now)
+    return None if standing is None else _Grounds(approval, standing)
+
+
+def _rules_to_ask(run: Run, step: Step, assessment: Assessment) -> tuple[Match, ...]:
+    """A step that has been held for a person still needs one, however the policy has been loosened since."""
+    if step.approval and not assessment.asks:
+        return (Match(agent=run.agent, name=authority.ASKED_BEFORE, then="ask"),)
+    return assessment.asks
+
+
+def _valid_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -> Clearance | None:
+    """What people agreed to, unless it has expired, the run was edited since, or they were not shown every rule."""
+    clearance = step.clearance
+    if clearance is None:
+        return None
+    in_use = step.state != "ready" or interruptions.protects(run, step, step.tool)
+    if turn.now >= clearance.expires_at or (clearance.seq < run.edited_seq and not in_use):
+        return None
+    shown = {(rule.agent, rule.name) for rule in clearance.rules}
+    return clearance if all((rule.agent, rule.name) in shown for rule in assessment.asks) else None
+
+
+def _grant(
+    turn: Turn, run: Run, step: Step, attempt: str, lease_seconds: int | None, assessment: Assessment, grounds: _Grounds
+) -> Verdict:
+    assert step.tool is not None, "a question is answered, never granted"
+    limit = turn.world.agent(run.agent).settings.limits.lease
+    turn.record(
+        run,
+        events.StepGranted(
+            key=step.key,
+            attempt=attempt,
+            tool=step.tool,
+            args=step.args or {},
+            lease_seconds=lease_seconds or min(DEFAULT_LEASE_SECONDS, limit),
+            approval=grounds.approval,
+            rules=assessment.rules,
+            policy_versions=assessment.policy_versions,
+            votes=grants.votes(grounds.standing, turn.now),
+        ),
+    )
+    grants.use(turn, run, step, grounds.standing)
+    tallies.count(turn, run, step)
+    interruptions.note_grant(turn, run, step)
+    return verdicts.go(turn.step(run, step.key))
+
+
+def _deny(turn: Turn, run: Run, step: Step, attempt: str, assessment: Assessment) -> Verdict:
+    denial = Denial(by="policy", reason=assessment.denial or "")
+    decisions.withdraw(turn, run, step, "Policy now denies the step.")
+    turn.record(run, events.StepDenied(step.key, attempt, denial, assessment.rules, assessment.policy_versions), SYSTEM)
+    outcome = verdicts.outcome_of(turn.step(run, step.key))
+    assert outcome is not None
+    return outcome
+
+
+def reassess(turn: Turn, agent: str) -> None:
+    """After a change to the agent, wake the runs whose waiting steps it dooms."""
+    for run in turn.world.active_runs_under(agent):
+        for key in run.pending:
+            step = turn.step(run, key)
+            denial = authority.assess(turn.world, run, step, step.args, turn.now).denial
+            if denial and key not in turn.current(run).undelivered:
+                turn.record(run, events.StepReassessed(key, Denial(by="policy", reason=denial)), SYSTEM)
