@@ -3,10 +3,8 @@
 import re
 import unicodedata
 
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
-
 from approvals.contract import policy
+from approvals.notify import destinations
 
 
 def username(text: str) -> str:
@@ -51,10 +49,4 @@ def tool_pattern(text: str) -> str:
 
 
 def email(text: str) -> str:
-    try:
-        validate_email(text)
-    except ValidationError:
-        raise ValueError(f'"{text}" is not an email address.') from None
-    if len(text) > 254:
-        raise ValueError("An email address is at most 254 characters.")
-    return text
+    return destinations.checked_email(text)

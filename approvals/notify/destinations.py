@@ -16,6 +16,7 @@ from approvals.notify import guard
 
 KINDS = ("email", "apprise", "webhook")
 _SECRET_PREFIX = "whsec_"
+_LONGEST_EMAIL = 254  # as SMTP has it
 
 
 def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -> tuple[Destination, Address | None]:
@@ -23,11 +24,7 @@ def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -
     if secret and kind != "webhook":
         raise ValueError("Only a webhook has a secret.")
     if kind == "email":
-        try:
-            validate_email(target)
-        except ValidationError:
-            raise ValueError("This is not an email address.") from None
-        return Destination.email(target, arguments), None
+        return Destination.email(checked_email(target), arguments), None
     # The secret is no part of the id, so that deliveries that wait for a corrected one still find their way.
     destination_id = _digest(f"{kind} {target}")[:32]
     if kind == "webhook":
@@ -38,6 +35,17 @@ def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -
     guard.refuse_named(service.host or "")
     label = f"{service.service_name} ({destination_id[:4]})"
     return Destination(id=destination_id, kind="apprise", label=label, arguments=arguments), Address(target)
+
+
+def checked_email(text: str) -> str:
+    """The error leaves the text out, since it may be a secret URL in the wrong field."""
+    try:
+        validate_email(text)
+    except ValidationError:
+        raise ValueError("This is not an email address.") from None
+    if len(text) > _LONGEST_EMAIL:
+        raise ValueError(f"An email address is at most {_LONGEST_EMAIL} characters.")
+    return text
 
 
 def new_secret() -> str:

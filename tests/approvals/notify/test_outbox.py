@@ -276,6 +276,7 @@ class TestDestinations:
             ({"apprise": "json://[::1]/x"}, "private address"),
             ({"apprise": "nope://x"}, "does not know"),
             ({"apprise": "$UNSET_VARIABLE"}, "is not set"),
+            ({"email": f"{'a' * 243}@example.com"}, "at most 254 characters"),
             ({"email": "a@example.com", "apprise": "slack://a/b/c"}, "exactly one"),
         ],
     )
