@@ -37,8 +37,7 @@ def unless_outage() -> Iterator[None]:
 @unless_outage()
 def sweep() -> None:
     """Enforce the deadlines that no request has met."""
-    outages.note_if_back()
-    deadlines.note_worker_alive()
+    outages.note_worker_alive()
     deadlines.enforce(models.Run.objects.all(), _RUNS_PER_SWEEP)
 
 

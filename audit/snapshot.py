@@ -4,6 +4,8 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from audit.statements import on_postgresql
+
 
 @contextmanager
 def snapshot() -> Iterator[None]:
@@ -12,7 +14,7 @@ def snapshot() -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        if connection.vendor == "postgresql":
+        if on_postgresql():
             stack.enter_context(transaction.atomic())
             with connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")

@@ -2,6 +2,8 @@
 
 from django.db import connection
 
+from audit.statements import on_postgresql
+
 _TABLES = ("audit_entry", "audit_payload", "audit_identity", "audit_position", "audit_node", "audit_checkpoint")
 _IN_SQLITE = "SELECT tbl_name, name FROM sqlite_master WHERE type = 'trigger'"
 _IN_POSTGRESQL = """
@@ -11,10 +13,9 @@ _IN_POSTGRESQL = """
 
 def missing() -> list[str]:
     """The names of those that were dropped or disabled."""
-    on_postgresql = connection.vendor == "postgresql"
-    guards = ("append_only",) if on_postgresql else ("no_update", "no_delete", "no_replace")
+    guards = ("append_only",) if on_postgresql() else ("no_update", "no_delete", "no_replace")
     expected = {(table, f"{table}_{guard}") for table in _TABLES for guard in guards}
     expected |= {("audit_payload", "audit_payload_no_delete"), ("audit_entry", "audit_entry_awaits_sealing")}
     with connection.cursor() as cursor:
-        cursor.execute(_IN_POSTGRESQL if on_postgresql else _IN_SQLITE)
+        cursor.execute(_IN_POSTGRESQL if on_postgresql() else _IN_SQLITE)
         return sorted(name for _, name in expected - set(cursor.fetchall()))

@@ -15,8 +15,8 @@ from agentpause import database
 from agentpause.backup import format, tables
 from agentpause.backup.format import BackupError, Header, Seal, Table
 from approvals.access import Caller
-from approvals.actions import control
 from approvals.actions.auditing import verification
+from approvals.actions.restores import note_restore
 from approvals.contract.events import PortalRestored
 from approvals.contract.restores import Precautions
 from approvals.signin.models import Link
@@ -46,7 +46,7 @@ def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool)
         _migrate(loader.graph.leaf_nodes())
         call_command("migrate", interactive=False, verbosity=0)  # for what apps do once they are migrated
         restored = PortalRestored(header.made_at, _verify(signer, progress), moved)
-        precautions = control.note_restore(caller, restored)
+        precautions = note_restore(caller, restored)
         if not moved:
             Link.objects.all().delete()  # each may have been used or withdrawn since
             SentCheckpoint.objects.all().delete()  # so that whoever keeps them gets one that this log extends

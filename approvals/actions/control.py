@@ -1,12 +1,11 @@
 """Pausing, inspecting and resuming: a tree of runs, an agent, or everything."""
 
-import secrets
 from functools import partial
 
-from approvals import access, models
+from approvals import access
 from approvals.access import Caller
 from approvals.actions.write import write, write_run
-from approvals.contract import edits, events, ownership, pauses, restores, runs, undo
+from approvals.contract import edits, events, ownership, pauses, runs, undo
 from approvals.contract.pauses import PauseOrder
 from approvals.contract.state import Agent, Portal, Run
 from approvals.contract.turn import Turn
@@ -75,12 +74,3 @@ def resume_all(caller: Caller, reason: str, seq: int) -> Portal:
         pauses.resume_all(turn, reason, seq)
 
     return write(caller, rule, exclusive=True)[0].world.portal()
-
-
-def note_restore(caller: Caller, restored: events.PortalRestored) -> restores.Precautions:
-    def rule(turn: Turn) -> restores.Precautions:
-        access.require_administrator(turn.world, caller)
-        authors = models.Grant.objects.order_by("author").values_list("author", flat=True).distinct()
-        return restores.begin_again(turn, restored, hold_id=secrets.token_hex(4), grant_authors=authors)
-
-    return write(caller, rule, exclusive=True)[1]

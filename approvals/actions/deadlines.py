@@ -60,12 +60,3 @@ def _enforce(run_ids: list[str]) -> int:
             # One damaged run must not hold up the deadlines of all the others.
             logger.exception("Could not enforce the deadlines of run %s", run_id)
     return len(run_ids)
-
-
-def note_worker_alive() -> None:
-    models.WorkerPulse.objects.bulk_create(
-        [models.WorkerPulse(id=1, seen_at=timezone.now())],
-        update_conflicts=True,
-        update_fields=["seen_at"],
-        unique_fields=["id"],
-    )

@@ -39,9 +39,13 @@ def place_hold(caller: Caller, subject: str, reason: str) -> LegalHold:
 
     def rule(turn: Turn) -> LegalHold:
         access.require_administrator(turn.world, caller)
-        return erasure.place_hold(turn, secrets.token_hex(4), subject, reason)
+        return erasure.place_hold(turn, new_hold_id(), subject, reason)
 
     return write(caller, rule, exclusive=True)[1]
+
+
+def new_hold_id() -> str:
+    return secrets.token_hex(4)
 
 
 def lift_hold(caller: Caller, hold_id: str, reason: str) -> None:

@@ -28,10 +28,20 @@ def is_outage(error: BaseException | None) -> bool:
 
 
 def note_if_back() -> None:
-    """Call it before the worker's pulse is renewed: a gap in that is all that shows an outage."""
+    """A gap in the worker's pulse is all that shows an outage."""
     last = models.WorkerPulse.last()
     if last and models.WorkerPulse.is_down(last):
         cache.set(_BACK_AT, timezone.now(), _REMEMBERED_SECONDS)
+
+
+def note_worker_alive() -> None:
+    note_if_back()
+    models.WorkerPulse.objects.bulk_create(
+        [models.WorkerPulse(id=1, seen_at=timezone.now())],
+        update_conflicts=True,
+        update_fields=["seen_at"],
+        unique_fields=["id"],
+    )
 
 
 def without_false_alarms(taken: list[models.Delivery]) -> list[models.Delivery]:

@@ -34,16 +34,10 @@ class Replay:
     examples: list[Difference] = field(default_factory=list)
 
 
-def try_call(caller: Caller, name: str, draft: AgentSettings | None, tool: str, args: dict[str, Any]) -> Ruling:
-    """What the draft, or else the present settings, would say of this call now."""
-    settings = _settings_of(caller, name)
-    return _rulings(name, [draft or settings], tool, args)[0]
-
-
 def explain_call(
     caller: Caller, name: str, draft: Policy | None, tool: str, args: dict[str, Any]
 ) -> tuple[Ruling, list[Match]]:
-    """As `try_call`, with the rules that apply too and are overruled."""
+    """What the draft, or else the present policy, would say of this call now, and the rules that it overrules."""
     present = _settings_of(caller, name)
     settings = replace(present, policy=draft or present.policy)
     alone = [replace(settings, policy=Policy(rules=(rule,))) for rule in settings.policy.rules]

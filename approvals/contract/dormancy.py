@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from approvals.contract import authority, budgets, escalations, events, obligations, pauses
-from approvals.contract.refusals import Conflict, Invalid, RunEnded
+from approvals.contract.refusals import Conflict, InFlight, Invalid, RunEnded
 from approvals.contract.state import Extension, Obligation, Run, Signal, Sleep, SleepTerms
 from approvals.contract.state.escalations import topic
 from approvals.contract.turn import SYSTEM, Turn
@@ -44,7 +44,7 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
     if run.dormancy:
         raise Conflict("already_dormant", "The run is in another sleep.", key=run.dormancy.key)
     if run.in_flight:
-        raise Conflict("in_flight", "A step or a prohibited interruption is still in flight.")
+        raise InFlight
     if known is None:
         promised = obligations.merged(run, request.obligations)
         run = turn.record(run, events.SleepRequested(request.key, request.terms, request.notes, promised))

@@ -39,3 +39,8 @@ class Invalid(Refusal):
 class RunEnded(Conflict):
     def __init__(self, ending: str | None) -> None:
         super().__init__("run_ended", f"The run has ended: it is {ending}.", run_status=ending)
+
+
+class InFlight(Conflict):
+    def __init__(self) -> None:
+        super().__init__("in_flight", "A step or a prohibited interruption is still in flight.")

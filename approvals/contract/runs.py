@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from approvals.contract import events, obligations, pauses, policy
-from approvals.contract.refusals import Conflict, Forbidden, Invalid, RunEnded
+from approvals.contract.refusals import Conflict, Forbidden, InFlight, Invalid, RunEnded
 from approvals.contract.state import Agent, Checkpoint, Declaration, Memo, Run
 from approvals.contract.turn import SYSTEM, Turn
 
@@ -111,7 +111,7 @@ def finish(turn: Turn, run: Run, finished: events.RunFinished) -> None:
     if run.ending:
         raise RunEnded(run.ending)
     if run.in_flight:
-        raise Conflict("in_flight", "A step or a prohibited interruption is still in flight.")
+        raise InFlight
     if run.pauses:
         raise Conflict("paused", "The run is paused, and can finish once a person resumes it.")
     if run.open_children and finished.outcome == "completed":

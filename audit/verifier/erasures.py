@@ -1,11 +1,11 @@
 """Whether the log's own entries allowed each erasure, and who made them."""
 
-import sqlite3
 from collections import Counter
 from typing import Any
 
-from audit.verifier.faults import BadEntry, Fault, quoted
+from audit.verifier.faults import BadEntry, quoted
 from audit.verifier.heads import Head
+from audit.verifier.scratch import Scratch
 
 ERASURE = "run.erased"
 ENDS = ("run.finished", "run.aborted")
@@ -18,10 +18,10 @@ class Erasures:
     def __init__(self) -> None:
         self.count = 0
         self._by: Counter[str] = Counter()
-        self._disk = sqlite3.connect("")  # a temporary file, since any number of holds may stand
-        self._disk.execute("PRAGMA journal_mode=OFF")
-        self._disk.execute("CREATE TABLE holds (stream PRIMARY KEY, subject, at) WITHOUT ROWID")
-        self._disk.execute("CREATE INDEX subjects ON holds (subject)")
+        self._disk = Scratch(  # any number of holds may stand
+            "CREATE TABLE holds (stream PRIMARY KEY, subject, at) WITHOUT ROWID",
+            "CREATE INDEX subjects ON holds (subject)",
+        )
 
     def add(self, index: int, entry: dict[str, Any], data: Any, head: Head | None) -> None:
         """`data` is None where the payload is left out, and `head` is the stream's before this entry."""
@@ -31,9 +31,9 @@ class Erasures:
             if (name := quoted(entry["actor"]["name"])) in self._by or len(self._by) < _MOST_NAMED:
                 self._by[name] += 1
         elif entry["type"] == "legal_hold.placed" and (subject := _text(data, "subject")):
-            self._sql("INSERT OR IGNORE INTO holds VALUES (?, ?, ?)", entry["stream"], ascii(subject), index)
+            self._disk.run("INSERT OR IGNORE INTO holds VALUES (?, ?, ?)", entry["stream"], ascii(subject), index)
         elif entry["type"] == "legal_hold.lifted":
-            self._sql("DELETE FROM holds WHERE stream = ?", entry["stream"])
+            self._disk.run("DELETE FROM holds WHERE stream = ?", entry["stream"])
 
     def summary(self) -> str:
         shares = [f"{count} by {name}" for name, count in self._by.most_common()]
@@ -52,14 +52,8 @@ class Erasures:
         # A forged erasure can name any agent, but cannot change who opened the run.
         agents = (f"agent:{name}" for name in (head.opener, _text(data, "agent")) if name)
         for subject in ("portal:all", stream, *agents):
-            if hold := self._sql("SELECT at FROM holds WHERE subject = ? LIMIT 1", ascii(subject)):
+            if hold := self._disk.run("SELECT at FROM holds WHERE subject = ? LIMIT 1", ascii(subject)):
                 raise BadEntry(index, f"erases {quoted(stream)} while the legal hold of entry {hold[0]} stood.")
-
-    def _sql(self, statement: str, *values: str | int) -> Any:
-        try:
-            return self._disk.execute(statement, values).fetchone()
-        except sqlite3.OperationalError as error:
-            raise Fault(f"The check could not finish, for want of a temporary file: {error}.") from None
 
 
 def _text(data: Any, name: str) -> str:

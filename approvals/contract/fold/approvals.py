@@ -5,7 +5,7 @@ from approvals.contract.fold.marks import end_hold, has_news
 from approvals.contract.fold.steps import summarise
 from approvals.contract.policy import Match
 from approvals.contract.state import Approval, Clearance, Decision, Denial, Run, Step, Vote
-from approvals.contract.state.steps import ApprovalStatus
+from approvals.contract.state.steps import NOBODY_DECIDED, ApprovalStatus
 from approvals.contract.world import World
 from audit.format import Draft
 
@@ -58,7 +58,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.ApprovalEscalated():
             world.change(approval, escalation_level=event.level, escalates_at=event.escalates_at)
         case events.ApprovalExpired():
-            close("expired", stage="denied", denial=Denial(by="system", reason="Nobody decided in time."))
+            close("expired", stage="denied", denial=Denial(by="system", reason=NOBODY_DECIDED))
         case events.ApprovalWithdrawn():
             close("withdrawn", stage="ready")
         case events.ApprovalVoided():

@@ -16,6 +16,7 @@ StepState = Literal["waiting", "ready", "in_flight", "unknown", "done", "failed"
 ApprovalStatus = Literal["pending", "approved", "denied", "steered", "answered", "expired", "withdrawn"]
 OPEN_STATES = ("waiting", "ready", "in_flight", "unknown")
 UNDO_PREFIX = "undo:"
+NOBODY_DECIDED = "Nobody decided in time."
 MOST_ATTEMPTS_IN_DOUBT = 3
 
 

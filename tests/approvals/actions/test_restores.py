@@ -8,7 +8,7 @@ from django.db import transaction
 
 from approvals import models, tasks
 from approvals.access import Caller
-from approvals.actions import control
+from approvals.actions.restores import note_restore
 from approvals.contract.events import PortalRestored
 from approvals.contract.refusals import Forbidden
 from audit.format import Actor
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.one_database
 
 
 def restore(moved=False, by=OPERATOR):
-    return control.note_restore(by, PortalRestored(datetime(2027, 1, 4, 9, tzinfo=UTC), 12, moved))
+    return note_restore(by, PortalRestored(datetime(2027, 1, 4, 9, tzinfo=UTC), 12, moved))
 
 
 def resume(team, expect=None, ahead=0):

@@ -65,7 +65,9 @@ def test_check_fails_on_a_change_and_a_mistake_names_its_line(past, try_draft):
 def test_a_sample_call_meets_the_totals_as_they_stand(team, past):
     team.set_rules(SPLIT_REFUND)
     name, administrator = team.name("bot"), Caller.person(team.name("admin"))
-    rulings = [trials.try_call(administrator, name, None, "refund", {"order": o, "amount": 1}) for o in ("ORD-1", "2")]
+    rulings = [
+        trials.explain_call(administrator, name, None, "refund", {"order": o, "amount": 1})[0] for o in ("ORD-1", "2")
+    ]
     assert [(ruling.then, ruling.rules[0].reached) for ruling in rulings] == [("ask", 121), ("allow", None)]
     with pytest.raises(Forbidden):
-        trials.try_call(Caller.person(team.name("owner")), name, None, "refund", {})
+        trials.explain_call(Caller.person(team.name("owner")), name, None, "refund", {})

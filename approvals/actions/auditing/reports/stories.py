@@ -13,6 +13,7 @@ from approvals.actions.auditing.searches import unindexed
 from approvals.contract import events as ev
 from approvals.contract.policy import Match
 from approvals.contract.state import Step, Vote
+from approvals.contract.state.steps import NOBODY_DECIDED
 from approvals.models.replay import event_of
 from audit.models import Entry
 
@@ -79,7 +80,7 @@ class Story:
             case ev.ApprovalDenied() | ev.ApprovalAnswered():
                 self._close(Say(at, person, entry.type.removeprefix("approval."), event.reason))
             case ev.ApprovalExpired():
-                self._close(Say(at, None, "expired", "Nobody decided in time."))
+                self._close(Say(at, None, "expired", NOBODY_DECIDED))
             case ev.ApprovalWithdrawn():
                 self._close(Say(at, None, "withdrawn", event.reason))
             case ev.ApprovalVoided():
