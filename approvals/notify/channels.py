@@ -6,7 +6,6 @@ from functools import cache
 import httpx2
 from django.core.mail import EmailMessage
 from django.utils import timezone
-from msgspec.structs import asdict
 from standardwebhooks import Webhook
 
 from approvals import models
@@ -58,9 +57,7 @@ def _apprise(delivery: models.Delivery, address: models.Address) -> None:
 
 
 def _webhook(delivery: models.Delivery, address: models.Address) -> None:
-    facts = {name: value for name, value in asdict(delivery.notice).items() if value is not None and value != ()}
-    envelope = {"type": facts.pop("type"), "timestamp": facts.pop("time")}
-    body, now = jsontext.dumps({**envelope, "data": {**facts, "url": messages.link(delivery.notice)}}), timezone.now()
+    body, now = jsontext.dumps(messages.webhook_body(delivery.notice)), timezone.now()
     headers = {
         "Content-Type": "application/json",
         "User-Agent": "agentpause",

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from typing import Any
 
 from django.conf import settings
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
+from msgspec.structs import asdict
 
 from approvals.models.outbox import Notice
 from audit import jsontext
@@ -86,3 +88,10 @@ def body(notice: Notice) -> str:
             "link": link(notice),
         },
     )
+
+
+def webhook_body(notice: Notice) -> dict[str, Any]:
+    """It is for programs, so an agent's words are in it unchanged."""
+    facts = {name: value for name, value in asdict(notice).items() if value is not None and value != ()}
+    envelope = {"type": facts.pop("type"), "timestamp": facts.pop("time")}
+    return {**envelope, "data": {**facts, "url": link(notice)}}

@@ -36,7 +36,7 @@ def lines():
 
 def _api():
     schema = SchemaGenerator(patterns=urls._documented).get_schema(public=True)
-    shapes = _Shapes("api", schema["components"]["schemas"])
+    shapes = Shapes("api", schema["components"]["schemas"])
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
             route = f"route {method.upper()} {path}"
@@ -54,14 +54,14 @@ def _api():
 
 def _events():
     references, components = msgspec.json.schema_components(list(TYPES.values()))
-    shapes = _Shapes("stored", components)
+    shapes = Shapes("stored", components)
     for name, reference in zip(TYPES, references, strict=True):
         yield fact(f"event {name}", "exists")
         # Old entries are an input: they lack any field that is added.
         yield from shapes.members(f"event {name}", components[reference["$ref"].rpartition("/")[2]], True)
 
 
-class _Shapes:
+class Shapes:
     """JSON Schemas as facts. Each value of an enumeration and each alternative is one, so that more can be added."""
 
     def __init__(self, prefix, components):

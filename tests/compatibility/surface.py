@@ -16,9 +16,10 @@ def recorded():
 
 
 def current():
-    from tests.compatibility import client_surface, server_surface
+    """It needs a database."""
+    from tests.compatibility import client_surface, output_surface, server_surface
 
-    return {*server_surface.lines(), *client_surface.lines()}
+    return {*server_surface.lines(), *output_surface.lines(), *client_surface.lines()}
 
 
 def breaks(before, now):
@@ -34,8 +35,13 @@ def fact(owner, text, required=False):
 
 
 def main():
+    os.environ.pop("AGENTPAUSE_TEST_DATABASE_URL", None)
+    os.environ.pop("AGENTPAUSE_TEST_PORTAL", None)
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.support.settings"
     django.setup()
+    from agentpause import database
+
+    database.migrate_if_needed()
     before, now = recorded(), current()
     if broken := breaks(before, now):
         sys.exit("\n".join([*broken, f"Keep them working. What was never released may be deleted from {RECORD.name}."]))

@@ -4,13 +4,14 @@ import pytest
 
 from tests.compatibility import surface
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.django_db]
 RECORDED = {"route A: x", "route A: x (required)", "route A: y"}
 
 
 @pytest.fixture(scope="module")
-def now():
-    return surface.current()
+def now(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        return surface.current()
 
 
 def test_nothing_public_is_removed_changed_or_newly_required(now):
