@@ -49,6 +49,14 @@ def supervised(module: str, *arguments: str, env: Mapping[str, str] | None = Non
         supervisor.join()
 
 
+def stop_signal() -> threading.Event:
+    """Set by SIGINT or SIGTERM, from now on."""
+    stopping = threading.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: stopping.set())
+    return stopping
+
+
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     if child.stdin:
         child.stdin.close()

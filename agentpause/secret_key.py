@@ -8,7 +8,7 @@ from django.core.cache import cache
 from django.core.management import CommandError
 from django.utils.crypto import salted_hmac
 
-from agentpause import variables
+from agentpause.settings import variables
 
 # It is kept with the sign-in counts, which every process shares. If it is ever lost, the next start records it anew.
 _NAME = "secret-key-fingerprint"

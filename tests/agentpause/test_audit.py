@@ -11,7 +11,8 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 
-from agentpause import cli, verifying
+from agentpause import cli
+from agentpause.worker import verifying
 from approvals.actions.auditing import verification
 from audit.models import Verification
 from tests.audit.kit import at, b64, parsed, tampered, verify

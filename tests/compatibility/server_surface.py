@@ -8,7 +8,7 @@ import msgspec
 from django.core.management import get_commands, load_command_class
 from drf_spectacular.generators import SchemaGenerator
 
-from agentpause.signin_settings import _OIDC_VARIABLES
+from agentpause.settings.signin import _OIDC_VARIABLES
 from agentpause_client.gateway.cli import _parser as gateway_parser
 from approvals import configfile
 from approvals.api import urls

@@ -26,7 +26,7 @@ NEW = {"new_password1": "another-long-password", "new_password2": "another-long-
 
 def read_settings(**variables):
     with mock.patch.dict(os.environ, {f"AGENTPAUSE_{name}": value for name, value in variables.items()}):
-        return runpy.run_path(str(ROOT / "agentpause" / "signin_settings.py"))
+        return runpy.run_path(str(ROOT / "agentpause" / "settings" / "signin.py"))
 
 
 def sign_in(username, password=PASSWORD, **sent_with):

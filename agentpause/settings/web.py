@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause import variables
-from agentpause.signin_settings import AGENTPAUSE_TRUSTED_PROXIES
+from agentpause.settings import variables
+from agentpause.settings.signin import AGENTPAUSE_TRUSTED_PROXIES
 
 _YEAR = 365 * 24 * 3600
 

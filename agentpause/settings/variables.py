@@ -12,7 +12,7 @@ def text(name: str, default: str = "") -> str:
 
 
 def switch(name: str, default: str, *others: str) -> str:
-    """django-environ reads a misspelt "true" as false, which here would turn a safeguard off."""
+    """A misspelt "true" must not read as false, which would turn a safeguard off."""
     word = text(name, default).lower()
     if word not in (*_YES, *_NO, *others):
         raise ImproperlyConfigured(f"AGENTPAUSE_{name} must be {' or '.join(('true', 'false', *others))}.")

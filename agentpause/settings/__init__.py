@@ -6,38 +6,35 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause import database_settings, home, variables
-from agentpause.log_settings import *  # noqa: F403
-from agentpause.signin_settings import *  # noqa: F403
-from agentpause.web_settings import *  # noqa: F403
-
-env = environ.Env()
-env.prefix = "AGENTPAUSE_"
+from agentpause.settings import database, home, variables
+from agentpause.settings.logs import *  # noqa: F403
+from agentpause.settings.signin import *  # noqa: F403
+from agentpause.settings.web import *  # noqa: F403
 
 AGENTPAUSE_HOME = home.directory()
-AGENTPAUSE_MAX_BODY_BYTES: int = env.int("MAX_BODY_BYTES", 8 * 2**20)
-AGENTPAUSE_RATE_LIMIT: int = env.int("RATE_LIMIT", 500)
-AGENTPAUSE_SIGNING_KEY: str = env.str("SIGNING_KEY", "")
-AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = env.bool("NOTIFY_PRIVATE_ADDRESSES", False)
+AGENTPAUSE_MAX_BODY_BYTES: int = variables.number("MAX_BODY_BYTES", 8 * 2**20, 1, 2**30)
+AGENTPAUSE_RATE_LIMIT: int = variables.number("RATE_LIMIT", 500, 0, 1_000_000)
+AGENTPAUSE_SIGNING_KEY: str = variables.text("SIGNING_KEY")
+AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = variables.switch("NOTIFY_PRIVATE_ADDRESSES", "false") == "true"
 
 DEBUG = False
 SECRET_KEY = variables.text("SECRET_KEY") or home.secret_key(AGENTPAUSE_HOME)
-TIME_ZONE = env.str("TIME_ZONE", "UTC")
+TIME_ZONE = variables.text("TIME_ZONE", "UTC")
 USE_I18N = False
 ROOT_URLCONF = "agentpause.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # A steer sends the arguments back through a form, where a byte may take three.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * AGENTPAUSE_MAX_BODY_BYTES
 
-DATABASES = {"default": database_settings.chosen(env.str("DATABASE_URL", ""), AGENTPAUSE_HOME)}
+DATABASES = {"default": database.chosen(variables.text("DATABASE_URL"), AGENTPAUSE_HOME)}
 
-_email_url = env.str("EMAIL_URL", "") or "consolemail://"
-if _email_url.partition("://")[0] not in env.EMAIL_SCHEMES:
+_email_url = variables.text("EMAIL_URL", "consolemail://")
+if _email_url.partition("://")[0] not in environ.Env.EMAIL_SCHEMES:
     raise ImproperlyConfigured("AGENTPAUSE_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://")
-_email = env.email_url_config(_email_url)
+_email = environ.Env.email_url_config(_email_url)
 globals().update({name: value for name, value in _email.items() if name.startswith("EMAIL_") and value})
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "agentpause@localhost")
+DEFAULT_FROM_EMAIL = variables.text("EMAIL_FROM", "agentpause@localhost")
 
 INSTALLED_APPS = [
     "agentpause",
@@ -77,7 +74,7 @@ MIDDLEWARE = [
     "approvals.signin.gate.Gate",
 ]
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # The wheel carries the top-level templates/ inside this package.
 _TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 TEMPLATES = [

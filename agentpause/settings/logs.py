@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentpause import variables
+from agentpause.settings import variables
 
 _format = variables.choice("LOG_FORMAT", "text", "json")
 _level = variables.choice("LOG_LEVEL", "warning", "error", "info", "debug").upper()

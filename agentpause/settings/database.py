@@ -6,7 +6,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause import home
+from agentpause.settings import home
 
 _LIBPQ_DEFAULTS = {
     "application_name": "agentpause",

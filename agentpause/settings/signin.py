@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause.variables import number, switch, text
+from agentpause.settings.variables import number, switch, text
 
 _ROLE_VARIABLES = {role: f"{role.upper()}_GROUPS" for role in ("administrator", "approver", "auditor")}
 _OIDC_VARIABLES = {

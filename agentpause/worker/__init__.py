@@ -1,0 +1,1 @@
+"""What `agentpause worker` runs."""

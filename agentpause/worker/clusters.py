@@ -1,0 +1,94 @@
+"""The django-q2 clusters, and the loop that gives them what is due."""
+
+import logging
+import select
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import Error, connections
+from django_q.brokers.orm import ORM
+from django_q.cluster import Cluster
+
+from agentpause import processes
+from agentpause.worker.verifying import Verifying
+from approvals import tasks
+
+logger = logging.getLogger(__name__)
+_TICK_SECONDS = 0.25
+_RECONNECT_SECONDS = 1
+_AFTER_FAILURE_SECONDS = 5
+
+
+class _Broker(ORM):  # type: ignore[misc]
+    """At an error from its broker, django-q2 takes no task for ten seconds, or loses a process."""
+
+    def dequeue(self) -> Any:
+        with tasks.unless_outage():
+            return super().dequeue()
+        time.sleep(_RECONNECT_SECONDS)
+        return None
+
+    def acknowledge(self, task_id: int) -> None:
+        with tasks.unless_outage():  # the task then runs once more, and finds nothing to do
+            super().acknowledge(task_id)
+
+
+@dataclass
+class _Chore:
+    do: Callable[[], None]
+    every_seconds: float
+    due_at: float = 0
+
+    def do_if_due(self) -> None:
+        if (now := time.monotonic()) < self.due_at:
+            return
+        self.due_at = now + self.every_seconds
+        try:
+            self.do()
+        except Error:
+            raise
+        except Exception:  # a damaged row that one chore reads must not stop the others
+            logger.exception("The worker could not look for what is due")
+            self.due_at += _AFTER_FAILURE_SECONDS
+
+
+def run() -> None:
+    """Until a signal, or the end of a cluster or of the supervisor."""
+    clusters = [Cluster(_Broker(queue)) for queue in tasks.QUEUES]
+    stopping = processes.stop_signal()  # after the clusters have set handlers of their own
+    connections.close_all()  # the clusters fork, and their processes must not share one
+    for cluster in clusters:
+        cluster.start()
+    verifying = Verifying()
+    chores = [
+        _Chore(tasks.enqueue_due, 0),
+        _Chore(tasks.enqueue_sealing, 1),
+        _Chore(verifying.tick, 1),
+        _Chore(tasks.enqueue_erasure, 60),
+    ]
+    try:
+        while not stopping.is_set() and all(cluster.sentinel.is_alive() for cluster in clusters):
+            supervisor_gone = select.select([sys.stdin], [], [], _tick(chores))[0]
+            if supervisor_gone:
+                break
+    finally:
+        verifying.stop()
+        for cluster in clusters:
+            cluster.stop_event.set()
+        for cluster in clusters:
+            cluster.stop()
+
+
+def _tick(chores: list[_Chore]) -> float:
+    """Returns the seconds until the next."""
+    try:
+        for chore in chores:
+            chore.do_if_due()
+    except Error as error:
+        logger.warning("The worker lost the database, and will reconnect: %s", error)
+        connections.close_all()
+        return _RECONNECT_SECONDS
+    return _TICK_SECONDS
