@@ -1,13 +1,18 @@
 """The `agentpause` command, which is also manage.py."""
 
+import io
 import os
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack
+from difflib import get_close_matches
+from importlib.metadata import version
+from itertools import takewhile
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, OperationalError
 from msgspec import DecodeError
 
@@ -17,61 +22,76 @@ from audit.verifier import command as verifier
 USAGE = """\
 usage: agentpause COMMAND [--help]
 
-  demo                     try the portal, with sample people and agents
-  serve                    run the portal: the web server and the background worker
-  apply FILE               create or replace the people and agents in a config file
-  config                   print the current configuration as such a file
-  policy test FILE         replay a file's policies over past steps, and show what would change
-  token                    create, list, rotate and revoke API tokens
-  audit                    export and verify the log, and print its key, checkpoints and receipts
-  backup FILE              write the portal's state to a file, while it runs too
-  restore FILE             fill a new home or database from such a file; every agent starts paused
-  invite USERNAME          print a link with which a person sets their first password
-  changepassword USERNAME  set the password that a person signs in with
-  changesecretkey          make this node's secret key the one that every node must have
-  createsuperuser          create an administrator
-  worker                   run the background worker alone
+Run the portal
+  demo             try it, with sample people and agents
+  serve            run the web server and the background worker
+  worker           run the background worker alone
 
-State lives in AGENTPAUSE_HOME. Django's commands work too: `agentpause help` lists them.
+Watch and control agents
+  runs             list, show, tail, pause, resume, abort
+  approvals        list, show, tail, decide
+
+Configure
+  apply            create or replace the people and agents in a config file
+  config           print the current configuration as such a file
+  policy           test a file's policies on past steps
+  token            create, list, rotate, revoke
+  invite           print a link with which a person first signs in
+  createsuperuser  create an administrator
+  changepassword   set the password that a person signs in with
+  changesecretkey  make this node's secret key the one that all must have
+
+Keep the record
+  audit            key, checkpoint, export, receipt, verify, report, erase, hold
+  backup           write the portal's state to a file, while it runs too
+  restore          fill a new home or database from such a file
+
+To stop every agent: agentpause runs pause --all --reason TEXT
+State lives in AGENTPAUSE_HOME, and in AGENTPAUSE_DATABASE_URL if that is set.
+`agentpause --version` prints the version. `agentpause help --commands` also
+lists Django's commands, which work too.
 """
-# Django's commands that look at the schema, or need no database, must not change it as a side effect. Nor must a
-# backup, which is what one takes before an upgrade.
-_USES_DATA = {
-    "apply",
-    "audit",
-    "changepassword",
-    "clearsessions",
-    "config",
-    "createsuperuser",
-    "dbshell",
-    "demo",
-    "dumpdata",
-    "invite",
-    "policy",
-    "qcluster",
-    "serve",
-    "shell",
-    "token",
-    "worker",
-}
+_HELP_FLAGS = {"-h", "--help"}
+# Of Django's commands. Those that look at the schema, or need no database, must not change it as a side effect.
+_USES_DATA = {"clearsessions", "dbshell", "dumpdata", "shell"}
 
 
 def main() -> None:
-    command = sys.argv[1] if len(sys.argv) > 1 else "--help"
-    if command in ("-h", "--help"):
-        sys.stdout.write(USAGE)
-        return
-    if sys.argv[1:3] == ["audit", "verify"] and verifier.parser().parse_known_args(sys.argv[3:])[0].file is not None:
-        sys.exit(verifier.main(sys.argv[3:]))  # before the settings, which would make a home
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # agents write what a locale may have no letters for
+    try:
+        _dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        case [] | ["help"] | ["-h" | "--help", *_]:
+            sys.stdout.write(USAGE)
+        case ["version" | "--version"]:
+            sys.stdout.write(f"agentpause {version('agentpause-server')}\n")
+        case ["help", *named] if not named[0].startswith("-"):
+            _manage([*named, "--help"])
+        case ["audit", "verify", *rest] if verifier.parser().parse_known_args(rest)[0].file is not None:
+            sys.exit(verifier.main(rest))  # before the settings, which would make a home
+        case _:
+            _manage(arguments)
+
+
+def _manage(arguments: list[str]) -> None:
+    command = arguments[0]
+    wants_help = command == "help" or not _HELP_FLAGS.isdisjoint(takewhile("--".__ne__, arguments))
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentpause.settings")
     with ExitStack() as stack:
-        if command == "demo":
+        if command == "demo" or wants_help:  # help must make no home, and reach no database
             _use_home(stack.enter_context(tempfile.TemporaryDirectory(prefix="agentpause-demo-")))
         _set_up()
+        _require_known(command)
         try:
-            if command in _USES_DATA and not {"-h", "--help"} & set(sys.argv):
+            if command in _USES_DATA and not wants_help:
                 database.migrate_if_needed()
-            execute_from_command_line(["agentpause", *sys.argv[1:]])
+            execute_from_command_line(["agentpause", *arguments])
         except OperationalError as error:
             sys.exit(f"agentpause: the database is unavailable: {error}")
         except (DatabaseError, DecodeError) as error:
@@ -85,6 +105,15 @@ def _set_up() -> None:
         django.setup()
     except (ImproperlyConfigured, OSError, ValueError) as error:
         sys.exit(f"agentpause: check the AGENTPAUSE_* variables: {error}")
+
+
+def _require_known(command: str) -> None:
+    known = get_commands()
+    if command != "help" and command not in known:
+        ours = [name for name, app in known.items() if app == "agentpause"]
+        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(command, ours, n=1, cutoff=0.7))
+        sys.stderr.write(f"agentpause: there is no command {command!r}.{guess} `agentpause --help` lists them.\n")
+        sys.exit(2)
 
 
 def _use_home(home: str) -> None:

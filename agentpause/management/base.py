@@ -1,22 +1,44 @@
-"""What the commands share: who the journal says ran them, and how a refusal reads."""
+"""What the commands share: who the journal says ran them, and how they end."""
 
 import getpass
 import signal
-from argparse import ArgumentTypeError
+import sys
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from importlib import import_module
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connections
 
+from agentpause import database
+from agentpause.management import terminal
+from agentpause.management.arguments import add_subcommand
 from approvals.access import Caller
-from approvals.configfile import durations
-from approvals.contract.refusals import Refusal
+from approvals.api import problems
+from approvals.contract import refusals
 from audit.format import Actor
+
+# As argparse does, a mistake in the command is 2. Any other failure is 1.
+_EXIT_STATUS = {refusals.Invalid: 2, refusals.NotFound: 3, refusals.Forbidden: 4, refusals.Conflict: 5}
+
+
+class Refused(CommandError):
+    def __init__(self, refusal: refusals.Refusal) -> None:
+        status = next(status for kind, status in _EXIT_STATUS.items() if isinstance(refusal, kind))
+        super().__init__(terminal.printable(refusal.detail), returncode=status)
+        self.refusal = refusal
+
+    def as_json(self) -> str:
+        """The problem that the REST API would answer with."""
+        answer = problems.from_exception(self.refusal, {})
+        assert answer is not None
+        return terminal.ascii_json(answer.content.decode())
 
 
 class OperatorCommand(BaseCommand):
+    migrates = True
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -30,33 +52,58 @@ class OperatorCommand(BaseCommand):
         except (KeyError, OSError):  # a container's user may have no name
             return Caller(Actor("system", "command line"))
 
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        # A script that shortened a flag would break when another flag came to begin alike.
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        self._called_from_command_line = True
+        options = vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:]))
+        try:
+            if self.migrates:
+                database.migrate_if_needed()
+            self.execute(**options)
+        except CommandError as error:
+            if options["traceback"]:
+                raise
+            as_json = isinstance(error, Refused) and options.get("json") and error.as_json()
+            self.note(as_json or f"agentpause: {error}")
+            sys.exit(error.returncode)
+        except BrokenPipeError:
+            terminal.discard_output(sys.stdout)
+            sys.exit(128 + signal.SIGPIPE)
+        finally:
+            connections.close_all()
+
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             return super().execute(*args, **options)
-        except Refusal as refusal:
-            raise CommandError(refusal.detail) from None
+        except refusals.Refusal as refusal:
+            raise Refused(refusal) from None
 
     def say(self, text: str) -> None:
         self.stdout.write(text)
         self.stdout.flush()
 
-
-def duration(flag: str, text: str) -> timedelta:
-    try:
-        return timedelta(seconds=durations.seconds(text))
-    except ValueError as error:
-        raise CommandError(f"{flag}: {error}") from None
+    def note(self, text: str) -> None:
+        """For the person, and not for a program that reads the output."""
+        self.stderr.write(text, str)
 
 
-def printable(text: str) -> str:
-    """An agent's words, with nothing in them that a terminal would obey."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+class CommandGroup(OperatorCommand):
+    """Each subcommand is a module of `package`, with `HELP`, `add_arguments` and `run`."""
 
+    package: str
+    subcommands: tuple[str, ...]
 
-def non_blank(text: str) -> str:
-    if not text.strip():
-        raise ArgumentTypeError("it must not be blank")
-    return text.strip()
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        choices = parser.add_subparsers(dest="subcommand", metavar="COMMAND", title="commands", required=True)
+        for name in self.subcommands:
+            module = import_module(f"{self.package}.{name}")
+            module.add_arguments(add_subcommand(choices, name, module.HELP))
+
+    def handle(self, *args: Any, subcommand: str, **options: Any) -> None:
+        import_module(f"{self.package}.{subcommand}").run(self, options)
 
 
 @contextmanager

@@ -136,7 +136,7 @@ def test_a_backup_that_cannot_be_written_to_its_end_says_so(source):
     with subprocess.Popen([*AGENTPAUSE, "backup", "-"], env=source.portal.env, **pipes) as backup:
         backup.stdout.read(20_000)
         backup.stdout.close()
-        assert backup.stderr.read() == b"CommandError: Cannot write -: Broken pipe. No backup was made.\n"
+        assert backup.stderr.read() == b"agentpause: Cannot write -: Broken pipe. No backup was made.\n"
     assert backup.returncode == 1
 
 

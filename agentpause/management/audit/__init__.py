@@ -1,11 +1,11 @@
-"""The subcommands of `audit`. Each module here is one, with `HELP`, `add_arguments` and `run`."""
+"""The subcommands of `audit`."""
 
-import os
 from collections.abc import Iterable
 
 from django.core.management import CommandError
 
 from agentpause.management.base import OperatorCommand
+from agentpause.management.terminal import discard_output
 
 
 def write_out(command: OperatorCommand, chunks: Iterable[bytes]) -> None:
@@ -18,6 +18,5 @@ def write_out(command: OperatorCommand, chunks: Iterable[bytes]) -> None:
         binary.writelines(chunks)
         binary.flush()
     except OSError as error:
-        # What is left in the buffer would fail again as Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), binary.fileno())
+        discard_output(binary)
         raise CommandError(f"The output is incomplete: {error.strerror or error}.") from None

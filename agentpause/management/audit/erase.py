@@ -1,21 +1,22 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agentpause.management.base import OperatorCommand, non_blank
+from agentpause.management.arguments import add_reason, non_blank, reason_of
+from agentpause.management.base import OperatorCommand
 from approvals.actions import erasure
 
-HELP = "erase the data of an ended run and of the runs under it, for good; the log still verifies"
+HELP = "erase the data of an ended run and of the runs under it, for good; the log still verifies, and keeps the reason"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="the run's id")
-    parser.add_argument("--reason", type=non_blank, default="From the command line", help="why; it is never erased")
+    parser.add_argument("run", metavar="RUN", type=non_blank, help="its whole id")
+    add_reason(parser, required=False)
     parser.add_argument("--dry-run", action="store_true", help="say what would be erased, and erase nothing")
 
 
 def run(command: OperatorCommand, options: dict[str, Any]) -> None:
     run_id, dry_run = options["run"].removeprefix("run:"), options["dry_run"]
-    erased = erasure.erase(command.operator, run_id, options["reason"], dry_run=dry_run)
+    erased = erasure.erase(command.operator, run_id, reason_of(options), dry_run=dry_run)
     for member in erased:
         command.say(f"{'Would erase' if dry_run else 'Erased'} run {member}")
     if not erased:

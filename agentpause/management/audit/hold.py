@@ -1,7 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agentpause.management.base import OperatorCommand, non_blank, printable
+from agentpause.management.arguments import add_reason, add_subcommand, non_blank
+from agentpause.management.base import OperatorCommand
+from agentpause.management.terminal import printable
 from approvals.actions import erasure
 from approvals.contract.state import PORTAL_STREAM
 from approvals.models.store import stored_world
@@ -10,17 +12,19 @@ HELP = "place, list and lift legal holds, which keep runs from being erased"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    place = actions.add_parser("place", help="keep runs from being erased, by hand or by retention")
+    actions = parser.add_subparsers(dest="action", metavar="COMMAND", title="commands", required=True)
+    place = add_subcommand(actions, "place", "keep runs from being erased, by hand or by retention")
     subject = place.add_mutually_exclusive_group(required=True)
-    subject.add_argument("--run", metavar="ID", help="this run, with those above and below it")
-    subject.add_argument("--agent", metavar="NAME", help="this agent's runs, present and future")
+    subject.add_argument(
+        "--run", metavar="RUN", type=non_blank, help="the run with this whole id, with those above and below it"
+    )
+    subject.add_argument("--agent", metavar="NAME", type=non_blank, help="this agent's runs, present and future")
     subject.add_argument("--all", action="store_true", help="every run")
-    actions.add_parser("list", help="list the holds in force")
-    lift = actions.add_parser("lift", help="end a hold")
-    lift.add_argument("hold", metavar="ID", help="its id from `audit hold list`")
+    add_subcommand(actions, "list", "list the holds in force")
+    lift = add_subcommand(actions, "lift", "end a hold")
+    lift.add_argument("hold", metavar="ID", type=non_blank, help="its id from `audit hold list`")
     for action in (place, lift):
-        action.add_argument("--reason", type=non_blank, required=True, help="why, for the journal")
+        add_reason(action)
 
 
 def run(command: OperatorCommand, options: dict[str, Any]) -> None:

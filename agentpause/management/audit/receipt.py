@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from agentpause.management.arguments import non_blank
 from agentpause.management.audit import write_out
 from agentpause.management.base import OperatorCommand
 from approvals.actions.auditing import evidence
@@ -10,7 +11,7 @@ HELP = "print one run's entries, each with the proof that it is in the log"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="the run's id")
+    parser.add_argument("run", metavar="RUN", type=non_blank, help="its whole id")
     parser.add_argument("--checkpoint", metavar="FILE", help="also prove that the log extends this kept checkpoint")
     parser.add_argument("--without-payloads", action="store_true", help="leave out the data of every entry")
 

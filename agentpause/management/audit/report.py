@@ -2,8 +2,9 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
+from agentpause.management.arguments import non_blank
 from agentpause.management.audit import write_out
-from agentpause.management.base import OperatorCommand, non_blank
+from agentpause.management.base import OperatorCommand
 from approvals.actions.auditing import reports, verification
 from approvals.contract.refusals import Invalid
 from audit.verifier.faults import Fault

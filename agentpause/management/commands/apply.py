@@ -2,8 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from agentpause.management.arguments import add_reason
 from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
+from agentpause.management.terminal import printable
 from approvals import configfile
 from approvals.contract.configuration import Change, warnings
 
@@ -12,14 +14,14 @@ class Command(OperatorCommand):
     help = "Creates or replaces the people and agents named in a file, all or nothing. Leaves others alone."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", help="YAML or JSON; - for standard input")
+        parser.add_argument("file", metavar="FILE", help="YAML or JSON; - is standard input")
         parser.add_argument(
             "--dry-run", action="store_true", help="show a diff of what would change, and change nothing"
         )
-        parser.add_argument("--reason", default="", help="why, for the journal")
+        add_reason(parser, required=False)
 
-    def handle(self, *args: Any, file: str, dry_run: bool, reason: str, **options: Any) -> None:
-        applied = apply_file(self.operator, file, reason.strip() or f"Applied {Path(file).name}", dry_run=dry_run)
+    def handle(self, *args: Any, file: str, dry_run: bool, reason: str | None, **options: Any) -> None:
+        applied = apply_file(self.operator, file, reason or f"Applied {printable(Path(file).name)}", dry_run=dry_run)
         for change in applied.changes:
             self.say(_describe(change, dry_run))
             for line in configfile.diff(change) if dry_run else ():
@@ -28,7 +30,7 @@ class Command(OperatorCommand):
             self.say("Nothing to change.")
         for agent in applied.world.agents():
             for warning in warnings(applied.world, agent):
-                self.stderr.write(f"Warning: {warning}")
+                self.note(f"Warning: {warning}")
 
 
 def _describe(change: Change, dry_run: bool) -> str:

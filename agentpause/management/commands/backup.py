@@ -15,6 +15,7 @@ from audit import keys
 
 class Command(OperatorCommand):
     help = "Writes the portal's state to a file, while the portal runs too. `restore` reads it into either database."
+    migrates = False  # a backup is what one takes before an upgrade
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", help="an earlier backup there is replaced; - is standard output")
@@ -34,7 +35,7 @@ class Command(OperatorCommand):
             else f"It holds people's credentials, so keep it secret. A restore also needs the key in {keys.source()}."
         )
         said = f"Backed up the portal as it was at {header.made_at:%Y-%m-%d %H:%M:%S} UTC.\n{key}"
-        (self.stderr if file == "-" else self.stdout).write(said, str)
+        (self.note if file == "-" else self.say)(said)
 
 
 def _opened(file: str) -> AbstractContextManager[IO[bytes]]:

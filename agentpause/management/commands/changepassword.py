@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
+from agentpause.management.arguments import non_blank
 from agentpause.management.base import OperatorCommand
 from agentpause.management.passwords import ask_password
 from approvals.actions import accounts
@@ -15,7 +16,7 @@ class Command(OperatorCommand):
     help = "Sets the password that a person signs in with, and signs them out everywhere."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("username")
+        parser.add_argument("username", metavar="USERNAME", type=non_blank, help="a person who is in the configuration")
 
     def handle(self, *args: Any, username: str, **options: Any) -> None:
         passwords.require_allowed(accounts.person_named(username))

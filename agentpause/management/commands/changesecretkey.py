@@ -1,6 +1,6 @@
 from typing import Any
 
-from agentpause import database, secret_key
+from agentpause import secret_key
 from agentpause.management.base import OperatorCommand
 
 
@@ -8,6 +8,5 @@ class Command(OperatorCommand):
     help = "Makes this node's secret key the one that every node must have. Sessions and one-time links end."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        database.migrate_if_needed()
         secret_key.adopt()
         self.say("This secret key is now the portal's. Restart every node and worker with it.")

@@ -17,8 +17,16 @@ class Command(OperatorCommand):
     help = "Creates an administrator, who is also an approver."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--username", default=os.environ.get("DJANGO_SUPERUSER_USERNAME", ""))
-        parser.add_argument("--email", default=os.environ.get("DJANGO_SUPERUSER_EMAIL", ""))
+        parser.add_argument(
+            "--username",
+            default=os.environ.get("DJANGO_SUPERUSER_USERNAME", ""),
+            help="asked for, unless DJANGO_SUPERUSER_USERNAME is set",
+        )
+        parser.add_argument(
+            "--email",
+            default=os.environ.get("DJANGO_SUPERUSER_EMAIL", ""),
+            help="their address (DJANGO_SUPERUSER_EMAIL, or none)",
+        )
         parser.add_argument(
             "--noinput",
             "--no-input",

@@ -4,8 +4,10 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from agentpause.management.base import OperatorCommand, duration, printable
+from agentpause.management.arguments import add_subcommand, duration, whole
+from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
+from agentpause.management.terminal import clipped, printable
 from approvals.actions import trials
 from approvals.contract.policy.trials import Difference
 from approvals.contract.state import AgentSettings
@@ -18,17 +20,22 @@ class Command(OperatorCommand):
     help = "Tries a draft of the policy on what agents have asked for in the past. Changes nothing."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", required=True)
-        test = actions.add_parser("test", help="replay a config file's tools and policies over past steps")
-        test.add_argument("file", help="a config file, as for `apply`; - for standard input")
-        test.add_argument("--since", metavar="DURATION", default="30d", help="how far back to go (%(default)s)")
+        actions = parser.add_subparsers(dest="action", metavar="COMMAND", title="commands", required=True)
+        test = add_subcommand(actions, "test", "replay a config file's tools and policies over past steps")
+        test.add_argument("file", metavar="FILE", help="a config file, as for `apply`; - is standard input")
         test.add_argument(
-            "--show", metavar="N", type=int, default=20, help="steps to list for each agent (%(default)s)"
+            "--since", metavar="DURATION", type=duration, default="30d", help="how far back to go (%(default)s)"
+        )
+        test.add_argument(
+            "--show",
+            metavar="N",
+            type=whole(0, _MOST_STEPS),
+            default=20,
+            help="steps to list for each agent (%(default)s)",
         )
         test.add_argument("--check", action="store_true", help="exit 1 if any step would have gone differently")
 
-    def handle(self, *args: Any, file: str, since: str, show: int, check: bool, **options: Any) -> None:
-        period = duration("--since", since)
+    def handle(self, *args: Any, file: str, since: timedelta, show: int, check: bool, **options: Any) -> None:
         changes = apply_file(self.operator, file, "A test", dry_run=True).changes
         drafts = {
             change.name: change.after
@@ -39,7 +46,7 @@ class Command(OperatorCommand):
         }
         if not drafts:
             self.say("The file changes the tools and policy of no agent that the portal has.")
-        differing = sum(self._replay(name, draft, period, max(show, 0)) for name, draft in drafts.items())
+        differing = sum(self._replay(name, draft, since, show) for name, draft in drafts.items())
         if check and differing:
             raise CommandError(f"{differing} of the steps would have gone differently.")
 
@@ -61,5 +68,5 @@ class Command(OperatorCommand):
 def _example(difference: Difference) -> str:
     step = difference.step
     call = f"{step.tool} {jsontext.dumps(step.proposal.args)}"
-    shown = printable(call if len(call) <= 160 else f"{call[:160]}...")
+    shown = printable(clipped(call, 160))
     return f"  {step.proposed_at:%Y-%m-%d %H:%M}  run {step.run}  {shown}\n      {difference.now} -> {difference.draft}"

@@ -12,7 +12,8 @@ from django.core.management import CommandError
 
 from agentpause.backup import restoring
 from agentpause.backup.format import BackupError
-from agentpause.management.base import OperatorCommand, interruptible, printable
+from agentpause.management.base import OperatorCommand, interruptible
+from agentpause.management.terminal import printable
 from approvals.contract.restores import Precautions
 from audit.keys import CannotSign
 from audit.verifier import progress
@@ -22,6 +23,7 @@ _NOTHING = "Nothing was restored."
 
 class Command(OperatorCommand):
     help = "Fills a new home, or an empty PostgreSQL database, from a backup. Every agent starts paused."
+    migrates = False  # it makes the tables as they were at the backup
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", help="from `agentpause backup`; - is standard input")

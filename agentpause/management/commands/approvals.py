@@ -1,0 +1,7 @@
+from agentpause.management.base import CommandGroup
+
+
+class Command(CommandGroup):
+    help = "Lists, follows and decides what agents ask for. It works on the database, and needs no server."
+    package = "agentpause.management.approvals"
+    subcommands = ("list", "show", "tail", "decide")
