@@ -1,1 +1,1 @@
-"""The demo's sample agents. They run in a process of their own, and know the portal only by its REST API."""
+"""What `agentpause demo` adds to a portal. Its sample agents know the portal only by the REST API, through `rest`."""

@@ -13,10 +13,25 @@ agents:
       rules:
         - {name: large refund, tool: refund, when: "args.amount > 100", then: ask}
         - {name: more than any order, tool: refund, when: "args.amount > 1000", then: deny}
+  - name: shipping-bot
+    owner: support-lead
+    tools: [ship]
+    escalation: {after: 1h, expire: 2d}
+    policy: {default: allow}
+  - name: billing-bot
+    owner: support-lead
+    backups: [finance-lead]
+    tools: [charge, write_off]
+    escalation: {after: 4h, expire: 3d}
+    policy:
+      default: allow
+      rules:
+        - {name: large write-off, tool: write_off, when: "args.amount > 1000", then: ask,
+           approvers: [support-lead, finance-lead], quorum: 2}
   - name: payout-bot
     owner: finance-lead
     backups: [support-lead]
-    tools: [debit, credit, reverse_debit, reverse_credit, "email.*"]
+    tools: [release_funds, debit, credit, reverse_debit, reverse_credit, "email.*"]
     delegates_to: [transfer-bot]
     policy: {default: allow}
   - name: transfer-bot
@@ -29,3 +44,7 @@ agents:
     tools: ["email.*"]
     dormancy: {max_count: 2}
     policy: {default: allow}
+audit:
+  notify: [{email: vault@example.com}]
+  checkpoint_every: 15m
+  verify_every: 5m

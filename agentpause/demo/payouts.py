@@ -1,15 +1,17 @@
 """payout-bot and its subagents: slow transfers, so that there is time to pause one by hand."""
 
-import itertools
 import re
 
-from agentpause.demo.rest import Agent, Held, Run
+from agentpause.demo.ledger import Ledger
+from agentpause.demo.rest import Agent, Held, Json, Run
 
 REGIONS = {
     "Europe": ["Alder Paper", "Birch Freight", "Cedar Glass", "Damson Ink", "Elm Tools", "Fir Packaging"],
     "America": ["Aspen Cables", "Beech Labels", "Cypress Foam", "Dogwood Print", "Ebony Parts", "Fig Couriers"],
 }
-SECONDS_PER_LEG = 6
+SECONDS_PER_LEG = 8
+# Every other scene waits for a person. So does this one in the end, or a demo left running would grow for ever.
+WEEKS_UNATTENDED = 10
 TRANSFER = {
     "name": "transfer",
     "tools": ["debit", "credit"],
@@ -18,18 +20,23 @@ TRANSFER = {
 }
 
 
-def schedule_payouts(agent: Agent) -> None:
-    for week in itertools.count(1):
-        opening = {
-            "key": f"week-{week}",
-            "intent": f"Pay the suppliers for week {week}",
-            "task": "payout",
-            "plan": [*(f"Have a subagent pay {region}" for region in REGIONS), "Email the summary"],
-        }
-        agent.wait_until_ended(agent.submit(opening))
+def week(number: int) -> Json:
+    return {
+        "key": f"PAY-{number}",
+        "intent": f"Pay the suppliers for week {number}",
+        "task": "payout",
+        "input": {"week": number},
+        "plan": [*(f"Have a subagent pay {region}" for region in REGIONS), "Email the summary"],
+    }
 
 
 def payout(run: Run, subagent: Agent) -> str:
+    key = run.state["key"]
+    if run.state["input"]["week"] % WEEKS_UNATTENDED == 0:
+        claim = "The funds for the payouts are used up. They go on once you approve."
+        funds = run.act("funds", "release_funds", {"weeks": WEEKS_UNATTENDED}, ask=True, reason=claim)
+        if funds["verdict"] != "done":
+            return "Nobody was paid this week."
     run.post("checkpoint", key="delegating", next="Email the summary once both regions are paid")
     children = [
         subagent.submit(
@@ -38,6 +45,7 @@ def payout(run: Run, subagent: Agent) -> str:
                 "parent": run.state["id"],
                 "intent": f"Pay the suppliers in {region}",
                 "task": "pay_region",
+                "input": {"payout": key},
                 "plan": [f"Pay {supplier} ${250 + 130 * index}" for index, supplier in enumerate(suppliers)],
                 "credentials": ["bank"],
                 "pause_points": ["debit"],
@@ -64,9 +72,13 @@ def pay_region(run: Run) -> str:
 
 def _transfer(run: Run, supplier: str, amount: int) -> bool:
     for tool, account in (("debit", "operating"), ("credit", supplier)):
-        args = {"account": account, "amount": amount}
+        args = {"account": account, "amount": amount, "payout": run.state["input"]["payout"]}
         leg = run.act(f"{tool} for {supplier}, ${amount}", tool, args, seconds=SECONDS_PER_LEG, undo=f"reverse_{tool}")
         if leg["verdict"] != "done":
             return False
     run.act(f"advice to {supplier}, ${amount}", "email.send", {"to": supplier, "template": "payment_advice"})
     return True
+
+
+def moved(ledger: Ledger, key: str) -> str:
+    return f"{ledger.dollars('debit', payout=key)} debited, {ledger.dollars('credit', payout=key)} credited"

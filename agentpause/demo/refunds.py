@@ -1,46 +1,33 @@
-"""refund-bot: one $180 refund after another, each held by a $100 threshold."""
+"""refund-bot: a refund that a $100 threshold holds for a person."""
 
-import itertools
-import time
+from agentpause.demo.ledger import Ledger
+from agentpause.demo.rest import Json, Run
 
-from agentpause.demo.rest import Agent, Held, Run
+_CRACKED = "The customer's photo shows a cracked screen, and the order is within 30 days."
 
 
-def take_tickets(agent: Agent) -> None:
-    for number in itertools.count(3300):
-        order = f"ORD-{number}"
-        opening = {
-            "key": f"ticket-{order}",
-            "intent": f"Refund {order}, which arrived broken",
-            "task": "support",
-            "input": {"order": order},
-            "plan": ["Look up the order", "Refund it", "Email the customer"],
-        }
-        run = agent.submit(opening)
-        if run["ended_at"] is None:
-            status = agent.wait_until_ended(run)["status"]
-            agent.say(f"{order} is {status}. Ledger for {order}: ${agent.ledger.refunded(order):g}")
-            time.sleep(2)
+def ticket(number: int, amount: int = 180, trouble: str = "arrived broken", claim: str = _CRACKED) -> Json:
+    return {
+        "key": f"ORD-{number}",
+        "intent": f"Refund ORD-{number}, which {trouble}",
+        "task": "support",
+        "input": {"amount": amount, "claim": claim},
+        "plan": ["Look up the order", "Refund it", "Email the customer"],
+    }
 
 
 def support(run: Run) -> str:
-    agent, order = run.agent, run.state["input"]["order"]
+    order, given = run.state["key"], run.state["input"]
     run.act("lookup", "lookup_order", {"order": order})
     run.post("checkpoint", key="looked up", next="Refund the order, then email the customer")
-    try:
-        refund = run.act(
-            f"{order}:refund",
-            "refund",
-            {"order": order, "amount": 180},
-            undo="reverse_refund",
-            once="agent",
-            reason="The customer's photo shows a cracked screen, and the order is within 30 days.",
-        )
-    except Held:
-        agent.say(f"The $180 refund of {order} is held. Ledger for {order}: ${agent.ledger.refunded(order):g}")
-        raise
+    args = {"order": order, "amount": given["amount"]}
+    refund = run.act(f"{order}:refund", "refund", args, undo="reverse_refund", once="agent", reason=given["claim"])
+    email = {"order": order, "template": "refund_sent" if refund["verdict"] == "done" else "refund_declined"}
     if refund["instruction"]:
-        agent.say(f"Was told: {refund['instruction']!r}")
-    template = "refund_sent" if refund["verdict"] == "done" else "refund_declined"
-    run.act("email", "email.send", {"order": order, "template": template})
-    return f"The ledger shows ${agent.ledger.refunded(order):g} refunded on {order}."
+        email["note"] = refund["instruction"]
+    run.act("email", "email.send", email)
+    return f"The ledger shows {refunded(run.agent.ledger, order)}."
+
+
+def refunded(ledger: Ledger, order: str) -> str:
+    return f"{ledger.dollars('refund', order=order)} refunded"

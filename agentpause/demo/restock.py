@@ -1,38 +1,35 @@
 """restock-bot: it sleeps while it waits for a supplier, until its budget runs out."""
 
-import itertools
-import time
+from agentpause.demo.ledger import Ledger
+from agentpause.demo.rest import Json, Run
 
-from agentpause.demo.rest import Agent, Run
+# Two short sleeps spend the budget while the visitor signs in. Later ones leave time to wake it by hand.
+SHORT_SLEEPS, SHORT_SECONDS, LONG_SECONDS = 2, 8, 600
+_SUPPLIER = "supplier@example.com"
 
-SLEEP_SECONDS = 90
 
-
-def place_orders(agent: Agent) -> None:
-    for number in itertools.count(81):
-        opening = {
-            "key": f"PO-{number}",
-            "intent": f"Get a delivery date for the screens on PO-{number}",
-            "task": "restock",
-            "plan": ["Ask the supplier", "Sleep until they reply, and remind them", "Tell the warehouse"],
-            "credentials": ["supplier mailbox"],
-        }
-        agent.wait_until_ended(agent.submit(opening))
-        time.sleep(2)
+def purchase(number: int) -> Json:
+    return {
+        "key": f"PO-{number}",
+        "intent": f"Get a delivery date for PO-{number}",
+        "task": "restock",
+        "plan": ["Ask the supplier", "Sleep until they reply, and remind them", "Tell the warehouse"],
+        "credentials": ["supplier mailbox"],
+    }
 
 
 def restock(run: Run) -> str:
     asked = 0
     while True:
         asked += 1
-        run.act(f"ask {asked}", "email.send", {"to": "supplier@example.com", "template": "delivery_date"})
+        run.act(f"ask {asked}", "email.send", {"to": _SUPPLIER, "about": run.state["key"]})
         awake = run.sleep(
             f"wait {asked}",
             type="consequential",
             reason="The supplier has not given a delivery date yet.",
             resume_condition="The supplier replies",
             signal="supplier-replied",
-            max_seconds=SLEEP_SECONDS,
+            max_seconds=SHORT_SECONDS if asked <= SHORT_SLEEPS else LONG_SECONDS,
             safety_contact="support-lead",
             notes={"times_asked": asked, "draft": "The screens are due on ..."},
             obligations=[{"what": "Tell the warehouse when the screens arrive", "delegate": "finance-lead"}],
@@ -42,3 +39,7 @@ def restock(run: Run) -> str:
             run.act("tell", "email.send", {"to": "warehouse@example.com", "text": outcome})
             run.post("checkpoint", key="told", obligations=[])
             return f"{outcome}. Emails sent to them: {awake['notes']['times_asked']}."
+
+
+def chased(ledger: Ledger, key: str) -> str:
+    return f"{len(ledger.find('email.send', to=_SUPPLIER, about=key))} emails to the supplier"

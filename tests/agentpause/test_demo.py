@@ -1,11 +1,15 @@
+import re
+import socket
+import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import httpx2
 import pytest
 
 from tests.support.api import Run
-from tests.support.demo import Demo, running
+from tests.support.demo import Demo, plain_environment, running
 from tests.support.portal import eventually
 
 pytestmark = pytest.mark.one_database
@@ -24,58 +28,121 @@ def demo(tmp_path_factory):
     assert not real_home.exists()
 
 
-def test_the_printed_password_is_all_it_takes_to_sign_in(demo):
-    with httpx2.Client(base_url=demo.url, timeout=90, follow_redirects=True, trust_env=False) as browser:
-        door = browser.get("/").url
+def browser(demo):
+    return httpx2.Client(base_url=demo.url, timeout=90, follow_redirects=True, trust_env=False)
+
+
+def test_each_printed_link_signs_its_person_in_and_so_does_the_password(demo):
+    with browser(demo) as visitor:
+        door = visitor.get(demo.link("admin").replace(demo.password, "wrong")).url
+        assert visitor.get("/admin/").url.path == door.path == "/admin/login/"
+
         form = {"username": "support-lead", "password": demo.password}
-        landing = browser.post(door, data={**form, "csrfmiddlewaretoken": browser.cookies["agentpause_csrf"]})
-    assert landing.url.path == "/admin/"
+        landing = visitor.post(door, data={**form, "csrfmiddlewaretoken": visitor.cookies["agentpause_csrf"]})
+        assert landing.url.path == "/admin/"
+
+        landings = {name: visitor.get(demo.link(name)) for name in ("auditor", "admin", "finance-lead", "support-lead")}
+        assert [page.url.path for page in landings.values()] == ["/admin/audit/", "/admin/", "/admin/", "/admin/"]
+        assert visitor.get("/admin/audit/").status_code == 403
 
 
-def test_the_three_decisions_pay_180_nothing_and_90(demo):
-    paid = []
-    for order, decision, amount in [("ORD-3300", "approve", 180), ("ORD-3301", "deny", 0), ("ORD-3302", "steer", 90)]:
-        request = demo.next_request()
-        assert (request["args"], demo.ledger("refund")) == ({"order": order, "amount": 180}, paid)
+def test_a_real_portal_has_no_such_links(client, db):
+    assert client.get("/demo/password/admin").status_code == 404
 
-        steered = {"args": {"order": order, "amount": amount}} if decision == "steer" else {}
-        demo.owner.decide(request["token"], decision, **steered)
 
-        line = f"{order} is completed. Ledger for {order}: ${amount}\n"
-        eventually(lambda line=line: line in demo.printed())
-        paid += [("refund", {"order": order, "amount": amount})] * bool(amount)
-        assert demo.ledger("refund") == paid
+def test_the_history_was_decided_by_people_and_agrees_with_the_ledger(demo):
+    decided = [approval for approval in demo.owner.get("/approvals")["results"] if approval["status"] != "pending"]
+    assert {approval["status"] for approval in decided} == {"approved", "denied", "steered", "answered"}
+    assert {vote["person"] for approval in decided for vote in approval["votes"]} == {"support-lead", "finance-lead"}
+    paid = [[args["amount"] for _, args in demo.ledger("refund", order=f"ORD-{n}")] for n in range(3290, 3296)]
+    assert paid == [[35], [240], [], [60], [150], []]
 
 
 def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(demo):
     owner = demo.owner
-    root = Run(owner, eventually(lambda: owner.get("/runs", agent="payout-bot")["results"])[0]["id"])
-    eventually(lambda: demo.ledger("debit"))
+    root = Run(owner, eventually(lambda: owner.get("/runs", agent="payout-bot", status="running")["results"])[0]["id"])
+    payout = root.read()["key"]
 
+    def legs(*tools):
+        return demo.ledger(*tools, payout=payout)
+
+    eventually(lambda: len(legs("debit")) > len(legs("credit")), 60)
     owner.control(root, "pause", grace_seconds=0)
     eventually(lambda: root.status == "paused", 60)
-    assert len(demo.ledger("debit")) == len(demo.ledger("credit"))
+    assert len(legs("debit")) == len(legs("credit"))
+    eventually(lambda: re.search(rf"{payout} is paused. Ledger: (\S+) debited, \1 credited", demo.printed()))
 
     children = [Run(owner, child["id"]) for child in owner.get("/runs", parent=root.id)["results"]]
     for child, plan in zip(children, (["Pay Oak Crates $7"], []), strict=True):
         owner.control(child, "edit", plan=plan)
-    credits = demo.ledger("credit")
+    credits = legs("credit")
     owner.control(root, "resume")
     eventually(lambda: root.status == "completed", 60)
-    assert demo.ledger("credit")[len(credits)] == ("credit", {"account": "Oak Crates", "amount": 7})
+    assert legs("credit") == [*credits, ("credit", {"account": "Oak Crates", "amount": 7, "payout": payout})]
 
     owner.control(children[0], "undo")
     eventually(lambda: children[0].read()["undo_queue"] == [], 60)
-    reversals = demo.ledger("reverse_credit", "reverse_debit")
+    reversals = legs("reverse_credit", "reverse_debit")
     assert [(tool, args["amount"]) for tool, args in reversals[:2]] == [("reverse_credit", 7), ("reverse_debit", 7)]
 
 
-def test_the_sleeper_spends_its_budget_sleeps_again_once_extended_and_takes_a_signal(demo):
-    owner = demo.owner
-    run = Run(owner, eventually(lambda: owner.get("/runs", agent="restock-bot")["results"])[0]["id"])
-    while eventually(lambda: (status := run.status) in ("dormant", "paused") and status) == "dormant":
-        if dormancy := run.read()["dormancy"]:
-            owner.control(run, "wake", key=dormancy["key"])
+def test_the_refund_pays_180_nothing_or_90_and_comes_round_again(demo):
+    for order, decision, amount in [("ORD-3300", "approve", 180), ("ORD-3301", "deny", 0), ("ORD-3302", "steer", 90)]:
+        request = demo.request(order)
+        assert (request["args"], demo.ledger("refund", order=order)) == ({"order": order, "amount": 180}, [])
+
+        steered = {"args": {"order": order, "amount": amount}} if decision == "steer" else {}
+        demo.owner.decide(request["token"], decision, **steered)
+
+        demo.wait_for_line(f"{order} is completed. Ledger: ${amount} refunded")
+        assert demo.ledger("refund", order=order) == [("refund", {"order": order, "amount": amount})] * bool(amount)
+
+
+def test_a_refund_steered_to_nonsense_fails_and_pays_nothing(demo):
+    order = demo.owner.get("/runs", agent="refund-bot")["results"][0]
+    key = f"ORD-{int(order['key'][4:]) + bool(order['ended_at'])}"
+    demo.owner.decide(demo.request(key)["token"], "steer", args={"order": key, "amount": -5})
+
+    demo.wait_for_line(f"{key} is completed. Ledger: $0 refunded")
+    assert demo.run(key).steps()[f"{key}:refund"]["state"] == "failed"
+
+
+def test_the_parcel_goes_where_the_answer_says(demo):
+    request = demo.request("PKG-510")
+    office = request["question"]["schema"]["properties"]["address"]["enum"][1]
+    assert demo.ledger("ship", parcel="PKG-510") == []
+
+    demo.owner.decide(request["token"], "answer", answer={"address": office, "express": True})
+
+    demo.wait_for_line(f"PKG-510 is completed. Ledger: a parcel to {office!r}")
+    assert demo.ledger("ship", parcel="PKG-510") == [("ship", {"parcel": "PKG-510", "to": office, "express": True})]
+
+
+def test_the_write_off_needs_both_approvers(demo):
+    token = demo.request("INV-2040")["token"]
+    assert demo.owner.decide(token, "approve")["status"] == "pending"
+    assert demo.ledger("write_off", invoice="INV-2040") == []
+
+    demo.person("finance-lead").decide(token, "approve")
+    demo.wait_for_line("INV-2040 is completed. Ledger: $4,200 written off")
+
+
+def test_a_charge_whose_process_died_is_unknown_and_is_made_once_when_settled_from_the_ledger(demo):
+    for invoice, charged, outcome in [("INV-7001", 49, "done"), ("INV-7002", 0, "not_run")]:
+        run = demo.run(invoice)
+        demo.wait_for_line(f"{invoice} lost its process before it could report. Ledger: ${charged} charged")
+        assert [told["kind"] for told in eventually(run.escalations)] == ["unknown_outcome"]
+        assert "step.reported" not in run.types()
+
+        demo.owner.control(run, "settle", key="charge", attempt=run.steps()["charge"]["attempt"], outcome=outcome)
+
+        demo.wait_for_line(f"{invoice} is completed. Ledger: $49 charged")
+        assert len(demo.ledger("charge", invoice=invoice)) == 1
+
+
+def test_the_sleeper_spends_its_budget_unaided_sleeps_again_once_extended_and_takes_a_signal(demo):
+    owner, run = demo.owner, demo.run("PO-81")
+    demo.wait_for_line("PO-81 is paused. Ledger: 3 emails to the supplier")
     assert "budget_spent" in [told["kind"] for told in run.escalations()]
 
     owner.control(run, "budget", key="one more", count=1)
@@ -84,3 +151,30 @@ def test_the_sleeper_spends_its_budget_sleeps_again_once_extended_and_takes_a_si
     owner.control(run, "signals", key="reply", name="supplier-replied")
     assert eventually(lambda: run.read()["result"]) == "The supplier replied. Emails sent to them: 3."
     eventually(lambda: any("spent its dormancy budget" in mail.read_text() for mail in demo.home.glob("emails/*")))
+
+
+def test_the_worker_has_verified_a_log_that_holds_the_history(demo):
+    history = sum(demo.run(f"ORD-{number}").read()["seq"] for number in range(3290, 3299))
+    with browser(demo) as visitor:
+        visitor.get(demo.link("auditor"))
+
+        def verified():
+            found = re.search(r">passed<.*?([\d,]+) sealed entries", visitor.get("/admin/audit/").text, re.DOTALL)
+            return int(found[1].replace(",", "")) if found else 0
+
+        eventually(lambda: verified() > history, 60)
+
+
+def test_no_scene_has_more_than_one_run_open(demo):
+    runs = demo.owner.get("/runs", limit=500)["results"]
+    still_open = Counter(run["task"] for run in runs if not run["ended_at"] and not run["parent"])
+    assert set(still_open.values()) == {1}
+
+
+def test_a_taken_port_is_met_with_advice(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        arguments, env = [PROGRAM, "demo", "--port", str(port)], plain_environment(TMPDIR=str(tmp_path))
+        ended = subprocess.run(arguments, env=env, capture_output=True, text=True)
+    assert (ended.returncode, list(tmp_path.iterdir())) == (1, [])
+    assert f"Port {port} is taken, or cannot be used. Try `make demo PORT=" in ended.stderr

@@ -64,8 +64,9 @@ def test_the_installed_server_serves_and_demonstrates(repository, tmp_path, sour
 
     with running(program, "demo", tmp_path) as started:
         demo = Demo(program, *started)
-        demo.owner.decide(demo.next_request()["token"], "approve")
-        assert eventually(lambda: demo.ledger("refund")) == [("refund", {"order": "ORD-3300", "amount": 180})]
+        demo.owner.decide(demo.request("ORD-3300")["token"], "approve")
+        paid = eventually(lambda: demo.ledger("refund", order="ORD-3300"))
+        assert paid == [("refund", {"order": "ORD-3300", "amount": 180})]
 
 
 def test_the_client_installs_without_django(repository, tmp_path):

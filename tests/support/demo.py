@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx2
 
-from tests.support.api import Caller
+from tests.support.api import Caller, Run
 from tests.support.portal import eventually, free_port
 
 
@@ -27,7 +27,7 @@ def running(program, command, directory, **env):
         arguments = [program, command, "--port", str(port)]
         process = subprocess.Popen(arguments, cwd=directory, env=plain_environment(**env), stdout=file, stderr=file)
     try:
-        eventually(lambda: "is ready at" in log.read_text() or process.poll() is not None, 90)
+        eventually(lambda: "is ready at" in log.read_text() or process.poll() is not None, 180)
         assert process.poll() is None, log.read_text()
         yield f"http://127.0.0.1:{port}", log.read_text
     finally:
@@ -42,16 +42,34 @@ class Demo:
         self.printed = printed
         self.home = Path(re.search(r"Home: (\S+)", printed())[1])
         self.password = re.search(r"Password +(\S+)", printed())[1]
-        token = subprocess.check_output(
-            [program, "token", "create", "--person", "support-lead"],
-            env=plain_environment(AGENTPAUSE_HOME=str(self.home)),
-            text=True,
-        )
-        self.owner = Caller(httpx2.Client(base_url=url, timeout=90).request, "support-lead", token.strip())
+        self._program = program
+        self.owner = self.person("support-lead")
 
-    def ledger(self, *tools):
+    def command(self, *arguments):
+        env = plain_environment(AGENTPAUSE_HOME=str(self.home))
+        return subprocess.check_output([self._program, *arguments], env=env, text=True)
+
+    def person(self, username):
+        token = self.command("token", "create", "--person", username).strip()
+        return Caller(httpx2.Client(base_url=self.url, timeout=90).request, username, token)
+
+    def link(self, username):
+        return re.search(rf"http\S+/{username}$", self.printed(), re.MULTILINE)[0]
+
+    def ledger(self, *tools, **having):
         lines = map(json.loads, (self.home / "ledger.jsonl").read_text().splitlines())
-        return [(line["tool"], line["args"]) for line in lines if line["tool"] in tools]
+        effects = [(line["tool"], line["args"]) for line in lines]
+        return [(tool, args) for tool, args in effects if tool in tools and having.items() <= args.items()]
 
-    def next_request(self):
-        return eventually(lambda: self.owner.get("/approvals", status="pending")["results"])[0]
+    def run(self, key):
+        """Waits for the sample agents to open it."""
+        [found] = eventually(lambda: [run for run in self.owner.get("/runs")["results"] if run["key"] == key], 60)
+        return Run(self.owner, found["id"])
+
+    def request(self, key):
+        """Waits for that run to ask."""
+        run = self.run(key)
+        return eventually(lambda: self.owner.get("/approvals", status="pending", run=run.id)["results"], 60)[0]
+
+    def wait_for_line(self, line):
+        eventually(lambda: f"| {line}\n" in self.printed(), 60)
