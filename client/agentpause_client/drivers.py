@@ -1,4 +1,4 @@
-"""The only code that differs between sync and async.
+"""What differs between sync and async, apart from the HTTP connections.
 
 The core is written once, as coroutines that wait only through a driver. The blocking driver never suspends, so
 `run_blocking` takes such a coroutine to its end with no event loop.
@@ -14,10 +14,6 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, Protocol, TypeVar, cast
 
-import httpx2
-
-from agentpause_client.transport.connections import Connections
-
 T = TypeVar("T")
 Flow = Callable[["Driver"], Coroutine[Any, Any, T]]
 
@@ -28,8 +24,6 @@ class Finished(Protocol):
 
 
 class Driver(Protocol):
-    async def send(self, connections: Connections, method: str, path: str, **options: Any) -> httpx2.Response: ...
-
     async def sleep(self, seconds: float) -> None: ...
 
     async def call(self, function: Callable[[], Any]) -> Any:
@@ -43,9 +37,6 @@ class Driver(Protocol):
 
 
 class _Blocking:
-    async def send(self, connections: Connections, method: str, path: str, **options: Any) -> httpx2.Response:
-        return connections.blocking().request(method, path, **options)
-
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
@@ -70,9 +61,6 @@ class _Blocking:
 
 
 class _Asyncio:
-    async def send(self, connections: Connections, method: str, path: str, **options: Any) -> httpx2.Response:
-        return await (await connections.on_this_loop()).request(method, path, **options)
-
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 

@@ -23,7 +23,7 @@ def derived(name: str, value: Any) -> str:
 
 
 def is_derived(key: str) -> bool:
-    return _DERIVED.fullmatch(key) is not None
+    return "#" in key and _DERIVED.fullmatch(key) is not None
 
 
 def after_edit(key: str, edit_seq: int) -> str:

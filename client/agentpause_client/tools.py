@@ -7,12 +7,12 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
-from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
+from agentpause_client.drivers import ASYNCIO, BLOCKING, Flow, run_blocking
 from agentpause_client.errors import Denied, StepFailed, UsageError
 from agentpause_client.execution import scope
 from agentpause_client.execution.runtime import Runtime, UndoHandler
-from agentpause_client.steps import taking
-from agentpause_client.steps.outcomes import Outcome
+from agentpause_client.steps import matching, taking
+from agentpause_client.steps.outcomes import Outcome, outcome_of_done
 from agentpause_client.steps.parameters import Parameters
 from agentpause_client.steps.taking import Effect
 from agentpause_client.steps.terms import Terms, ToolOptions
@@ -67,21 +67,23 @@ class _Tool(Generic[P, T]):
         self._undo_tools.append(handler.__name__)
         return handler
 
-    async def _take(self, driver: Driver, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome[T]:
-        execution = scope.current_run(f"The tool {self.name}")
+    def _begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome[T] | Flow[Outcome[T]]:
+        """The outcome, if the journal has it, or else the way to one."""
+        execution, call = scope.current_run(f"The tool {self.name}"), self._call
         if execution.runtime is not self._runtime:
             raise UsageError(f"The tool {self.name} belongs to another Agent than this run. Call it in a child run.")
-        named, call = self._parameters.by_name(args, kwargs), self._call
-        proposal, secrets = self._terms.propose(named, self._runtime.digest_key, key=call.key, call_id=call.call_id)
-        if call.reason or call.retry:
-            proposal = replace(proposal, reason=call.reason, retry=call.retry)
+        named = self._parameters.by_name(args, kwargs)
+        key, shown, secrets = self._terms.identify(named, self._runtime.digest_key, call.key, call.call_id)
+        if not call.retry and (step := matching.done_before(execution, key, self.name, shown)):
+            return outcome_of_done(key, shown, step)
+        proposal = self._terms.proposal(key, shown, call.reason, call.retry)
         effect = Effect(
             prepare=lambda granted: self._parameters.call(secrets.restore(granted)),
             fails_on=self._terms.fails_on,
             undo_tool=next(iter(self._undo_tools), None),
             redact=secrets.redact,
         )
-        return await taking.take(execution, driver, proposal, effect)
+        return lambda driver: taking.take(execution, driver, proposal, effect)
 
 
 class Tool(_Tool[P, T]):
@@ -90,7 +92,8 @@ class Tool(_Tool[P, T]):
 
     def outcome(self, /, *args: P.args, **kwargs: P.kwargs) -> Outcome[T]:
         """Call the tool, and learn also whether a person steered it."""
-        return run_blocking(self._take(BLOCKING, args, kwargs))
+        begun = self._begin(args, kwargs)
+        return begun if isinstance(begun, Outcome) else run_blocking(begun(BLOCKING))
 
 
 class AsyncTool(_Tool[P, T]):
@@ -99,7 +102,8 @@ class AsyncTool(_Tool[P, T]):
 
     async def outcome(self, /, *args: P.args, **kwargs: P.kwargs) -> Outcome[T]:
         """Call the tool, and learn also whether a person steered it."""
-        return await self._take(ASYNCIO, args, kwargs)
+        begun = self._begin(args, kwargs)
+        return begun if isinstance(begun, Outcome) else await begun(ASYNCIO)
 
 
 class ToolDecorator:

@@ -6,7 +6,45 @@ import pytest
 
 from agentpause_client import NotJson, PendingApproval, ReplayDiverged, ResultNotStored, UsageError
 from agentpause_client.transport import portal
-from tests.client.kit import got
+from tests.client.kit import got, in_background, pending
+
+START = ["POST runs", "POST steps", "POST results", "POST steps"]
+END = ["POST steps", "POST results", "GET run", "POST finish"]
+
+
+@pytest.mark.parametrize(
+    ("wait", "between"), [(False, ["POST release", "GET run", "GET steps", "GET memos"]), (True, ["GET run"])]
+)
+def test_the_requests_of_an_approval_cycle(make_kit, proxy, owner, wait, between):
+    kit = make_kit(url=proxy.url)
+    refund = kit.refund()
+
+    @kit.task
+    async def both(run):
+        return [await got(refund("a", 10)), await got(refund("b", 180))]
+
+    started = in_background(kit.start, both, wait=wait)
+    held = None if wait else started.exception(60)
+    owner.decide(pending(owner)[0]["token"], "approve")
+    assert (kit.resume(held) if held else started.result(60)) == [{"paid": 10}, {"paid": 180}]
+    sent = [f"{method} {route}".replace(kit.run().id, "run") for method, route in proxy.requests]
+    assert sent == START + between + END
+
+
+def test_a_replayed_step_is_checked_like_a_new_one(kit, ledger):
+    note, flags = kit.effect("note", key="note"), iter([1, 1.0, True])
+
+    @kit.task
+    async def noting(run):
+        flag = next(flags)
+        await got(note(flag=flag))
+        with pytest.raises(UsageError, match="twice"):
+            await got(note(flag=flag))
+        await got(run.ask("Done?"))
+
+    for stop in (PendingApproval, PendingApproval, ReplayDiverged):
+        kit.stopped(stop, noting)
+    assert ledger == [("note", 1)]
 
 
 def test_a_long_run_resumes_in_a_few_requests(make_kit, proxy, owner, ledger, monkeypatch):

@@ -8,10 +8,14 @@ import httpx2
 import pytest
 
 from agentpause_client.transport import stdlib_client
-from agentpause_client.transport.connections import Connections
+from agentpause_client.transport.connections import NO_ANSWER, Connections
 
 pytestmark = pytest.mark.one_database
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
+
+
+def get(client):
+    return client.request("GET", "/runs", b"", 30).content
 
 
 @pytest.fixture
@@ -38,16 +42,23 @@ def server():
 
 def test_a_connection_is_used_again_until_the_server_hangs_up(server):
     client, hung_up = server([OK, OK], [OK])
-    assert [client.request("GET", "/runs", timeout=30).content for _ in range(2)] == [b"{}", b"{}"]
+    assert [get(client) for _ in range(2)] == [b"{}", b"{}"]
     hung_up.acquire()
-    assert client.request("GET", "/runs", timeout=30).content == b"{}"
+    assert get(client) == b"{}"
+    client.close()
+
+
+def test_answers_as_a_reverse_proxy_may_frame_them(server):
+    chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n{\r\n1\r\n}\r\n0\r\n\r\n"
+    client, _ = server([chunked, b"HTTP/1.1 204 No Content\r\n\r\n", b"HTTP/1.0 200 OK\r\n\r\n{}"], [OK])
+    assert [get(client) for _ in range(4)] == [b"{}", b"", b"{}", b"{}"]
     client.close()
 
 
 @pytest.mark.parametrize("answer", [b"", OK[:-1], b"SSH-2.0\r\n"])
 def test_half_an_answer_is_an_error_that_may_be_retried(server, answer):
-    with pytest.raises(httpx2.RequestError):
-        server([answer])[0].request("GET", "/runs", timeout=30)
+    with pytest.raises(NO_ANSWER):
+        get(server([answer])[0])
 
 
 def test_a_proxy_in_the_environment_is_left_to_httpx(monkeypatch):

@@ -30,6 +30,8 @@ async def deliver(execution: Execution, driver: Driver) -> None:
         if (key := f"{EDIT}{edit['seq']}") not in journal.memos:
             note = {**edit, "redo": journal.unspent_memos()}
             journal.edits.append((await execution.post(driver, "memos", {"key": key, "value": note})).body["value"])
+    if not journal.edits:
+        return
     # An earlier execution may have confirmed it on the way to a question, with no effect proposed since.
     latest = max((step["seq"] for step in journal.steps.values() if step["tool"]), default=0)
     execution.unread = {name for edit in journal.edits if edit["seq"] > latest for name in EDITABLE if name in edit}

@@ -1,7 +1,6 @@
 """What a run keeps besides its steps: memos for its own replays, and checkpoints for people."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 from agentpause_client import keys
@@ -10,17 +9,18 @@ from agentpause_client.errors import Refused, UsageError
 from agentpause_client.execution import edits, rechecks, scope, waiting
 from agentpause_client.execution.journal import CHECKPOINT, OWN
 from agentpause_client.execution.state import Execution
-from agentpause_client.values import Json, round_trip
+from agentpause_client.values import Json, copied, round_trip
 
 
 async def memo(execution: Execution, driver: Driver, key: str, compute: Callable[[], Any]) -> Any:
     scope.enclosing_run("run.memo()")
     if key.startswith(OWN):
         raise UsageError(f"Memo keys that start with {OWN!r} are the client's own. Choose another.")
+    stored_as = execution.journal.memo_key(keys.fit(key))
+    if stored := execution.journal.memos.get(stored_as):
+        execution.note_call("memo", key)
+        return copied(stored["value"])
     with execution.calling("memo", key):
-        stored_as = execution.journal.memo_key(keys.fit(key))
-        if stored := execution.journal.memos.get(stored_as):
-            return deepcopy(stored["value"])
         await waiting.stop_if_leaving(execution, driver, key)
         try:
             with scope.inside("memo"):

@@ -47,7 +47,7 @@ def current_step() -> Step:
 
 
 def enclosing_run(what: str) -> Execution | None:
-    where = place()
+    where = _place.get()
     if where is None or isinstance(where, Execution):
         return where
     raise UsageError(

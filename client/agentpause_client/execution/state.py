@@ -21,6 +21,7 @@ from agentpause_client.transport.portal import Reply
 from agentpause_client.values import Json
 
 Wait = bool | float
+Call = tuple[str, str]  # its kind, such as "step" or "memo", and its key
 ENDINGS = ("completed", "failed", "aborted")
 
 
@@ -70,10 +71,10 @@ class Execution:
         self.closed = False
         self.under_way: Counter[str] = Counter()  # calls by the user's code, by kind
         self.checkpointed_seq = 0
-        self.holds: dict[str, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
+        self.holds: dict[Call, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
         self.divergence: ReplayDiverged | None = None
-        self._names: set[str] = set()
-        self._lock = threading.Lock()
+        self._calls: set[Call] = set()
+        self._lock = threading.RLock()
 
     @property
     def ended(self) -> bool:
@@ -101,20 +102,25 @@ class Execution:
         self.pulse.interval = _heartbeat_seconds(record)
         return record
 
-    @contextmanager
-    def calling(self, kind: str, key: str, *, again: bool = False) -> Iterator[None]:
-        """Account for a call by the user's code, so that the run neither ends under it nor forgets its hold."""
-        name, seq = f"{kind} {key!r}", self.seq
+    def note_call(self, kind: str, key: str, *, again: bool = False) -> None:
+        """Refuse a call by the user's code that has come up before, or that follows a divergence."""
         with self._lock:
             if self.divergence:
                 raise self.divergence
-            if name in self._names and not again:
+            if (kind, key) in self._calls and not again:
                 raise UsageError(
-                    f"The {name} came up twice in one execution, and the second would be skipped in silence. "
+                    f"The {kind} {key!r} came up twice in one execution, and the second would be skipped in silence. "
                     "Give each a key of its own, or reuse the first result."
                 )
-            self._names.add(name)
-            self.holds.pop(name, None)
+            self._calls.add((kind, key))
+            self.holds.pop((kind, key), None)
+
+    @contextmanager
+    def calling(self, kind: str, key: str, *, again: bool = False) -> Iterator[None]:
+        """`note_call` for one that may wait, so that the run neither ends under it nor forgets its hold."""
+        seq = self.seq
+        with self._lock:
+            self.note_call(kind, key, again=again)
             self.under_way[kind] += 1
         try:
             yield
@@ -123,10 +129,10 @@ class Execution:
             raise
         except BaseException as stop:
             if isinstance(stop, Hold):
-                self.holds[name] = stop, seq
+                self.holds[kind, key] = stop, seq
                 self.shift.held = True
             if isinstance(stop, Unavailable) or not isinstance(stop, Exception):
-                self._names.discard(name)
+                self.forget_call(kind, key)
             raise
         finally:
             with self._lock:
@@ -134,7 +140,7 @@ class Execution:
 
     def forget_call(self, kind: str, key: str) -> None:
         """The call left nothing in the journal, so it may be made again."""
-        self._names.discard(f"{kind} {key!r}")
+        self._calls.discard((kind, key))
 
     def _saw(self, seq: int) -> None:
         with self._lock:

@@ -41,6 +41,9 @@ class Secrets:
         return text
 
 
+NO_SECRETS = Secrets({}, None)
+
+
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:

@@ -16,6 +16,21 @@ CATCH_UP_TICKS, TICK_SECONDS = 50, 0.02
 ADVICE = "Compute what varies in run.memo(), or give the call a key that tells it apart."
 
 
+def done_before(execution: Execution, key: str, tool: str, args: Json) -> Json | None:
+    """The step, if this very call is done and the portal has no news of it. All other calls need `reconcile`.
+
+    Nearly every call of a long replay is such a one, so this builds nothing and never waits.
+    """
+    step = execution.journal.steps.get(key)
+    if not (step and step["state"] == "done" and step["tool"] == tool and same(step["proposed_args"], args)):
+        return None
+    if key in execution.record["undelivered"]:
+        return None
+    execution.note_call("step", key)
+    execution.journal.replayed(step)
+    return step
+
+
 async def reconcile(execution: Execution, driver: Driver, proposal: Proposal) -> Proposal:
     """What to put to the portal for this call."""
     journal = execution.journal

@@ -1,12 +1,11 @@
 """A finished step as the caller learns of it: the same on the first execution and on every replay."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from agentpause_client.errors import Denied, ResultNotStored, StepFailed, StepUndone, summarise
 from agentpause_client.steps.gate import Proposal
-from agentpause_client.values import Json, same
+from agentpause_client.values import Json, copied, same
 
 T = TypeVar("T")
 # Stored in place of a result that could not be, so that replays raise as the first execution did.
@@ -36,14 +35,19 @@ def outcome_of(proposal: Proposal, verdict: Json) -> Outcome[Any]:
         raise Denied(message, key=key, attempt=attempt, by=by, reason=reason, instruction=instruction)
     if verdict["verdict"] == "failed":
         raise failure(key, attempt, verdict["error"])
-    if verdict.get("undone"):
+    return outcome_of_done(key, proposal.args or {}, verdict)
+
+
+def outcome_of_done(key: str, proposed: Json, done: Json) -> Outcome[Any]:
+    """`done` is a verdict, or the step in the journal."""
+    if done.get("undone"):
         raise StepUndone(f"Step {key!r} ran and was undone. To do it again, give the call a new key.")
-    if verdict.get("erased"):
+    if done.get("erased"):
         raise ResultNotStored(f"Step {key!r} is done and will not run again. It ran in a run that has been erased.")
-    result = verdict["result"]
-    if isinstance(result, dict) and result.keys() == {NOT_STORED}:
+    result = done["result"]
+    if isinstance(result, dict) and NOT_STORED in result and len(result) == 1:
         raise ResultNotStored(f"Step {key!r} is done and will not run again. {result[NOT_STORED]}")
-    return Outcome(key, deepcopy(result), verdict["args"] or {}, proposal.args or {}, instruction)
+    return Outcome(key, copied(result), done["args"] or {}, proposed, done["instruction"])
 
 
 def failure(key: str, attempt: str | None, error: Any) -> StepFailed:

@@ -26,9 +26,12 @@ class Parameters:
         self._positional = [p.name for p in parameters[skip:] if p.kind is Parameter.POSITIONAL_ONLY]
         self._rest = next((p.name for p in parameters if p.kind is Parameter.VAR_KEYWORD), None)
         self.names = [name for name in self._signature.parameters if name != self._rest]
+        self._in_order = [p.name for p in parameters[skip:] if p.kind <= Parameter.POSITIONAL_OR_KEYWORD]
 
     def by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """Defaults are included, so that whoever approves sees all that will run."""
+        if not kwargs and len(args) == len(self._in_order) == len(self.names):
+            return dict(zip(self.names, args, strict=True))
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         named = dict(bound.arguments)

@@ -3,7 +3,6 @@
 import itertools
 import logging
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,7 @@ from agentpause_client.steps import gate, matching
 from agentpause_client.steps.gate import Proposal
 from agentpause_client.steps.outcomes import NOT_STORED, Outcome, failure, outcome_of
 from agentpause_client.transport.portal import backoff
-from agentpause_client.values import Json, round_trip
+from agentpause_client.values import Json, copied, round_trip
 
 logger = logging.getLogger("agentpause_client")
 
@@ -78,7 +77,7 @@ async def _execute(
 ) -> Outcome[Any]:
     call = None
     try:
-        call = effect.prepare(deepcopy(step.args))
+        call = effect.prepare(copied(step.args))
         with scope.inside(step):
             returned = await driver.call(call)
     except Exception as raised:

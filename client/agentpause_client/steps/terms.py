@@ -5,9 +5,9 @@ from typing import Any, Literal, TypedDict
 
 from agentpause_client import keys
 from agentpause_client.errors import UsageError
-from agentpause_client.steps.digests import Secrets
+from agentpause_client.steps.digests import NO_SECRETS, Secrets
 from agentpause_client.steps.gate import Proposal
-from agentpause_client.values import round_trip
+from agentpause_client.values import Json, round_trip
 
 
 class ToolOptions(TypedDict, total=False):
@@ -39,22 +39,34 @@ class Terms:
             raise UsageError(f"secret= names {', '.join(sorted(unknown))}, which is not a parameter of {self.name}.")
         keys.check_template(self.options.get("key", ""), parameters, self.name)
 
-    def propose(
-        self, args: dict[str, Any], digest_key: bytes | None, *, key: str | None = None, call_id: str | None = None
-    ) -> tuple[Proposal, Secrets]:
-        secrets = Secrets({name: args[name] for name in self._secret if name in args}, digest_key)
-        shown = round_trip({**args, **secrets.digests}, f"An argument of {self.name}")
+    def identify(
+        self, args: dict[str, Any], digest_key: bytes | None, key: str | None, call_id: str | None
+    ) -> tuple[str, Json, Secrets]:
+        """A call's key, its arguments as the portal is shown them, and those that it is not."""
+        secrets = NO_SECRETS
+        if self._secret:
+            secrets = Secrets({name: args[name] for name in self._secret if name in args}, digest_key)
+            args = {**args, **secrets.digests}
+        shown = round_trip(args, f"An argument of {self.name}")
         if not key and "key" in self.options:
             key = keys.fill(self.options["key"], shown)
         elif not key:
             key = call_id or keys.derived(self.name, shown)
-        proposal = Proposal(
-            key=keys.fit(key),
+        return keys.fit(key), shown, secrets
+
+    def proposal(self, key: str, shown: Json, reason: str | None = None, retry: str | None = None) -> Proposal:
+        return Proposal(
+            key=key,
             tool=self.name,
             args=shown,
+            reason=reason,
+            retry=retry,
             ask=self.options.get("ask", False),
             retry_safe=self.options.get("retry_safe", False),
             once=self.options.get("once"),
             lease_seconds=self.options.get("lease"),
         )
-        return proposal, secrets
+
+    def propose(self, args: dict[str, Any], digest_key: bytes | None, *, call_id: str) -> tuple[Proposal, Secrets]:
+        key, shown, secrets = self.identify(args, digest_key, None, call_id)
+        return self.proposal(key, shown), secrets

@@ -1,6 +1,7 @@
 """The HTTP connection pools to one portal: one for threads, and one for each event loop."""
 
 import asyncio
+import http.client
 import os
 import threading
 from collections.abc import AsyncGenerator
@@ -8,7 +9,11 @@ from typing import Any
 
 import httpx2
 
+from agentpause_client.drivers import BLOCKING, Driver
 from agentpause_client.transport import stdlib_client
+from agentpause_client.transport.stdlib_client import Response, StdlibClient
+
+NO_ANSWER = (OSError, http.client.HTTPException, httpx2.RequestError)
 
 
 class Connections:
@@ -26,17 +31,27 @@ class Connections:
         }
         self._lock = threading.Lock()
         self._process = os.getpid()
-        self._blocking: httpx2.Client | stdlib_client.StdlibClient | None = None
+        self._blocking: httpx2.Client | StdlibClient | None = None
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
 
-    def blocking(self) -> httpx2.Client | stdlib_client.StdlibClient:
+    async def request(self, driver: Driver, method: str, target: str, content: bytes, timeout: float) -> Response:
+        """Raises one of `NO_ANSWER` unless a whole answer came."""
+        if driver is not BLOCKING:
+            answer = await (await self._on_this_loop()).request(method, target, content=content, timeout=timeout)
+        elif isinstance(client := self.blocking(), StdlibClient):
+            return client.request(method, target, content, timeout)
+        else:
+            answer = client.request(method, target, content=content, timeout=timeout)
+        return Response(answer.status_code, answer.headers.get("Retry-After", ""), answer.content)
+
+    def blocking(self) -> httpx2.Client | StdlibClient:
         with self._lock:
             if self._process != os.getpid():  # after a fork, either process could read the other's answer
                 self._process, self._blocking = os.getpid(), None
             self._blocking = self._blocking or self._new_blocking()
             return self._blocking
 
-    async def on_this_loop(self) -> httpx2.AsyncClient:
+    async def _on_this_loop(self) -> httpx2.AsyncClient:
         loop = asyncio.get_running_loop()
         if loop not in self._by_loop:
             client = httpx2.AsyncClient(**self._options)
@@ -51,10 +66,10 @@ class Connections:
         if client:
             client.close()
 
-    def _new_blocking(self) -> httpx2.Client | stdlib_client.StdlibClient:
+    def _new_blocking(self) -> httpx2.Client | StdlibClient:
         options, url = self._options, httpx2.URL(self._options["base_url"])
         if stdlib_client.is_possible(url, options["trust_env"]):
-            return stdlib_client.StdlibClient(url, options["headers"], options["verify"])
+            return StdlibClient(url, options["headers"], options["verify"])
         return httpx2.Client(**options)
 
     async def _close_with(

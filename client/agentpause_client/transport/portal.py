@@ -6,12 +6,12 @@ import random
 import time
 from dataclasses import dataclass
 from typing import Any, ClassVar
-
-import httpx2
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.transport.connections import Connections
+from agentpause_client.transport.connections import NO_ANSWER, Connections
+from agentpause_client.transport.stdlib_client import Response
 from agentpause_client.values import Json, encode
 
 TIMEOUT_SECONDS = 15
@@ -51,7 +51,8 @@ class Portal:
         return self._target
 
     async def get(self, driver: Driver, path: str, **query: Any) -> Json:
-        return (await self.target.send(driver, "GET", path, query.get("wait", 0), params=query)).body
+        with_query = f"{path}?{urlencode(query)}" if query else path
+        return (await self.target.send(driver, "GET", with_query, query.get("wait", 0))).body
 
     async def post(self, driver: Driver, path: str, body: Json, *, retry: bool = True) -> Reply:
         return await self.target.send(driver, "POST", path, body.get("wait", 0), retry, content=encode(body))
@@ -61,42 +62,40 @@ class Portal:
         results: list[Json] = page["results"]
         while page["next"]:
             # Only the link's query is used: behind a proxy its host may be wrong, and the token goes nowhere else.
-            page = await self.get(driver, path, **httpx2.URL(page["next"]).params)
+            page = await self.get(driver, path, **dict(parse_qsl(urlsplit(page["next"]).query)))
             results += page["results"]
         return results
 
     async def send(
-        self, driver: Driver, method: str, path: str, wait: float = 0, retry: bool = True, **options: Any
+        self, driver: Driver, method: str, path: str, wait: float = 0, retry: bool = True, content: bytes = b""
     ) -> Reply:
         give_up_at, patience = None, self._patience if retry else 0
         for tries in itertools.count():
-            delay = backoff(tries, 5)
+            asked = ""
             try:
-                response = await driver.send(self.connections, method, path, timeout=TIMEOUT_SECONDS + wait, **options)
-            except httpx2.RequestError as error:
+                response = await self.connections.request(driver, method, path, content, TIMEOUT_SECONDS + wait)
+            except NO_ANSWER as error:
                 trouble = repr(error)
             else:
-                if response.status_code < 500 and response.status_code not in (408, 429):
-                    return Reply(response.status_code, self._body(response), resent=tries > 0)
-                trouble = f"HTTP {response.status_code}"
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    delay += int(asked)
+                if response.status < 500 and response.status not in (408, 429):
+                    return Reply(response.status, self._body(response), resent=tries > 0)
+                trouble, asked = f"HTTP {response.status}", response.retry_after
             give_up_at = give_up_at or time.monotonic() + patience
             if (left := give_up_at - time.monotonic()) <= 0:
                 break
-            await driver.sleep(min(delay, left))
+            await driver.sleep(min(backoff(tries, 5) + (int(asked) if asked.isdecimal() else 0), left))
         raise Unavailable(f"The portal at {self.url} is not answering ({trouble}). Try again once it is back.")
 
-    def _body(self, response: httpx2.Response) -> Json:
-        status = response.status_code
+    def _body(self, response: Response) -> Json:
+        status, is_success = response.status, 200 <= response.status < 300
         try:
             body = {} if status == 204 else json.loads(response.content)
         except ValueError:
             body = None
-        if not isinstance(body, dict) or not (response.is_success or "code" in body):
+        if not isinstance(body, dict) or not (is_success or "code" in body):
             message = f"{self.url} answered HTTP {status}, but not as a portal does. Check AGENTPAUSE_URL."
             raise Refused(message, status=status, code="not_a_portal")
-        if response.is_success:
+        if is_success:
             return body
         fields = tuple(error["field"] for error in body.get("errors", ()))
         message = f"{body.get('detail')}{_ADVICE.get(status, '')}"
