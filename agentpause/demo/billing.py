@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from agentpause.demo.ledger import Ledger
-from agentpause.demo.rest import Held, Json, Run
+from agentpause.demo.rest import Held, Json, Refused, Run
 
 # The card processor takes no idempotency key, so a charge in doubt must not be tried again without a person.
 _CHARGE: Json = {"tool": "charge", "retry_safe": False, "lease_seconds": 5}
@@ -37,7 +37,7 @@ def collect(run: Run) -> str:
 
 def _charge_and_crash(run: Run, args: Json) -> None:
     """In a process of its own. The portal hears no more of this attempt, and its lease runs out."""
-    with suppress(Held):
+    with suppress(Held, Refused):
         verdict = run.ask("charge", args=args, **_CHARGE)
         if verdict["verdict"] == "go":
             if run.state["input"]["crash"] == "after the charge":
