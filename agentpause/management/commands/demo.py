@@ -17,7 +17,8 @@ from agentpause.demo import history, rest
 from agentpause.management.base import OperatorCommand
 from agentpause.processes import supervised
 from approvals import configfile, models
-from approvals.actions import configuration, tokens, verification
+from approvals.actions import configuration, tokens
+from approvals.actions.auditing import verification
 from audit import sealing
 
 _FILES = resources.files("agentpause.demo")
