@@ -5,6 +5,7 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 
+from agentpause import errorpages
 from approvals.api import bodies
 from approvals.api.asgi import send_answer
 
@@ -29,6 +30,6 @@ class Pages:
 
                 await self._threads(scope, replay, send)
         except bodies.Refused as refused:
-            await send_answer(refused.response, send)
+            await send_answer(errorpages.refused_body(refused.response.status_code), send)
         except ConnectionAbortedError:
             return

@@ -8,4 +8,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("approvals.api.urls")),
 ]
+handler400 = "agentpause.errorpages.bad_request"
 handler500 = "agentpause.errorpages.server_error"
