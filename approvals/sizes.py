@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import BigIntegerField, Func, Model, QuerySet, TextField
 
 from approvals.contract.world import R
-from approvals.models.prepared import records_of
+from approvals.models.prepared import Records
 from approvals.models.projection import Projection
 from audit.models import Entry
 from audit.statements import Prepared
@@ -85,4 +85,4 @@ def _queries(model: type[Projection[Any]]) -> tuple[Prepared, Callable[..., list
         return every.filter(run=run_id, seq__gt=seq).order_by("seq")
 
     measure = Prepared(lambda run_id, seq: measured(after(run_id, seq)).values_list("seq", "size")[:_MEASURED_AT_ONCE])
-    return measure, records_of(model, lambda run_id, seq, last: after(run_id, seq).filter(seq__lte=last))
+    return measure, Records(model, lambda run_id, seq, last: after(run_id, seq).filter(seq__lte=last))

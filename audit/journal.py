@@ -1,6 +1,6 @@
 """Appending to the journal and reading it back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -19,19 +19,22 @@ _INSERT_BOTH = f"""WITH entry AS ({_INSERT_ENTRY} RETURNING id)
 _INSERT_PAYLOAD = "INSERT INTO audit_payload (entry_id, text) VALUES (last_insert_rowid(), %s)"
 
 
-def append(drafts: Sequence[Draft]) -> None:
-    """Chain the drafts to their streams. The caller holds a transaction, and each stream's lock."""
-    heads: dict[str, statements.Row] = {}
+def append(drafts: Sequence[Draft], known: Iterable[statements.Row] = ()) -> None:
+    """Chain the drafts to their streams. The caller holds a transaction and each stream's lock.
+
+    `known` are rows of `last_entry` that the caller has already, which saves asking for them.
+    """
+    entries = {(stream, seq): entry for stream, seq, *entry in known}
     for draft in drafts:
         prev = None
         if draft.seq > 1:
-            type_before, text_before = heads.get(draft.stream) or _entry_before(draft)
+            type_before, text_before = entries.pop((draft.stream, draft.seq - 1), None) or _entry_before(draft)
             if type_before == ERASURE:
                 raise ValueError(f"{draft.stream} is erased, and takes no more entries.")
             prev = leaf_hash(text_before)
         payload = payload_text(draft.data)
         text = entry_text(draft, prev, payload)
-        heads[draft.stream] = draft.type, text
+        entries[draft.stream, draft.seq] = [draft.type, text]
         entry = draft.stream, draft.seq, draft.time, draft.type, draft.actor.kind, draft.actor.name, draft.agent, text
         if statements.on_postgresql():
             statements.run(_INSERT_BOTH, *entry, payload)
@@ -68,6 +71,11 @@ class Line(Struct):
 
 def read(stream: str, after: int = 0) -> QuerySet[Entry]:
     return Entry.objects.filter(stream=stream, seq__gt=after).select_related("payload").order_by("seq")
+
+
+@statements.Prepared
+def last_entry(stream: str) -> QuerySet[Entry, Any]:
+    return Entry.objects.filter(stream=stream).order_by("-seq").values_list("stream", "seq", "type", "text")[:1]
 
 
 @statements.Prepared

@@ -5,9 +5,9 @@ from approvals.access import Caller
 from approvals.actions.write import write
 from approvals.contract import decisions, escalations
 from approvals.contract.refusals import NotFound
-from approvals.contract.state import Approval, Decision, Escalation
+from approvals.contract.state import Approval, Decision, Escalation, Person, Step
 from approvals.contract.turn import Turn
-from approvals.models.store import stored_world
+from approvals.models.store import by_key, stored_world
 
 
 def decide(caller: Caller, token: str, decision: Decision) -> Approval:
@@ -16,7 +16,8 @@ def decide(caller: Caller, token: str, decision: Decision) -> Approval:
 
     if (approval := stored_world().find(Approval, token)) is None:
         raise NotFound("approval")
-    return write(caller, rule, run_id=approval.run)[0].world.approval(token)
+    expects = [by_key(Approval, token), by_key(Person, caller.name), by_key(Step, approval.run, approval.key)]
+    return write(caller, rule, run_id=approval.run, expects=expects)[0].world.approval(token)
 
 
 def acknowledge(caller: Caller, escalation_id: str, reason: str) -> Escalation:

@@ -32,8 +32,16 @@ _sharing = _Sharing()
 
 
 @contextmanager
-def writing(*, exclusive: bool, tree_of: str | None = None) -> Iterator[None]:
-    """A transaction under the configuration lock, and that of a run's tree. `exclusive` keeps out all others."""
+def writing(*, exclusive: bool) -> Iterator[None]:
+    """A transaction under the configuration lock. `exclusive` keeps out all others."""
+    with transaction_to_write():
+        configuration(exclusive=exclusive)
+        yield
+
+
+@contextmanager
+def transaction_to_write() -> Iterator[None]:
+    """Its first lock must be `configuration`."""
     if _sharing.active:
         with transaction.mark_for_rollback_on_error():
             yield
@@ -41,11 +49,6 @@ def writing(*, exclusive: bool, tree_of: str | None = None) -> Iterator[None]:
     # SQLite has one writer anyway. Queueing for it here is fairer and quicker than its busy-wait.
     queues = not statements.on_postgresql() and not connection.in_atomic_block
     with _sqlite_writer if queues else nullcontext(), transaction.atomic():
-        configuration = f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)"
-        if tree_of and "\x00" not in tree_of:
-            _on_postgresql(f"{configuration}, ({_TREE_OF})", _CONFIGURATION, _TREE, tree_of)
-        else:
-            _on_postgresql(configuration, _CONFIGURATION)
         yield
 
 
@@ -58,6 +61,14 @@ def sharing_a_commit() -> Iterator[None]:
             yield
         finally:
             _sharing.active = False
+
+
+def configuration(*, exclusive: bool, and_tree_of: str | None = None) -> None:
+    lock = f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)"
+    if and_tree_of and "\x00" not in and_tree_of:
+        _on_postgresql(f"{lock}, ({_TREE_OF})", _CONFIGURATION, _TREE, and_tree_of)
+    else:
+        _on_postgresql(lock, _CONFIGURATION)
 
 
 def new_tree(agent: str, key: str) -> None:

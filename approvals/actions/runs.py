@@ -10,16 +10,18 @@ from approvals.access import Caller
 from approvals.actions import deadlines, locks
 from approvals.actions.write import write, write_run
 from approvals.contract import events, runs, workers
-from approvals.contract.state import Memo, Run
+from approvals.contract.state import PORTAL, Agent, Memo, Portal, Run
 from approvals.contract.turn import Turn
+from approvals.models import prepared
+from approvals.models.store import by_key
 from audit import keys
 
 
 def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
     """The run with this key, and whether it is new."""
     # A run that a restore has forgotten gets its old id when it is opened again, and so its old idempotency keys.
-    digest = keys.keyed_digest(runs.key_digest(caller.name, opening.parent, opening.key))
-    new_id = str(uuid.UUID(bytes=digest[:16], version=4))
+    key_digest = runs.key_digest(caller.name, opening.parent, opening.key)
+    new_id = str(uuid.UUID(bytes=keys.keyed_digest(key_digest)[:16], version=4))
 
     def rule(turn: Turn) -> str:
         access.require_agent(caller)
@@ -28,7 +30,13 @@ def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
         return runs.open_run(turn, new_id, opening).id
 
     lock = None if opening.parent else partial(locks.new_tree, caller.name, opening.key)
-    turn, run_id = write(caller, rule, run_id=opening.parent, lock=lock)
+    expects = [
+        by_key(Agent, caller.name),
+        by_key(Portal, PORTAL),
+        by_key(Run, new_id),
+        (prepared.spent_keys, (key_digest,)),
+    ]
+    turn, run_id = write(caller, rule, run_id=opening.parent, lock=lock, expects=expects)
     if any(isinstance(draft.data, events.RunOpened) for draft in turn.drafts):
         return turn.world.run(run_id), True
     # Finding it again is contact like any other write, and needs the lock of the run's own tree.
@@ -36,7 +44,8 @@ def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
 
 
 def remember(caller: Caller, run_id: str, key: str, value: Any) -> tuple[Run, Memo]:
-    return write_run(caller, run_id, "work", partial(runs.remember, key=key, value=value))
+    rule = partial(runs.remember, key=key, value=value)
+    return write_run(caller, run_id, "work", rule, expects=[by_key(Memo, run_id, key)])
 
 
 def checkpoint(caller: Caller, run_id: str, checkpointed: events.RunCheckpointed) -> Run:

@@ -5,10 +5,12 @@ from functools import partial
 from approvals.access import Caller
 from approvals.actions import locks
 from approvals.actions.write import write_run
-from approvals.contract import events, results, steps
-from approvals.contract.state import Run, Step
+from approvals.contract import events, once, results, steps
+from approvals.contract.state import Agent, Run, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
+from approvals.models import prepared
+from approvals.models.store import by_key
 
 
 def ask(caller: Caller, run_id: str, request: steps.StepRequest) -> tuple[Run, Step | None, Verdict]:
@@ -21,12 +23,19 @@ def ask(caller: Caller, run_id: str, request: steps.StepRequest) -> tuple[Run, S
             locks.once_key(caller.name, request.key)
         locks.counters_of(run_id)
 
-    run, (step, verdict) = write_run(caller, run_id, "work", rule, lock)
+    expects = [
+        by_key(Step, run_id, request.key),
+        by_key(Agent, caller.name),
+        (prepared.spent_keys, (once.key_digest(caller.name, request.key),)),
+        (prepared.once_steps, (caller.name, request.key)),
+    ]
+    run, (step, verdict) = write_run(caller, run_id, "work", rule, lock, expects)
     return run, step, verdict
 
 
 def report(caller: Caller, run_id: str, reported: events.StepReported) -> tuple[Run, Step]:
-    return write_run(caller, run_id, "work", partial(results.report, reported=reported))
+    rule = partial(results.report, reported=reported)
+    return write_run(caller, run_id, "work", rule, expects=[by_key(Step, run_id, reported.key)])
 
 
 def settle(caller: Caller, run_id: str, settled: events.StepSettled) -> tuple[Run, Step]:

@@ -1,6 +1,6 @@
 """The one write path: lock, authorise, decide, append, project, queue notifications, commit, wake listeners."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeVar
 
@@ -15,8 +15,9 @@ from approvals.contract.events import Event, RunErased
 from approvals.contract.refusals import Refusal
 from approvals.contract.state import Run
 from approvals.contract.turn import Turn
+from approvals.contract.world import World
 from approvals.models import store
-from audit import journal
+from audit import journal, statements
 
 T = TypeVar("T")
 
@@ -27,16 +28,25 @@ def write(
     *,
     run_id: str | None = None,
     lock: Callable[[], None] | None = None,
+    expects: Iterable[store.Read] = (),
     exclusive: bool = False,
     dry_run: bool = False,
 ) -> tuple[Turn, T]:
-    """Run the rule, which authorises its caller, and keep what it records. Returns the turn and the rule's answer."""
-    with locks.writing(exclusive=exclusive, tree_of=run_id):
-        if lock:
-            lock()
-        turn = Turn(store.stored_world(), caller.actor, timezone.now(), caller.acts_for)
+    """Run the rule, which authorises its caller, and keep what it records. Returns the turn and the rule's answer.
+
+    `expects` are reads that the rule is likely to make. They go to the database together with the locks.
+    """
+    source = store.Database()
+    with locks.transaction_to_write():
+        with statements.in_one_trip():
+            locks.configuration(exclusive=exclusive, and_tree_of=run_id)
+            if lock:
+                lock()
+            source.expect([store.by_key(Run, run_id), *expects] if run_id else expects)
+            last_entry = journal.last_entry.later(f"run:{run_id}") if run_id else list
+        turn = Turn(World(source), caller.actor, timezone.now(), caller.acts_for)
         try:
-            return turn, execute(turn, rule, (lambda _: None) if dry_run else _keep, run_id)
+            return turn, execute(turn, rule, (lambda _: None) if dry_run else partial(_keep, last_entry), run_id)
         except Refusal as refusal:
             refused = refusal  # raised after the commit, which keeps the deadlines that were enforced
     try:
@@ -46,7 +56,12 @@ def write(
 
 
 def write_run(
-    caller: Caller, run_id: str, act: Act, rule: Callable[[Turn, Run], T], lock: Callable[[], None] | None = None
+    caller: Caller,
+    run_id: str,
+    act: Act,
+    rule: Callable[[Turn, Run], T],
+    lock: Callable[[], None] | None = None,
+    expects: Iterable[store.Read] = (),
 ) -> tuple[Run, T]:
     """`write` for a command on one run. Returns the run as the command left it, and the rule's answer."""
 
@@ -54,7 +69,7 @@ def write_run(
         run = access.run_for(turn.world, caller, run_id, act)
         return rule(turn, workers.note_contact(turn, run) if act == "work" else run)
 
-    turn, answer = write(caller, authorised, run_id=run_id, lock=lock)
+    turn, answer = write(caller, authorised, run_id=run_id, lock=lock, expects=expects)
     return turn.world.run(run_id), answer
 
 
@@ -63,14 +78,16 @@ def note(caller: Caller, stream: str, event: Event) -> None:
     write(caller, lambda turn: turn.append(stream, event), lock=partial(locks.stream, stream))
 
 
-def _keep(turn: Turn) -> None:
+def _keep(last_entry: statements.Later, turn: Turn) -> None:
     erased = [draft.stream for draft in turn.drafts if isinstance(draft.data, RunErased)]
-    if erased:
-        store.remove_runs([stream.removeprefix("run:") for stream in erased])
-    store.save(turn.world.take_changes())
-    if turn.drafts:
-        journal.append(turn.drafts)
-        for stream in erased:
-            journal.erase(stream)
-        outbox.fill(turn)
-        wakeups.announce({draft.stream for draft in turn.drafts})
+    with statements.in_one_trip():
+        if erased:
+            store.remove_runs([stream.removeprefix("run:") for stream in erased])
+        known_entries = last_entry() if turn.drafts else ()
+        store.save(turn.world.take_changes())
+        if turn.drafts:
+            journal.append(turn.drafts, known_entries)
+            for stream in erased:
+                journal.erase(stream)
+            outbox.fill(turn)
+            wakeups.announce({draft.stream for draft in turn.drafts})

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, Generic
 
 from django.db.models import Q, QuerySet
 
@@ -13,15 +13,24 @@ from approvals.models.projection import Projection
 from audit.statements import Prepared
 
 
-def records_of(model: type[Projection[R]], rows: Callable[..., QuerySet[Any]]) -> Callable[..., list[R]]:
-    """`rows` gets placeholders, which stand for the values that the result is called with."""
-    query = Prepared(lambda *placeholders: model.record_values(rows(*placeholders)))
-    return lambda *values: [model.record_of(row) for row in query(*values)]
+class Records(Generic[R]):
+    """A `Prepared` query for records. `rows` gets placeholders for the values that this is called with."""
+
+    def __init__(self, model: type[Projection[R]], rows: Callable[..., QuerySet[Any]]) -> None:
+        self._model = model
+        self._query = Prepared(lambda *placeholders: model.record_values(rows(*placeholders)))
+
+    def __call__(self, *values: str | int | datetime) -> list[R]:
+        return self.later(*values)()
+
+    def later(self, *values: str | int | datetime) -> Callable[[], list[R]]:
+        rows = self._query.later(*values)
+        return lambda: list(map(self._model.record_of, rows()))
 
 
 @cache
-def by_key(model: type[Projection[R]]) -> Callable[..., list[R]]:
-    return records_of(model, lambda *key: model._default_manager.filter(**model.key_columns(key)))
+def by_key(model: type[Projection[R]]) -> Records[R]:
+    return Records(model, lambda *key: model._default_manager.filter(**model.key_columns(key)))
 
 
 def _valid_token(token_id: str, now: datetime) -> QuerySet[models.Token]:
@@ -34,14 +43,12 @@ def _valid_token(token_id: str, now: datetime) -> QuerySet[models.Token]:
     )
 
 
-valid_token = records_of(models.Token, _valid_token)
-root_run = records_of(models.Run, lambda agent, key: models.Run.objects.filter(agent=agent, parent=None, key=key))
-child_run = records_of(
+valid_token = Records(models.Token, _valid_token)
+root_run = Records(models.Run, lambda agent, key: models.Run.objects.filter(agent=agent, parent=None, key=key))
+child_run = Records(
     models.Run, lambda agent, parent, key: models.Run.objects.filter(agent=agent, parent=parent, key=key)
 )
-once_steps = records_of(models.Step, lambda agent, key: models.Step.objects.filter(agent=agent, key=key, once=True))
-spent_keys = records_of(models.SpentKey, lambda digest: models.SpentKey.objects.filter(digest=digest))
-usable_grants = records_of(
-    models.Grant, lambda agent, now: models.Grant.objects.filter(agent=agent, usable_until__gt=now)
-)
-administrators = records_of(models.Person, lambda: models.Person.objects.filter(is_administrator=True, is_active=True))
+once_steps = Records(models.Step, lambda agent, key: models.Step.objects.filter(agent=agent, key=key, once=True))
+spent_keys = Records(models.SpentKey, lambda digest: models.SpentKey.objects.filter(digest=digest))
+usable_grants = Records(models.Grant, lambda agent, now: models.Grant.objects.filter(agent=agent, usable_until__gt=now))
+administrators = Records(models.Person, lambda: models.Person.objects.filter(is_administrator=True, is_active=True))

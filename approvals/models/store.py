@@ -1,7 +1,7 @@
 """Loading records from their rows, and writing changed records back."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -39,6 +39,7 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
 MODELS = {model.RECORD: model for model in PROJECTIONS}
 _ORDER: dict[type[Model], int] = {model: place for place, model in enumerate(PROJECTIONS)}
 OF_A_RUN = [model for model in PROJECTIONS if "run" in model.RECORD.__struct_fields__]
+Read = tuple[prepared.Records[Any], tuple[str, ...]]
 
 
 def stored_world() -> World:
@@ -60,13 +61,29 @@ def under(agent: str, run: str) -> Q:
     return Q(agent=agent) | Q(Exists(models.Ancestry.objects.filter(run=OuterRef(run), ancestor__agent=agent)))
 
 
+def by_key(kind: type[state.Record], *key: str) -> Read:
+    return prepared.by_key(MODELS[kind]), key
+
+
 class Database(Source):
+    def __init__(self) -> None:
+        self._expected: dict[Read, Callable[[], list[Any]]] = {}
+
+    def expect(self, reads: Iterable[Read]) -> None:
+        """Reads that a command is likely to make, so that they can share a round trip. They change no answer."""
+        self._expected = {(query, values): query.later(*values) for query, values in reads}
+
+    def _read(self, query: prepared.Records[R], *values: str) -> list[R]:
+        return (self._expected.pop((query, values), None) or query.later(*values))()
+
     def load(self, kind: type[R], key: state.Key) -> R | None:
-        found: list[R] = prepared.by_key(MODELS[kind])(*key)
+        found: list[R] = self._read(prepared.by_key(MODELS[kind]), *key)
         return found[0] if found else None
 
     def runs_keyed(self, agent: str, parent: str | None, key: str) -> Iterable[state.Run]:
-        return prepared.child_run(agent, parent, key) if parent else prepared.root_run(agent, key)
+        return (
+            self._read(prepared.child_run, agent, parent, key) if parent else self._read(prepared.root_run, agent, key)
+        )
 
     def active_runs(self) -> Iterable[state.Run]:
         return records(models.Run.objects.filter(active=True))
@@ -81,7 +98,7 @@ class Database(Source):
         return records(descendants(run.id).filter(root=run.root, unstopped=True)[:limit])
 
     def once_steps(self, agent: str, key: str) -> Iterable[state.Step]:
-        return prepared.once_steps(agent, key)
+        return self._read(prepared.once_steps, agent, key)
 
     def done_steps(self, run: state.Run) -> Iterable[state.Step]:
         return records(models.Step.objects.filter(run=run.id, state="done"))
@@ -137,7 +154,7 @@ class Database(Source):
         return records(models.Step.objects.filter(under(agent, "run"), granted_at__gt=since))
 
     def spent_keys(self, digest: str) -> Iterable[state.SpentKey]:
-        return prepared.spent_keys(digest)
+        return self._read(prepared.spent_keys, digest)
 
     def legal_holds(self) -> Iterable[state.LegalHold]:
         return records(models.LegalHold.objects.filter(lifted_at=None).order_by("placed_at"))
@@ -172,7 +189,7 @@ def save(changes: Iterable[tuple[state.Record | None, state.Record]]) -> None:
                 table, column = companion_table(model, companion)
                 owner = {column: after.identity[0]}
                 if before is not None:
-                    table._default_manager.filter(**owner).delete()
+                    statements.delete(table, owner)
                 new_rows[table] += [owner | row for row in companion.rows(after)]
     for table in sorted(new_rows, key=lambda table: _ORDER.get(table, len(_ORDER))):
         statements.insert(table, new_rows[table])

@@ -15,8 +15,8 @@ class FoldCheck(AppConfig):
         keep = write._keep
 
         @wraps(keep)
-        def keep_and_check(turn):
-            keep(turn)
+        def keep_and_check(last_entry, turn):
+            keep(last_entry, turn)
             if streams := {draft.stream for draft in turn.drafts}:
                 found = list(discrepancies(*streams))
                 assert not found, found
