@@ -19,6 +19,10 @@ from approvals.live.hub import hub
 
 logger = logging.getLogger(__name__)
 _MOST_FILES = 65_536
+# At Python's 700, a page of steps or a crowd of waiters is looked over again and again.
+_OBJECTS_PER_COLLECTION = 20_000
+    20_000  # at Python's 700, a page of steps or a crowd of waiters is looked over again and again
+)
 
 
 class _Server(uvicorn.Server):
@@ -29,6 +33,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         gc.freeze()  # what start-up made lasts, and need not be looked at in every collection
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self._on_ready()
         logger.info("Ready")
 

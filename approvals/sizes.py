@@ -1,23 +1,15 @@
 """Asking the database how large rows are before loading them, since each may hold several whole request bodies."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db import connection
 from django.db.models import BigIntegerField, Func, Model, QuerySet, TextField
 
-from approvals.contract.world import R
-from approvals.models.prepared import Records
-from approvals.models.projection import Projection
 from audit.models import Entry
-from audit.statements import Prepared
+from audit.statements import Prepared, Row, on_postgresql
 
 PAGE_BYTES = 4 * 1024 * 1024
-_MEASURED_AT_ONCE = 50
-
-Row = TypeVar("Row", bound=Model)
 
 
 class _Bytes(Func):
@@ -33,7 +25,7 @@ class _Bytes(Func):
         return self.as_sql(compiler, connection, template=template, arg_joiner=" AS BLOB)), 0) + COALESCE(LENGTH(CAST(")
 
 
-def measured(rows: QuerySet[Row]) -> QuerySet[Any]:
+def measured(rows: QuerySet[Any]) -> QuerySet[Any]:
     """The rows, each with the `size` of its texts in bytes."""
     texts = [field.name for field in rows.model._meta.fields if isinstance(field, TextField)]
     return rows.annotate(size=_Bytes(*(["payload__text"] if rows.model is Entry else texts)))
@@ -50,39 +42,41 @@ def fitting(sizes: Iterable[int]) -> tuple[int, bool]:
     return count, False
 
 
-def first(rows: QuerySet[Row], limit: int) -> tuple[list[Row], bool]:
-    """As many of the ordered rows as make a page, and whether more follow."""
-    sizes = measured(rows).values_list("size", flat=True)[: limit + 1]
-    # SQLite reads a text to measure it, so it is stopped as soon as the page is full.
-    count, more = fitting(sizes.iterator(chunk_size=8) if connection.vendor == "sqlite" else sizes)
-    page = list(rows[: min(count, limit)])
+def entries_that_fit(entries: QuerySet[Entry], limit: int) -> tuple[list[Entry], bool]:
+    """As many of the ordered entries as make a page, and whether more follow."""
+    sizes = measured(entries).values_list("size", flat=True)[: limit + 1]
+    count, more = fitting(sizes if on_postgresql() else sizes.iterator(chunk_size=8))
+    page = list(entries[: min(count, limit)])
     return page, bool(page) and (more or count > limit)
 
 
-def first_of_run(model: type[Projection[R]], run_id: str, after: int, limit: int) -> tuple[list[R], bool]:
-    """`first`, for a run's records in the order of its journal. Every resume reads these, so it is prepared."""
-    measure, load = _queries(model)
-    seqs: list[int] = []
+class RowsOfARun:
+    """Prepared queries for a run's rows of one table, in the order of its journal. `values` chooses the columns."""
 
-    def sizes() -> Iterator[int]:
-        while True:
-            chunk = measure(run_id, seqs[-1] if seqs else after)
-            for seq, size in chunk:
-                seqs.append(seq)
-                yield size
-            if len(chunk) < _MEASURED_AT_ONCE:
+    def __init__(self, model: type[Model], values: Callable[[QuerySet[Any]], QuerySet[Any, Any]]) -> None:
+        def after(run_id: str, seq: int) -> QuerySet[Any]:
+            return model._default_manager.filter(run=run_id, seq__gt=seq).order_by("seq")
+
+        def measure(run_id: str, seq: int) -> QuerySet[Any, Any]:
+            return measured(after(run_id, seq)).values_list("seq", "size")[: _measured_at_once()]
+
+        self._measure = Prepared(measure)
+        self._load = Prepared(lambda run_id, seq, last: values(after(run_id, seq).filter(seq__lte=last)))
+
+    def page(self, run_id: str, after: int, limit: int) -> tuple[list[Row], bool]:
+        """As many as make a page, and whether more follow."""
+        seqs: list[int] = []
+        count = min(fitting(islice(self._sizes(run_id, after, seqs), limit + 1))[0], limit)
+        return self._load(run_id, after, seqs[count - 1]) if count else [], len(seqs) > count
+
+    def _sizes(self, run_id: str, after: int, seqs: list[int]) -> Iterator[int]:
+        while chunk := self._measure(run_id, seqs[-1] if seqs else after):
+            seqs += [seq for seq, _ in chunk]
+            yield from [size for _, size in chunk]
+            if len(chunk) < _measured_at_once():
                 return
 
-    count = min(fitting(islice(sizes(), limit + 1))[0], limit)
-    return load(run_id, after, seqs[count - 1]) if count else [], len(seqs) > count
 
-
-@cache
-def _queries(model: type[Projection[Any]]) -> tuple[Prepared, Callable[..., list[Any]]]:
-    every: QuerySet[Any] = model._default_manager.all()
-
-    def after(run_id: str, seq: int) -> QuerySet[Any]:
-        return every.filter(run=run_id, seq__gt=seq).order_by("seq")
-
-    measure = Prepared(lambda run_id, seq: measured(after(run_id, seq)).values_list("seq", "size")[:_MEASURED_AT_ONCE])
-    return measure, Records(model, lambda run_id, seq, last: after(run_id, seq).filter(seq__lte=last))
+def _measured_at_once() -> int:
+    """SQLite reads a text to measure it, so it must be stopped soon after the page is full."""
+    return 500 if on_postgresql() else 50

@@ -49,7 +49,7 @@ def erase(stream: str) -> None:
     if last is None or last.type != ERASURE:
         raise ValueError(f"{stream} does not end with {ERASURE}.")
     Payload.objects.filter(entry__stream=stream, entry__seq__lt=last.seq).delete()
-    if connection.vendor == "sqlite" and all(
+    if not statements.on_postgresql() and all(
         hook[1] is not _empty_write_ahead_log for hook in connection.run_on_commit
     ):
         transaction.on_commit(_empty_write_ahead_log, robust=True)

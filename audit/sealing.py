@@ -38,7 +38,7 @@ def indexes(entry_ids: Iterable[int]) -> dict[int, int]:
 
 @transaction.atomic
 def _seal_batch(signer: keys.Signer, newest: int) -> tuple[Checkpoint, int]:
-    if connection.vendor == "postgresql":
+    if statements.on_postgresql():
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s, 0)", [_SEALER_LOCK])
     latest = Checkpoint.latest()

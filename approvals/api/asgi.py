@@ -5,60 +5,24 @@ both. Here views run in a fixed pool, with no middleware, and a long-poll waits 
 """
 
 import asyncio
-import io
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, cast
 
 from django.conf import settings
-from django.core.handlers.asgi import ASGIRequest
-from django.core.handlers.base import BaseHandler
-from django.core.handlers.exception import convert_exception_to_response
-from django.db import connection
 from django.http import HttpResponse
 
-from approvals.api import bodies, lanes, problems
+from approvals.api import bodies, dispatch, lanes, problems
 from approvals.api.threads import Threads
 from approvals.live.hub import hub
 from approvals.live.topics import Wait
 
 Scope = dict[str, Any]
-_LARGE_BYTES = 2**20
-
-
-class Views(BaseHandler):
-    def __init__(self) -> None:
-        self._view_middleware: list[Any] = []
-        self._template_response_middleware: list[Any] = []
-        self._exception_middleware: list[Any] = []
-        self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
-
-    def answer(self, scope: Scope, body: bytes) -> HttpResponse:
-        request = ASGIRequest(scope, io.BytesIO(body))
-        request.META["CONTENT_LENGTH"] = str(len(body))
-        request.urlconf = "approvals.api.urls"
-        response: Any = self.get_response(request)
-        response.authenticated = getattr(request, "user", None) is not None
-        _let_go(request, response)
-        if len(body) + len(response.content) > _LARGE_BYTES and not connection.in_atomic_block:
-            connection.close()  # its prepared statements keep their last values
-        return response  # type: ignore[no-any-return]
-
-
-def _let_go(request: ASGIRequest, response: Any) -> None:
-    """DRF's view, request and answer refer to each other, so the body would stay until the next garbage collection."""
-    context = getattr(response, "renderer_context", None) or {}
-    for part in (context.get("view"), context.get("request"), request):
-        if part is not None:
-            part.__dict__.clear()
-    response.renderer_context = response.data = None
-    response._resource_closers.clear()
 
 
 class ApiApplication:
     def __init__(self) -> None:
-        self._views = Views()
         self._threads = Threads()
         self._lanes = lanes.Lanes()
 
@@ -110,7 +74,7 @@ class ApiApplication:
             if hung_up():
                 raise ConnectionAbortedError
             is_small_write = is_known and scope["method"] == "POST" and len(body) <= bodies.SMALL_BYTES
-            view = partial(self._views.answer, scope, body)
+            view = partial(dispatch.answer, scope, body)
             response = await self._threads.answer(view, is_small_write=is_small_write)
         if not is_known and getattr(response, "authenticated", False):
             self._lanes.welcome(authorization)

@@ -18,7 +18,6 @@ from approvals import access
 from approvals.access import Act, Caller
 from approvals.actions import tokens
 from approvals.api.fields import Strict
-from approvals.api.pages import Paging
 from approvals.contract.state import Token
 from approvals.models.store import stored_world
 from audit import jsontext
@@ -71,7 +70,7 @@ class AlwaysJson(BaseContentNegotiation):
         return next(iter(renderers)), ExactRenderer.media_type
 
 
-class Endpoint(Paging, APIView):
+class Endpoint(APIView):
     authentication_classes: Sequence[type[BaseAuthentication]] = [BearerToken]
     permission_classes = [IsAuthenticated]
     parser_classes = [ExactParser]

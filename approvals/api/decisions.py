@@ -5,7 +5,7 @@ from rest_framework.response import Response
 from approvals import access
 from approvals.actions import deadlines, decisions
 from approvals.actions.reads import read_approval
-from approvals.api import requests, responses
+from approvals.api import pages, queries, requests, responses
 from approvals.api.base import Endpoint, given
 from approvals.api.responses import Page
 from approvals.api.schema import describe
@@ -14,13 +14,13 @@ from approvals.models.store import stored_world
 
 
 class Approvals(Endpoint):
-    @describe("list_approvals", "Approvals", Page[responses.Approval], query=requests.ApprovalFilter)
+    @describe("list_approvals", "Approvals", Page[responses.Approval], query=queries.ApprovalFilter)
     def get(self, request: Request) -> Response:
         """The approvals of the runs that the caller may see, newest first."""
-        query, world = self.query(requests.ApprovalFilter), stored_world()
+        query, world = self.query(queries.ApprovalFilter), stored_world()
         deadlines.enforce(access.visible_runs(world, self.caller))
         rows = access.visible_approvals(world, self.caller).filter(**given(query, "status", "run"))
-        return self.cursor_page(rows, "requested_at", query["limit"], responses.approvals)
+        return pages.newest_first(request, rows, "requested_at", query["limit"], responses.approvals)
 
 
 class Approval(Endpoint):
@@ -43,13 +43,13 @@ class Decision(Endpoint):
 
 
 class Escalations(Endpoint):
-    @describe("list_escalations", "Escalations", Page[Escalation], query=requests.EscalationFilter)
+    @describe("list_escalations", "Escalations", Page[Escalation], query=queries.EscalationFilter)
     def get(self, request: Request) -> Response:
         """What people were told needs them, newest first."""
-        query, world = self.query(requests.EscalationFilter), stored_world()
+        query, world = self.query(queries.EscalationFilter), stored_world()
         deadlines.enforce(access.visible_runs(world, self.caller))
         rows = access.visible_escalations(world, self.caller).filter(**given(query, "status", "run"))
-        return self.cursor_page(rows, "raised_at", query["limit"], list)
+        return pages.newest_first(request, rows, "raised_at", query["limit"], list)
 
 
 class Acknowledge(Endpoint):

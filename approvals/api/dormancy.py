@@ -4,10 +4,9 @@ from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import models
 from approvals.actions import dormancy
 from approvals.actions.reads import read_run
-from approvals.api import requests, responses
+from approvals.api import histories, pages, queries, requests, responses
 from approvals.api.base import Endpoint
 from approvals.api.responses import Page
 from approvals.api.schema import describe
@@ -30,11 +29,11 @@ class Sleep(Endpoint):
 
 
 class Sleeps(Endpoint):
-    @describe("list_sleeps", "Dormancy", Page[responses.Sleep], query=requests.SeqPage)
+    @describe("list_sleeps", "Dormancy", Page[responses.Sleep], query=queries.SeqPage)
     def get(self, request: Request, run_id: str) -> Response:
         """The run's sleeps with their notes and obligations, for a process that remembers nothing."""
         _, run = read_run(self.caller, run_id)
-        return self.run_page(models.Sleep, run.id, responses.sleep)
+        return pages.by_seq(request, *histories.sleeps(run.id, **self.query(queries.SeqPage)))
 
 
 class Wake(Endpoint):

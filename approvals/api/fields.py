@@ -14,6 +14,7 @@ from approvals.models.runs import KEY_LENGTH
 from audit import jsontext
 
 MAX_SECONDS = 10 * 365 * 24 * 3600
+MAX_WAIT_SECONDS = 60
 MAX_SEQ = 2**62
 MAX_TEXT, MAX_LINE, MAX_NAMES, MAX_GLOB_CHARACTERS = 100_000, 2000, 1000, 4000
 # For what stays on a run's row, which every command on the run loads.
@@ -125,6 +126,12 @@ class Whole(serializers.IntegerField):
 class Seconds(Whole):
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"min_value": 1, "max_value": MAX_SECONDS, **options})
+
+
+class Wait(serializers.FloatField):
+    def __init__(self) -> None:
+        help_text = "Seconds to wait for something to answer with."
+        super().__init__(min_value=0, max_value=MAX_WAIT_SECONDS, default=0, help_text=help_text)
 
 
 class Seq(Whole):

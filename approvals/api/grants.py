@@ -3,7 +3,7 @@ from rest_framework.response import Response
 
 from approvals import access
 from approvals.actions import grants
-from approvals.api import requests, responses
+from approvals.api import pages, queries, requests, responses
 from approvals.api.base import Endpoint, given
 from approvals.api.responses import Page
 from approvals.api.schema import describe
@@ -13,12 +13,14 @@ _TAG = "Standing grants"
 
 
 class Grants(Endpoint):
-    @describe("list_grants", _TAG, Page[responses.Grant], query=requests.GrantFilter)
+    @describe("list_grants", _TAG, Page[responses.Grant], query=queries.GrantFilter)
     def get(self, request: Request) -> Response:
         """The caller's own, and those on the agents that they may see, newest first."""
-        query = self.query(requests.GrantFilter)
+        query = self.query(queries.GrantFilter)
         rows = access.visible_grants(stored_world(), self.caller).filter(**given(query, "agent"))
-        return self.cursor_page(rows, "created_at", query["limit"], lambda page: [*map(responses.grant, page)])
+        return pages.newest_first(
+            request, rows, "created_at", query["limit"], lambda page: [*map(responses.grant, page)]
+        )
 
     @describe("create_grant", _TAG, responses.Grant, body=requests.Grant, also={201: responses.Grant})
     def post(self, request: Request) -> Response:

@@ -1,13 +1,11 @@
-"""What each route accepts. Validating a body turns it into the command that the rules take."""
+"""The body that each route accepts. Validating it turns it into the command that the rules take."""
 
 from typing import Any, get_args
 
 from msgspec.structs import replace
-from rest_framework import serializers
 from rest_framework.serializers import ValidationError
 
 from approvals.api.fields import (
-    MAX_SEQ,
     Choice,
     Flag,
     Flags,
@@ -24,6 +22,7 @@ from approvals.api.fields import (
     Strict,
     Text,
     Time,
+    Wait,
     Whole,
     kept,
 )
@@ -32,12 +31,8 @@ from approvals.contract.dormancy import SleepRequest
 from approvals.contract.obligations import MAX_OBLIGATIONS
 from approvals.contract.pauses import PauseOrder
 from approvals.contract.runs import Opening
-from approvals.contract.state.runs import Status
 from approvals.contract.state.sleeps import SleepType
-from approvals.contract.state.steps import ApprovalStatus
 from approvals.contract.steps import StepRequest
-
-MAX_WAIT_SECONDS = 60
 
 
 def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -47,12 +42,6 @@ def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:
 def _only_with(data: dict[str, Any], condition: bool, problem: str, *names: str) -> None:
     if not condition and (misplaced := [name for name in names if data.get(name) is not None]):
         raise ValidationError(dict.fromkeys(misplaced, problem))
-
-
-class Wait(serializers.FloatField):
-    def __init__(self) -> None:
-        help_text = "Seconds to wait for something to answer with."
-        super().__init__(min_value=0, max_value=MAX_WAIT_SECONDS, default=0, help_text=help_text)
 
 
 # Runs
@@ -333,44 +322,3 @@ class ExtendBudget(Reasoned):
         if not (data.get("count") or data.get("seconds")):
             raise ValidationError({"count": "Give a count, seconds or both."})
         return events.BudgetExtended(**data)
-
-
-# Queries
-
-
-class After(Strict):
-    after = serializers.IntegerField(min_value=0, max_value=MAX_SEQ, default=0, help_text="A seq.")
-
-
-class RunQuery(After):
-    wait = Wait()
-
-
-class SeqPage(After):
-    limit = serializers.IntegerField(min_value=1, max_value=5000, default=2000)
-
-
-class CursorPage(Strict):
-    cursor = Name(required=False, help_text="From `next`.")
-    limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
-
-
-class RunFilter(CursorPage):
-    status = Choice(get_args(Status), required=False, allow_blank=True)
-    liveness = Choice(["ok", "lost"], required=False, allow_blank=True)
-    agent = serializers.CharField(required=False, allow_blank=True)
-    parent = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
-
-
-class ApprovalFilter(CursorPage):
-    status = Choice(get_args(ApprovalStatus), required=False, allow_blank=True)
-    run = serializers.CharField(required=False, allow_blank=True)
-
-
-class EscalationFilter(CursorPage):
-    status = Choice(["open", "acknowledged", "resolved"], required=False, allow_blank=True)
-    run = serializers.CharField(required=False, allow_blank=True)
-
-
-class GrantFilter(CursorPage):
-    agent = serializers.CharField(required=False, allow_blank=True)

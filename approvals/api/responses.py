@@ -150,15 +150,6 @@ class Step(Struct, kw_only=True):
     undone: bool
 
 
-def step(record: state.Step) -> Step:
-    return Step(
-        **_copied(record, Step, "proposed_args", "question", "attempts"),
-        proposed_args=record.proposal.args,
-        question=record.proposal.question,
-        attempts=[Attempt(**_copied(attempt, Attempt)) for attempt in record.attempts],
-    )
-
-
 class Reported(Struct, kw_only=True):
     """The step's state and result after a report or a settlement, with the run's `seq` and `status`."""
 

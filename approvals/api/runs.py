@@ -1,10 +1,10 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import access, models
+from approvals import access, sizes
 from approvals.actions import deadlines, runs
 from approvals.actions.reads import read_run
-from approvals.api import requests, responses
+from approvals.api import histories, pages, queries, requests, responses
 from approvals.api.base import Endpoint, given
 from approvals.api.responses import Page
 from approvals.api.schema import describe
@@ -14,16 +14,16 @@ from audit import journal
 
 
 class Runs(Endpoint):
-    @describe("list_runs", "Runs", Page[responses.Run], query=requests.RunFilter)
+    @describe("list_runs", "Runs", Page[responses.Run], query=queries.RunFilter)
     def get(self, request: Request) -> Response:
         """The runs that the caller may see, newest first."""
-        query = self.query(requests.RunFilter)
+        query = self.query(queries.RunFilter)
         rows = access.visible_runs(stored_world(), self.caller)
         deadlines.enforce(rows)
         rows = rows.filter(**given(query, "status", "agent", "parent"))
         if query.get("liveness"):
             rows = rows.filter(lost=query["liveness"] == "lost")
-        return self.cursor_page(rows, "opened_at", query["limit"], responses.runs)
+        return pages.newest_first(request, rows, "opened_at", query["limit"], responses.runs)
 
     @describe("open_run", "Runs", responses.Run, body=requests.OpenRun, also={201: responses.Run})
     def post(self, request: Request) -> Response:
@@ -34,29 +34,31 @@ class Runs(Endpoint):
 
 
 class Run(Endpoint):
-    @describe("read_run", "Runs", responses.Run, query=requests.RunQuery)
+    @describe("read_run", "Runs", responses.Run, query=queries.RunQuery)
     def get(self, request: Request, run_id: str) -> Response:
         """With `after` and `wait`, answers once the run's `seq` is greater, or the time is up."""
-        query = self.query(requests.RunQuery)
+        query = self.query(queries.RunQuery)
         _, run = read_run(self.caller, run_id)
         response = Response(responses.run(run))
         return response if run.seq > query["after"] else provisional(response, run.stream, query["wait"])
 
 
 class Journal(Endpoint):
-    @describe("read_journal", "Runs", Page[journal.Line], query=requests.SeqPage)
+    @describe("read_journal", "Runs", Page[journal.Line], query=queries.SeqPage)
     def get(self, request: Request, run_id: str) -> Response:
         """The run's entries. The WebSocket `/ws/runs/{id}?after=SEQ` streams the same."""
         _, run = read_run(self.caller, run_id)
-        return self.seq_page(journal.read(run.stream), journal.Line.of)
+        query = self.query(queries.SeqPage)
+        entries, more = sizes.entries_that_fit(journal.read(run.stream, query["after"]), query["limit"])
+        return pages.by_seq(request, [*map(journal.Line.of, entries)], more)
 
 
 class Memos(Endpoint):
-    @describe("list_memos", "Runs", Page[responses.Memo], query=requests.SeqPage)
+    @describe("list_memos", "Runs", Page[responses.Memo], query=queries.SeqPage)
     def get(self, request: Request, run_id: str) -> Response:
         """What the run has remembered, oldest first."""
         run = access.run_for(stored_world(), self.caller, run_id)
-        return self.run_page(models.Memo, run.id, lambda it: responses.Memo(key=it.key, seq=it.seq, value=it.value))
+        return pages.by_seq(request, *histories.memos(run.id, **self.query(queries.SeqPage)))
 
     @describe("store_memo", "Runs", responses.Remembered, body=requests.Memo)
     def post(self, request: Request, run_id: str) -> Response:

@@ -1,10 +1,9 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import models
 from approvals.actions import steps
 from approvals.actions.reads import read_run
-from approvals.api import requests, responses
+from approvals.api import histories, pages, queries, requests, responses
 from approvals.api.base import Endpoint
 from approvals.api.responses import Page
 from approvals.api.schema import describe
@@ -12,11 +11,11 @@ from approvals.contract.state import Run, Step
 
 
 class Steps(Endpoint):
-    @describe("list_steps", "Steps", Page[responses.Step], query=requests.SeqPage)
+    @describe("list_steps", "Steps", Page[responses.Step], query=queries.SeqPage)
     def get(self, request: Request, run_id: str) -> Response:
         """The run's steps, in the order in which they were first proposed."""
         _, run = read_run(self.caller, run_id)
-        return self.run_page(models.Step, run.id, responses.step)
+        return pages.by_seq(request, *histories.steps(run.id, **self.query(queries.SeqPage)))
 
     @describe("ask_to_act", "Steps", responses.Verdict, body=requests.Step)
     def post(self, request: Request, run_id: str) -> Response:

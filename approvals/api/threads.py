@@ -14,6 +14,7 @@ from django.http import HttpResponse
 
 from approvals.actions import locks
 from approvals.api import problems
+from audit.statements import on_postgresql
 
 T = TypeVar("T")
 View = Callable[[], HttpResponse]
@@ -31,7 +32,7 @@ class Threads:
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="api-writer")
         self._queued: list[tuple[View, asyncio.Future[HttpResponse]]] = []
         self._writing: asyncio.Task[None] | None = None
-        self._groups_writes = connection.vendor == "sqlite"
+        self._groups_writes = not on_postgresql()
 
     async def answer(self, view: View, *, is_small_write: bool) -> HttpResponse:
         """SQLite has one writer, and a commit is a third of a write. So the writes that queue up share one."""

@@ -15,7 +15,7 @@ from approvals.actions.wakeups import EVERYTHING, outgoing
 from approvals.live import topics
 from approvals.live.hub import hub
 from audit.models import Entry
-from audit.statements import Prepared
+from audit.statements import Prepared, on_postgresql
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Watcher:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._stopping = threading.Event()
-        jobs = [self._watch, self._relay] if connection.vendor == "postgresql" else [self._watch]
+        jobs = [self._watch, self._relay] if on_postgresql() else [self._watch]
         self._threads = [threading.Thread(target=self._keep, args=[job], name="watcher", daemon=True) for job in jobs]
 
     def start(self) -> None:
@@ -56,7 +56,7 @@ class Watcher:
             self._stopping.wait(_RECONNECT_SECONDS)
 
     def _watch(self) -> None:
-        for streams in _listen() if connection.vendor == "postgresql" else _poll():
+        for streams in _listen() if on_postgresql() else _poll():
             if self._stopping.is_set():
                 return
             if streams:
