@@ -21,8 +21,6 @@ logger = logging.getLogger(__name__)
 _MOST_FILES = 65_536
 # At Python's 700, a page of steps or a crowd of waiters is looked over again and again.
 _OBJECTS_PER_COLLECTION = 20_000
-    20_000  # at Python's 700, a page of steps or a crowd of waiters is looked over again and again
-)
 
 
 class _Server(uvicorn.Server):

@@ -5,6 +5,7 @@ both. Here views run in a fixed pool, with no middleware, and a long-poll waits 
 """
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from functools import partial
@@ -14,11 +15,12 @@ from django.conf import settings
 from django.http import HttpResponse
 
 from approvals.api import bodies, dispatch, lanes, problems
-from approvals.api.threads import Threads
+from approvals.api.threads import Kind, Threads
 from approvals.live.hub import hub
 from approvals.live.topics import Wait
 
 Scope = dict[str, Any]
+_A_RUN = re.compile(r"/api/v1/runs/[^/]+/?")
 
 
 class ApiApplication:
@@ -73,12 +75,17 @@ class ApiApplication:
             # A claim answered to nobody would hold its run until the run was lost.
             if hung_up():
                 raise ConnectionAbortedError
-            is_small_write = is_known and scope["method"] == "POST" and len(body) <= bodies.SMALL_BYTES
             view = partial(dispatch.answer, scope, body)
-            response = await self._threads.answer(view, is_small_write=is_small_write)
+            response = await self._threads.answer(view, _kind(scope, body) if is_known else "other")
         if not is_known and getattr(response, "authenticated", False):
             self._lanes.welcome(authorization)
         return response
+
+
+def _kind(scope: Scope, body: bytes) -> Kind:
+    if scope["method"] == "POST":
+        return "small write" if len(body) <= bodies.SMALL_BYTES else "other"
+    return "long-poll" if b"wait=" in scope["query_string"] and _A_RUN.fullmatch(scope["path"]) else "other"
 
 
 async def send_answer(response: HttpResponse, send: Any) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from django.db import Error, OperationalError, close_old_connections, connection
 from django.http import HttpResponse
@@ -18,7 +18,9 @@ from audit.statements import on_postgresql
 
 T = TypeVar("T")
 View = Callable[[], HttpResponse]
+Kind = Literal["small write", "long-poll", "other"]
 THREADS = 8
+_THREADS_FOR_POLLS = 2  # so that a crowd of waiters queues among itself, and leaves most of the GIL to others
 _MOST_IN_A_GROUP = 32
 _STAND_STILL_SECONDS = 0.05
 # Checking a connection costs a round trip. A busy one shows soon enough that it is dead, and that request gets 503.
@@ -29,16 +31,17 @@ _thread = threading.local()
 class Threads:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(THREADS, thread_name_prefix="api")
+        self._polls = ThreadPoolExecutor(_THREADS_FOR_POLLS, thread_name_prefix="api-polls")
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="api-writer")
         self._queued: list[tuple[View, asyncio.Future[HttpResponse]]] = []
         self._writing: asyncio.Task[None] | None = None
         self._groups_writes = not on_postgresql()
 
-    async def answer(self, view: View, *, is_small_write: bool) -> HttpResponse:
+    async def answer(self, view: View, kind: Kind) -> HttpResponse:
         """SQLite has one writer, and a commit is a third of a write. So the writes that queue up share one."""
         loop, view = asyncio.get_running_loop(), partial(copy_context().run, view)
-        if not (is_small_write and self._groups_writes):
-            return await loop.run_in_executor(self._pool, _connected, view)
+        if not (kind == "small write" and self._groups_writes):
+            return await loop.run_in_executor(self._polls if kind == "long-poll" else self._pool, _connected, view)
         answered: asyncio.Future[HttpResponse] = loop.create_future()
         self._queued.append((view, answered))
         self._writing = self._writing or loop.create_task(self._write())

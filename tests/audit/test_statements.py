@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
+from django.db import DataError, IntegrityError, connection, transaction
 
 from approvals import models
 from approvals.models import prepared
@@ -24,7 +25,7 @@ def test_rows_come_back_as_written_however_many_there_are(db, count):
     ]
     statements.insert(Checkpoint, rows)
     assert list(Checkpoint.objects.order_by("size").values()) == rows
-    assert _signed_after(noon.astimezone(UTC)) == [[row["text"], row["signed_at"]] for row in rows[1:]]
+    assert [*map(tuple, _signed_after(noon.astimezone(UTC)))] == [(row["text"], row["signed_at"]) for row in rows[1:]]
 
 
 def test_each_record_is_loaded_as_the_orm_loads_it(team, ledger):
@@ -39,3 +40,74 @@ def test_each_record_is_loaded_as_the_orm_loads_it(team, ledger):
 def test_two_records_share_nothing_that_can_be_changed(team):
     first, second = (prepared.by_key(models.Run)(team.agent.open().id)[0] for _ in range(2))
     assert (first.plan is second.plan, first.context is second.context) == (False, False)
+
+
+NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
+_sizes = statements.Prepared(lambda: Checkpoint.objects.order_by("size").values_list("size"))
+
+
+def sign(size, text="signed"):
+    statements.insert(Checkpoint, [{"size": size, "text": text, "signed_at": NOON}])
+
+
+def test_queries_and_the_orm_see_what_came_before_them_in_a_trip(db):
+    with statements.in_one_trip():
+        sign(1)
+        assert Checkpoint.objects.count() == 1
+        sign(2)
+        assert _sizes() == [(1,), (2,)]
+        sign(3)
+    assert Checkpoint.objects.count() == 3
+
+
+def test_a_trip_that_fails_keeps_nothing_and_leaves_the_connection_usable(transactional_db):
+    first_used_after_the_failure = statements.Prepared(lambda: Checkpoint.objects.values_list("size", "text"))
+
+    def sign_twice():
+        with transaction.atomic(), statements.in_one_trip():
+            sign(1)
+            sign(1)
+            first_used_after_the_failure.later()
+
+    with pytest.raises(IntegrityError):
+        sign_twice()
+    assert first_used_after_the_failure() == []
+
+
+def test_what_was_not_sent_before_an_exception_is_never_sent(db):
+    def give_up():
+        with transaction.atomic(), statements.in_one_trip():
+            sign(1)
+            raise LookupError
+
+    with pytest.raises(LookupError):
+        give_up()
+    assert _sizes() == []
+
+
+def test_a_trip_may_be_larger_than_the_socket_in_both_directions(db):
+    sign(0, "x" * 2**20)
+    echo = statements.Prepared(lambda other: Checkpoint.objects.exclude(text=other).values_list("text"))
+    with statements.in_one_trip():
+        answers = [echo.later("y" * 2**20) for _ in range(20)]
+    assert [len(rows()[0][0]) for rows in answers] == [2**20] * 20
+
+
+def test_prepared_statements_do_not_pile_up(db):
+    if not statements.on_postgresql():
+        pytest.skip("SQLite bounds them by itself")
+    with statements.in_one_trip():
+        for number in range(700):
+            statements.run(f"SELECT {number}")
+            sign(number)
+    assert len(_sizes()) == 700
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM pg_prepared_statements")
+        assert cursor.fetchone()[0] <= 300
+
+
+def test_text_with_a_nul_is_refused_and_not_cut_short(db):
+    if not statements.on_postgresql():
+        pytest.skip("SQLite stores it")
+    with pytest.raises(DataError):
+        sign(1, "before\x00after")

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 
 from approvals.actions import write
+from audit.statements.pipeline import Pipeline
 from tests.support.team import REFUND
 
 # On SQLite, then on PostgreSQL, which takes locks but writes an entry and its payload in one statement.
@@ -43,9 +44,7 @@ def counts(monkeypatch):
     return counting, found
 
 
-@pytest.mark.parametrize("earlier_steps", [0, 20])
-def test_each_hot_path_runs_a_fixed_number_of_statements(team, counts, ledger, earlier_steps):
-    counting, found = counts
+def take_each_hot_path(team, ledger, counting, earlier_steps=0):
     agent, owner = team.agent, team.owner
     agent.open()  # the first reads the signing key
     with counting("open a run"):
@@ -71,4 +70,28 @@ def test_each_hot_path_runs_a_fixed_number_of_statements(team, counts, ledger, e
         run.post("heartbeat")
     with counting("finish"):
         run.post("finish", outcome="completed")
+
+
+@pytest.mark.parametrize("earlier_steps", [0, 20])
+def test_each_hot_path_runs_a_fixed_number_of_statements(team, counts, ledger, earlier_steps):
+    counting, found = counts
+    take_each_hot_path(team, ledger, counting, earlier_steps)
     assert found == {name: both[connection.vendor == "postgresql"] for name, both in EXPECTED.items()}
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite makes no round trips")
+def test_statements_share_their_round_trips_to_postgresql(team, ledger, monkeypatch):
+    """Besides these, a write has its commit. Most make three: for the token, for the locks and reads, and to write."""
+    trips, found, exchange = [], {}, Pipeline.exchange
+    monkeypatch.setattr(Pipeline, "exchange", lambda *arguments: trips.append(exchange(*arguments)))
+
+    @contextmanager
+    def counting(name):
+        trips.clear()
+        yield
+        found[name] = len(trips)
+
+    monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)
+    take_each_hot_path(team, ledger, counting)
+    others = {"open a run": 4, "hold a step": 6, "read the run": 2, "approve": 5, "grant it": 4}
+    assert found == dict.fromkeys(EXPECTED, 3) | others
