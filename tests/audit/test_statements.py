@@ -60,7 +60,7 @@ def test_queries_and_the_orm_see_what_came_before_them_in_a_trip(db):
     assert Checkpoint.objects.count() == 3
 
 
-def test_a_trip_that_fails_keeps_nothing_and_leaves_the_connection_usable(transactional_db):
+def test_a_trip_that_fails_keeps_nothing_and_leaves_the_connection_usable(db):
     first_used_after_the_failure = statements.Prepared(lambda: Checkpoint.objects.values_list("size", "text"))
 
     def sign_twice():

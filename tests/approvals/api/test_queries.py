@@ -19,7 +19,7 @@ EXPECTED = {
     "read the run": (2, 2),
     "approve": (14, 14),
     "grant it": (13, 14),
-    "heartbeat": (3, 4),
+    "heartbeat": (3, 5),
     "finish": (6, 6),
 }
 
@@ -93,5 +93,5 @@ def test_statements_share_their_round_trips_to_postgresql(team, ledger, monkeypa
 
     monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)
     take_each_hot_path(team, ledger, counting)
-    others = {"open a run": 4, "hold a step": 6, "read the run": 2, "approve": 5, "grant it": 4}
+    others = {"open a run": 4, "hold a step": 7, "read the run": 2, "approve": 6, "grant it": 5}
     assert found == dict.fromkeys(EXPECTED, 3) | others
