@@ -1,4 +1,4 @@
-"""/metrics. tests/access has who may read it."""
+"""/metrics. tests/approvals/access has who may read it."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What tests/access, with its one run and its working tokens, does not show."""
+"""What the table of routes, with its one run and its working tokens, does not show."""
 
 import pytest
 

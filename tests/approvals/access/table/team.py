@@ -3,7 +3,7 @@
 from allauth.mfa.models import Authenticator
 
 from approvals import models
-from tests.access.expectations import ADMIN, CONTROLLERS, PEOPLE, READERS, SEES_AGENT, Page
+from tests.approvals.access.expectations import ADMIN, CONTROLLERS, PEOPLE, READERS, SEES_AGENT, Page
 
 SPARE, OWNER = {"name": "$spare"}, {"name": "$owner"}
 ADDRESS, LISTED = {"target": "new@example.com"}, "destination=email:listed@example.com"

@@ -17,7 +17,7 @@ from django.test import Client
 from approvals import models
 from approvals.admin import setup
 from audit.models import Entry
-from tests.access.expectations import GUESTS, PEOPLE
+from tests.approvals.access.expectations import GUESTS, PEOPLE
 from tests.support import operator
 from tests.support.team import LARGE_REFUND, Team
 

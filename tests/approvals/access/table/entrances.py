@@ -1,6 +1,6 @@
 """Signing in, one's own account, and what is left of Django's admin."""
 
-from tests.access.expectations import PEOPLE, Open, Page, Stock
+from tests.approvals.access.expectations import PEOPLE, Open, Page, Stock
 
 CREDENTIALS = {"username": "no-such-person", "password": "correct-horse-battery", "again": "correct-horse-battery"}
 NEW_PASSWORD = {"new_password1": "another-long-password", "new_password2": "another-long-password"}

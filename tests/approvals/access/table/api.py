@@ -1,6 +1,6 @@
 """The REST API, Claude Code's hooks, presence, MCP and the sockets."""
 
-from tests.access.expectations import (
+from tests.approvals.access.expectations import (
     ADMIN,
     CONTROLLERS,
     EVERYONE,

@@ -1,7 +1,18 @@
 """How each kind of expectation is checked. A walk yields what is wrong, so that one run reports all of it."""
 
-from tests.access.expectations import EVERYONE, NOBODY, ONE_OF_EACH_ROLE, PEOPLE, SEES_RUN, Api, Open, Page, Stock, Tool
-from tests.access.scene import PRIVATE, filled
+from tests.approvals.access.expectations import (
+    EVERYONE,
+    NOBODY,
+    ONE_OF_EACH_ROLE,
+    PEOPLE,
+    SEES_RUN,
+    Api,
+    Open,
+    Page,
+    Stock,
+    Tool,
+)
+from tests.approvals.access.scene import PRIVATE, filled
 from tests.approvals.admin import visitor
 from tests.support import mcp_tasks
 

@@ -1,6 +1,6 @@
 """Deciding, watching and stopping."""
 
-from tests.access.expectations import ADMIN, CONTROLLERS, PEOPLE, SEES_AGENT, SEES_RUN, Page
+from tests.approvals.access.expectations import ADMIN, CONTROLLERS, PEOPLE, SEES_AGENT, SEES_RUN, Page
 
 RUN = "runs/<run_id>/"
 

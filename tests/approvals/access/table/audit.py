@@ -2,7 +2,7 @@
 
 from approvals.access import Caller
 from approvals.actions import erasure
-from tests.access.expectations import ADMIN, PEOPLE, READERS, SEES_RUN, Page
+from tests.approvals.access.expectations import ADMIN, PEOPLE, READERS, SEES_RUN, Page
 
 
 def a_hold(scene):

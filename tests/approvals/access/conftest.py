@@ -1,6 +1,6 @@
 import pytest
 
-from tests.access.scene import Scene, undone
+from tests.approvals.access.scene import Scene, undone
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from django.contrib import admin
 from django.urls import URLResolver, get_resolver
 
 from agentpause.asgi import application
-from tests.access.expectations import EVERYONE, NOBODY, PEOPLE, SEES_RUN
-from tests.access.scene import PRIVATE, filled
-from tests.access.table import ROUTES, SOCKETS
-from tests.access.walks import WALKS
+from tests.approvals.access.expectations import EVERYONE, NOBODY, PEOPLE, SEES_RUN
+from tests.approvals.access.scene import PRIVATE, filled
+from tests.approvals.access.table import ROUTES, SOCKETS
+from tests.approvals.access.walks import WALKS
 
 
 def patterns(resolver, above=""):
@@ -43,7 +43,7 @@ def test_there_is_no_admin_action():
 @pytest.mark.one_database
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_a_route_admits_exactly_those_in_the_table(scene, pattern):
-    assert listed_as(pattern) in ROUTES, "Say who may use this route, in tests/access/table/."
+    assert listed_as(pattern) in ROUTES, "Say who may use this route, in tests/approvals/access/table/."
     route = ROUTES[listed_as(pattern)]
     things = {**scene.things, **((route.given and route.given(scene)) or {})}
     arguments = {**things, **filled(route.at, things)}
@@ -73,7 +73,7 @@ async def first_message(path, headers):
 
 @pytest.mark.parametrize("pattern", SOCKET_PATTERNS)
 def test_a_socket_admits_exactly_those_in_the_table(scene, pattern, monkeypatch):
-    assert pattern in SOCKETS, "Say who may use this socket, in tests/access/table/."
+    assert pattern in SOCKETS, "Say who may use this socket, in tests/approvals/access/table/."
     monkeypatch.setattr("channels.db.close_old_connections", lambda: None)  # the scene is in an open transaction
     path, opens = filled(SOCKETS[pattern].path, scene.things), SOCKETS[pattern].opens
     for door, callers, origin, admitted in (

@@ -1,6 +1,15 @@
 """Policy and standing grants."""
 
-from tests.access.expectations import ADMIN, CONTROLLERS, PEOPLE, READERS, SEES_AGENT, SEES_GRANT, SEES_RUN, Page
+from tests.approvals.access.expectations import (
+    ADMIN,
+    CONTROLLERS,
+    PEOPLE,
+    READERS,
+    SEES_AGENT,
+    SEES_GRANT,
+    SEES_RUN,
+    Page,
+)
 
 POLICY, FIRST = "agents/<name>/policy/", {"number": "1"}
 
