@@ -10,6 +10,7 @@ from django.core.management import get_commands, load_command_class
 
 from agentpause import cli
 from tests.agentpause.management.kit import said
+from tests.support.manual import snippets
 from tests.support.portal import ROOT
 from tests.support.team import REFUND
 
@@ -67,7 +68,7 @@ def test_the_manuals_commands_work(team, tmp_path, monkeypatch):
     run = team.agent.open()
     names = {"support-lead": team.owner.name, "refund-bot": team.agent.name, "RUN": run.id[:8]}
     names["APPROVAL"] = run.ask("refund", REFUND)["approval"][:8]
-    for line in "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)).splitlines():
+    for line in "".join(snippets("commands.md", "sh")).splitlines():
         command, _, file = line.partition(" > ")
         printed = said(*(names.get(word, word) for word in shlex.split(command)[1:]))
         Path(file or "output").write_text(printed)

@@ -8,7 +8,7 @@ import pytest
 
 from agentpause_client import Aborted, Agent, Denied, Paused, PendingApproval, Refused, UsageError
 from agentpause_client.testing import Sandbox, server
-from tests.integrations.howto import shows_only_code_from
+from tests.support.manual import is_taken_from, snippet
 from tests.support.portal import ROOT, eventually
 from tests.support.processes import is_running
 from tests.support.team import LARGE_REFUND
@@ -153,7 +153,7 @@ def test_without_the_fixture():
     own = {"AGENTPAUSE_URL": proxy.url, "AGENTPAUSE_TOKEN": "real", "AGENTPAUSE_HOME": str(tmp_path / "real")}
     env = {**os.environ, **own, "AGENTPAUSE_DATABASE_URL": "nonsense", "TMPDIR": str(scratch)}
     example = ROOT / "examples/testing_refund"
-    assert shows_only_code_from("testing.md", "testing_refund/test_refund_agent.py")
+    assert is_taken_from(snippet("integrations/testing.md", "pytest.mark.sandbox"), example / "test_refund_agent.py")
     command = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-pno:django", "-pno:cacheprovider"]
     command += [f"--rootdir={example}", example, tmp_path / "test_forgetful.py"]
     done = subprocess.run(command, env=env, cwd=example, capture_output=True, text=True)

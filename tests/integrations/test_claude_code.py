@@ -7,8 +7,9 @@ import threading
 import pytest
 import yaml
 
-from tests.integrations.claude_support import Desk, Server
+from tests.integrations.claude_support import CLI, Desk, Server
 from tests.support.api import Run
+from tests.support.manual import fill, snippet
 from tests.support.portal import ROOT, eventually, free_port
 
 pytestmark = pytest.mark.one_database
@@ -62,11 +63,6 @@ def pending(team):
     return [approval["token"] for approval in reversed(team.agent.get("/approvals", status="pending")["results"])]
 
 
-def test_the_examples_configuration_applies(team):
-    team.portal.apply((EXAMPLE / "portal.yaml").read_text())
-    assert team.portal.command("token", "create", "--agent", "claude-code", "--for", "developer").strip()
-
-
 def test_a_conversation_is_governed_and_claudes_own_permissions_still_apply(desk, live_team):
     team = live_team
     install(desk, team.portal.url, "?wait=0")
@@ -113,13 +109,15 @@ def test_a_call_that_another_hook_blocks_is_no_alarm(desk, live_team):
 
 def test_a_headless_run_defers_and_is_resumed(desk, live_team):
     install(desk, live_team.portal.url)
-    desk.env["AGENTPAUSE_DEFER"] = "1"
+    desk.env["PATH"] += f":{CLI.parent}"
+    start, resume = snippet("integrations/claude-code.md", "AGENTPAUSE_DEFER=1").splitlines()
     desk.model.turns = [[bash("./deploy eu"), bash("./deploy us")], [bash("./deploy us")]]
-    result = desk.claude("Release it")
+    result = json.loads(desk.run("sh", "-c", start))
     assert (result["stop_reason"], deployed(desk)) == ("tool_deferred", [])
     for token in pending(live_team):
         live_team.owner.decide(token, "approve")
-    assert desk.claude("--resume", result["session_id"])["stop_reason"] == "end_turn"
+    result = json.loads(desk.run("sh", "-c", fill(resume, {"SESSION_ID": result["session_id"]})))
+    assert result["stop_reason"] == "end_turn"
     assert (deployed(desk), states(live_team)) == (["eu", "us"], ["done", "done"])
 
 

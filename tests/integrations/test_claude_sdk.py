@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import sys
 import uuid
 from pathlib import Path
 
@@ -15,7 +14,8 @@ from tests.integrations.claude_support import Desk
 from tests.integrations.contract import LARGE, SMALL, Contract
 from tests.integrations.shop import REQUEST, Turn
 from tests.support.api import Caller, Run
-from tests.support.portal import ROOT, eventually
+from tests.support.manual import Terminal, fill, snippet
+from tests.support.portal import eventually
 
 pytestmark = pytest.mark.one_database
 REFUND = "mcp__shop__refund"
@@ -147,20 +147,29 @@ def before(pause, call_id, tool="Bash", args=None, **members):
 
 
 def test_the_example_pauses_and_pays_what_was_steered(machine, live_team):
-    portal, example = live_team.portal, ROOT / "examples" / "claude-sdk"
-    portal.apply((example / "portal.yaml").read_text())
-    token = portal.command("token", "create", "--agent", "claude-refund-bot").strip()
+    portal, terminal = live_team.portal, Terminal(live_team.portal, machine.project, **machine.env)
+    *set_up, start, resume = snippet("integrations/claude-sdk.md", "refunds.py start").splitlines()
+    terminal.run("\n".join(set_up))
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())
-    machine.env.update(AGENTPAUSE_URL=portal.url, AGENTPAUSE_TOKEN=token)
     machine.model.turns = [[(REFUND, {"order": "ORD-7700", "amount": 180})]]
 
-    said = machine.run(sys.executable, example / "refunds.py", "start", "Refund ORD-7700: $180")
+    said = terminal.run(start)
     assert said.startswith("Held.")
     assert not (machine.project / "ledger.txt").exists()
     [approval] = [a for a in lead.get("/approvals", status="pending")["results"] if a["args"]["order"] == "ORD-7700"]
     lead.decide(approval["token"], "steer", args={"order": "ORD-7700", "amount": 90})
-    assert machine.run(sys.executable, example / "refunds.py", "resume", said.split()[-1]) == "Done\n"
+    assert terminal.run(fill(resume, {"SESSION_ID": said.split()[-1]})) == "Done\n"
     assert re.fullmatch(r"ORD-7700 90 [0-9a-f]{32}\n", (machine.project / "ledger.txt").read_text())
+
+
+def test_the_how_tos_options_put_a_call_to_the_portal(machine, live_team, monkeypatch):
+    monkeypatch.setenv("AGENTPAUSE_URL", live_team.portal.url)
+    monkeypatch.setenv("AGENTPAUSE_TOKEN", live_team.agent.token)
+    live_team.set_rules(default="ask")
+    exec(snippet("integrations/claude-sdk.md", "import AgentPause"), shown := {})
+    machine.model.turns = [[("Bash", {"command": "touch built"})]]
+    result = ask_claude(machine, "Build it", hooks=shown["options"].hooks)
+    assert shown["pause"].why_stopped(result.session_id)["approval"] == pending(live_team)[0]
 
 
 def test_claudes_own_tools_and_subagents_are_governed_and_its_permissions_still_apply(machine, live_team, client):

@@ -19,6 +19,7 @@ from tests.integrations.contract import LARGE, SMALL, Contract
 from tests.integrations.howto import check_example
 from tests.integrations.shops import with_langchain, with_langchain_async
 from tests.integrations.shops.with_langchain import Model
+from tests.support.manual import snippet
 from tests.support.team import LARGE_REFUND
 
 THREAD, HELLO = {"configurable": {"thread_id": "ticket"}}, {"messages": [("user", "Hello")]}
@@ -73,7 +74,9 @@ def test_the_public_names_are_these():
 
 
 def test_the_how_to_works(monkeypatch, capsys, tmp_path):
-    check_example("langchain.md", "langchain_refund/langchain_support.py", monkeypatch, capsys, tmp_path)
+    code = snippet("integrations/langchain.md", "import AgentPause")
+    commands = snippet("integrations/langchain.md", "python examples/")
+    check_example(code, commands, monkeypatch, capsys, tmp_path)
 
 
 def test_a_resume_value_decides_nothing_and_the_approver_sees_defaults(sandbox, refund, ledger):

@@ -22,6 +22,7 @@ from tests.integrations.contract import LARGE, SMALL, Contract
 from tests.integrations.howto import check_example
 from tests.integrations.shops import with_openai_agents
 from tests.integrations.shops.with_openai_agents import scripted
+from tests.support.manual import snippet
 from tests.support.portal import eventually
 from tests.support.team import LARGE_REFUND
 
@@ -75,7 +76,9 @@ def test_the_public_names_are_these():
 
 
 def test_the_how_to_works(monkeypatch, capsys, tmp_path):
-    check_example("openai-agents.md", "openai_agents_refund/openai_support.py", monkeypatch, capsys, tmp_path)
+    code = snippet("integrations/openai-agents.md", "import AgentPause")
+    commands = snippet("integrations/openai-agents.md", "python examples/")
+    check_example(code, commands, monkeypatch, capsys, tmp_path)
 
 
 def test_the_sdks_own_approval_pays_nothing_and_cuts_no_other_call_short(sandbox, support, ledger):

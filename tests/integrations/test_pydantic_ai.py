@@ -12,6 +12,7 @@ from agentpause_client.testing import Sandbox
 from tests.integrations.contract import LARGE, SMALL, Contract
 from tests.integrations.howto import check_example
 from tests.integrations.shops import with_pydantic_ai
+from tests.support.manual import snippet
 from tests.support.team import LARGE_REFUND
 
 
@@ -41,7 +42,9 @@ def test_the_public_names_are_these():
 
 
 def test_the_how_to_works(monkeypatch, capsys, tmp_path):
-    check_example("pydantic-ai.md", "pydantic_ai_refund/pydantic_support.py", monkeypatch, capsys, tmp_path)
+    code = snippet("integrations/pydantic-ai.md", "import AgentPause")
+    commands = snippet("integrations/pydantic-ai.md", "python examples/")
+    check_example(code, commands, monkeypatch, capsys, tmp_path)
 
 
 def test_a_model_parameter_is_shown_as_its_fields_and_a_steer_is_validated_into_it(sandbox, ledger):

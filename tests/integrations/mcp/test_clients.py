@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from fastmcp_tasks import call_tool_task
@@ -14,9 +13,9 @@ from fastmcp_tasks.client import TasksClientExtension
 from fastmcp_tasks.client_models import ClientGetTaskResult, GetTaskRequest, GetTaskRequestParams
 from mcp import MCPError
 
-from tests.integrations.mcp.kit import deciding, fast, official, text
+from tests.integrations.mcp.kit import UPSTREAM, Server, Wire, deciding, fast, official, text
 from tests.support.api import Caller, fresh
-from tests.support.portal import ROOT
+from tests.support.manual import Terminal, fill, snippet
 
 PAID = {"approve": [180], "deny": [], "steer": [90]}
 TOLD = {"approve": "180", "deny": "A person denied it: Checked the order", "steer": "A person changed this call"}
@@ -137,33 +136,34 @@ def test_both_clients_read_a_dormant_run_as_working(team, portal):
     asyncio.run(main())
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
 def test_the_example_of_watching_runs(team, portal):
     run = team.agent.open()
     run.sleep(team.backup.name)
     reader = team.caller("person", "owner", "--scope", "read")
     env = {**os.environ, "AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": reader.token}
-    command = [sys.executable, "-c", blocks("watchers.md", "python")[0], run.id]
+    command = [sys.executable, "-c", snippet("watchers.md", "watch_run"), run.id]
     assert subprocess.check_output(command, env=env, text=True) == "working dormant\n"
 
 
 def test_the_how_to_holds_a_refund_in_one_gateway_and_pays_it_in_the_next(portal, tmp_path):
-    setup, call = blocks("integrations/mcp-gateway.md", "sh")[:2]
-    env = {**portal.env, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-
-    def shell(script):
-        return subprocess.check_output(["sh", "-ec", script], env=env, cwd=tmp_path, text=True)
-
-    setup = setup.replace("http://127.0.0.1:8000", portal.url).replace("pip install", ": pip install")
-    setup = setup.replace("agentpause changepassword", ": agentpause changepassword")
-    *_, held, token = shell(f"{setup}{call}echo $AGENTPAUSE_TOKEN").splitlines()
+    terminal, call = Terminal(portal, tmp_path), snippet("integrations/mcp-gateway.md", "ask_for_refund.py")
+    terminal.run(snippet("integrations/mcp-gateway.md", "agentpause apply"))
+    held = terminal.run(call)
     assert ("held, not run" in held, (tmp_path / "ledger.jsonl").exists()) == (True, False)
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())
     lead.decide(re.search(r"approval (\S+),", held)[1], "approve")
-    env.update(AGENTPAUSE_URL=portal.url, AGENTPAUSE_TOKEN=token)
-    assert shell(call) == "Refunded $180 for ORD-3300\n"
+    assert terminal.run(call) == "Refunded $180 for ORD-3300\n"
     assert json.loads((tmp_path / "ledger.jsonl").read_text()) == {"order": "ORD-3300", "amount": 180}
+
+
+def test_the_how_to_keeps_the_upstreams_key_from_the_caller(team, portal, ledger, tmp_path):
+    (tmp_path / "gateway.token").write_text(team.agent.token)
+    (tmp_path / "shop.key").write_text("shop-key")
+    terminal, upstream = Terminal(portal, tmp_path), Server([*UPSTREAM, "PORT"], {"LEDGER": str(ledger.path)})
+    export, start = snippet("integrations/mcp-gateway.md", "--header").splitlines()
+    terminal.run(fill(export, {"https://portal.example.com": portal.url}))
+    start = fill(start, {"8100": "$0", "https://shop.example.com/mcp": upstream.url})
+    token = terminal.run(fill(snippet("integrations/mcp-gateway.md", "--scope gateway"), {"shop-bot": team.agent.name}))
+    with upstream, Server([*terminal.command(f"exec {start}"), "PORT"], terminal.env) as gateway:
+        seen = text(Wire(gateway.url, token.strip()).ask("tools/call", name="surroundings"))
+    assert json.loads(seen)["headers"]["authorization"] == "Bearer shop-key"

@@ -1,12 +1,11 @@
 import json
-import re
 from datetime import datetime, timedelta
 
 import pytest
 
 from tests.support import mcp_tasks
+from tests.support.manual import sample
 from tests.support.mcp_tasks import TASKS
-from tests.support.portal import ROOT
 from tests.support.team import REFUND
 
 DORMANCY = "agentpause/dormancy"
@@ -75,8 +74,8 @@ def test_a_dormant_run_is_a_working_task_with_the_documented_payload(team, watch
         },
         "safetyContact": team.backup.name,
     }
-    sample = json.loads(re.findall(r"```json\n(.*?)```", (ROOT / "docs/watchers.md").read_text(), re.DOTALL)[0])
-    assert (sample.keys(), sample["_meta"][DORMANCY].keys()) == (task.keys(), payload.keys())
+    documented = json.loads(sample("watchers.md", '"taskId"'))
+    assert (documented.keys(), documented["_meta"][DORMANCY].keys()) == (task.keys(), payload.keys())
 
 
 def test_a_watch_follows_its_run_to_the_end(team, watcher, run):

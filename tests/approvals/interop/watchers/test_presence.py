@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 from approvals.interop.watchers import presence
-from tests.support.portal import ROOT
+from tests.support.manual import sample
 from tests.support.team import REFUND
 
 PIDF = "application/pidf+xml"
@@ -50,11 +50,10 @@ def test_only_a_live_running_run_is_open(team, clock):
 
 def test_the_documents_are_as_the_manual_and_the_schema_describe_them(team, client):
     team.agent.open().sleep(team.backup.name)
-    manual = (ROOT / "docs/watchers.md").read_text()
-    sample, real = json.loads(re.findall(r"```json\n(.*?)```", manual, re.DOTALL)[1]), read(team).json()
+    documented, real = json.loads(sample("watchers.md", '"open_runs"')), read(team).json()
     for part in (lambda d: d, lambda d: d["runs"][0], lambda d: d["runs"][0]["dormancy"]):
-        assert part(sample).keys() == part(real).keys()
-    [sample_xml] = re.findall(r"```xml\n(.*?)```", manual, re.DOTALL)
+        assert part(documented).keys() == part(real).keys()
+    sample_xml = sample("watchers.md", "<presence")
     shapes = [[e.tag for e in ElementTree.fromstring(x).iter()] for x in (sample_xml, read(team, Accept=PIDF).content)]
     assert shapes[0] == shapes[1]
 

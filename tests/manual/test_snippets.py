@@ -1,0 +1,72 @@
+"""Every fenced snippet of the manual is taken by a test, or is listed here with the reason why none can run it."""
+
+import ast
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.support.manual import PAGES, find, find_all, snippets_of
+from tests.support.portal import ROOT
+
+NOT_RUN = {
+    ("../README.md", "make test"): "It runs these tests",
+    ("../client/README.md", "pip install"): "It would change this environment. The install tests use a new one",
+    ("operating.md", "pip install"): "It would change this environment. The install tests use a new one",
+    ("benchmarks.md", "make bench"): "It takes minutes, and installs the systems that it compares",
+    ("guarantees.md", "python -m tests.faults"): "It takes minutes. tests/faults/ runs the harness at a small size",
+    ("compatibility.md", "compatibility.surface"): "It rewrites a file of the repository",
+    ("compatibility.md", "compatibility.dump"): "It rewrites files of the repository",
+    ("deployment.md", "useradd"): "It needs root and systemd, and changes the machine",
+    ("deployment.md", "systemd-run"): "It needs root and systemd",
+    ("deployment.md", "docker compose up"): "It needs Docker",
+    ("deployment.md", "docker compose run"): "It needs Docker",
+    ("monitoring.md", "-o prometheus"): "It needs root, and Prometheus's system user",
+    ("monitoring.md", "scrape_configs"): "It needs Prometheus",
+    ("monitoring.md", "histogram_quantile"): "It needs Prometheus",
+    ("client.md", "support.py start"): "tests/client/test_examples.py runs the same commands, with others between",
+    ("client.md", "restock.py start"): "tests/client/test_examples.py runs the same commands, with others between",
+}
+PARSERS = {
+    "sh": lambda text: subprocess.run(["sh", "-n"], input=text, text=True, check=True),
+    "python": ast.parse,
+    "json": json.loads,
+    "yaml": yaml.safe_load,
+}
+ALL = [one for page in PAGES for one in snippets_of(page)]
+
+
+def taken_by_tests():
+    taken = set()
+    for file in (ROOT / "tests").rglob("*.py"):
+        source = file.read_text()
+        for node in ast.walk(ast.parse(source)) if "tests.support.manual" in source else ():
+            match node:
+                case ast.Call(ast.Name("snippet" | "sample"), [ast.Constant(page), ast.Constant(words)]):
+                    taken.add(find(page, words))
+                case ast.Call(ast.Name("snippets"), [ast.Constant(page), ast.Constant(language)]):
+                    taken.update(find_all(page, language))
+    return taken
+
+
+def test_a_snippet_is_either_taken_by_a_test_or_listed_as_not_run():
+    taken, listed = taken_by_tests(), {find(page, words) for page, words in NOT_RUN}
+    assert [str(one) for one in ALL if one not in taken | listed] == [], "Run these in a test, or list them."
+    assert [str(one) for one in taken & listed] == [], "A test takes these, so take them off the list."
+
+
+def test_every_snippet_names_its_language():
+    assert [str(one) for one in ALL if one.language not in {*PARSERS, "xml", "promql", "text"}] == []
+
+
+@pytest.mark.parametrize("language", PARSERS)
+def test_a_snippet_is_well_formed_in_its_language(language):
+    def is_well_formed(text):
+        try:
+            PARSERS[language](text)
+        except (subprocess.CalledProcessError, SyntaxError, ValueError, yaml.YAMLError):
+            return False
+        return True
+
+    assert [str(one) for one in ALL if one.language == language and not is_well_formed(one.text)] == []
