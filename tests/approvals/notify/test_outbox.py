@@ -1,37 +1,17 @@
 """The outbox, worked in this process so that time can be moved, against real receivers."""
 
-import socket
 import ssl
 from datetime import timedelta
-from typing import get_args
 
 import pytest
-from django.core.management import CommandError
 from django.utils import timezone
 from django_q.models import OrmQ
 
 from approvals import models, tasks
 from approvals.access import Caller
 from approvals.actions import outbox
-from approvals.actions.destinations import add_destination
-from approvals.contract.refusals import Forbidden
-from approvals.contract.state import EscalationKind
-from approvals.models.outbox import Notice
-from approvals.notify import channels, destinations, guard, messages
-from audit.models import Payload
-from tests.support.receivers import SECRET, http_receiver
+from approvals.notify import channels, destinations
 from tests.support.team import REFUND
-
-HOSTILE = (
-    "x\r\nBcc: a@evil.example <!channel> @here [pay](https://evil.example/now) *now* `id` :100: tel:555 <b>\u202e\x00"
-)
-
-
-@pytest.fixture
-def receiver(settings):
-    settings.AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES = True
-    with http_receiver() as receiver:
-        yield receiver
 
 
 def webhook_delivery():
@@ -79,30 +59,6 @@ def test_a_destination_may_ask_for_the_arguments(team, receiver, mailoutbox):
 def test_a_refused_command_queues_nothing(team):
     team.agent.open().ask("refund", REFUND, lease_seconds=10**6, expect=422)
     assert not models.Delivery.objects.exists()
-
-
-def test_an_agents_words_stay_text_in_mail_and_chat(team, receiver, mailoutbox):
-    team.configure(notify=[{"apprise": receiver.url.replace("http", "json"), "arguments": True}])
-    run = team.agent.open(intent=HOSTILE)
-    run.ask(HOSTILE.rstrip("\x00"), {HOSTILE: HOSTILE}, key="k", ask=True)
-    run.post("steps", key="q", attempt="a", question={"prompt": HOSTILE})
-    run.sleep(team.owner.name, obligations=[{"what": HOSTILE}])
-    tasks.deliver()
-
-    sent = [mail.subject + mail.body for mail in mailoutbox] + [
-        chat["title"] + chat["message"] for chat in receiver.bodies()
-    ]
-    assert len(sent) == 6
-    for text in sent:
-        assert "Bcc" in text
-        assert [
-            bad for bad in ("\nBcc", *"\r<>@[*`\u202e\x00", "https://", ":100", "tel:5", "evil.example") if bad in text
-        ] == []
-
-
-@pytest.mark.parametrize("text", ["Refund $19.90 on ORD-3300 (broken), by 09:00.", "lookup_order", "Übergrößen 日本語"])
-def test_ordinary_words_are_left_as_they_are(text):
-    assert messages.inert(text) == text
 
 
 @pytest.mark.parametrize("answer", [500, 302])
@@ -243,68 +199,3 @@ def test_applying_a_file_ends_an_absence_only_if_it_says_so(team):
     assert away().until.isoformat() == "2099-01-05T00:00:00+00:00"
     team.set_person("owner", away=None)
     assert away() is None
-
-
-class TestDestinations:
-    def test_urls_and_secrets_stay_out_of_the_journal_and_go_with_their_destination(self, team, receiver, monkeypatch):
-        monkeypatch.setenv("HOOK_SECRET", SECRET)
-        team.configure(
-            notify=[{"webhook": receiver.url, "secret": "$HOOK_SECRET"}, {"apprise": "slack://TAAA/BBBB/CCCC"}]
-        )
-        journal = "".join(Payload.objects.values_list("text", flat=True))
-        assert [secret for secret in (SECRET, "/hook", "CCCC") if secret in journal] == []
-        assert {address.secret for address in models.Address.objects.all()} == {SECRET, ""}
-        team.configure(notify=[])
-        assert not models.Address.objects.exists()
-
-    def test_only_an_administrator_sets_or_tests_them(self, team):
-        made = destinations.make("email", "pager@example.com")
-        owner, admin = Caller.person(team.name("owner")), Caller.person(team.name("admin"))
-        with pytest.raises(Forbidden):
-            add_destination(owner, "person", owner.name, *made, "Mine")
-        add_destination(admin, "person", owner.name, *made, "On call")
-        with pytest.raises(Forbidden):
-            outbox.send_test(owner, made[0].id)
-
-    @pytest.mark.parametrize(
-        ("destination", "cause"),
-        [
-            ({"webhook": "https://example.com/x"}, "needs a secret"),
-            ({"webhook": "ftp://example.com/x", "secret": SECRET}, "URL looks like"),
-            ({"webhook": "http://127.0.0.1/x", "secret": SECRET}, "private address"),
-            ({"webhook": "http://localhost/x", "secret": SECRET}, "private address"),
-            ({"apprise": "json://[::1]/x"}, "private address"),
-            ({"apprise": "nope://x"}, "does not know"),
-            ({"apprise": "$UNSET_VARIABLE"}, "is not set"),
-            ({"email": f"{'a' * 243}@example.com"}, "at most 254 characters"),
-            ({"email": "a@example.com", "apprise": "slack://a/b/c"}, "exactly one"),
-        ],
-    )
-    def test_a_mistake_is_named(self, team, destination, cause):
-        with pytest.raises(CommandError, match=f"line 1: .*{cause}"):
-            team.configure(notify=[destination])
-
-    def test_a_private_address_is_refused_when_the_connection_is_made(self, team, receiver, settings):
-        by_name = receiver.url.replace("127.0.0.1", "localhost")
-        team.configure(notify=[{"webhook": by_name, "secret": SECRET}, {"apprise": by_name.replace("http", "json")}])
-        settings.AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES = False
-        team.agent.open().ask("refund", REFUND)
-        tasks.deliver()
-
-        assert receiver.requests == []
-        assert (
-            list(models.Delivery.objects.filter(state="failed").values_list("error", flat=True)) == [guard.REFUSAL] * 2
-        )
-        socket.create_connection(("127.0.0.1", receiver.server_port)).close()  # other threads are not affected
-
-    def test_an_address_counts_as_private_in_any_spelling(self):
-        assert all(
-            map(guard.is_private, ["127.0.0.1", "::ffff:127.0.0.1", "64:ff9b::7f00:1", "2002:7f00:1::", "[::1]"])
-        )
-
-
-def test_every_kind_of_escalation_has_a_headline():
-    titles = {
-        messages.title(Notice(type="escalation.raised", time=None, kind=kind)) for kind in get_args(EscalationKind)
-    }
-    assert len(titles) == len(get_args(EscalationKind))

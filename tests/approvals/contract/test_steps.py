@@ -3,11 +3,6 @@ import pytest
 from tests.support.team import LARGE_REFUND, REFUND
 
 
-@pytest.fixture
-def run(team):
-    return team.agent.open()
-
-
 def test_a_lost_go_is_given_again_to_the_same_attempt_only(run):
     first = run.ask("email", attempt="a1")
     assert run.ask("email", attempt="a1") == first
@@ -171,60 +166,6 @@ def test_a_question_schema_may_not_fetch_anything(run, tmp_path):
     for schema in ({"$ref": schema_file.as_uri()}, {"type": "no such type"}, 5):
         refused = run.post("steps", 422, key="q", attempt="a", question={"prompt": "?", "schema": schema})
         assert refused["errors"][0]["field"] == "question.schema"
-
-
-class TestOnce:
-    def ask(self, run, **more):
-        return run.ask("refund", REFUND, once="agent", **more)
-
-    def test_other_runs_see_busy_then_unknown_then_the_outcome(self, team, run, clock):
-        other = team.agent.open()
-        held = self.ask(run)
-        assert self.ask(other)["verdict"] == "busy"
-        team.owner.decide(held, "approve")
-        granted = self.ask(run, lease_seconds=5)
-        clock(6)
-        assert self.ask(other)["verdict"] == "unknown"
-        run.report("refund", granted, result="re_1")
-        assert (self.ask(other)["result"], self.ask(other)["first_run"]) == ("re_1", run.id)
-        assert other.ask("refund", REFUND)["verdict"] == "done"
-
-    def test_a_run_that_ends_without_an_effect_frees_the_key(self, team, run):
-        self.ask(run)
-        team.owner.control(run, "abort")
-        assert self.ask(team.agent.open())["verdict"] == "wait"
-
-    def test_a_late_report_takes_a_freed_key_back(self, team, run):
-        team.set_rules()
-        granted = self.ask(run)
-        run.report("refund", granted, "not_run")
-        run.post("finish", outcome="failed")
-        team.set_rules(LARGE_REFUND)
-        other = team.agent.open()
-        team.owner.decide(self.ask(other), "approve")
-
-        run.report("refund", granted)
-        assert self.ask(other)["verdict"] == "done"
-
-    @pytest.mark.parametrize("move", ["denied", "aborted"])
-    def test_a_released_run_waits_for_the_holder_and_is_offered_when_it_moves(self, team, run, move):
-        held, other = self.ask(run), team.agent.open()
-        other.release(self.ask(other)["seq"])
-        assert team.agent.claim() is None
-        team.owner.decide(held, "deny") if move == "denied" else team.owner.control(run, "abort")
-        assert team.agent.claim()["id"] == other.id
-        assert self.ask(other)["verdict"] == ("denied" if move == "denied" else "wait")
-
-    def test_a_step_proposed_earlier_without_once_still_yields_to_the_effect(self, team, run):
-        team.owner.decide(run.ask("refund", REFUND), "approve")
-        other = team.agent.open()
-        team.owner.decide(self.ask(other), "approve")
-        other.report("refund", self.ask(other))
-        assert run.ask("refund", REFUND)["verdict"] == "done"
-
-    def test_another_agent_has_keys_of_its_own(self, team, run):
-        run.ask("email", once="agent")
-        assert team.subagent().open().ask("email", once="agent")["verdict"] == "go"
 
 
 def test_each_verdict_names_its_policy_version(team, ledger):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.approvals.contract.kit import kinds
 from tests.support.team import REFUND
 
 
@@ -9,10 +10,6 @@ def finance(team):
     for who in ("outsider", "backup"):
         team.set_person(who, groups=["Finance"])
     team.require_votes(2, "group:Finance")
-
-
-def kinds(run):
-    return [escalation["kind"] for escalation in run.escalations()]
 
 
 def test_a_groups_members_see_the_run_are_told_and_vote(team, finance):

@@ -4,11 +4,6 @@ from tests.support.team import LARGE_REFUND, REFUND
 
 
 @pytest.fixture
-def run(team):
-    return team.agent.open()
-
-
-@pytest.fixture
 def two_needed_over_5000(team):
     approvers = [team.name("owner"), team.name("outsider")]
     huge = {**LARGE_REFUND, "name": "huge", "when": "args.amount > 5000", "approvers": approvers, "quorum": 2}

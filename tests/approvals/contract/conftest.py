@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def run(team):
+    return team.agent.open()

@@ -1,0 +1,71 @@
+import pytest
+
+from tests.approvals.contract.kit import kinds, stop
+from tests.support.team import LARGE_REFUND, REFUND
+
+TRANSFER = {"name": "transfer", "tools": ["debit", "fee", "credit"], "reason": "Money in flight", "max_seconds": 60}
+
+
+@pytest.fixture
+def run(team, ledger):
+    run = team.agent.open(prohibited_interruptions=[TRANSFER], credentials=["bank"])
+    run.act(ledger, "debit")
+    return run
+
+
+def test_after_an_abort_the_rest_goes_once_in_order(team, run, ledger):
+    assert team.owner.control(run, "abort")["unacknowledged"] == [run.id]
+    verdicts = [
+        run.act(ledger, tool, key=str(n))["verdict"] for n, tool in enumerate(["credit", "fee", "fee", "credit"])
+    ]
+    assert (verdicts, run.read()["unacknowledged"]) == (["ended", "go", "ended", "go"], [])
+
+
+def test_its_approvals_survive_an_abort_and_policy_still_applies(team, run, ledger):
+    team.set_rules({**LARGE_REFUND, "tool": "fee"}, {"name": "no", "tool": "credit", "then": "deny"})
+    held = run.act(ledger, "fee", REFUND)
+    team.owner.control(run, "abort")
+    team.owner.decide(held, "approve")
+    assert [run.act(ledger, tool, REFUND)["verdict"] for tool in ("fee", "credit")] == ["go", "denied"]
+
+
+def test_two_under_way_both_finish(team, run, ledger):
+    run.act(ledger, "debit", key="debit 2")
+    stop(team, run)
+    verdicts = [run.act(ledger, tool, key=f"{tool} {n}")["verdict"] for tool in ("fee", "credit") for n in (1, 2, 3)]
+    assert (verdicts, run.status) == (["go", "go", "paused"] * 2, "paused")
+
+
+def test_a_step_that_did_not_run_may_still_go(team, run):
+    stop(team, run)
+    run.report("fee", run.ask("fee"), "not_run")
+    assert run.ask("fee")["verdict"] == "go"
+
+
+@pytest.mark.parametrize("how", ["failed", "denied", "timed_out", "forced"])
+def test_closing_incomplete_escalates(team, run, clock, how):
+    stop(team, run)
+    if how == "failed":
+        run.report("fee", run.ask("fee"), "failed")
+    elif how == "denied":
+        team.owner.decide(run.ask("fee", ask=True), "deny")
+    elif how == "timed_out":
+        clock(61)
+    else:
+        team.owner.control(run, "pause", force=True)
+    assert (run.status, kinds(run)) == ("paused", ["interrupted"])
+    assert run.ask("fee", key="late")["verdict"] == "paused"
+
+
+def test_one_grant_cannot_open_several(team):
+    twins = [TRANSFER, {**TRANSFER, "name": "twin"}]
+    team.agent.post("/runs", 422, key="k", intent="x", prohibited_interruptions=twins)
+
+
+def test_it_never_opens_once_a_pause_is_requested(team):
+    run = team.agent.open(prohibited_interruptions=[TRANSFER], pause_points=["email"])
+    lost_answer = run.ask("debit", attempt="a1")
+    team.owner.control(run, "pause")
+    assert run.ask("debit", attempt="a1")["verdict"] == "paused"
+    run.report("debit", lost_answer, "not_run")
+    assert (run.status, kinds(run), run.ask("fee")["verdict"]) == ("paused", [], "paused")

@@ -1,0 +1,62 @@
+import pytest
+
+from tests.support.team import LARGE_REFUND, REFUND
+
+
+def ask(run, **more):
+    return run.ask("refund", REFUND, once="agent", **more)
+
+
+def test_other_runs_see_busy_then_unknown_then_the_outcome(team, run, clock):
+    other = team.agent.open()
+    held = ask(run)
+    assert ask(other)["verdict"] == "busy"
+    team.owner.decide(held, "approve")
+    granted = ask(run, lease_seconds=5)
+    clock(6)
+    assert ask(other)["verdict"] == "unknown"
+    run.report("refund", granted, result="re_1")
+    assert (ask(other)["result"], ask(other)["first_run"]) == ("re_1", run.id)
+    assert other.ask("refund", REFUND)["verdict"] == "done"
+
+
+def test_a_run_that_ends_without_an_effect_frees_the_key(team, run):
+    ask(run)
+    team.owner.control(run, "abort")
+    assert ask(team.agent.open())["verdict"] == "wait"
+
+
+def test_a_late_report_takes_a_freed_key_back(team, run):
+    team.set_rules()
+    granted = ask(run)
+    run.report("refund", granted, "not_run")
+    run.post("finish", outcome="failed")
+    team.set_rules(LARGE_REFUND)
+    other = team.agent.open()
+    team.owner.decide(ask(other), "approve")
+
+    run.report("refund", granted)
+    assert ask(other)["verdict"] == "done"
+
+
+@pytest.mark.parametrize("move", ["denied", "aborted"])
+def test_a_released_run_waits_for_the_holder_and_is_offered_when_it_moves(team, run, move):
+    held, other = ask(run), team.agent.open()
+    other.release(ask(other)["seq"])
+    assert team.agent.claim() is None
+    team.owner.decide(held, "deny") if move == "denied" else team.owner.control(run, "abort")
+    assert team.agent.claim()["id"] == other.id
+    assert ask(other)["verdict"] == ("denied" if move == "denied" else "wait")
+
+
+def test_a_step_proposed_earlier_without_once_still_yields_to_the_effect(team, run):
+    team.owner.decide(run.ask("refund", REFUND), "approve")
+    other = team.agent.open()
+    team.owner.decide(ask(other), "approve")
+    other.report("refund", ask(other))
+    assert run.ask("refund", REFUND)["verdict"] == "done"
+
+
+def test_another_agent_has_keys_of_its_own(team, run):
+    run.ask("email", once="agent")
+    assert team.subagent().open().ask("email", once="agent")["verdict"] == "go"

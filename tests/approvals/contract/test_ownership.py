@@ -1,0 +1,35 @@
+import pytest
+
+from tests.support.team import REFUND
+
+
+def test_reassigning_moves_control_the_vote_and_open_escalations(team, run):
+    team.owner.decide(run.ask("refund", REFUND), "approve")
+    run.report("deploy", run.ask("deploy"), "unknown")
+    team.owner.control(run, "reassign", 422, owner=team.name("auditor"))
+    team.owner.control(run, "reassign", owner=team.outsider.name)
+
+    team.owner.get(f"/runs/{run.id}", 404)
+    assert team.outsider.name in run.escalations()[0]["recipients"]
+    team.outsider.decide(run.ask("refund", REFUND), "approve")
+
+
+@pytest.mark.parametrize("verb", ["reassign", "takeover"])
+def test_an_administrator_gains_no_vote_by_making_themselves_owner(team, run, verb):
+    held = run.ask("refund", REFUND)
+    to_self = {"owner": team.admin.name} if verb == "reassign" else {}
+    assert team.admin.control(run, verb, **to_self)["owner"] == team.admin.name
+    team.admin.decide(held, "approve", 403)
+
+
+def test_after_a_takeover_only_that_person_resumes_until_an_administrator_reassigns(team):
+    team.configure(backups=[team.name("backup"), team.name("outsider")])
+    run = team.agent.open(pause_points=["email"])
+    team.backup.control(run, "takeover")
+    assert run.ask("search")["verdict"] == "paused"
+
+    team.outsider.control(run, "resume", 403)
+    team.outsider.control(run, "takeover", 409)
+    team.outsider.control(run, "reassign", 403, owner=team.outsider.name)
+    team.admin.control(run, "reassign", owner=team.owner.name)
+    assert team.outsider.control(run, "resume")["status"] == "running"

@@ -1,0 +1,136 @@
+import pytest
+
+from tests.approvals.contract.kit import kinds, stop
+
+
+@pytest.fixture
+def run(team, ledger):
+    run = team.agent.open()
+    for tool in ("first", "second"):
+        run.act(ledger, tool, undo={"tool": f"un-{tool}"})
+    return run
+
+
+def undo(run, tool, **more):
+    return run.ask(f"un-{tool}", key=f"undo:{tool}", **more)
+
+
+def test_it_needs_a_held_run_and_its_keys_are_reserved(team, run):
+    team.owner.control(run, "undo", 409)
+    undo(run, "second", expect=422)
+
+
+def test_it_ignores_earlier_pauses_but_not_later_ones(team, run):
+    stop(team, run)
+    team.owner.control(run, "undo")
+    run.report("undo:second", undo(run, "second"))
+    assert run.ask("third")["verdict"] == "paused"
+    team.owner.control(run, "pause")
+    assert undo(run, "first")["verdict"] == "paused"
+
+
+def test_policy_applies_to_it_after_the_run_has_ended(team, run):
+    run.post("finish", outcome="completed")
+    team.set_rules(default="ask")
+    team.owner.control(run, "undo")
+    team.owner.decide(undo(run, "second"), "approve")
+    assert undo(run, "second")["verdict"] == "go"
+
+
+def test_one_that_fails_stays_on_the_owners_list_until_a_retry_works(team, run):
+    team.owner.control(run, "abort")
+    team.owner.control(run, "undo")
+    run.report("undo:second", undo(run, "second"), "failed")
+    run.report("undo:first", undo(run, "first"))
+    assert [told["subject"] for told in run.escalations()] == ["second"]
+
+    assert team.owner.control(run, "undo")["undo_queue"] == []
+    team.owner.control(run, "undo", retry=True)
+    run.report("undo:second", undo(run, "second"))
+    assert run.escalations() == []
+
+
+def test_sent_again_it_does_not_overrule_a_later_pause_and_nor_does_an_abort(team, run):
+    stop(team, run)
+    seen = run.read()["seq"]
+    team.owner.control(run, "undo", seq=seen)
+    team.admin.post("/pause", reason="Incident")
+    team.owner.control(run, "undo")
+    team.owner.control(run, "undo", seq=seen)
+    team.agent.control(run, "abort")
+    assert undo(run, "second")["verdict"] == "paused"
+    team.owner.control(run, "undo", seq=run.read()["seq"])
+    assert undo(run, "second")["verdict"] == "go"
+
+
+def test_after_a_takeover_only_that_person_may_ask_for_it(team, run):
+    team.owner.control(run, "takeover")
+    team.backup.control(run, "undo", 403)
+
+
+def test_an_effect_reported_late_goes_on_the_owners_list_and_keeps_its_place_in_the_order(team, ledger):
+    run = team.agent.open()
+    doubtful = run.ask("first")
+    run.report("first", doubtful, "unknown")
+    run.act(ledger, "second", undo={"tool": "un-second"})
+    seen = team.owner.control(run, "abort")["seq"]
+    team.owner.control(run, "undo")
+    run.report("first", doubtful, undo={"tool": "un-first"})
+
+    assert kinds(run) == ["not_undone"]
+    team.owner.control(run, "undo", 409, seq=seen)
+    assert (team.owner.control(run, "undo")["undo_queue"], kinds(run)) == (["undo:second", "undo:first"], [])
+
+
+def test_a_pause_waits_for_an_undo_in_flight_below_it(team, ledger):
+    root = team.agent.open()
+    child = root.child()
+    child.act(ledger, "first", undo={"tool": "un-first"})
+    stop(team, root)
+    child.post("heartbeat")
+    team.owner.control(child, "undo")
+    granted = undo(child, "first")
+
+    assert team.backup.control(root, "pause")["unacknowledged"] == [child.id]
+    assert root.status == "pausing"
+    child.report("undo:first", granted)
+    assert root.status == "paused"
+
+
+def test_pausing_an_ended_root_reaches_an_undo_below_it(team, ledger):
+    root = team.agent.open()
+    child = root.child()
+    child.act(ledger, "first", undo={"tool": "un-first"})
+    team.owner.control(root, "abort")
+    team.owner.control(child, "undo")
+    team.owner.control(root, "pause")
+    assert undo(child, "first")["verdict"] == "paused"
+    team.owner.control(child, "resume")
+    assert undo(child, "first")["verdict"] == "go"
+
+
+def test_a_run_with_nothing_left_to_do_keeps_no_pause(team, run):
+    team.owner.control(run, "abort")
+    team.owner.control(run, "undo")
+    run.report("undo:second", undo(run, "second"))
+    granted = undo(run, "first")
+    team.admin.post("/pause", reason="Incident")
+    run.report("undo:first", granted, "failed")
+    assert run.read()["pauses"] == []
+
+
+def test_failing_again_is_told_again(team, run):
+    team.owner.control(run, "abort")
+    for _ in range(2):
+        team.owner.control(run, "undo", retry=True)
+        run.report("undo:second", undo(run, "second"), "failed")
+        [told] = run.escalations()
+        team.owner.post(f"/escalations/{told['id']}/acknowledge", reason="Seen")
+
+
+def test_a_worker_that_dies_during_it_is_replaced(team, run, clock):
+    team.owner.control(run, "abort")
+    team.owner.control(run, "undo")
+    team.agent.claim()
+    clock(901)
+    assert team.agent.claim("w2")["undo_queue"] == ["undo:second", "undo:first"]
