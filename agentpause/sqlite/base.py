@@ -4,6 +4,7 @@ import fcntl
 import os
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from django.db.backends.sqlite3 import base
@@ -22,12 +23,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if self.is_in_memory_db():
             begin()
             return
-        turnstile = os.open(Path(self.settings_dict["NAME"]).parent, os.O_RDONLY)
+        turnstile = os.open(_folder_of(self.settings_dict["NAME"]), os.O_RDONLY)
         try:
             _queue_at(turnstile)
             begin()
         finally:
             os.close(turnstile)
+
+
+@cache
+def _folder_of(file: str | Path) -> str:
+    return str(Path(file).parent)
 
 
 def _queue_at(turnstile: int) -> None:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, QuerySet
 
 from audit.statements.sessions import Later, Row, session
 
 Value = str | int | datetime
+_Converters = list[tuple[int, "_Converter"]]  # each with the place of its column
 
 
 class Prepared:
@@ -20,7 +21,7 @@ class Prepared:
 
     def __init__(self, build: Callable[..., QuerySet[Any, Any]]) -> None:
         self._build = build
-        self._compiled: tuple[str, Sequence[Any], list[_Converter]] | None = None
+        self._compiled: tuple[str, Sequence[Any], _Converters] | None = None
 
     def __call__(self, *values: Value) -> list[Row]:
         return self.later(*values)()
@@ -31,24 +32,14 @@ class Prepared:
             if isinstance(value, str) and "\x00" in value:
                 return list  # PostgreSQL would raise instead of finding nothing
         sql, template, converters = self._compiled = self._compiled or self._compile(len(values))
-        current = session()
-        fetch = current.query(sql, [values[it.index] if isinstance(it, _Placeholder) else it for it in template])
+        fetch = session().query(sql, [values[it.index] if isinstance(it, _Placeholder) else it for it in template])
+        return lambda: [_converted(row, converters) for row in fetch()] if converters else fetch()
 
-        def converted() -> list[Row]:
-            rows: list[Any] = fetch()
-            if converters:
-                rows = list(map(list, rows))
-            for converter in converters if rows else ():
-                converter.apply(rows, current.database)
-            return rows
-
-        return converted
-
-    def _compile(self, count: int) -> tuple[str, Sequence[Any], list["_Converter"]]:
+    def _compile(self, count: int) -> tuple[str, Sequence[Any], _Converters]:
         compiler = self._build(*map(_Placeholder, range(count))).query.get_compiler(DEFAULT_DB_ALIAS)
         sql, template = compiler.as_sql()
         converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        return sql, template, [_Converter(index, *how) for index, how in converters.items()]
+        return sql, template, [(index, _Converter(*how)) for index, how in converters.items()]
 
 
 class _Placeholder(Expression):
@@ -60,24 +51,26 @@ class _Placeholder(Expression):
         return "%s", (self,)
 
 
-class _Converter:
+class _Converter(dict[Any, Any]):
     """Django's conversion of one column. Most values are one of a few, so it remembers those that cannot change."""
 
     _USUAL = frozenset(("null", "[]", 0, 1, None))
 
-    def __init__(self, index: int, steps: Sequence[Callable[..., Any]], column: Any) -> None:
-        self._index, self._steps, self._column = index, steps, column
-        self._known: dict[Any, Any] = {}
+    def __init__(self, steps: Sequence[Callable[..., Any]], column: Any) -> None:
+        self._steps, self._column = steps, column
+        self._database = connections[DEFAULT_DB_ALIAS]  # only asked for its time zone, so any thread's will do
 
-    def apply(self, rows: list[list[Any]], database: Any) -> None:
-        index, known = self._index, self._known
-        for row in rows:
-            stored = value = row[index]
-            if stored in known:
-                row[index] = known[stored]
-                continue
-            for step in self._steps:
-                value = step(value, self._column, database)
-            row[index] = value
-            if stored in self._USUAL and isinstance(value, tuple | bool | None):
-                known[stored] = value
+    def __missing__(self, stored: Any) -> Any:
+        value = stored
+        for step in self._steps:
+            value = step(value, self._column, self._database)
+        if stored in self._USUAL and isinstance(value, tuple | bool | None):
+            self[stored] = value
+        return value
+
+
+def _converted(row: Row, converters: _Converters) -> Row:
+    values = list(row)
+    for index, converter in converters:
+        values[index] = converter[values[index]]
+    return values
