@@ -3,6 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.visits import enter, watch
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
@@ -21,30 +23,18 @@ def browser(skip_unless_ci):
 
 @pytest.fixture
 def sign_in(browser):
-    """Gives a page at someone's inbox. The test fails on a console error, a dialog or a request to elsewhere."""
+    """Gives a page where someone followed the link `at` and signed in. The test fails on what `watch` notices."""
     contexts, faults = [], []
 
-    def open_page(team, who="owner", *, sockets=True, outage=False, **options):
+    def open_page(team, who="owner", *, at="inbox/", sockets=True, outage=False, **options):
         url = team.portal.url
         contexts.append(browser.new_context(base_url=f"{url}/admin/", **options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
         if not sockets:
             page.add_init_script("delete window.WebSocket")
-
-        def on_console(message):
-            if message.type in ("error", "warning") and not (outage and "net::ERR_" in message.text):
-                faults.append(message.text)
-
-        page.on("console", on_console)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith((url, "data:")) or faults.append(request.url))
-        page.goto("inbox/")
-        page.get_by_label("Username").fill(team.name(who))
-        page.get_by_label("Password").fill(team.password_for(who))
-        page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url("**/inbox/")
+        watch(page, url, faults, outage=outage)
+        page.goto(at)
+        enter(page, team.name(who), team.password_for(who))
         return page
 
     yield open_page

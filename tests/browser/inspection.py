@@ -1,0 +1,35 @@
+"""What every page must be: accessible in light and dark, and no wider than a phone."""
+
+from axe_playwright_python.base import AXE_SCRIPT
+
+from tests.browser.visits import DESK, PHONE
+
+_AXE = """async () => {
+    const rules = {"target-size": {enabled: true}};
+    const {violations} = await axe.run({resultTypes: ["violations"], preload: false, rules});
+    return violations
+        .filter(({impact}) => impact === "serious" || impact === "critical")
+        .map(({id, nodes}) => `${id} at ${nodes.length}, first ${nodes[0].html} ${nodes[0].failureSummary}`);
+}"""
+# A card clips what is wider than itself, so the page's own width does not tell.
+_TOO_WIDE = """() => {
+    const meant = element => element && (
+        getComputedStyle(element).overflowX.match(/auto|scroll|hidden/) || meant(element.parentElement));
+    const edge = element => element.parentElement.closest(".card, .notice")?.getBoundingClientRect().right;
+    const out = [...document.body.querySelectorAll("*")].filter(element =>
+        element.getBoundingClientRect().right > (edge(element) ?? innerWidth) + 1 && !meant(element.parentElement));
+    if (document.documentElement.scrollWidth > innerWidth) out.push(document.documentElement);
+    return out.slice(0, 3).map(element => `too wide: ${element.outerHTML.slice(0, 150)}`);
+}"""
+_UNFOLD = "document.querySelectorAll('main details').forEach(details => details.open = true)"
+
+
+def flaws(page):
+    page.evaluate(f"() => {{ {AXE_SCRIPT}\n; {_UNFOLD}; return document.fonts.ready.then(() => null) }}")
+    found = []
+    for size, scheme in ((DESK, "dark"), (PHONE, "light")):
+        page.set_viewport_size(size)
+        page.emulate_media(color_scheme=scheme)
+        page.wait_for_function("dark => document.documentElement.matches('.dark') === dark", arg=scheme == "dark")
+        found += [f"{size['width']} px, {scheme}: {flaw}" for flaw in page.evaluate(_AXE) + page.evaluate(_TOO_WIDE)]
+    return found
