@@ -144,5 +144,5 @@ def _short_rules(world: World) -> dict[tuple[str, str], Shortfall]:
 
 
 def _stranded(world: World) -> dict[tuple[str, str], Step]:
-    waiting = [step for step in world.unused_steps() if step.stage == "waiting"]
+    waiting = world.waiting_steps()
     return {(step.run, step.key): step for step in waiting if quorums.of_step(world, world.run(step.run), step.key)}

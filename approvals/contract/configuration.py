@@ -84,9 +84,8 @@ def _follow_up(turn: Turn, changes: list[Change]) -> None:
         elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and before.active > after.active:
             deactivation.see_off(turn, change.name)
     if changes:
-        for step in turn.world.unused_steps():
-            if step.stage == "waiting":
-                quorums.watch(turn, turn.world.run(step.run), [step.key])
+        for step in turn.world.waiting_steps():
+            quorums.watch(turn, turn.world.run(step.run), [step.key])
 
 
 def _check_references(world: World, name: str, settings: AgentSettings) -> None:

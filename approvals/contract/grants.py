@@ -35,7 +35,7 @@ def create(turn: Turn, terms: GrantTerms) -> tuple[Grant, bool]:
 
 def _cover_pending(turn: Turn, grant: Grant) -> None:
     """The oldest first, and no more than it has uses for."""
-    waiting = [step for step in turn.world.unused_steps() if step.state == "waiting" and step.agent == grant.agent]
+    waiting = [step for step in turn.world.waiting_steps() if step.agent == grant.agent]
     left = grant.terms.max_uses
     for approval in sorted(map(turn.world.approval_of, waiting), key=lambda approval: approval.requested_at):
         run = turn.world.run(approval.run)

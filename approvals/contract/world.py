@@ -271,6 +271,10 @@ class World:
             lambda step: step.state in OPEN_STATES and bool(step.approval) and self.run(step.run).active,
         )
 
+    def waiting_steps(self) -> list[Step]:
+        """The steps of active runs that have a pending approval."""
+        return [step for step in self.unused_steps() if step.stage == "waiting"]
+
     def usable_grants(self, now: datetime, agent: str) -> list[Grant]:
         stored = self._source.usable_grants(now, agent)
         return self._select(Grant, stored, lambda grant: grant.agent == agent and grant.status(now) == "active")
