@@ -57,6 +57,8 @@ def missing_permission(world: World, run: Run, tool: str) -> str | None:
             return f"The run of {above.agent} did not declare this tool."
         if below and below.agent not in (above.agent, *settings.delegates_to):
             return f"The agent {above.agent} no longer delegates to {below.agent}."
+        if settings.requires_parent and above.parent is None:
+            return f"The agent {above.agent} may now work only as a subagent."
         below = above
     return None
 

@@ -42,7 +42,8 @@ def judge(turn: Turn, run: Run, step: Step, attempt: str, lease_seconds: int | N
 
 def _grounds(turn: Turn, run: Run, step: Step, assessment: Assessment) -> _Grounds | None:
     """None unless the step may go. Every yes that it needs must come from someone who may still give one."""
-    if assessment.denial or step.stage == "waiting":
+    # A denied step gets here when a late report puts an earlier attempt in doubt.
+    if assessment.denial or step.stage in ("waiting", "denied"):
         return None
     if clearance := _valid_clearance(turn, run, step, assessment):
         approval, rules, voters = step.approval, (*clearance.rules, *assessment.asks), clearance.voters
@@ -64,8 +65,8 @@ def _valid_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -
     clearance = step.clearance
     if clearance is None:
         return None
-    in_use = step.state != "ready" or interruptions.protects(run, step, step.tool)
-    if turn.now >= clearance.expires_at or (clearance.seq < run.edited_seq and not in_use):
+    edited_since = step.state == "ready" and clearance.seq < interruptions.edit_that_binds(run, step)
+    if turn.now >= clearance.expires_at or edited_since:
         return None
     shown = {(rule.agent, rule.name) for rule in clearance.rules}
     return clearance if all((rule.agent, rule.name) in shown for rule in assessment.asks) else None

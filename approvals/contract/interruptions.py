@@ -22,6 +22,12 @@ def protects(run: Run, step: Step | None, tool: str | None) -> bool:
     return _continued_by(run, tool) is not None
 
 
+def edit_that_binds(run: Run, step: Step) -> int:
+    """The seq of the latest edit to void this step's approval. One made during its interruption does not."""
+    interruption = None if step.is_undo else _continued_by(run, step.tool)
+    return (interruption or run).edited_seq
+
+
 def awaits(run: Run, tool: str | None) -> bool:
     return any(tool in interruption.remaining for interruption in run.interruptions)
 

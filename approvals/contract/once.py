@@ -12,6 +12,12 @@ def holder(turn: Turn, run: Run, key: str) -> Step | None:
     return min(others, key=lambda step: (step.state != "done", step.proposed_at), default=None)
 
 
+def taken_elsewhere(turn: Turn, run: Run, key: str) -> bool:
+    """Whether a step of another run may have had this key's effect."""
+    first = holder(turn, run, key)
+    return erased_holder(turn, run, key) is not None or (first is not None and may_have_had_effect(first))
+
+
 def _holds_key(turn: Turn, step: Step) -> bool:
     return spends_key(step) or turn.world.run(step.run).active
 

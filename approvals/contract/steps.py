@@ -74,6 +74,9 @@ def _may_reopen(run: Run, step: Step, request: StepRequest) -> bool:
 
 
 def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> Verdict | None:
+    if step and step.state == "unknown":
+        # The other run's idempotency key is not this one's, so no retry is safe.
+        return Verdict("unknown") if once.taken_elsewhere(turn, run, step.key) else None
     if step and step.state not in ("ready", "waiting"):
         return None
     if spent := once.erased_holder(turn, run, request.key):

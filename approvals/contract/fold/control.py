@@ -51,7 +51,11 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             declared = next(d for d in run.declared.prohibited_interruptions if d.name == event.name)
             expires_at = entry.time + timedelta(seconds=declared.max_seconds)
             opened = OpenInterruption(
-                name=event.name, tools=declared.tools, keys=(event.first_key,), expires_at=expires_at
+                name=event.name,
+                tools=declared.tools,
+                keys=(event.first_key,),
+                expires_at=expires_at,
+                edited_seq=run.edited_seq,
             )
             world.change(run, interruptions=(*run.interruptions, opened))
         case events.InterruptionAdvanced(name=name, first_key=first_key, keys=keys):

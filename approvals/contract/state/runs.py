@@ -19,12 +19,16 @@ LEAST_TIME_TO_STOP = timedelta(seconds=5)
 
 
 class OpenInterruption(Struct, frozen=True, kw_only=True):
-    """A prohibited interruption under way. `keys` are the steps granted so far, one for each tool."""
+    """A prohibited interruption under way. `keys` are the steps granted so far, one for each tool.
+
+    It keeps the approvals given since `edited_seq`, the run's latest edit when it opened.
+    """
 
     name: str
     tools: tuple[str, ...]
     keys: tuple[str, ...]
     expires_at: datetime
+    edited_seq: int
 
     @property
     def remaining(self) -> tuple[str, ...]:

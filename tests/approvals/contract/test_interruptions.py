@@ -69,3 +69,20 @@ def test_it_never_opens_once_a_pause_is_requested(team):
     assert run.ask("debit", attempt="a1")["verdict"] == "paused"
     run.report("debit", lost_answer, "not_run")
     assert (run.status, kinds(run), run.ask("fee")["verdict"]) == ("paused", [], "paused")
+
+
+@pytest.mark.parametrize(
+    ("edits", "verdict"), [(["before"], "wait"), (["during"], "go"), (["before", "during"], "wait")], ids=str
+)
+def test_it_keeps_only_the_approvals_that_stood_when_it_opened(team, ledger, edits, verdict):
+    def edit(moment):
+        if moment in edits:
+            run.ask("refund", REFUND)  # a run that waits can be edited
+            run.post("recheck", seq=team.owner.control(run, "edit", instruction=f"Think again, {moment}")["seq"])
+
+    run = team.agent.open(prohibited_interruptions=[TRANSFER])
+    team.owner.decide(run.ask("fee", ask=True), "approve")
+    edit("before")
+    run.act(ledger, "debit")
+    edit("during")
+    assert run.ask("fee")["verdict"] == verdict

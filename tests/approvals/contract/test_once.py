@@ -60,3 +60,16 @@ def test_a_step_proposed_earlier_without_once_still_yields_to_the_effect(team, r
 def test_another_agent_has_keys_of_its_own(team, run):
     run.ask("email", once="agent")
     assert team.subagent().open().ask("email", once="agent")["verdict"] == "go"
+
+
+@pytest.mark.parametrize("late", ["done", "unknown"])
+def test_a_step_in_doubt_is_not_retried_once_another_run_may_have_had_the_effect(team, run, late):
+    team.set_rules()
+    first = ask(run)
+    run.report("refund", first, "not_run")
+    run.post("finish", outcome="failed")
+    other = team.agent.open()
+    other.report("refund", ask(other, retry_safe=True), "unknown")
+
+    run.report("refund", first, late)
+    assert (ask(other)["verdict"], other.types().count("step.granted")) == ("unknown", 1)

@@ -122,3 +122,11 @@ def test_a_conversation_is_completed_when_idle_and_is_never_lost(team, clock):
     team.owner.control(run, "resume")
     clock(3600)
     assert (run.status, run.journal()[-1]["actor"]["kind"]) == ("completed", "system")
+
+
+def test_an_agent_that_comes_to_require_a_parent_acts_only_under_one(team, ledger):
+    helper = team.subagent()
+    alone, child = helper.open(), team.agent.open().child(helper)
+    below_itself = alone.child()
+    team.configure("helper", requires_parent=True)
+    assert [run.act(ledger, "search")["verdict"] for run in (alone, below_itself, child)] == ["denied", "denied", "go"]

@@ -191,3 +191,19 @@ def test_a_run_has_only_so_many_open_steps_and_a_step_so_many_attempts(team, mon
     run.report("a", first, "not_run")
     run.report("a", run.ask("a"), "not_run")
     assert [run.ask(tool)["verdict"] for tool in "ac"] == ["busy", "go"]
+
+
+@pytest.mark.parametrize("by", ["person", "policy"])
+def test_late_doubt_about_an_earlier_attempt_does_not_reopen_a_denied_step(team, run, by):
+    team.set_rules()
+    first = run.ask("refund", REFUND, retry_safe=True)
+    run.report("refund", first, "not_run")
+    team.set_rules(default="ask" if by == "person" else "deny")
+    refused = run.ask("refund", REFUND)
+    if by == "person":
+        team.owner.decide(refused, "deny")
+    team.set_rules()
+    team.grant()
+
+    run.report("refund", first, "unknown")
+    assert run.ask("refund", REFUND)["verdict"] == "unknown"
