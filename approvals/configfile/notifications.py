@@ -55,8 +55,8 @@ def _existing(label: str) -> Destination:
 def read_away(node: Node) -> Away | None:
     if node.is_empty:
         return None
-    members = node.members(["delegate", "until"], required=["delegate", "until"])
-    return Away(delegate=members["delegate"].parsed(names.username), until=members["until"].parsed(_until))
+    members = node.members(["stand_in", "until"], required=["stand_in", "until"])
+    return Away(stand_in=members["stand_in"].parsed(names.username), until=members["until"].parsed(_until))
 
 
 def end_of(day: date) -> datetime:

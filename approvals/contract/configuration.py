@@ -65,8 +65,8 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
     for name, settings in configuration.agents.items():
         _check_references(world, name, settings)
     for name, person in configuration.people.items():
-        if person.away and (person.away.delegate == name or world.find(Person, person.away.delegate) is None):
-            problem = f"The delegate must be another person, and {person.away.delegate} is not."
+        if person.away and (person.away.stand_in == name or world.find(Person, person.away.stand_in) is None):
+            problem = f"The stand-in must be another person, and {person.away.stand_in} is not."
             raise Invalid(f"people.{name}.away", problem)
     for change in changes if not configuration.from_provider else ():
         _check_ownership(world, change)

@@ -27,7 +27,7 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
     known = turn.world.find(Sleep, run.id, request.key)
     if known and known.state == "awake" and known.woken_by != "end":
         if run.released and run.may_act and not run.ending and not run.dormancy:
-            turn.record(run, events.WakingDelivered(known.key))
+            turn.record(run, events.SleepDelivered(known.key))
         return "awake"
     if run.ending:
         return "ended"

@@ -48,9 +48,9 @@ def _queue(turn: Turn, run: Run, about: events.About, subject: str, told: Iterab
 
 
 def standing_in_for(world: World, people: Iterable[str], now: datetime) -> list[str]:
-    """The delegates of those who are away, and theirs in turn."""
+    """The stand-ins of those who are away, and theirs in turn."""
     found: list[str] = []
     for name in people:
-        while (away := world.get(Person, name).away) and now < away.until and away.delegate not in found:
-            found.append(name := away.delegate)
+        while (away := world.get(Person, name).away) and now < away.until and away.stand_in not in found:
+            found.append(name := away.stand_in)
     return authority.active(world, found)

@@ -37,7 +37,7 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
         or gate.judge(turn, run, step or _propose(turn, run, request), request.attempt, request.lease_seconds)
     )
     if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
-        turn.record(run, events.StepNewsDelivered(request.key, verdict.kind))
+        turn.record(run, events.StepDelivered(request.key, verdict.kind))
     return verdict
 
 

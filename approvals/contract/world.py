@@ -230,11 +230,11 @@ class World:
         return self._select(Sleep, self._source.sleeps_charged(run, since), charged)
 
     def extensions(self, run: Run, since: datetime | None) -> list[Extension]:
-        """The run's own extensions or, with `since`, its agent's that were granted after then."""
+        """The run's own extensions or, with `since`, its agent's that were made after then."""
         return self._select(
             Extension,
             self._source.extensions(run, since),
-            lambda more: more.run == run.id if since is None else more.agent == run.agent and more.granted_at > since,
+            lambda more: more.run == run.id if since is None else more.agent == run.agent and more.extended_at > since,
         )
 
     def runs_escalated_to(self, username: str) -> list[Run]:

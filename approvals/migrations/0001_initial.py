@@ -402,7 +402,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.CharField(max_length=255)),
                 ("seq", models.PositiveBigIntegerField()),
-                ("granted_at", models.DateTimeField()),
+                ("extended_at", models.DateTimeField()),
                 ("count", models.PositiveIntegerField()),
                 ("seconds", models.PositiveIntegerField()),
                 (

@@ -147,7 +147,7 @@ class OnceWait(models.Model):
 
 
 class Guest(models.Model):
-    """A safety contact or a delegate, who may see the run."""
+    """A safety contact, an obligation's delegate or a stand-in, who may see the run."""
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="guest_rows")
     person = person_key()

@@ -51,7 +51,7 @@ class Extension(Projection[state.Extension]):
     key = models.CharField(max_length=KEY_LENGTH)
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="+")
     seq = models.PositiveBigIntegerField()
-    granted_at = models.DateTimeField()
+    extended_at = models.DateTimeField()
     count = models.PositiveIntegerField()
     seconds = models.PositiveIntegerField()
 

@@ -108,7 +108,7 @@ class Database(Source):
         return records(models.Sleep.objects.filter(shared))
 
     def extensions(self, run: state.Run, since: datetime | None) -> Iterable[state.Extension]:
-        shared = Q(agent=run.agent, granted_at__gt=since) if since else Q(run=run.id)
+        shared = Q(agent=run.agent, extended_at__gt=since) if since else Q(run=run.id)
         return records(models.Extension.objects.filter(shared))
 
     def open_escalations_to(self, username: str) -> Iterable[state.Escalation]:

@@ -20,7 +20,7 @@ from tests.support.portal import ROOT
 
 # It opens every mapping, so that the reader names the keys of each.
 _CONFIG = b"""
-people: [{username: a, away: {delegate: b, until: 2030-01-01}, notify: [{email: a@example.com}]}]
+people: [{username: a, away: {stand_in: b, until: 2030-01-01}, notify: [{email: a@example.com}]}]
 agents:
   - {name: b, owner: a, escalation: {}, limits: {}, dormancy: {}, notify: [{email: a@example.com}],
      policy: {rules: [{name: c, then: ask, total: {per: 1h, over: 1}}]}}

@@ -24,7 +24,9 @@ class GoAway(ReasonedForm):
         self.caller, self.person = caller, person
         others = models.Person.objects.filter(is_active=True).exclude(username=person.username).order_by("username")
         choices = [("", "Choose a person"), *((name, name) for name in others.values_list("username", flat=True))]
-        self.fields["delegate"] = forms.ChoiceField(choices=choices, initial=person.away and person.away.delegate)
+        self.fields["stand_in"] = forms.ChoiceField(
+            label="Stand-in", choices=choices, initial=person.away and person.away.stand_in
+        )
         self.fields["until"] = forms.DateField(
             label="Last day away",
             widget=forms.DateInput({"type": "date", "min": timezone.localdate().isoformat()}),
@@ -38,7 +40,7 @@ class GoAway(ReasonedForm):
         return day
 
     def act(self) -> None:
-        away = Away(delegate=self.cleaned_data["delegate"], until=end_of(self.cleaned_data["until"]))
+        away = Away(stand_in=self.cleaned_data["stand_in"], until=end_of(self.cleaned_data["until"]))
         people.set_away(self.caller, self.person.username, away, self.why)
 
 

@@ -60,7 +60,7 @@ def _world_of(runs: list[Run], now: datetime) -> World:
         if per := agent.settings.dormancy.per:
             since = now - timedelta(seconds=per)
             sleeps |= Q(agent=agent.name, entered_at__gt=since) | Q(agent=agent.name, state="dormant")
-            extensions |= Q(agent=agent.name, granted_at__gt=since)
+            extensions |= Q(agent=agent.name, extended_at__gt=since)
     world = World()
     for record in (
         *agents,

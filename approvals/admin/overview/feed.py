@@ -16,8 +16,8 @@ _LEFT_OUT = {
     for event in (
         *(ev.MemoStored, ev.RunCheckpointed, ev.RunReleased, ev.RunClaimed, ev.RunRechecked, ev.PauseDelivered),
         *(ev.ChildOpened, ev.ChildUnblocked, ev.ChildEnded, ev.RunStopped, ev.InterruptionAdvanced),
-        *(ev.StepProposed, ev.StepCounted, ev.StepNewsDelivered, ev.StepReported, ev.LeaseRenewed, ev.OnceMoved),
-        *(ev.SleepRequested, ev.WakingDelivered, ev.NotificationQueued, ev.NotificationSkipped),
+        *(ev.StepProposed, ev.StepCounted, ev.StepDelivered, ev.StepReported, ev.LeaseRenewed, ev.OnceMoved),
+        *(ev.SleepRequested, ev.SleepDelivered, ev.NotificationQueued, ev.NotificationSkipped),
         *(ev.ApprovalEscalated, ev.EscalationResolved),
     )
 }

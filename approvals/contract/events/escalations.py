@@ -29,7 +29,7 @@ class EscalationResolved(Event, frozen=True):
 
 
 class NotificationQueued(Event, frozen=True):
-    """`subject` is the approval's token or the escalation's id. `stand_ins` are the delegates of those away."""
+    """`subject` is the approval's token or the escalation's id. `stand_ins` are for recipients who are away."""
 
     TYPE = "notification.queued"
     about: About

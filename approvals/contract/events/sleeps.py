@@ -39,7 +39,7 @@ class SleepEnded(Event, frozen=True):
     reason: str | None = None
 
 
-class WakingDelivered(Event, frozen=True):
+class SleepDelivered(Event, frozen=True):
     """A process that had released the run learnt that it is awake, and so has it again."""
 
     TYPE = "sleep.delivered"

@@ -85,7 +85,7 @@ class VoteVoided(Event, frozen=True):
     person: str
 
 
-class StepNewsDelivered(Event, frozen=True):
+class StepDelivered(Event, frozen=True):
     TYPE = "step.delivered"
     key: str
     verdict: str

@@ -40,7 +40,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             if sleep.state == "dormant":
                 end_hold(world, world.change(run, dormancy=None, not_back=not run.ending), entry)
                 unblock(world, run, entry)
-        case events.WakingDelivered():
+        case events.SleepDelivered():
             worked_on(world, run)
         case events.SignalReceived():
             world.put(Signal(run=run.id, key=event.key, name=event.name, data=event.data))
@@ -52,7 +52,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                     key=event.key,
                     agent=run.agent,
                     seq=entry.seq,
-                    granted_at=entry.time,
+                    extended_at=entry.time,
                     count=event.count,
                     seconds=event.seconds,
                 )

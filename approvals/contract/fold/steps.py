@@ -57,7 +57,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 world.put(tally)
         case events.VoteVoided():
             _void(world, world.get(Step, run.id, event.key), event.person)
-        case events.StepNewsDelivered():
+        case events.StepDelivered():
             worked_on(world, world.change(run, undelivered=without(run.undelivered, event.key)))
         case events.StepReassessed():
             has_news(world, run, entry, event.key)

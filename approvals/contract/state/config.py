@@ -41,7 +41,7 @@ class Destination(Struct, frozen=True, kw_only=True):
 
 
 class Away(Struct, frozen=True, kw_only=True):
-    delegate: str
+    stand_in: str
     until: datetime
 
 

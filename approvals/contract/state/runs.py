@@ -111,7 +111,7 @@ class Run(Record, frozen=True, kw_only=True):
     not_back: bool = False  # silent since it last woke
     safety_contact: str | None = None  # of the present or the latest sleep
     signals: dict[str, str] = {}  # those that no sleep has used: key to name
-    guests: tuple[str, ...] = ()  # safety contacts and delegates, who may see the run
+    guests: tuple[str, ...] = ()  # safety contacts, delegates and stand-ins, who may see the run
 
     unconfirmed_edits: tuple[Edit, ...] = ()
     last_edit: Edit | None = None

@@ -78,6 +78,6 @@ class Extension(Record, frozen=True, kw_only=True):
     key: str
     agent: str
     seq: int
-    granted_at: datetime
+    extended_at: datetime
     count: int
     seconds: int

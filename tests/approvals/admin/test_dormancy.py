@@ -148,10 +148,10 @@ def test_a_stand_in_sees_what_waits_and_has_no_vote(team, visit):
     form = owner.get(f"people/{team.name('owner')}/away/")
     assert "gains no vote" in form.text
     for until in ("2001-01-01", "9999-12-31"):
-        assert "Choose today" in form.send(reason="Off", delegate=team.name("cover"), until=until).text
-    assert "valid choice" in form.send(reason="Off", delegate=team.name("owner"), until=today).text
+        assert "Choose today" in form.send(reason="Off", stand_in=team.name("cover"), until=until).text
+    assert "valid choice" in form.send(reason="Off", stand_in=team.name("owner"), until=today).text
     unseen = team.agent.open().ask("refund", REFUND)
-    assert "You are away until" in form.send(reason="Off", delegate=team.name("cover"), until=today).text
+    assert "You are away until" in form.send(reason="Off", stand_in=team.name("cover"), until=today).text
 
     held = team.agent.open().ask("refund", REFUND)
     team.agent.control(paused := team.agent.open(), "pause")
@@ -168,7 +168,7 @@ def test_a_stand_in_sees_what_waits_and_has_no_vote(team, visit):
 
 def test_only_an_administrator_marks_someone_else_as_away(team, visit):
     path = f"people/{team.name('owner')}/away/"
-    typed = {"reason": "Ill", "delegate": team.name("backup"), "until": timezone.localdate().isoformat()}
+    typed = {"reason": "Ill", "stand_in": team.name("backup"), "until": timezone.localdate().isoformat()}
     assert [visit(who).post(path, **typed).status for who in ("backup", "auditor")] == [403, 403]
     assert f"{team.name('backup')} is told too" in visit("admin").get(path).send(**typed).text
     assert visit("admin").get("people/nobody/away/").status == 404

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.one_database
 SAMPLE = b"""\
 people:
   - &lead {username: lead, email: lead@example.com, roles: [approver], groups: [/Finance/Team leads], active: yes}
-  - {<<: *lead, username: deputy, away: {delegate: lead, until: 2027-01-04}}
+  - {<<: *lead, username: deputy, away: {stand_in: lead, until: 2027-01-04}}
 agents:
   - name: bot
     owner: lead

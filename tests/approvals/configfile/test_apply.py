@@ -157,7 +157,7 @@ def test_the_printed_configuration_applies_as_it_is_and_holds_no_secret():
       - username: "no"
         groups: ["/Finance/Team leads", "007"]
         active: false
-        away: {{delegate: support-lead, until: 2027-01-04}}
+        away: {{stand_in: support-lead, until: 2027-01-04}}
         notify: [{{email: a@example.com, arguments: true}}, {{apprise: "slack://TAAA/BBBB/CCCC"}}]
     agents:
       - {{name: "null", owner: support-lead, tools: ["*"], dormancy: {{max_count: 10, per: 90m}}, requires_parent: yes,

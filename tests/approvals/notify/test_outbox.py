@@ -173,9 +173,9 @@ def test_nobody_to_notify_is_logged(team, caplog):
     assert (run.types()[-1], "Nobody to notify" in caplog.text) == ("notification.skipped", True)
 
 
-def test_the_delegate_of_someone_away_is_told_and_sees_the_run_until_the_date(team, clock, mailoutbox):
+def test_the_stand_in_of_someone_away_is_told_and_sees_the_run_until_the_date(team, clock, mailoutbox):
     until = (timezone.now() + timedelta(hours=1)).isoformat()
-    team.set_person("owner", away={"delegate": team.name("outsider"), "until": until})
+    team.set_person("owner", away={"stand_in": team.name("outsider"), "until": until})
     run = team.agent.open()
     run.report("deploy", run.ask("deploy"), "unknown")
     held = run.ask("refund", REFUND)
@@ -194,7 +194,7 @@ def test_applying_a_file_ends_an_absence_only_if_it_says_so(team):
     def away():
         return models.Person.objects.get(username=team.name("owner")).away
 
-    team.set_person("owner", away={"delegate": team.name("backup"), "until": "2099-01-04"})
+    team.set_person("owner", away={"stand_in": team.name("backup"), "until": "2099-01-04"})
     team.set_person("owner")
     assert away().until.isoformat() == "2099-01-05T00:00:00+00:00"
     team.set_person("owner", away=None)

@@ -41,7 +41,7 @@ def test_a_newcomer_gets_the_roles_and_groups_that_the_provider_names(provider):
 
 def test_each_sign_in_syncs_even_an_owner_and_keeps_what_is_the_portals(team, provider):
     name = team.name("owner")
-    away = {"delegate": team.name("backup"), "until": "2099-01-01"}
+    away = {"stand_in": team.name("backup"), "until": "2099-01-01"}
     team.set_person("owner", roles=["approver", "auditor"], notify=[{"email": "pager@example.com"}], away=away)
     before = settings_of(name)
     subject = provider.account(**proof_of(name), groups="support")

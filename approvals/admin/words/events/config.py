@@ -11,7 +11,7 @@ def _configured_person(e: ev.PersonConfigured, a: About) -> SafeString:
         return say("deactivated {}.", a.name)
     notify, away = e.settings.notify, e.settings.away
     told = say(" Notified by {}.", listing(destination.label for destination in notify)) if notify else ""
-    gone = say(" Away until {}, with {} as delegate.", when(away.until), away.delegate) if away else ""
+    gone = say(" Away until {}, with {} as stand-in.", when(away.until), away.stand_in) if away else ""
     groups = say(", in the groups {}", listing(e.settings.groups)) if e.settings.groups else ""
     return say("configured {}, with the roles {}{}.{}{}", a.name, listing(e.settings.roles), groups, told, gone)
 

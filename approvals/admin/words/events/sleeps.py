@@ -30,7 +30,7 @@ def _extended(e: ev.BudgetExtended, a: About) -> SafeString:
 on(ev.SleepRequested, _sleep_requested)
 on(ev.SleepStarted, lambda e, a: say("began the sleep {}, until {} at the latest.", code(e.key), when(e.wake_by)))
 on(ev.SleepEscalated, lambda e, a: say("refused the sleep {}, which the dormancy budget does not cover.", code(e.key)))
-on(ev.WakingDelivered, lambda e, a: say("learnt that the sleep {} is over, and took the run up again.", code(e.key)))
+on(ev.SleepDelivered, lambda e, a: say("learnt that the sleep {} is over, and took the run up again.", code(e.key)))
 on(ev.SleepEnded, _sleep_ended)
 on(ev.SignalReceived, _signalled)
 on(ev.BudgetExtended, _extended)

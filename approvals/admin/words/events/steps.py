@@ -41,7 +41,7 @@ on(ev.StepDenied, lambda e, a: say("denied {}. {}", code(e.key), e.denial.reason
 on(ev.StepGranted, _granted)
 on(ev.StepCounted, lambda e, a: say("added {} to {}.", code(e.key), counted(len(e.tallies), "running total")))
 on(ev.VoteVoided, lambda e, a: say("voided the vote of {} on {}, by deactivating them.", e.person, code(e.key)))
-on(ev.StepNewsDelivered, lambda e, a: say("learnt the verdict on {}: {}.", code(e.key), e.verdict))
+on(ev.StepDelivered, lambda e, a: say("learnt the verdict on {}: {}.", code(e.key), e.verdict))
 on(ev.LeaseRenewed, lambda e, a: say("is still working on {}.", code(e.key)))
 on(ev.LeaseLapsed, lambda e, a: say("had no report on {} in time, so its outcome is unknown.", code(e.key)))
 on(ev.StepReported, _reported)

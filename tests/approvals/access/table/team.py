@@ -7,7 +7,7 @@ from tests.approvals.access.expectations import ADMIN, CONTROLLERS, PEOPLE, READ
 
 SPARE, OWNER = {"name": "$spare"}, {"name": "$owner"}
 ADDRESS, LISTED = {"target": "new@example.com"}, "destination=email:listed@example.com"
-AWAY = {"delegate": "$spare", "until": "$tomorrow"}
+AWAY = {"stand_in": "$spare", "until": "$tomorrow"}
 SELF = {"owner", "admin"}
 
 
@@ -20,7 +20,7 @@ def a_delivery(scene):
 
 
 def away(scene):
-    scene.team.set_person("owner", away={"delegate": scene.things["spare"], "until": scene.things["tomorrow"]})
+    scene.team.set_person("owner", away={"stand_in": scene.things["spare"], "until": scene.things["tomorrow"]})
 
 
 def administered(**options):
