@@ -28,8 +28,10 @@ from approvals import configfile
 from approvals.contract import decisions, events, results, runs, state, steps
 from approvals.contract.command import execute
 from approvals.contract.configuration import configure
+from approvals.contract.source import Source
+from approvals.contract.state.record import R
 from approvals.contract.turn import SYSTEM, Turn
-from approvals.contract.world import R, Source, World
+from approvals.contract.world import World
 from approvals.models import store
 from audit import journal, jsontext, sealing
 from audit.format import Actor, Draft

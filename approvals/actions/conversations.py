@@ -1,11 +1,10 @@
 """A conversation is a run that nobody finishes. If it goes on after its run was closed as idle, it gets another."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from approvals.access import Caller
-from approvals.actions import locks, runs
+from approvals.actions import runs, steps
 from approvals.actions.write import write_run
 from approvals.contract.runs import Opening, key_digest
 from approvals.contract.state import Declaration, Run
@@ -56,7 +55,7 @@ def go_on(
             declared = Declaration(intent=intent, idle_seconds=idle_seconds)
             run, _ = runs.open_run(caller, Opening(key=_key(conversation, len(series)), declared=declared))
         # The write itself may be what finds that the run has been idle for too long.
-        run, answers = write_run(caller, run.id, "work", unless_over, partial(locks.counters_of, run.id))
+        run, answers = steps.write_asking(caller, run.id, unless_over)
         if answers:
             return run, answers[0]
 

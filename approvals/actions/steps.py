@@ -1,6 +1,8 @@
 """Asking to act, and saying how it went."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TypeVar
 
 from approvals.access import Caller
 from approvals.actions import locks
@@ -10,7 +12,26 @@ from approvals.contract.state import Agent, Run, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 from approvals.models import prepared
-from approvals.models.store import by_key
+from approvals.models.store import Read, by_key
+
+T = TypeVar("T")
+
+
+def write_asking(
+    caller: Caller,
+    run_id: str,
+    rule: Callable[[Turn, Run], T],
+    once_key: str | None = None,
+    expects: Iterable[Read] = (),
+) -> tuple[Run, T]:
+    """`write_run` for every rule that may grant a step. It also locks what the gate shares with other trees."""
+
+    def lock() -> None:
+        if once_key is not None:
+            locks.once_key(caller.name, once_key)
+        locks.counters_of(run_id)
+
+    return write_run(caller, run_id, "work", rule, lock, expects)
 
 
 def ask(caller: Caller, run_id: str, request: steps.StepRequest) -> tuple[Run, Step | None, Verdict]:
@@ -18,18 +39,13 @@ def ask(caller: Caller, run_id: str, request: steps.StepRequest) -> tuple[Run, S
         verdict = steps.ask(turn, run, request)
         return turn.world.find(Step, run.id, request.key), verdict
 
-    def lock() -> None:
-        if request.proposal.once:
-            locks.once_key(caller.name, request.key)
-        locks.counters_of(run_id)
-
     expects = [
         by_key(Step, run_id, request.key),
         by_key(Agent, caller.name),
         (prepared.spent_keys, (once.key_digest(caller.name, request.key),)),
         (prepared.once_steps, (caller.name, request.key)),
     ]
-    run, (step, verdict) = write_run(caller, run_id, "work", rule, lock, expects)
+    run, (step, verdict) = write_asking(caller, run_id, rule, request.key if request.proposal.once else None, expects)
     return run, step, verdict
 
 

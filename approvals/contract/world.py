@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
+from approvals.contract.source import Source
 from approvals.contract.state import (
     PORTAL,
     Agent,
@@ -26,96 +27,8 @@ from approvals.contract.state import (
     Tally,
     Token,
 )
+from approvals.contract.state.record import R
 from approvals.contract.state.steps import OPEN_STATES
-
-R = TypeVar("R", bound=Record)
-
-
-class Source:
-    """Where records come from when they are first needed. This one is empty: the state before any event."""
-
-    def load(self, kind: type[R], key: Key) -> R | None:
-        return None
-
-    def runs_keyed(self, agent: str, parent: str | None, key: str) -> Iterable[Run]:
-        return ()
-
-    def active_runs(self) -> Iterable[Run]:
-        return ()
-
-    def active_descendants(self, run: Run) -> Iterable[Run]:
-        return ()
-
-    def active_runs_under(self, agent: str) -> Iterable[Run]:
-        return ()
-
-    def unstopped_descendants(self, run: Run, limit: int) -> Iterable[Run]:
-        return ()
-
-    def once_steps(self, agent: str, key: str) -> Iterable[Step]:
-        return ()
-
-    def done_steps(self, run: Run) -> Iterable[Step]:
-        return ()
-
-    def sleeps_charged(self, run: Run, since: datetime | None) -> Iterable[Sleep]:
-        return ()
-
-    def extensions(self, run: Run, since: datetime | None) -> Iterable[Extension]:
-        return ()
-
-    def open_escalations_to(self, username: str) -> Iterable[Escalation]:
-        return ()
-
-    def administrators(self) -> Iterable[Person]:
-        return ()
-
-    def agents(self) -> Iterable[Agent]:
-        return ()
-
-    def agents_owned_by(self, username: str) -> Iterable[Agent]:
-        return ()
-
-    def members(self, group: str) -> Iterable[Person]:
-        return ()
-
-    def tokens_of(self, username: str) -> Iterable[Token]:
-        return ()
-
-    def unused_steps(self) -> Iterable[Step]:
-        return ()
-
-    def usable_grants(self, now: datetime, agent: str) -> Iterable[Grant]:
-        return ()
-
-    def grants_by(self, username: str) -> Iterable[Grant]:
-        return ()
-
-    def window_ends(self, bucket: str, now: datetime) -> Iterable[Tally]:
-        """At least the bucket's last tally, and the first that is still in its window."""
-        return ()
-
-    def superseded_tallies(self, bucket: str, now: datetime) -> Iterable[Tally]:
-        return ()
-
-    def namesakes(self, username: str) -> Iterable[Person]:
-        return ()
-
-    def granted_under(self, agent: str, since: datetime) -> Iterable[Step]:
-        return ()
-
-    def spent_keys(self, digest: str) -> Iterable[SpentKey]:
-        return ()
-
-    def legal_holds(self) -> Iterable[LegalHold]:
-        return ()
-
-    def descendants(self, run: Run) -> Iterable[Run]:
-        return ()
-
-    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally]]:
-        """The run's `once` steps, and its tallies that are still in their windows."""
-        return [], []
 
 
 class World:

@@ -1,25 +1,19 @@
-"""Projections of the journal, and the outbox. Only `approvals.actions` writes them."""
+"""Projections of the journal, the outbox and the worker's pulse. Only `approvals.actions` writes them."""
 
-from approvals.models.agents import Agent, Backup, Portal, Token
+from approvals.models.agents import Agent, Backup
 from approvals.models.erasure import Erasure, LegalHold, SpentKey
+from approvals.models.escalations import Escalation, Recipient
 from approvals.models.grants import Grant
-from approvals.models.outbox import Address, Delivery, WorkerPulse
+from approvals.models.memos import Checkpoint, Memo
+from approvals.models.outbox import Address, Delivery
 from approvals.models.people import Membership, Person
-from approvals.models.runs import (
-    Ancestry,
-    Checkpoint,
-    Escalation,
-    Guest,
-    Memo,
-    OnceWait,
-    Ownership,
-    PausePoint,
-    ProhibitedInterruption,
-    Recipient,
-    Run,
-)
+from approvals.models.portal import Portal
+from approvals.models.pulse import WorkerPulse
+from approvals.models.runs import Ancestry, Guest, OnceWait, Ownership, PausePoint, ProhibitedInterruption, Run
 from approvals.models.sleeps import Extension, Signal, Sleep
-from approvals.models.steps import Approval, NamedApprover, Step, Tally
+from approvals.models.steps import Approval, NamedApprover, Step
+from approvals.models.tokens import Token
+from approvals.models.totals import Tally
 
 __all__ = [
     "Address",

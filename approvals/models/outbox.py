@@ -1,11 +1,10 @@
-"""The state of background work. None of it is folded from the journal."""
+"""Notifications on their way out. None of it is folded from the journal."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 from msgspec import Struct
 
 from approvals.contract.state import Destination
@@ -67,19 +66,3 @@ class Delivery(models.Model):
             models.Index(fields=["created_at"], name="delivery_created"),
             models.Index(fields=["tried_at"], condition=~Q(error=""), name="delivery_trouble"),
         ]
-
-
-class WorkerPulse(models.Model):
-    """When a worker last ran a task. There is at most one row."""
-
-    INTERVAL = timedelta(seconds=10)
-
-    seen_at = models.DateTimeField()
-
-    @classmethod
-    def last(cls) -> datetime | None:
-        return cls.objects.values_list("seen_at", flat=True).first()
-
-    @classmethod
-    def is_down(cls, last: datetime | None) -> bool:
-        return last is None or timezone.now() - last > 3 * cls.INTERVAL

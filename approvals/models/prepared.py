@@ -8,7 +8,7 @@ from typing import Any, Generic
 from django.db.models import Q, QuerySet
 
 from approvals import models
-from approvals.contract.world import R
+from approvals.contract.state.record import R
 from approvals.models.projection import Projection
 from audit.statements import Prepared
 

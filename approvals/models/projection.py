@@ -3,14 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 from django.db import models
 
-from approvals.contract.state import Record
-
-R = TypeVar("R", bound=Record)
-
+from approvals.contract.state.record import R, Record
 
 if TYPE_CHECKING:
 

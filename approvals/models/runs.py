@@ -9,7 +9,6 @@ from approvals.contract import state
 from approvals.models.agents import Agent
 from approvals.models.fields import JsonText
 from approvals.models.people import person_key
-from approvals.models.plans import IN_DOUBT
 from approvals.models.projection import Companion, Projection
 
 KEY_LENGTH = 255
@@ -188,53 +187,3 @@ class ProhibitedInterruption(models.Model):
 
     class Meta:
         ordering = ["id"]
-
-
-class Memo(Projection[state.Memo]):
-    RECORD = state.Memo
-
-    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="memos", db_index=False)
-    key = models.CharField(max_length=KEY_LENGTH)
-    seq = models.PositiveBigIntegerField()
-    value = JsonText()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "key"], name="memo_key")]
-        indexes = [models.Index(fields=["run", "seq"], name="memo_order")]
-
-
-class Checkpoint(Projection[state.Checkpoint]):
-    RECORD = state.Checkpoint
-
-    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="checkpoints", db_index=False)
-    key = models.CharField(max_length=KEY_LENGTH)
-    seq = models.PositiveBigIntegerField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "key"], name="checkpoint_key")]
-
-
-class Escalation(Projection[state.Escalation]):
-    RECORD = state.Escalation
-    COMPANIONS = (Companion("told", "addressees", lambda e: [{"person_id": name} for name in e.addressees]),)
-
-    id = models.CharField(max_length=32, primary_key=True)
-    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="escalation_rows")
-    kind = models.CharField(max_length=32)
-    subject = models.TextField(blank=True)
-    message = JsonText(str)
-    recipients = JsonText(tuple[str, ...])
-    stand_ins = JsonText(tuple[str, ...])
-    raised_at = models.DateTimeField()
-    status = models.CharField(max_length=16)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["raised_at"], condition=Q(status="open"), name="escalation_open"),
-            models.Index(fields=["raised_at"], condition=IN_DOUBT, name="escalation_in_doubt"),
-        ]
-
-
-class Recipient(models.Model):
-    escalation = models.ForeignKey(Escalation, on_delete=models.CASCADE, related_name="told")
-    person = person_key()

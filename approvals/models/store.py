@@ -9,8 +9,10 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from approvals import models
 from approvals.contract import state
+from approvals.contract.source import Source
+from approvals.contract.state.record import R
 from approvals.contract.state.steps import OPEN_STATES
-from approvals.contract.world import R, Source, World
+from approvals.contract.world import World
 from approvals.models import prepared
 from approvals.models.projection import Companion, Projection
 from audit import statements

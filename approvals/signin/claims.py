@@ -8,8 +8,7 @@ from django.conf import settings
 from msgspec.structs import replace
 
 from approvals.configfile import names
-from approvals.contract.state import PersonSettings
-from approvals.contract.state.config import Role
+from approvals.contract.state import PersonSettings, Role
 
 _ROLES: tuple[Role, ...] = ("administrator", "approver", "auditor")
 

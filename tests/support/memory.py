@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 
 from approvals.contract import state
 from approvals.contract.command import execute
+from approvals.contract.source import Source
 from approvals.contract.turn import Turn
-from approvals.contract.world import Source, World
+from approvals.contract.world import World
 
 
 class Memory(Source):

@@ -1,29 +1,15 @@
 """The records that the journal folds into. Each is stored as one row."""
 
-from approvals.contract.state.config import (
-    PORTAL,
-    PORTAL_STREAM,
-    Agent,
-    AgentSettings,
-    AuditSettings,
-    Away,
-    Budget,
-    Destination,
-    EscalationTimes,
-    Limits,
-    Pause,
-    Person,
-    PersonSettings,
-    Portal,
-    Role,
-    Scope,
-    Token,
-)
+from approvals.contract.state.agents import Agent, AgentSettings, Budget, EscalationTimes, Limits
 from approvals.contract.state.declarations import Declaration, ProhibitedInterruption
+from approvals.contract.state.destinations import Destination
 from approvals.contract.state.erasure import Erasure, LegalHold, SpentKey
 from approvals.contract.state.escalations import Escalation, EscalationKind
 from approvals.contract.state.grants import Grant, GrantTerms
 from approvals.contract.state.memos import Checkpoint, Memo
+from approvals.contract.state.pauses import Pause
+from approvals.contract.state.people import Away, Person, PersonSettings, Role
+from approvals.contract.state.portal import PORTAL, PORTAL_STREAM, AuditSettings, Portal
 from approvals.contract.state.record import Key, Record
 from approvals.contract.state.runs import Awaited, Edit, OpenInterruption, Ownership, Run
 from approvals.contract.state.sleeps import Dormancy, Extension, Obligation, Signal, Sleep, SleepTerms
@@ -40,6 +26,7 @@ from approvals.contract.state.steps import (
     Step,
     Vote,
 )
+from approvals.contract.state.tokens import Scope, Token
 from approvals.contract.state.totals import Counted, Tally
 
 __all__ = [

@@ -1,4 +1,4 @@
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from msgspec import Struct
 
@@ -11,3 +11,6 @@ class Record(Struct, frozen=True, kw_only=True):
     @property
     def identity(self) -> Key:
         return tuple(getattr(self, name) for name in self.KEY_FIELDS)
+
+
+R = TypeVar("R", bound=Record)

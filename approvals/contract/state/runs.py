@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from approvals.contract.state.config import Pause
 from approvals.contract.state.declarations import Declaration
 from approvals.contract.state.escalations import topic
+from approvals.contract.state.pauses import Pause
 from approvals.contract.state.record import Record
 from approvals.contract.state.sleeps import Dormancy, Obligation
 
