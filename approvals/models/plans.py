@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import CharField, F, Func, Q, QuerySet, Subquery
+from django.db.models import Case, CharField, F, Func, Q, QuerySet, Subquery, When
 from django.db.models.lookups import IsNull
 
 # SQLite uses a partial index only for a query that spells its condition the same way.
@@ -12,6 +12,11 @@ IN_DOUBT = Q(kind="unknown_outcome") & ~Q(status="resolved")
 def unindexed(column: str) -> Func:
     """A text column, for a filter that must not choose the index. SQLite has no statistics to choose by."""
     return Func(F(column), template="(%(expressions)s || '')", output_field=CharField())
+
+
+def unplanned(test: Q) -> Case:
+    """Hides the test from the planner, which might otherwise walk its index through the whole log."""
+    return Case(When(test, then=True), default=False)
 
 
 def any_of(rows: QuerySet[Any]) -> Q:

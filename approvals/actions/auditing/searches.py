@@ -8,13 +8,14 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Substr
 from django.db.models.lookups import IContains
 
 from approvals import access, models
 from approvals.access import Caller
 from approvals.actions.auditing.filters import Filters
+from approvals.models.plans import unplanned
 from approvals.models.store import stored_world
 from audit import jsontext
 from audit.format import payload_text
@@ -47,7 +48,7 @@ def page(caller: Caller, filters: Filters, before: Mark | None = None, *, far: b
     start, until = (Mark(moment) if moment else None for moment in (filters.since, filters.until))
     end = min(before, until) if before and until else before or until
     edge = _edge(walks, start, end, FAR_REACH if far else REACH) if tests else None
-    matching = between(edge or start, end).filter(*map(unindexed, tests)).order_by("-time", "-id")
+    matching = between(edge or start, end).filter(*map(unplanned, tests)).order_by("-time", "-id")
     # A query for each walk: joined by OR, PostgreSQL would scan the table.
     newest = (matching.filter(walk).values_list("time", "id")[: PAGE + 1] for walk in walks)
     marks = sorted({Mark(*row) for rows in newest for row in rows}, reverse=True)
@@ -64,11 +65,6 @@ def between(start: Mark | None, end: Mark | None) -> QuerySet[Entry]:
     if end:
         entries = entries.filter(time__lte=end.time).exclude(time=end.time, id__gte=end.id)
     return entries
-
-
-def unindexed(test: Q) -> Case:
-    """Hides the test from the planner, which might otherwise walk its index through the whole log."""
-    return Case(When(test, then=True), default=False)
 
 
 def _plan(filters: Filters) -> tuple[list[Q], list[Q]]:

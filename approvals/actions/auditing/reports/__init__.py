@@ -18,9 +18,10 @@ from approvals.actions.auditing.filters import Filters
 from approvals.actions.auditing.reports import cells
 from approvals.actions.auditing.reports.rows import Row, stamp, told
 from approvals.actions.auditing.reports.stories import stories
-from approvals.actions.auditing.searches import Mark, between, unindexed
+from approvals.actions.auditing.searches import Mark, between
 from approvals.contract import events
 from approvals.contract.refusals import Invalid
+from approvals.models.plans import unplanned
 from approvals.models.store import stored_world
 from audit.models import Entry
 from audit.snapshot import snapshot
@@ -79,7 +80,7 @@ def _requests(kind: str, filters: Filters, last: int) -> Iterator[_Request]:
     walk = Q(stream=f"run:{filters.run}") if filters.run else Q(type=kind)
     start, end = (Mark(moment) if moment else None for moment in (filters.since, filters.until))
     while True:
-        rest = between(start, end).filter(walk, unindexed(tests)).order_by("time", "id")
+        rest = between(start, end).filter(walk, unplanned(tests)).order_by("time", "id")
         batch = [_Request(*row) for row in rest.values_list(*_Request._fields)[:BATCH]]
         yield from batch
         if len(batch) < BATCH:

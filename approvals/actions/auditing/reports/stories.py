@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from approvals.actions.auditing.searches import unindexed
 from approvals.contract import events as ev
 from approvals.contract.policy import Match
 from approvals.contract.state import Step, Vote
 from approvals.contract.state.steps import NOBODY_DECIDED
+from approvals.models.plans import unplanned
 from approvals.models.replay import event_of
 from audit.models import Entry
 
@@ -192,7 +192,7 @@ def _moments(step: Step) -> set[datetime]:
 def _blank_moments(steps: Sequence[Step]) -> set[tuple[str, datetime]]:
     """Where and when a request, grant or result of these steps has no payload."""
     kinds = (ev.StepProposed.TYPE, ev.StepGranted.TYPE, ev.StepReported.TYPE)
-    own = unindexed(Q(stream__in={f"run:{step.run}" for step in steps}))
+    own = unplanned(Q(stream__in={f"run:{step.run}" for step in steps}))
     moments = {moment for step in steps for moment in _moments(step)}
     return set(Entry.objects.filter(own, type__in=kinds, time__in=moments, payload=None).values_list("stream", "time"))
 
@@ -202,11 +202,11 @@ def _entries(steps: Sequence[Step]) -> Iterator[Entry]:
     entries = Entry.objects.select_related("payload").defer("text")
     granted_at = {attempt.granted_at for step in steps for attempt in step.attempts}
     streams = {f"run:{step.run}" for step in steps}
-    yield from entries.filter(unindexed(Q(stream__in=streams)), type=ev.StepGranted.TYPE, time__in=granted_at)
+    yield from entries.filter(unplanned(Q(stream__in=streams)), type=ev.StepGranted.TYPE, time__in=granted_at)
     first = {step.run: step.seq for step in sorted(steps, key=lambda step: -step.seq) if not _uneventful(step)}
     if first:
         later = reduce(or_, (Q(stream=f"run:{run}", seq__gt=seq) for run, seq in first.items()))
-        yield from entries.filter(later, unindexed(_SAYS)).order_by("stream", "seq").iterator(100)
+        yield from entries.filter(later, unplanned(_SAYS)).order_by("stream", "seq").iterator(100)
 
 
 def _uneventful(step: Step) -> bool:
