@@ -2,7 +2,7 @@
 
 import json
 
-from tests.access.scene import LISTED
+from tests.approvals.access.scene import LISTED
 from tests.support.team import LARGE_REFUND, REFUND, SPLIT_REFUND
 
 UNBROKEN = "Wx" * 70
@@ -19,7 +19,7 @@ QUESTION = {
 
 
 def fill(team):
-    """Returns what the pages' paths name, by the names in tests/access/table/ and a few more."""
+    """Returns what the pages' paths name, by the names in tests/approvals/access/table/ and a few more."""
     team.set_person("spare", notify=LISTED)
     team.set_person("departed", active=False)
     team.configure(notify=LISTED, dormancy={"max_count": 3, "max_total": "12h"})

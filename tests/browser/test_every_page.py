@@ -1,6 +1,6 @@
 """Every page passes `inspection`, keeps the console clean and fetches nothing from outside.
 
-The pages come from the URL configuration, and one that tests/access/table/ does not list fails here.
+The pages come from the URL configuration, and one that tests/approvals/access/table/ does not list fails here.
 `-k tokens` picks pages by their routes.
 """
 
@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.access.expectations import Page
-from tests.access.scene import filled
-from tests.access.table import ROUTES
-from tests.access.test_routes import PATTERNS
+from tests.approvals.access.expectations import Page
+from tests.approvals.access.scene import filled
+from tests.approvals.access.table import ROUTES
+from tests.approvals.access.test_routes import PATTERNS
 from tests.approvals.signin.kit import Phone
 from tests.browser import full_portal
 from tests.browser.inspection import flaws
@@ -117,7 +117,7 @@ def test_a_page_of_an_empty_portal(site, role, path):
 @pytest.mark.parametrize("route", PAGES)
 def test_a_page_of_a_full_portal(site, full, route):
     listed = ROUTES.get(f"admin/{route}")
-    assert isinstance(listed, Page), "List this page in tests/access/table/, or say here why it is none."
+    assert isinstance(listed, Page), "List this page in tests/approvals/access/table/, or say here why it is none."
     arguments = {**full.things, **filled({**listed.at, **AT.get(route, {})}, full.things)}
     path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(arguments[name[1]]), route)
     # The administrator sees the most, but has neither the owner's inbox nor a vote.
