@@ -1,6 +1,7 @@
 """What the commands share: who the journal says ran them, and how they end."""
 
 import getpass
+import os
 import signal
 import sys
 from argparse import ArgumentParser
@@ -70,7 +71,7 @@ class OperatorCommand(BaseCommand):
             self.note(as_json or f"agentpause: {error}")
             sys.exit(error.returncode)
         except BrokenPipeError:
-            terminal.discard_output(sys.stdout)
+            _discard_output()
             sys.exit(128 + signal.SIGPIPE)
         finally:
             connections.close_all()
@@ -82,8 +83,13 @@ class OperatorCommand(BaseCommand):
             raise Refused(refusal) from None
 
     def say(self, text: str) -> None:
-        self.stdout.write(text)
-        self.stdout.flush()
+        try:
+            self.stdout.write(text)
+            self.stdout.flush()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise incomplete_output(error) from None
 
     def note(self, text: str) -> None:
         """For the person, and not for a program that reads the output."""
@@ -104,6 +110,16 @@ class CommandGroup(OperatorCommand):
 
     def handle(self, *args: Any, subcommand: str, **options: Any) -> None:
         import_module(f"{self.package}.{subcommand}").run(self, options)
+
+
+def incomplete_output(error: OSError) -> CommandError:
+    _discard_output()
+    return CommandError(f"The output is incomplete: {error.strerror or error}.")
+
+
+def _discard_output() -> None:
+    """After a write has failed: what is left in the buffer would fail again as Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

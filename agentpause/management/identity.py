@@ -1,7 +1,9 @@
 """Acting as a person. The journal names one only if they gave their token, which allows what it allows over REST."""
 
 import os
+import sys
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,9 @@ _MOST_BYTES = 4096
 
 def add_token_file(parser: ArgumentParser, *, stopping: bool = False) -> None:
     otherwise = "act as the command line" if stopping else _VARIABLE
-    parser.add_argument("--token-file", metavar="FILE", help=f"holds your own token (default: {otherwise})")
+    parser.add_argument(
+        "--token-file", metavar="FILE", help=f"holds your own token; - is standard input (default: {otherwise})"
+    )
 
 
 def person(options: dict[str, Any]) -> Caller:
@@ -28,7 +32,7 @@ def person(options: dict[str, Any]) -> Caller:
     token = (os.environ.get(_VARIABLE, "") if file is None else _read(file)).strip()
     if file is None and not token:
         raise Forbidden(f"Only a person may do this, so it takes your token. {_HOW}")
-    source = file or _VARIABLE
+    source = _VARIABLE if file is None else "The --token-file"
     caller = tokens.from_header(f"Bearer {token}")
     if caller is None:
         raise Forbidden(f"{source} holds no valid token: it may have expired or been revoked. {_HOW}")
@@ -44,7 +48,7 @@ def stopper(command: OperatorCommand, options: dict[str, Any]) -> Caller:
 
 def _read(file: str) -> str:
     try:
-        with Path(file).open("rb") as opened:
+        with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as opened:
             return opened.read(_MOST_BYTES).decode("utf-8-sig", errors="replace")
     except OSError as error:
         # Its name is not repeated, in case that is the token itself.

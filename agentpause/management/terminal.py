@@ -2,10 +2,9 @@
 
 import html
 import json
-import os
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import IO, Any
+from typing import Any
 
 from django.utils import timezone
 from django.utils.html import strip_tags
@@ -58,8 +57,3 @@ def as_json(value: Any) -> str:
 def ascii_json(text: str) -> str:
     """The same JSON, spelt so that no locale and no terminal can alter it."""
     return text.translate({ord(character): json.dumps(character)[1:-1] for character in set(text) if character > "~"})
-
-
-def discard_output(stream: IO[Any]) -> None:
-    """After a write has failed: what is left in the buffer would fail again as Python exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

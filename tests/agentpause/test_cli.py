@@ -1,8 +1,11 @@
 """The command explains itself, and its page in the manual works."""
 
 import argparse
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,6 +64,20 @@ def test_a_new_home_has_no_runs_and_an_unknown_command_gets_a_suggestion(own_por
     assert (done.returncode, done.stdout, done.stderr) == (0, '{"results":[],"next":null}\n', "")
     done = own_portal.run("aprovals")
     assert (done.returncode, done.stdout, "Did you mean approvals?" in done.stderr) == (2, "", True)
+
+
+def test_the_demo_is_not_given_a_real_portals_key(monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "environ", {"AGENTPAUSE_SIGNING_KEY": "a key"})
+    cli._use_home(str(tmp_path))
+    assert "AGENTPAUSE_SIGNING_KEY" not in os.environ
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs /dev/full.")
+def test_output_that_cannot_be_written_gets_a_sentence(portal):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "agentpause", "runs", "list"]
+        done = subprocess.run(command, env=portal.env, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "agentpause: The output is incomplete: No space left on device.\n")
 
 
 def test_the_manuals_commands_work(team, tmp_path, monkeypatch):

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 
-from django.core.management import CommandError
-
-from agentpause.management.base import OperatorCommand
-from agentpause.management.terminal import discard_output
+from agentpause.management.base import OperatorCommand, incomplete_output
 
 
 def write_out(command: OperatorCommand, chunks: Iterable[bytes]) -> None:
-    """Print UTF-8 as it is, whatever the locale."""
+    """Print UTF-8 as it is, whatever the locale. Evidence that is cut short is an error, even by a closed pipe."""
     binary = getattr(command.stdout, "buffer", None)
     if binary is None:
         command.stdout.write(b"".join(chunks).decode(), ending="")
@@ -18,5 +15,4 @@ def write_out(command: OperatorCommand, chunks: Iterable[bytes]) -> None:
         binary.writelines(chunks)
         binary.flush()
     except OSError as error:
-        discard_output(binary)
-        raise CommandError(f"The output is incomplete: {error.strerror or error}.") from None
+        raise incomplete_output(error) from None

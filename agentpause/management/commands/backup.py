@@ -10,6 +10,7 @@ from django.core.management import CommandError
 from agentpause.backup import making
 from agentpause.backup.format import BackupError
 from agentpause.management.base import OperatorCommand, interruptible
+from agentpause.management.terminal import when
 from audit import keys
 
 
@@ -34,7 +35,7 @@ class Command(OperatorCommand):
             if header.signing_key
             else f"It holds people's credentials, so keep it secret. A restore also needs the key in {keys.source()}."
         )
-        said = f"Backed up the portal as it was at {header.made_at:%Y-%m-%d %H:%M:%S} UTC.\n{key}"
+        said = f"Backed up the portal as it was at {when(header.made_at)}.\n{key}"
         (self.note if file == "-" else self.say)(said)
 
 

@@ -5,6 +5,7 @@ from django.conf import settings
 
 from agentpause.management.arguments import add_reason, non_blank, reason_of
 from agentpause.management.base import OperatorCommand
+from agentpause.management.terminal import when
 from approvals.signin import people
 
 
@@ -24,6 +25,6 @@ class Command(OperatorCommand):
         invitation = people.invite(self.operator, username, reason_of(options), start_over=start_over)
         self.say(invitation.link)
         sent = "It was emailed to them too." if invitation.emailed else "It was not emailed, so pass it on."
-        self.note(f"The link works once, until {invitation.expires_at:%Y-%m-%d %H:%M %Z}. {sent}")
+        self.note(f"The link works once, until {when(invitation.expires_at)}. {sent}")
         if not settings.AGENTPAUSE_PUBLIC_URL:
             self.note("If the portal is at another address, set AGENTPAUSE_PUBLIC_URL.")

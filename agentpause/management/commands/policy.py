@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from agentpause.management.arguments import add_subcommand, duration, whole
 from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
-from agentpause.management.terminal import clipped, printable
+from agentpause.management.terminal import clipped, printable, when
 from approvals.actions import trials
 from approvals.contract.policy.trials import Difference
 from approvals.contract.state import AgentSettings
@@ -53,7 +53,7 @@ class Command(OperatorCommand):
     def _replay(self, name: str, draft: AgentSettings, period: timedelta, show: int) -> int:
         replay = trials.replay(self.operator, name, draft, period, most_steps=_MOST_STEPS, most_examples=show)
         differing = replay.changes.total()
-        self.say(f"{name}: {differing} of {replay.steps} steps since {replay.since:%Y-%m-%d %H:%M} UTC would change")
+        self.say(f"{name}: {differing} of {replay.steps} steps since {when(replay.since)} would change")
         for (now, then), count in replay.changes.most_common():
             self.say(
                 f"  {count:>6}  {now} -> {then}{', with other approvers or another quorum' if now == then else ''}"
@@ -69,4 +69,4 @@ def _example(difference: Difference) -> str:
     step = difference.step
     call = f"{step.tool} {jsontext.dumps(step.proposal.args)}"
     shown = printable(clipped(call, 160))
-    return f"  {step.proposed_at:%Y-%m-%d %H:%M}  run {step.run}  {shown}\n      {difference.now} -> {difference.draft}"
+    return f"  {when(step.proposed_at)}  run {step.run}  {shown}\n      {difference.now} -> {difference.draft}"

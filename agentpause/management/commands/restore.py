@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from agentpause.backup import restoring
 from agentpause.backup.format import BackupError
 from agentpause.management.base import OperatorCommand, interruptible
-from agentpause.management.terminal import printable
+from agentpause.management.terminal import printable, when
 from approvals.contract.restores import Precautions
 from audit.keys import CannotSign
 from audit.verifier import progress
@@ -41,7 +41,7 @@ class Command(OperatorCommand):
             raise CommandError(f"{printable(str(error))} {_NOTHING}") from None
         except OSError as error:
             raise CommandError(f"Cannot read {file}: {error.strerror or error}. {_NOTHING}") from None
-        self.say(f"Restored the portal as it was at {restored.backed_up_at:%Y-%m-%d %H:%M:%S} UTC.")
+        self.say(f"Restored the portal as it was at {when(restored.backed_up_at)}.")
         self.say(f"Its log verifies. Entries: {restored.entries}. Open runs: {precautions.runs}.")
         if not move:
             self.say(_warning(precautions))

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from agentpause.management.arguments import add_reason, add_subcommand, duration, non_blank, reason_of
 from agentpause.management.base import OperatorCommand
-from agentpause.management.terminal import table
+from agentpause.management.terminal import table, when
 from approvals import models
 from approvals.actions import tokens
 from approvals.contract.state import Scope, Token
@@ -68,7 +68,7 @@ def _row(token: Token) -> tuple[str, str, str, str]:
     if token.revoked_at:
         state = "revoked"
     elif token.expires_at:
-        state = f"{'expires' if token.expires_at > timezone.now() else 'expired'} {token.expires_at:%Y-%m-%d %H:%M} UTC"
+        state = f"{'expires' if token.expires_at > timezone.now() else 'expired'} {when(token.expires_at)}"
     else:
         state = "never expires"
     return token.id, f"{holder} for {token.acts_for}" if token.acts_for else holder, token.scope, state

@@ -5,19 +5,13 @@ import os
 import pty
 import subprocess
 import sys
-import time
 
 import pytest
 from django.core.management import CommandError
 from django.db import connection
 
-from agentpause import cli
-from agentpause.worker import verifying
-from approvals.actions.auditing import verification
-from audit.models import Verification
 from tests.audit.kit import at, b64, parsed, tampered, verify
 from tests.support.operator import command
-from tests.support.portal import eventually
 from tests.support.team import SPLIT_REFUND
 
 ERASE = """
@@ -148,30 +142,3 @@ def test_erased_bytes_leave_sqlites_files(own_portal):
 def test_a_snapshot_of_sqlite_sees_one_moment_and_holds_up_no_writer(own_portal):
     done = own_portal.run("shell", "--no-imports", "-c", SNAPSHOT)
     assert done.stdout == "0 0 1 IMMEDIATE\n", done.stderr
-
-
-@pytest.mark.one_database
-def test_the_demo_is_not_given_a_real_portals_key(monkeypatch, tmp_path):
-    monkeypatch.setattr(os, "environ", {"AGENTPAUSE_SIGNING_KEY": b64(bytes(32))})
-    cli._use_home(str(tmp_path))
-    assert "AGENTPAUSE_SIGNING_KEY" not in os.environ
-
-
-@pytest.mark.one_database
-class TestScheduledVerification:
-    def test_a_long_one_keeps_its_lease_and_ends_with_the_worker(self, db, clock, monkeypatch):
-        monkeypatch.setattr(verifying, "_verify", lambda: time.sleep(600))
-        worker = verifying.Verifying()
-        try:
-            for _ in range(4):
-                worker.tick()
-                clock(40)
-                assert not verification.take_if_due()
-        finally:
-            worker.stop()
-        assert (verification.take_if_due(), Verification.objects.get().finished_at) == (True, None)
-
-    def test_one_whose_process_dies_is_a_failure(self, db, monkeypatch):
-        monkeypatch.setattr(verifying, "_verify", lambda: os._exit(9))
-        worker = verifying.Verifying()
-        assert "did not finish" in eventually(lambda: worker.tick() or Verification.objects.get().problem)

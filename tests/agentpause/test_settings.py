@@ -1,0 +1,33 @@
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+
+def test_commands_started_together_on_a_new_home_all_work_and_keep_it_private(own_portal):
+    def apply(name):
+        return own_portal.run("apply", "-", input=f"people: [{{username: {name}}}]")
+
+    with ThreadPoolExecutor() as pool:
+        assert [(done.stdout, done.stderr) for done in pool.map(apply, "abc")] == [
+            (f"Created person {n}\n", "") for n in "abc"
+        ]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in own_portal.home.iterdir()} == {0o600}
+    assert stat.S_IMODE(own_portal.home.stat().st_mode) == 0o700
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("AGENTPAUSE_DATABASE_URL", "mysql://localhost/x", "must start with postgres://"),
+        ("AGENTPAUSE_DATABASE_URL", "postgres://nobody@127.0.0.1:{port}/x", "the database is unavailable"),
+        ("AGENTPAUSE_EMAIL_URL", "mail.example.com", "must start with smtp://"),
+        ("AGENTPAUSE_PUBLIC_URL", "portal.example.com", "must look like"),
+        ("AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES", "ture", "must be true or false"),
+        ("AGENTPAUSE_TIME_ZONE", "Mars/Olympus", "Mars/Olympus"),
+    ],
+)
+def test_a_bad_setting_gets_a_message_and_no_traceback(own_portal, variable, value, cause):
+    own_portal.env[variable] = value.format(port=own_portal.port)
+    done = own_portal.run("token", "list")
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)
