@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from django.conf import settings
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -12,22 +11,17 @@ from django.views.decorators.debug import sensitive_post_parameters
 from approvals.admin.forms.accounts import FirstAdministratorForm
 from approvals.admin.pages import posted, show
 from approvals.contract import events
-from approvals.models.store import stored_world
 from approvals.signin import doors
+from approvals.signin.people import needs_setup
 from audit.models import Entry
 
 LIFETIME = timedelta(hours=1)
 
 
 def link() -> str | None:
-    if not _is_needed():
+    if not needs_setup():
         return None
     return reverse("admin:setup", args=[_signer().sign("first")])
-
-
-def _is_needed() -> bool:
-    """The link makes a password, so with passwords off the first administrator comes from the provider."""
-    return settings.AGENTPAUSE_PASSWORDS and not stored_world().administrators()
 
 
 def _signer() -> signing.TimestampSigner:
@@ -37,7 +31,7 @@ def _signer() -> signing.TimestampSigner:
 
 
 def _works(token: str) -> bool:
-    if not _is_needed():
+    if not needs_setup():
         return False
     try:
         _signer().unsign(token, max_age=LIFETIME)

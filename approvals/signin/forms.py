@@ -13,9 +13,19 @@ from approvals.contract.refusals import Invalid, Refusal
 from approvals.signin import doors
 
 
-def _password(label: str, autocomplete: str, **options: Any) -> forms.CharField:
+def password_field(label: str, autocomplete: str, **options: Any) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
     return forms.CharField(label=label, strip=False, widget=widget, **options)
+
+
+def new_password_field(label: str) -> forms.CharField:
+    rules = " ".join(password_validators_help_texts())
+    return password_field(label, "new-password", validators=[validate_password], help_text=rules)
+
+
+def require_same(password: str | None, again: str) -> None:
+    if password != again:
+        raise forms.ValidationError("The two passwords differ.")
 
 
 @contextmanager
@@ -32,7 +42,7 @@ class SignInForm(forms.Form):
     person: models.Person
 
     username = UsernameField(max_length=150, widget=forms.TextInput({"autofocus": True}))
-    password = _password("Password", "current-password")
+    password = password_field("Password", "current-password")
 
     def __init__(self, request: HttpRequest, **options: Any) -> None:
         super().__init__(**options)
@@ -50,25 +60,18 @@ class SignInForm(forms.Form):
 
 
 class NewPasswordForm(forms.Form):
-    new_password1 = _password(
-        "New password",
-        "new-password",
-        validators=[validate_password],
-        help_text=" ".join(password_validators_help_texts()),
-    )
-    new_password2 = _password("New password again", "new-password")
+    new_password1 = new_password_field("New password")
+    new_password2 = password_field("New password again", "new-password")
 
-    def clean_new_password2(self) -> str:
-        if self.data.get("new_password1") != self.cleaned_data["new_password2"]:
-            raise forms.ValidationError("The two passwords differ.")
-        return ""
+    def clean_new_password2(self) -> None:
+        require_same(self.data.get("new_password1"), self.cleaned_data["new_password2"])
 
 
 class ChangePasswordForm(NewPasswordForm):
     person: models.Person
     field_order = ["old_password"]
 
-    old_password = _password("Current password", "current-password")
+    old_password = password_field("Current password", "current-password")
 
     def __init__(self, request: HttpRequest, data: Any) -> None:
         super().__init__(data)

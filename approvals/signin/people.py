@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from allauth.mfa.models import Authenticator
+from django.conf import settings
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest
 
@@ -34,6 +35,11 @@ class Methods:
     @property
     def can_be_invited(self) -> bool:
         return not (self.password or self.sso or self.totp)
+
+
+def needs_setup() -> bool:
+    """The setup link makes a password, so with passwords off the first administrator comes from the provider."""
+    return settings.AGENTPAUSE_PASSWORDS and not stored_world().administrators()
 
 
 def methods(caller: Caller) -> dict[str, Methods]:

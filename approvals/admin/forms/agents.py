@@ -27,7 +27,7 @@ class _AgentForm(SettingsForm[AgentSettings]):
     limits__heartbeat = Duration(label="Between heartbeats")
     dormancy__max_count = Parsed(numbers.sleeps, label="Sleeps")
     dormancy__max_total = Duration(label="Time asleep", required=False)
-    dormancy__per = Duration(label="Shared by all runs in any", required=False)
+    dormancy__per = Duration(label="Period", required=False)
 
     def __init__(self, data: Any, caller: Caller, settings: AgentSettings, name: str = "") -> None:
         super().__init__(data, settings)

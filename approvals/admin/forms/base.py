@@ -17,9 +17,18 @@ class Prose(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+class _FocusedIfWrong(forms.BoundField):
+    """A form that is sent back opens at its top, which can be screens away. Browsers focus the first of these."""
+
+    def build_widget_attrs(self, attrs: Any, widget: forms.Widget | None = None) -> Any:
+        built = super().build_widget_attrs(attrs, widget)
+        return {**built, "autofocus": True} if self.errors and not (widget or self.field.widget).is_hidden else built
+
+
 class ActionForm(forms.Form):
     """A form that, once valid, asks for one action. If that is refused, the form keeps what was typed."""
 
+    bound_field_class = _FocusedIfWrong
     status = 200
     stale = False
 

@@ -8,15 +8,19 @@ from approvals import models
 from approvals.access import Caller
 from approvals.actions.destinations import Holder, add_destination, remove_destination
 from approvals.admin.forms.base import ReasonedForm
+from approvals.configfile import names
 from approvals.contract.state import Destination
 from approvals.notify import destinations
 
 
-class _Unechoed(forms.TextInput):
-    """A URL is a secret, so not even a refused form carries it back."""
+class _EchoesOnlyEmail(forms.TextInput):
+    """A URL is a secret, so not even a refused form carries it back. An email address is none."""
 
-    def format_value(self, value: Any) -> None:
-        return None
+    def format_value(self, value: Any) -> str | None:
+        try:
+            return names.email(value or "")
+        except ValueError:
+            return None
 
 
 class AddDestination(ReasonedForm):
@@ -36,8 +40,10 @@ class AddDestination(ReasonedForm):
     target = forms.CharField(
         label="Email address or URL",
         max_length=2000,
-        widget=_Unechoed({"class": "mono", "autocomplete": "off", "spellcheck": "false", "autocapitalize": "none"}),
-        help_text="Such as ada@example.com, slack://TOKEN_A/TOKEN_B/TOKEN_C or https://example.com/hooks/agentpause. "
+        widget=_EchoesOnlyEmail(
+            {"class": "mono", "autocomplete": "off", "spellcheck": "false", "autocapitalize": "none"}
+        ),
+        help_text="Such as on-call@example.com, slack://TOKEN_A/TOKEN_B/TOKEN_C or https://example.com/hook. "
         "A URL is never shown again, even if this form is refused.",
     )
     arguments = forms.BooleanField(

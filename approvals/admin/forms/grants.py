@@ -28,7 +28,7 @@ from approvals.contract.world import World
 
 _MOST_INPUTS = 50
 _LONGEST_CONDITION = 10_000
-_WAYS = [("pick", "Choose for each argument"), ("cel", "Edit as CEL")]
+_WAYS = [("pick", "By argument"), ("cel", "Edit as CEL")]
 _BOUNDS = {"same": "The same value", "any": "Any value", "most": "At most"}
 
 

@@ -45,7 +45,7 @@ class Lines(Parsed):
         def each(text: str) -> tuple[str, ...]:
             return tuple(dict.fromkeys(map(parse, filter(None, map(str.strip, text.split("\n"))))))
 
-        super().__init__(each, rows=5, if_empty=(), **options)
+        super().__init__(each, rows=3, if_empty=(), **options)
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, tuple) else value

@@ -25,7 +25,12 @@ _ROLES = [
 
 
 class _PersonForm(SettingsForm[PersonSettings]):
-    email = Parsed(names.email, if_empty="", widget=forms.EmailInput({"autocomplete": "off"}))
+    email = Parsed(
+        names.email,
+        if_empty="",
+        widget=forms.EmailInput({"autocomplete": "off"}),
+        help_text="Optional. They are notified here.",
+    )
     roles = Ticks(choices=_ROLES)
     groups = Lines(names.group, help_text="One on each line. A rule can name a group as its approvers.")
 

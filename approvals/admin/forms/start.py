@@ -16,9 +16,7 @@ _REASON = "Following the first steps"
 
 
 class NameAgent(ActionForm):
-    name = Parsed(
-        names.agent, required=True, label="The agent's name", help_text="Letters, digits and . - _, such as refund-bot."
-    )
+    name = Parsed(names.agent, required=True, label="The agent's name", help_text="Such as refund-bot, with no spaces.")
 
     def __init__(self, data: Any, caller: Caller) -> None:
         super().__init__(data)

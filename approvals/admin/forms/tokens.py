@@ -82,12 +82,11 @@ class MakeAgentToken(Minting, ReasonedForm):
     def __init__(self, data: Any, caller: Caller, agent: str) -> None:
         super().__init__(data)
         self.caller, self.initial = caller, {"agent": agent}
-        for field, none, rows in (
-            ("agent", "Choose an agent", models.Agent.objects.all()),
-            ("acts_for", "Nobody", models.Person.objects.filter(is_active=True)),
-        ):
-            choices = [("", none), *named(rows.values_list("pk", flat=True))]
-            self.fields[field].choices = choices  # type: ignore[attr-defined]
+        agents = named(models.Agent.objects.values_list("pk", flat=True))
+        people = named(models.Person.objects.filter(is_active=True).values_list("pk", flat=True))
+        self.has_agents = bool(agents)
+        for field, none, choices in (("agent", "Choose an agent", agents), ("acts_for", "Nobody", people)):
+            self.fields[field].choices = [("", none), *choices]  # type: ignore[attr-defined]
 
     def act(self) -> None:
         data = self.cleaned_data

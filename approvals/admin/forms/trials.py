@@ -8,10 +8,11 @@ from django import forms
 
 from approvals.access import Caller
 from approvals.actions import trials
+from approvals.actions.configuration import current
 from approvals.admin.forms import typed
 from approvals.admin.forms.base import ActionForm, Prose
 from approvals.admin.forms.parsed import MONO, Parsed
-from approvals.configfile import ConfigError, durations, read_draft
+from approvals.configfile import ConfigError, durations, read_draft, write
 from approvals.contract import configuration
 from approvals.contract.policy import Match, Policy
 from approvals.contract.policy.trials import Ruling
@@ -75,7 +76,7 @@ class DraftFile(ActionForm):
     warnings: list[str]
 
     # A line's number must be the one that its author sees, so nothing is stripped.
-    text = Prose(label="Paste a config file", strip=False, widget=forms.Textarea({**MONO, "rows": 14, "wrap": "off"}))
+    text = Prose(label="A config file", strip=False, widget=forms.Textarea({**MONO, "rows": 14, "wrap": "off"}))
     file = forms.FileField(
         label="Or choose one", required=False, help_text="A chosen file is used instead of the text above."
     )
@@ -86,6 +87,8 @@ class DraftFile(ActionForm):
     def __init__(self, data: Any, files: Any, caller: Caller) -> None:
         super().__init__(data, files or None)
         self.caller = caller
+        if not self.is_bound:
+            self.initial = {"text": write(current(caller))}
 
     def act(self) -> None:
         upload = self.cleaned_data["file"]

@@ -25,10 +25,11 @@ _ROWS = 25
 _RECENT = timedelta(days=14)
 
 
-def _shared(request: HttpRequest, caller: Caller) -> dict[str, Any]:
-    if not request.user.has_perm("approvals.view_person"):
+def _shared(caller: Caller) -> dict[str, Any]:
+    world = stored_world()
+    if not access.reads_all(world, caller):
         raise Forbidden("Only administrators and auditors may see where notifications go.")
-    administers = access.is_administrator(stored_world(), caller)
+    administers = access.is_administrator(world, caller)
     return {
         "why_not": None if administers else "Only an administrator may change these.",
         "under_way": destinations.under_way().exists(),
@@ -41,7 +42,7 @@ def _named(request: HttpRequest, field: str) -> str:
 
 
 def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
-    shared = _shared(request, caller)
+    shared = _shared(caller)
     if request.method == "POST":
         outbox.send_test(caller, _named(request, "test"))
         return redirect(request.get_full_path())
@@ -63,7 +64,7 @@ def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
-    shared = _shared(request, caller)
+    shared = _shared(caller)
     if request.method == "POST":
         outbox.send_again(caller, _named(request, "again"))
         messages.success(request, "It is queued again, unless it has arrived meanwhile.")

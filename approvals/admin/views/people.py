@@ -18,6 +18,7 @@ from approvals.contract.refusals import NotFound
 from approvals.contract.state import Person
 from approvals.models.store import records, stored_world
 from approvals.signin import people as signin
+from approvals.signin.views.base import ways_in
 from audit.models import Entry
 
 _ROUTINE = (events.PersonSignedIn.TYPE, events.PersonSignedOut.TYPE, events.PersonSignInFailed.TYPE)
@@ -78,7 +79,8 @@ def invite(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     form = Invite(posted(request), caller, name, request, ways)
     if form.submit():
         return _invited(request, name, form.invitation)
-    return show(request, "people/invite", f"Invite {name}", form.status, form=form, person=person, ways=ways)
+    context = {"person": person, "ways": ways, **ways_in()}
+    return show(request, "people/invite", f"Invite {name}", form.status, form=form, **context)
 
 
 def reset_second_factor(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
@@ -94,7 +96,7 @@ def deactivate(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     person = _managed(caller, name)
     title = f"Deactivate {name}" if person.is_active else f"Hand on what {name} owns"
     if refusal := why_not_step_down(stored_world(), caller, name):
-        return show(request, "refused", title, 409, why=refusal.detail)
+        return show(request, "refused", f"{name} cannot be deactivated", 409, why=refusal.detail)
     form = Deactivate(posted(request), caller, person)
     if form.submit():
         inherited = f" {form.heir} has their agents and open runs." if form.heir else ""

@@ -16,9 +16,8 @@ from approvals.admin.forms.trials import DraftFile, Sample
 from approvals.admin.pages import paged, posted, show
 from approvals.contract import configuration
 from approvals.contract.policy import Rule
-from approvals.contract.refusals import Forbidden, NotFound
+from approvals.contract.refusals import NotFound
 from approvals.contract.state import Agent
-from approvals.contract.world import World
 from approvals.models.store import stored_world
 
 
@@ -36,7 +35,6 @@ def policy_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
         warnings=configuration.warnings(world, agent),
         versions=paged(request, policies.versions(caller, name), 10),
         sample=sample,
-        may_try=_may_try(world, caller),
     )
 
 
@@ -113,11 +111,3 @@ def _version(caller: Caller, name: str, number: int) -> policies.Version:
     if version is None:
         raise NotFound("version")
     return version
-
-
-def _may_try(world: World, caller: Caller) -> bool:
-    try:
-        access.require_reader(world, caller)
-    except Forbidden:
-        return False
-    return True

@@ -29,16 +29,8 @@ def ways_in() -> dict[str, Any]:
 
 def outside(request: HttpRequest, template: str, title: str, status: int = 200, **context: Any) -> HttpResponse:
     """A page without the portal's frame, which shows what only someone who is let in may see."""
-    return render(
-        request, f"{template}.html", {**theme(request), **ways_in(), "title": title, **context}, status=status
-    )
+    return render(request, f"{template}.html", {**ways_in(), "title": title, **context}, status=status)
 
 
 def inside(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
     return render(request, f"{template}.html", {**admin.site.each_context(request), "title": title, **context})
-
-
-def theme(request: HttpRequest) -> dict[str, Any]:
-    site: Any = admin.site
-    context: dict[str, Any] = site.theme_context(request)
-    return context

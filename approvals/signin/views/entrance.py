@@ -7,19 +7,19 @@ from allauth.mfa.stages import AuthenticateStage
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from approvals.signin import authenticators, doors
 from approvals.signin.forms import CodeForm, SignInForm, refusals_shown_on
-from approvals.signin.views.base import outside, page, posted, theme, ways_in
+from approvals.signin.people import needs_setup
+from approvals.signin.views.base import outside, page, posted, ways_in
 
 
 class _SignIn(LoginView):  # type: ignore[misc]
     form_class = SignInForm
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        ours = {**theme(self.request), **ways_in(), "title": "Sign in", "next": self.get_next_url()}
+        ours = {**ways_in(), "title": "Sign in", "next": self.get_next_url()}
+        ours["needs_setup"] = needs_setup()
         return {**super().get_context_data(**context), **ours}
 
 
@@ -44,9 +44,10 @@ def second_factor(request: HttpRequest) -> HttpResponse:
     return outside(request, "mfa/authenticate", "Enter your code", form=form)
 
 
-@never_cache
-@require_POST
+@page
 def sign_out(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":  # a tab that was left on the page below, and is opened again
+        return redirect("admin:index")
     doors.leave(request)
     if next_url := get_next_redirect_url(request):
         return redirect_to_login(next_url)

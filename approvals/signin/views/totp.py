@@ -37,9 +37,10 @@ def overview(request: HttpRequest) -> HttpResponse:
 def add(request: HttpRequest) -> HttpResponse:
     if sessions.totp_of(request.user.get_username()) is not None:
         return redirect("mfa_index")
+    required = sessions.needs_totp(request.session)
     # Or whoever found a browser left open could lock its owner out.
     if not sessions.is_fresh(request.session):
-        return outside(request, "mfa/sign_in_again", "Sign in again first")
+        return outside(request, "mfa/sign_in_again", "Sign in again first", required=required)
     form, secret = CodeForm(posted(request)), get_totp_secret()
     if form.is_valid():
         with refusals_shown_on(form):
@@ -54,7 +55,7 @@ def add(request: HttpRequest) -> HttpResponse:
         form=form,
         key=" ".join(wrap(secret, 4)),
         picture=b64encode(picture.encode()).decode(),
-        required=sessions.needs_totp(request.session),
+        required=required,
     )
 
 

@@ -43,7 +43,7 @@ def test_changing_the_password_and_signing_out(team, visit):
     form = owner.get("password_change/")
     assert "too short" in form.send(old_password=old, new_password1="short", new_password2="short").text
     assert "Password changed" in form.send(old_password=old, new_password1=new, new_password2=new).text
-    assert owner.get("logout/").status == 405
+    assert owner.get("logout/").path == "", "Opening the address signs nobody out."
     assert "You are signed out" in owner.post("logout/").text
     assert owner.get("").send(username=team.name("owner"), password=new).path == ""
 

@@ -22,7 +22,7 @@ def test_an_agents_token_is_in_one_answer_and_nowhere_else(team, visit):
     assert Caller(team.portal.send, "", token).open().status == "running"
 
     listed = admin.get("tokens/")
-    assert f"{token[:15]} active Agent · scope full · acts for {team.name('backup')}" in listed.text
+    assert f"{token[:15]} active Agent · full scope · acts for {team.name('backup')}" in listed.text
     kept = [listed.html, response.headers, admin.client.cookies, *(s.get_decoded() for s in Session.objects.all())]
     assert token[16:] not in str([*kept, *Entry.objects.values_list("payload__text")])
 

@@ -8,7 +8,7 @@ NEW_PASSWORD = {"new_password1": "another-long-password", "new_password2": "anot
 ROUTES = {
     "": Open({302}, {302}),
     "admin/login/": Open({200, 302}, {200, 302}, body=CREDENTIALS),
-    "admin/logout/": Open({405}, {200}, journals=PEOPLE),
+    "admin/logout/": Open({302}, {200}, journals=PEOPLE),
     "admin/login/code/": Open({302}, {302}, body={"code": "123456"}),
     "admin/login/sso/": Open({405}, {404}),
     "admin/login/sso/callback/": Open({404}, {405}),
