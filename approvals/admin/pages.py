@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import URLPattern
 from django.views.decorators.http import require_http_methods
@@ -47,6 +47,11 @@ def show(request: HttpRequest, template: str, title: str, status: int = 200, **c
 
 def posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
+
+
+def text_in(sent: QueryDict, name: str) -> str:
+    """For a database query. PostgreSQL raises on NUL instead of finding nothing."""
+    return sent.get(name, "").replace("\x00", "")
 
 
 def paged(request: HttpRequest, rows: Any, size: int, parameter: str = "page") -> Page[Any]:

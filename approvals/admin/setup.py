@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from approvals.admin.forms.accounts import FirstAdministratorForm
+from approvals.admin.forms.setup import FirstAdministratorForm
 from approvals.admin.pages import posted, show
 from approvals.contract import events
 from approvals.signin import doors

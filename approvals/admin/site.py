@@ -24,13 +24,8 @@ class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
         doors = [path("login/", entrance.sign_in, name="login"), path("logout/", entrance.sign_out, name="logout")]
         return [*doors, *urls.patterns(self.admin_view), *stock]
 
-    def theme_context(self, request: HttpRequest) -> dict[str, Any]:
-        """All that the pages outside the frame need."""
-        context: dict[str, Any] = super().each_context(request)
-        return context
-
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        context = self.theme_context(request)
+        context: dict[str, Any] = super().each_context(request)
         if self.has_permission(request):
             world = stored_world()
             context["links"] = navigation.links(request, world)

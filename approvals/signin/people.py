@@ -43,13 +43,9 @@ def needs_setup() -> bool:
 
 
 def methods(caller: Caller) -> dict[str, Methods]:
-    """By username: everyone's for administrators and auditors, and their own for anyone else."""
-    if caller.kind == "system":
-        return _methods()
-    asker = models.Person.objects.filter(username=caller.name, is_active=True).first()
-    if caller.kind != "person" or asker is None:
-        return {}
-    return _methods() if asker.has_perm("approvals.view_person") else _methods(caller.name)
+    """Everyone's, by username."""
+    access.require_reader(stored_world(), caller)
+    return _methods()
 
 
 def invite(

@@ -7,8 +7,9 @@ from django import forms
 from approvals import models
 from approvals.access import Caller
 from approvals.actions import agents
+from approvals.admin.forms.choices import Ticks, named, offer
 from approvals.admin.forms.parsed import Duration, Lines, Parsed
-from approvals.admin.forms.settings import SettingsForm, Ticks, named
+from approvals.admin.forms.settings import SettingsForm
 from approvals.configfile import names, numbers
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Agent, AgentSettings
@@ -36,12 +37,12 @@ class _AgentForm(SettingsForm[AgentSettings]):
         others = models.Agent.objects.exclude(pk=name).values_list("pk", flat=True)
         # What it has now is always on offer, or sending the form would drop it.
         owners = named([*active.filter(is_approver=True), *([settings.owner] if name else [])])
-        for field, choices in (
-            ("owner", owners if name else [("", "Choose a person"), *owners]),
-            ("backups", named([*active, *settings.backups])),
-            ("delegates_to", named([*others, *settings.delegates_to])),
-        ):
-            self.fields[field].choices = choices  # type: ignore[attr-defined]
+        offer(
+            self,
+            owner=owners if name else [("", "Choose a person"), *owners],
+            backups=named([*active, *settings.backups]),
+            delegates_to=named([*others, *settings.delegates_to]),
+        )
 
 
 def _bounded(settings: AgentSettings) -> AgentSettings:

@@ -6,6 +6,8 @@ from django import forms
 from approvals.contract.refusals import Forbidden, Invalid, Refusal
 from audit import jsontext
 
+NO_REASON = "Pick a reason or write one. It goes in the journal."
+
 
 class Prose(forms.CharField):
     """Browsers send a textarea's line ends as CRLF, whatever it was given."""
@@ -75,12 +77,20 @@ class ReasonedForm(ActionForm):
     def clean_reason(self) -> str:
         reason = ". ".join(filter(None, (self.cleaned_data.get("preset"), self.cleaned_data["reason"])))
         if not reason:
-            raise forms.ValidationError("Pick a reason or write one. It goes in the journal.")
+            raise forms.ValidationError(NO_REASON)
         return reason
 
     @property
     def why(self) -> str:
         return str(self.cleaned_data["reason"])
+
+    def why_without(self, secret: str, called: str) -> str:
+        """A reason that holds `secret` is refused, and is not carried back in the form either."""
+        reason = str(self.cleaned_data["reason"])
+        if secret in reason:
+            self.data = {**self.data.dict(), "reason": ""}  # type: ignore[attr-defined]
+            raise Invalid("reason", f"Leave {called} out of the reason, which goes in the journal.")
+        return reason
 
     @property
     def inputs(self) -> list[forms.BoundField]:

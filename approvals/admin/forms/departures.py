@@ -9,7 +9,7 @@ from approvals import models
 from approvals.access import Caller
 from approvals.actions import people
 from approvals.admin.forms.base import ReasonedForm, digest
-from approvals.admin.forms.settings import named
+from approvals.admin.forms.choices import named
 from approvals.contract.refusals import Conflict
 from approvals.contract.state import Person
 

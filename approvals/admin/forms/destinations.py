@@ -8,7 +8,9 @@ from approvals import models
 from approvals.access import Caller
 from approvals.actions.destinations import Holder, add_destination, remove_destination
 from approvals.admin.forms.base import ReasonedForm
+from approvals.admin.forms.parsed import MONO
 from approvals.configfile import names
+from approvals.contract.refusals import Invalid
 from approvals.contract.state import Destination
 from approvals.notify import destinations
 
@@ -40,9 +42,7 @@ class AddDestination(ReasonedForm):
     target = forms.CharField(
         label="Email address or URL",
         max_length=2000,
-        widget=_EchoesOnlyEmail(
-            {"class": "mono", "autocomplete": "off", "spellcheck": "false", "autocapitalize": "none"}
-        ),
+        widget=_EchoesOnlyEmail(MONO),
         help_text="Such as on-call@example.com, slack://TOKEN_A/TOKEN_B/TOKEN_C or https://example.com/hook. "
         "A URL is never shown again, even if this form is refused.",
     )
@@ -66,17 +66,13 @@ class AddDestination(ReasonedForm):
                 kind, target, secret, arguments=bool(self.cleaned_data.get("arguments"))
             )
         except ValueError as error:
-            self.add_error("target", str(error))
-            return
-        if address and target in self.why:
-            self.data = {**self.data.dict(), "reason": ""}  # type: ignore[attr-defined]
-            self.add_error("reason", "Leave the URL out of the reason, which goes in the journal.")
-        elif secret and models.Address.objects.filter(id__in=[d.id for d in self.present], url=target).exists():
-            # Each sending makes a new secret, so reloading the page would otherwise add the webhook twice.
-            self.add_error("target", "This webhook is there already. For a new secret, remove it and add it again.")
-        else:
-            add_destination(self.caller, self.holder, self.name, destination, address, self.why)
-            self.secret = secret
+            raise Invalid("target", str(error)) from None
+        reason = self.why_without(target, "the URL") if address else self.why
+        # Each sending makes a new secret, so reloading the page would otherwise add the webhook twice.
+        if secret and models.Address.objects.filter(id__in=[d.id for d in self.present], url=target).exists():
+            raise Invalid("target", "This webhook is there already. For a new secret, remove it and add it again.")
+        add_destination(self.caller, self.holder, self.name, destination, address, reason)
+        self.secret = secret
 
 
 class RemoveDestination(ReasonedForm):

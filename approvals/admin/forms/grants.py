@@ -165,7 +165,7 @@ class AllowSimilar(ReasonedForm):
         )
 
 
-class Revoke(ReasonedForm):
+class RevokeGrant(ReasonedForm):
     presets = ("No longer needed", "Too broad", "Made by mistake")
 
     def __init__(self, data: Any, caller: Caller, grant: Grant) -> None:

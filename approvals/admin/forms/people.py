@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from approvals.access import Caller
 from approvals.actions import accounts, people
 from approvals.admin.forms.base import ReasonedForm
+from approvals.admin.forms.choices import Ticks
 from approvals.admin.forms.parsed import Lines, Parsed
-from approvals.admin.forms.settings import SettingsForm, Ticks
+from approvals.admin.forms.settings import SettingsForm
 from approvals.configfile import names
 from approvals.contract.refusals import Conflict
 from approvals.contract.state import Person, PersonSettings

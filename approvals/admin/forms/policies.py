@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from approvals.access import Caller
 from approvals.actions import policies, trials
-from approvals.admin.forms.base import ReasonedForm, digest
+from approvals.admin.forms.base import NO_REASON, ReasonedForm, digest
 from approvals.admin.forms.trials import Trial
 from approvals.contract import configuration
 from approvals.contract.policy import Policy
@@ -61,7 +61,7 @@ class PolicyForm(ReasonedForm):
         else:
             self._review(draft)
             if confirmed:
-                raise Invalid("reason", "Pick a reason or write one. It goes in the journal.")
+                raise Invalid("reason", NO_REASON)
 
     def _review(self, draft: Policy) -> None:
         world = trials.try_configuration(self.caller, policies.with_policy(self.agent, draft)).world
@@ -81,7 +81,7 @@ class SetDefault(PolicyForm):
         return replace(self.policy, default=self.cleaned_data["default"])
 
 
-class Replace(PolicyForm):
+class ReplacePolicy(PolicyForm):
     """Removing a rule, or restoring a version: there is nothing to fill in, so it opens on its review."""
 
     def __init__(self, data: Any, caller: Caller, agent: Agent, draft: Policy) -> None:

@@ -4,11 +4,9 @@ A field is named for the setting that it shows, such as `escalation__after`. Onl
 saved, onto the settings as they are by then, so a form never undoes what someone else did while it was open.
 """
 
-from collections.abc import Iterable
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
-from django import forms
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -16,18 +14,6 @@ from approvals.admin.forms.base import ReasonedForm, digest
 from approvals.contract.refusals import Conflict, Invalid, Refusal
 
 S = TypeVar("S", bound=Struct)
-
-
-class Ticks(forms.MultipleChoiceField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, widget=forms.CheckboxSelectMultiple, **options)
-
-    def clean(self, value: Any) -> tuple[str, ...]:
-        return tuple(sorted(set(super().clean(value))))
-
-
-def named(names: Iterable[str]) -> list[tuple[str, str]]:
-    return [(name, name) for name in sorted(set(names))]
 
 
 class SettingsForm(ReasonedForm, Generic[S]):

@@ -9,9 +9,9 @@ from approvals import models
 from approvals.access import Caller
 from approvals.actions import locks, tokens
 from approvals.admin.forms.base import ActionForm, ReasonedForm
+from approvals.admin.forms.choices import named, offer
 from approvals.admin.forms.parsed import Duration
-from approvals.admin.forms.settings import named
-from approvals.contract.refusals import Conflict, Invalid
+from approvals.contract.refusals import Conflict
 from approvals.contract.state import Token
 
 _SCOPES = [
@@ -85,8 +85,7 @@ class MakeAgentToken(Minting, ReasonedForm):
         agents = named(models.Agent.objects.values_list("pk", flat=True))
         people = named(models.Person.objects.filter(is_active=True).values_list("pk", flat=True))
         self.has_agents = bool(agents)
-        for field, none, choices in (("agent", "Choose an agent", agents), ("acts_for", "Nobody", people)):
-            self.fields[field].choices = [("", none), *choices]  # type: ignore[attr-defined]
+        offer(self, agent=[("", "Choose an agent"), *agents], acts_for=[("", "Nobody"), *people])
 
     def act(self) -> None:
         data = self.cleaned_data
@@ -101,10 +100,7 @@ class _TokenForm(ReasonedForm):
 
     @property
     def why(self) -> str:
-        if f"ap_{self.old.id}_" in super().why:
-            self.data = {**self.data.dict(), "reason": ""}  # type: ignore[attr-defined]
-            raise Invalid("reason", "Leave the token out of the reason, which goes in the journal.")
-        return super().why
+        return self.why_without(f"ap_{self.old.id}_", "the token")
 
 
 class RotateToken(_TokenForm):

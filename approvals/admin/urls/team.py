@@ -28,15 +28,17 @@ def patterns(route: Route) -> list[URLPattern]:
         route("tokens/<token_id>/revoke/", tokens.revoke, "token_revoke"),
         route("settings/", settings.overview, "settings"),
         route("settings/file/", settings.download, "config_file"),
-        route("settings/audit/", settings.edit_log, "audit_settings"),
+        route("settings/audit/", settings.edit_audit, "audit_settings"),
         route("notifications/", notifications.destination_list, "notifications"),
         route("notifications/deliveries/", notifications.delivery_list, "deliveries"),
         route("notifications/people/<name>/add/", notifications.add, "person_destination_add", holder="person"),
         route("notifications/agents/<name>/add/", notifications.add, "agent_destination_add", holder="agent"),
-        route("notifications/people/<name>/remove/", notifications.remove, "person_destination_drop", holder="person"),
-        route("notifications/agents/<name>/remove/", notifications.remove, "agent_destination_drop", holder="agent"),
+        route(
+            "notifications/people/<name>/remove/", notifications.remove, "person_destination_remove", holder="person"
+        ),
+        route("notifications/agents/<name>/remove/", notifications.remove, "agent_destination_remove", holder="agent"),
         route("notifications/audit/add/", notifications.add, "audit_destination_add", holder="audit"),
-        route("notifications/audit/remove/", notifications.remove, "audit_destination_drop", holder="audit"),
+        route("notifications/audit/remove/", notifications.remove, "audit_destination_remove", holder="audit"),
         route("people/<name>/away/", away.away, "away", back=False),
         route("people/<name>/back/", away.away, "back", back=True),
     ]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_approval
-from approvals.admin.forms.grants import AllowSimilar, Revoke
+from approvals.admin.forms.grants import AllowSimilar, RevokeGrant
 from approvals.admin.pages import paged, posted, show
 from approvals.contract import events
 from approvals.models.store import records, stored_world
@@ -29,7 +29,7 @@ def grant_list(request: HttpRequest, caller: Caller) -> HttpResponse:
 def grant_page(request: HttpRequest, caller: Caller, grant_id: str) -> HttpResponse:
     world = stored_world()
     grant = access.grant_for(world, caller, grant_id)
-    form = Revoke(posted(request), caller, grant)
+    form = RevokeGrant(posted(request), caller, grant)
     if form.submit():
         messages.success(request, "The grant is revoked.")
         return redirect("admin:grant", grant.id)

@@ -15,7 +15,7 @@ from approvals.access import Caller
 from approvals.actions import outbox
 from approvals.actions.destinations import Holder
 from approvals.admin.forms.destinations import AddDestination, RemoveDestination
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, posted, show, text_in
 from approvals.admin.queries import destinations
 from approvals.contract.refusals import Forbidden, NotFound
 from approvals.contract.state import Agent, Destination, Person
@@ -36,15 +36,10 @@ def _shared(caller: Caller) -> dict[str, Any]:
     }
 
 
-def _named(request: HttpRequest, field: str) -> str:
-    """PostgreSQL raises on NUL instead of finding nothing."""
-    return request.POST.get(field, "").replace("\x00", "")
-
-
 def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     shared = _shared(caller)
     if request.method == "POST":
-        outbox.send_test(caller, _named(request, "test"))
+        outbox.send_test(caller, text_in(request.POST, "test"))
         return redirect(request.get_full_path())
     active = records(models.Person.objects.filter(is_active=True).order_by("username"))
     people = paged(request, active, _ROWS, "people")
@@ -66,7 +61,7 @@ def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
 def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     shared = _shared(caller)
     if request.method == "POST":
-        outbox.send_again(caller, _named(request, "again"))
+        outbox.send_again(caller, text_in(request.POST, "again"))
         messages.success(request, "It is queued again, unless it has arrived meanwhile.")
         return redirect(request.get_full_path())
     failures_first = Case(When(error="", then=Value(1)), default=Value(0))

@@ -12,7 +12,7 @@ from approvals.actions import accounts
 from approvals.actions.people import why_not_step_down
 from approvals.admin.forms.departures import Deactivate
 from approvals.admin.forms.people import AddPerson, EditPerson, Invite, Reactivate, ResetSecondFactor
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, posted, show, text_in
 from approvals.contract import events
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Person
@@ -26,7 +26,7 @@ _ROUTINE = (events.PersonSignedIn.TYPE, events.PersonSignedOut.TYPE, events.Pers
 
 def person_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     access.require_reader(stored_world(), caller)
-    sought = request.GET.get("q", "").replace("\x00", "").strip()
+    sought = text_in(request.GET, "q").strip()
     in_group = models.Person.objects.filter(memberships__group__icontains=sought)
     rows = models.Person.objects.filter(Q(username__icontains=sought) | Q(email__icontains=sought) | Q(pk__in=in_group))
     page, methods = paged(request, rows.order_by("-is_active", "username"), 50), signin.methods(caller)

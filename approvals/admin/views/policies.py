@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from approvals import access
 from approvals.access import Caller
 from approvals.actions import policies
-from approvals.admin.forms.policies import PolicyForm, Replace, SetDefault
+from approvals.admin.forms.policies import PolicyForm, ReplacePolicy, SetDefault
 from approvals.admin.forms.rule import RuleForm
 from approvals.admin.forms.trials import DraftFile, Sample
 from approvals.admin.pages import paged, posted, show
@@ -54,7 +54,7 @@ def remove_rule(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
     agent = _to_edit(caller, name)
     old, policy = _rule(request, agent), agent.settings.policy
     draft = replace(policy, rules=tuple(rule for rule in policy.rules if rule is not old))
-    return _edit(request, Replace(posted(request), caller, agent, draft), "edit", "Remove a rule")
+    return _edit(request, ReplacePolicy(posted(request), caller, agent, draft), "edit", "Remove a rule")
 
 
 def set_default(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
@@ -62,7 +62,7 @@ def set_default(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
 
 
 def restore(request: HttpRequest, caller: Caller, name: str, number: int) -> HttpResponse:
-    form = Replace(posted(request), caller, _to_edit(caller, name), _version(caller, name, number).policy)
+    form = ReplacePolicy(posted(request), caller, _to_edit(caller, name), _version(caller, name, number).policy)
     return _edit(request, form, "edit", f"Restore version {number}")
 
 

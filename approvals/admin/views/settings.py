@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from approvals import access, configfile
 from approvals.access import Caller
 from approvals.actions import configuration
-from approvals.admin.forms.log_settings import EditLogSettings
+from approvals.admin.forms.audit_settings import EditAuditSettings
 from approvals.admin.pages import posted, show
 from approvals.models.store import stored_world
 
@@ -22,11 +22,11 @@ def download(request: HttpRequest, caller: Caller) -> HttpResponse:
     return HttpResponse(configfile.write(configuration.current(caller)), "application/yaml", headers=headers)
 
 
-def edit_log(request: HttpRequest, caller: Caller) -> HttpResponse:
+def edit_audit(request: HttpRequest, caller: Caller) -> HttpResponse:
     world = stored_world()
     access.require_administrator(world, caller)
-    form = EditLogSettings(posted(request), caller, world.portal().audit)
+    form = EditAuditSettings(posted(request), caller, world.portal().audit)
     if form.submit():
         messages.success(request, "You saved the audit log's settings.")
         return redirect("admin:settings")
-    return show(request, "settings/log", "The audit log's settings", form.status, form=form)
+    return show(request, "settings/audit", "The audit log's settings", form.status, form=form)

@@ -13,7 +13,7 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.tokens import id_of
 from approvals.admin.forms.tokens import MakeAgentToken, MakeOwnToken, RevokeToken, RotateToken
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, posted, show, text_in
 from approvals.contract.state import Token
 from approvals.contract.world import World
 from approvals.models.store import records, stored_world
@@ -36,7 +36,7 @@ def _row(world: World, caller: Caller, token: Token, now: datetime) -> Row:
 
 def token_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     world, now = stored_world(), timezone.now()
-    agent, person = (request.GET.get(name, "").replace("\x00", "") for name in ("agent", "person"))
+    agent, person = text_in(request.GET, "agent"), text_in(request.GET, "person")
     rows = access.visible_tokens(world, caller)
     if agent:
         rows = rows.filter(agent=agent)

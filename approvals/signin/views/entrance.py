@@ -18,8 +18,7 @@ class _SignIn(LoginView):  # type: ignore[misc]
     form_class = SignInForm
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        ours = {**ways_in(), "title": "Sign in", "next": self.get_next_url()}
-        ours["needs_setup"] = needs_setup()
+        ours = {**ways_in(), "title": "Sign in", "next": self.get_next_url(), "needs_setup": needs_setup()}
         return {**super().get_context_data(**context), **ours}
 
 

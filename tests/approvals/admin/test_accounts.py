@@ -49,10 +49,12 @@ def test_changing_the_password_and_signing_out(team, visit):
 
 
 def test_the_setup_link_creates_one_administrator_and_never_works_again(db):
+    assert "There is no administrator yet" in Visitor().get("login/").text
     link = setup.link()
     spare_tab = open_link(link)
     page = open_link(link).send(**FIRST)
     assert (page.path, "Name an agent" in page.text, setup.link()) == ("start/", True, None)
+    assert "There is no administrator yet" not in Visitor().get("login/").text
     assert spare_tab.send(**{**FIRST, "username": "eve"}).status == 404
 
     operator.apply("people: [{username: ada, roles: [approver], active: false}]")

@@ -102,3 +102,13 @@ def test_a_failure_is_listed_first_warned_of_and_sent_again(team, visit, receive
     after = admin.get("notifications/").text
     assert ("disabled" in after, "not arrived" in after) == (False, False)
     assert receiver.ids().count(receiver.ids()[0]) == 3
+
+
+@pytest.mark.parametrize(
+    ("target", "kept"),
+    [("on-call@example.com", True), ("slack://A/B/C", False), ("mailto://user:secret@example.com", False)],
+)
+def test_a_refused_form_keeps_an_address_but_no_url_and_focuses_the_mistake(team, visit, target, kept):
+    page = visit("admin").get(f"notifications/agents/{team.agent.name}/add/").send(target=target)
+    assert page.form()["target"] == (target if kept else "")
+    assert re.findall(r'name="(\w+)"[^>]* autofocus', page.html) == ["reason"]

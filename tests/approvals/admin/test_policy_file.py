@@ -54,3 +54,10 @@ def test_a_draft_reads_no_variable_and_makes_no_destination(team, visit, monkeyp
 
 def test_it_is_for_those_who_read_everything(team, visit):
     assert visit("owner").post("policy/test/", text=draft(team), since="1d").status == 403
+
+
+def test_the_draft_starts_as_the_present_configuration(team, visit):
+    team.configure(notify=[{"apprise": "slack://T1234567/B1234567/abcdefghijkl"}])
+    form = visit("auditor").get("policy/test/")
+    assert ("large refund" in form.form()["text"], "abcdefghijkl" in form.html) == (True, False)
+    assert 'id="outcome"' in form.send().html

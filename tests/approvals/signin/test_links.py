@@ -94,7 +94,8 @@ def test_an_operator_starts_someone_over_and_they_are_told(owner, visitor, mailo
 def test_how_people_sign_in_takes_three_queries_and_is_for_those_who_read_all(team, owner, django_assert_num_queries):
     with django_assert_num_queries(3):
         assert len(people.methods(Caller.person(team.name("auditor")))) == 5
-    assert list(people.methods(Caller.person(owner))) == [owner]
+    with pytest.raises(Forbidden):
+        people.methods(Caller.person(owner))
 
 
 def test_a_reset_link_works_once_and_ends_every_session(owner, mailoutbox):

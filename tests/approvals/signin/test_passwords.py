@@ -53,10 +53,10 @@ def test_next_leads_on_within_the_portal_only(owner, asked, landing):
     assert Visitor().get("login/", next=asked).send(username=owner, password=PASSWORD).path == landing
 
 
-@pytest.mark.parametrize("typed", ["", "a\x00b", "x" * 151, "\u202e<b>"])
+@pytest.mark.parametrize("typed", ["", "a\x00b", "x" * 151, "\u202e<u>"])
 def test_an_odd_username_is_only_refused(db, typed):
     page = sign_in(typed)
-    assert (page.status, page.path, "b" in page.tags) == (200, "login/", False)
+    assert (page.status, page.path, "u" in page.tags) == (200, "login/", False)
 
 
 def test_five_failures_stop_even_the_right_password_whatever_the_address_host_or_spelling(team, owner, clock):

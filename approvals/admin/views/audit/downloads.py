@@ -10,7 +10,7 @@ from django.utils import timezone
 from approvals import access
 from approvals.access import Caller
 from approvals.actions.auditing import evidence, reports
-from approvals.admin.forms.filters import FilterBar
+from approvals.admin.forms.audit_filters import FilterBar
 from approvals.admin.pages import show
 from approvals.admin.views.audit.erasure import visible_erasure
 from approvals.admin.views.audit.sending import attachment

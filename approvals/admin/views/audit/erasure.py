@@ -49,7 +49,7 @@ def evidence_card(world: World, caller: Caller, run: Run) -> dict[str, Any]:
     """For the run's page. A legal hold is not shown to those whom it may concern."""
     if not access.reads_all(world, caller):
         return {}
-    return {"reads_all": True, "holds": holds_on(world, run), "why_not_erase": Erase.why_not(world, caller, run)}
+    return {"holds": holds_on(world, run), "why_not_erase": Erase.why_not(world, caller, run)}
 
 
 @or_erased

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin.forms.erasure import LiftHold, PlaceHold
+from approvals.admin.forms.holds import LiftHold, PlaceHold
 from approvals.admin.pages import paged, posted, show
 from approvals.admin.words.events.erasure import held
 from approvals.contract.refusals import NotFound
@@ -20,10 +20,9 @@ from approvals.models.store import records, stored_world
 def _shared(caller: Caller) -> dict[str, Any]:
     world = stored_world()
     access.require_reader(world, caller)
+    administers = access.is_administrator(world, caller)
     return {
-        "why_not": None
-        if access.is_administrator(world, caller)
-        else "Only an administrator may place or lift a hold.",
+        "why_not": None if administers else "Only an administrator may place or lift a hold.",
         "retention": world.portal().audit.retention,
     }
 

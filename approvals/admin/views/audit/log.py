@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.access import Caller
 from approvals.actions.auditing import evidence, searches
 from approvals.actions.auditing.searches import Mark
-from approvals.admin.forms.filters import FilterBar
+from approvals.admin.forms.audit_filters import FilterBar
 from approvals.admin.pages import show
 from approvals.admin.words.timeline import lines
 from audit.models import Entry

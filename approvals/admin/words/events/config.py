@@ -13,7 +13,8 @@ def _configured_person(e: ev.PersonConfigured, a: About) -> SafeString:
     told = say(" Notified by {}.", listing(destination.label for destination in notify)) if notify else ""
     gone = say(" Away until {}, with {} as stand-in.", when(away.until), away.stand_in) if away else ""
     groups = say(", in the groups {}", listing(e.settings.groups)) if e.settings.groups else ""
-    return say("configured {}, with the roles {}{}.{}{}", a.name, listing(e.settings.roles), groups, told, gone)
+    roles = say("as {}", listing(e.settings.roles)) if e.settings.roles else "with no role"
+    return say("configured {} {}{}.{}{}", a.name, roles, groups, told, gone)
 
 
 def _configured_audit(e: ev.AuditConfigured, a: About) -> SafeString:

@@ -19,7 +19,7 @@ class Shortening(NamedTuple):
     runs: int  # that ended longer ago than that
 
 
-class EditLogSettings(SettingsForm[AuditSettings]):
+class EditAuditSettings(SettingsForm[AuditSettings]):
     presets = ("Our retention policy", "The auditors asked for it", "Correcting a mistake")
     unconfirmed: Shortening | None = None
 

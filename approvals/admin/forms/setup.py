@@ -1,3 +1,5 @@
+"""The first administrator, who has no account to give a reason from."""
+
 from django import forms
 
 from approvals import models
