@@ -28,7 +28,8 @@ class _Bytes(Func):
 def measured(rows: QuerySet[Any]) -> QuerySet[Any]:
     """The rows, each with the `size` of its texts in bytes."""
     texts = [field.name for field in rows.model._meta.fields if isinstance(field, TextField)]
-    return rows.annotate(size=_Bytes(*(["payload__text"] if rows.model is Entry else texts)))
+    sized: QuerySet[Any] = rows.annotate(size=_Bytes(*(["payload__text"] if rows.model is Entry else texts)))
+    return sized
 
 
 def fitting(sizes: Iterable[int]) -> tuple[int, bool]:

@@ -69,7 +69,8 @@ class Pipeline:
         self._outputs.append(None)
 
     def _results(self) -> Generator[Wait, Any, list[PGresult]]:
-        libpq, results = self._libpq, []
+        libpq = self._libpq
+        results: list[PGresult] = []
         while libpq.flush():
             yield Wait.RW
             libpq.consume_input()  # or both sides could wait for the other to read
