@@ -14,6 +14,8 @@ from audit.format import Actor, Draft
 from audit.models import Entry
 from audit.verifier.command import verify_file
 
+AWKWARD = {"text": "Größe 日本語 \u2028\x85\r\n\x00 😀", "big": 10**3000}
+
 
 def append(stream, type="thing.happened", data=None):
     seq = Entry.objects.filter(stream=stream).count() + 1
@@ -123,3 +125,8 @@ def assert_append_only(model, assignment):
     for statement in statements:
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             connection.cursor().execute(statement)
+
+
+def edit(lines, index, member, old, new):
+    assert old in lines[index][member]
+    lines[index][member] = lines[index][member].replace(old, new)

@@ -71,7 +71,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             step, attempt = _attempt(world, run, event.key, event.attempt)
             if event.outcome == "done":
                 _complete(world, step, entry, event.result, event.undo)
-            elif event.outcome == "failed" and attempt.outcome in (None, "unknown") and attempt.id == step.attempt:
+            elif event.outcome == "failed" and _fails_step(step, attempt):
                 world.change(step, stage="failed", error=event.error)
             outcome = _outcome_after(attempt.outcome, event.outcome)
             step = _amend(world, step, attempt, outcome=outcome, reports=(*attempt.reports, event.outcome))
@@ -135,6 +135,11 @@ def _outcome_after(before: Outcome | None, reported: Outcome) -> Outcome:
     if before is None or before == "unknown" or reported in ("done", "unknown"):
         return reported
     return before
+
+
+def _fails_step(step: Step, attempt: Attempt) -> bool:
+    """Not once it is denied: a failed step may be tried again, and a denial must stand."""
+    return attempt.outcome in (None, "unknown") and attempt.id == step.attempt and step.stage != "denied"
 
 
 def _complete(world: World, step: Step, entry: Draft, result: Any, undo: Call | None) -> None:

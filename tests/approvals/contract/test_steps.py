@@ -207,3 +207,5 @@ def test_late_doubt_about_an_earlier_attempt_does_not_reopen_a_denied_step(team,
 
     run.report("refund", first, "unknown")
     assert run.ask("refund", REFUND)["verdict"] == "unknown"
+    run.report("refund", first, "failed")
+    assert run.ask("refund", REFUND)["by"] == by

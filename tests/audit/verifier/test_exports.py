@@ -1,4 +1,4 @@
-"""Exports and receipts, checked as an auditor checks them."""
+"""Exports, checked as an auditor checks them."""
 
 import ast
 import json
@@ -6,42 +6,19 @@ import random
 import sys
 import tracemalloc
 from contextlib import closing
-from email.message import EmailMessage
 
 import pytest
 from django.utils import timezone
 
-from audit import export, keys, sealing
+from audit import export, keys
 from audit.format import Actor, Draft, entry_text, leaf_hash
 from audit.verifier import heads
 from audit.verifier.chains import Chains
 from audit.verifier.faults import Fault
-from tests.audit.kit import append, b64, parsed, resigned, verify
+from tests.audit.kit import AWKWARD, append, b64, edit, parsed, resigned, verify
 from tests.support.portal import ROOT
 
 pytestmark = pytest.mark.one_database
-AWKWARD = {"text": "Größe 日本語 \u2028\x85\r\n\x00 😀", "big": 10**3000}
-
-
-@pytest.fixture
-def early(db):
-    """A checkpoint of the first three entries."""
-    for stream in "aba":
-        append(f"run:{stream}")
-    return sealing.seal().text
-
-
-@pytest.fixture
-def lines(early):
-    append("run:b", data=AWKWARD)
-    append("run:c", data={"long": "x" * 20_000})
-    append("run:a", "run.finished")
-    return parsed(export.log())
-
-
-def edit(lines, index, member, old, new):
-    assert old in lines[index][member]
-    lines[index][member] = lines[index][member].replace(old, new)
 
 
 def swap(lines, first, second):
@@ -207,56 +184,6 @@ def test_files_saved_again_on_windows_still_verify(tmp_path, early, lines, encod
         assert "of 3 entries" in verify(tmp_path, saved(text), str(tmp_path / "key"), saved(through_a_code_page))
 
 
-@pytest.mark.parametrize(
-    "pasted",
-    [
-        lambda note: "On Monday you wrote:\n" + "".join(f"> {line}\n" for line in note.splitlines()),
-        lambda note: f"```{' '.join(note.split())}```",
-        lambda note: note.replace("\n", "<br/>").replace(" ", "&nbsp;"),
-        lambda note: json.dumps({"data": {"checkpoint": note}}).replace("/", "\\/"),
-    ],
-)
-def test_a_checkpoint_is_found_in_what_was_pasted(tmp_path, early, lines, pasted):
-    assert "of 3 entries" in verify(tmp_path, lines, kept=pasted(early))
-
-
-def mailed(note, how):
-    message = EmailMessage()
-    message["Subject"] = "A checkpoint"
-    if how == "attached":
-        message.set_content("See the file.")
-        message.add_attachment(note.encode("utf-16"), "application", "octet-stream")
-    elif how == "forwarded":
-        message.set_content(mailed(note, "base64").encode(), "application", "octet-stream")
-    else:
-        message.set_content(f"Keep this.\n--------\n\n{note}", cte="quoted-printable" if how == "multipart" else how)
-    if how == "multipart":
-        message.add_alternative(f"<pre>{note}</pre>", "html", cte="8bit")
-    return message.as_bytes().decode()
-
-
-@pytest.mark.parametrize("envelope", ["From portal@example.com Fri Jan  1 00:00:00 2027\n", ""])
-def test_every_message_of_a_mailbox_is_read(tmp_path, early, lines, envelope):
-    ways = ("8bit", "base64", "quoted-printable", "multipart", "attached", "forwarded")
-    for first, second in ((first, second) for first in ways for second in ways):
-        kept = f"{envelope}{mailed(early, first)}{envelope}{mailed(lines[-1]['checkpoint'], second)}"
-        assert "of 6 entries, and 1 more" in verify(tmp_path, lines, kept=kept), (first, second)
-
-
-def test_a_kept_file_without_whole_checkpoints_is_refused(tmp_path, early, lines):
-    root = early.splitlines()[2]
-    for kept, named in (
-        ("", "holds no checkpoint"),
-        (early + early[:-20], "has lost its signature"),
-        (early + early.replace(root, root[:9]), "cut short"),
-        (early + early.partition(root[30:])[0], "cut short"),
-        (early + early.splitlines()[-1], "cut short"),
-        (early + mailed(early, "base64").rstrip("=\n")[:-30], "cut short|lost its signature"),
-    ):
-        with pytest.raises(Fault, match=named):
-            verify(tmp_path, lines, kept=kept)
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_no_changed_byte_passes_or_raises_anything_but_a_fault(tmp_path, early, seed):
     chance = random.Random(seed)
@@ -289,36 +216,3 @@ def test_memory_does_not_grow_with_the_number_of_streams(monkeypatch):
         add(0, 2, first)
         with pytest.raises(Fault, match="Entry 1 does not have the hash"):
             add(1, 2, first)
-
-
-class TestReceipt:
-    @pytest.fixture
-    def receipt(self, lines):
-        return parsed(export.receipt("run:a", extending=[3]))
-
-    def test_it_shows_one_run_and_says_how_far(self, tmp_path, receipt):
-        assert [line["index"] for line in receipt[1:]] == [0, 2, 5]
-        assert "run:b" not in json.dumps(receipt)
-        assert "complete up to the run's end" in verify(tmp_path, receipt)
-        assert "does not reach the run's end" in verify(tmp_path, [{**receipt[0], "entries": 2}, *receipt[1:3]])
-
-    @pytest.mark.parametrize(
-        ("tamper", "named"),
-        [
-            (lambda x: edit(x, 3, "entry", '"bot"', '"other"'), r"Entry 5 \(line 4\) is not in the signed log"),
-            (lambda x: edit(x, 2, "payload", '"amount":2', '"amount":9'), r"Entry 2 \(line 3\) has a payload"),
-            (lambda x: x[2]["proof"].reverse(), "is not in the signed log"),
-            (lambda x: x[2].update(proof=[1]), "Line 3 has a proof that is not"),
-            (lambda x: x.pop(2), r"Entry 5 \(line 3\) is number 3"),
-            (lambda x: x.pop(), "Line 4 is missing"),
-            (lambda x: x[0].update(entries=2), "Line 4 follows"),
-            (lambda x: x[0].update(entries=0), "Line 1 must hold"),
-            (lambda x: x[0].update(receipt="run:b"), 'not the next entry of "run:b"'),
-            (lambda x: x[0]["consistency"]["3"].reverse(), "was rewritten"),
-            (lambda x: x[0]["consistency"].clear(), "has no proof that it extends"),
-        ],
-    )
-    def test_damage_is_named(self, tmp_path, early, receipt, tamper, named):
-        tamper(receipt)
-        with pytest.raises(Fault, match=named):
-            verify(tmp_path, receipt, kept=early)
