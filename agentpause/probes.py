@@ -3,24 +3,17 @@
 import threading
 from typing import Any
 
-from django.http import HttpResponse, JsonResponse
+from django.http import JsonResponse
 
+from approvals.api.asgi import send_answer
 from approvals.api.problems import problem
 
 stopping = threading.Event()
 
 
 async def alive(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    await _answer(send, JsonResponse({"status": "ok"}))
+    await send_answer(JsonResponse({"status": "ok"}), send)
 
 
 async def not_ready(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    await _answer(send, problem(503, "unavailable", "This node is stopping."))
-
-
-async def _answer(send: Any, response: HttpResponse) -> None:
-    response["Content-Length"] = len(response.content)
-    response["Cache-Control"] = "no-store"
-    headers = [(name.encode(), value.encode()) for name, value in response.items()]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": response.content})
+    await send_answer(problem(503, "unavailable", "This node is stopping."), send)

@@ -1,16 +1,16 @@
 """The folder that holds a portal's state. Everything in it is made on first use, for its owner only."""
 
-import os
 import secrets
 from pathlib import Path
 
 import platformdirs
 
+from agentpause.settings import variables
 from audit import secretfile
 
 
 def directory() -> Path:
-    chosen = os.environ.get("AGENTPAUSE_HOME") or platformdirs.user_data_dir("agentpause", appauthor=False)
+    chosen = variables.text("HOME") or platformdirs.user_data_dir("agentpause", appauthor=False)
     home = Path(chosen).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return home
