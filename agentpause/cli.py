@@ -13,7 +13,7 @@ from itertools import takewhile
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
-from django.db import DatabaseError, OperationalError
+from django.db import DatabaseError, OperationalError, connection
 from msgspec import DecodeError
 
 from agentpause import database
@@ -93,7 +93,8 @@ def _manage(arguments: list[str]) -> None:
                 database.migrate_if_needed()
             execute_from_command_line(["agentpause", *arguments])
         except OperationalError as error:
-            sys.exit(f"agentpause: the database is unavailable: {error}")
+            where = "AGENTPAUSE_DATABASE_URL" if connection.vendor == "postgresql" else "AGENTPAUSE_HOME"
+            sys.exit(f"agentpause: the database is unavailable: {error}\nCheck it and {where}, then try again.")
         except (DatabaseError, DecodeError) as error:
             if command not in ("audit", "backup", "restore"):  # which may meet damage. Elsewhere it may be a bug.
                 raise

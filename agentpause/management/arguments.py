@@ -15,6 +15,11 @@ from approvals.contract.refusals import Invalid
 from audit import jsontext
 
 
+def add_subcommands(parser: ArgumentParser, dest: str) -> "_SubParsersAction[Any]":
+    """With no metavar, so that whoever leaves the subcommand out is shown them all."""
+    return parser.add_subparsers(dest=dest, title="commands", required=True)
+
+
 def add_subcommand(choices: "_SubParsersAction[Any]", name: str, does: str) -> ArgumentParser:
     description = f"{does[0].upper()}{does[1:]}."
     parser: ArgumentParser = choices.add_parser(name, help=does, description=description, allow_abbrev=False)
@@ -43,7 +48,7 @@ def non_blank(text: str) -> str:
     return text.strip()
 
 
-def whole(least: int, most: int) -> Callable[[str], int]:
+def whole_number(least: int, most: int) -> Callable[[str], int]:
     def number(text: str) -> int:
         if not (text.isdecimal() and least <= int(text) <= most):
             raise ArgumentTypeError(f"it must be a whole number from {least} to {most}")

@@ -15,7 +15,8 @@ from django.db import connections
 
 from agentpause import database
 from agentpause.management import terminal
-from agentpause.management.arguments import add_subcommand
+from agentpause.management.arguments import add_subcommand, add_subcommands
+from approvals import models
 from approvals.access import Caller
 from approvals.api import problems
 from approvals.contract import refusals
@@ -23,12 +24,23 @@ from audit.format import Actor
 
 # As argparse does, a mistake in the command is 2. Any other failure is 1.
 _EXIT_STATUS = {refusals.Invalid: 2, refusals.NotFound: 3, refusals.Forbidden: 4, refusals.Conflict: 5}
+_WHERE_TO_LOOK = {
+    refusals.NotFound(what).detail: f" `agentpause {command}` lists them."
+    for what, command in {
+        "run": "runs list",
+        "approval": "approvals list --status any",
+        "agent": "config",
+        "person": "config",
+        "token": "token list",
+        "legal hold": "audit hold list",
+    }.items()
+}
 
 
 class Refused(CommandError):
     def __init__(self, refusal: refusals.Refusal) -> None:
         status = next(status for kind, status in _EXIT_STATUS.items() if isinstance(refusal, kind))
-        super().__init__(terminal.printable(refusal.detail), returncode=status)
+        super().__init__(terminal.printable(refusal.detail) + _WHERE_TO_LOOK.get(refusal.detail, ""), returncode=status)
         self.refusal = refusal
 
     def as_json(self) -> str:
@@ -68,7 +80,7 @@ class OperatorCommand(BaseCommand):
             if options["traceback"]:
                 raise
             as_json = isinstance(error, Refused) and options.get("json") and error.as_json()
-            self.note(as_json or f"agentpause: {error}")
+            self.note(as_json or "\n".join(map(terminal.printable, f"agentpause: {error}".split("\n"))))
             sys.exit(error.returncode)
         except BrokenPipeError:
             _discard_output()
@@ -103,13 +115,22 @@ class CommandGroup(OperatorCommand):
     subcommands: tuple[str, ...]
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        choices = parser.add_subparsers(dest="subcommand", metavar="COMMAND", title="commands", required=True)
+        choices = add_subcommands(parser, "subcommand")
         for name in self.subcommands:
             module = import_module(f"{self.package}.{name}")
             module.add_arguments(add_subcommand(choices, name, module.HELP))
 
     def handle(self, *args: Any, subcommand: str, **options: Any) -> None:
         import_module(f"{self.package}.{subcommand}").run(self, options)
+
+
+class AgentsCommandGroup(CommandGroup):
+    """A mistaken home is a new one, where nothing waits and stopping every agent succeeds. That must not reassure."""
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not (options["json"] or models.Agent.objects.exists()):
+            self.note("This portal has no agents. If yours has, check AGENTPAUSE_HOME and AGENTPAUSE_DATABASE_URL.")
+        super().handle(*args, **options)
 
 
 def incomplete_output(error: OSError) -> CommandError:

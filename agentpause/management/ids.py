@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from approvals import access
+from approvals import access, models
 from approvals.access import Caller
 from approvals.contract.refusals import Invalid, NotFound
 from approvals.models.store import stored_world
@@ -20,19 +20,25 @@ def short(whole: str) -> str:
 
 
 def run_id(caller: Caller, given: str) -> str:
-    return completed(access.visible_runs(stored_world(), caller), "run", given.removeprefix("run:"))
+    return completed("run", given.removeprefix("run:"), access.visible_runs(stored_world(), caller))
+
+
+def logged_run_id(given: str) -> str:
+    """The log also has the runs that were erased."""
+    return completed("run", given.removeprefix("run:"), models.Run.objects.all(), models.Erasure.objects.all())
 
 
 def approval_token(caller: Caller, given: str) -> str:
-    return completed(access.visible_approvals(stored_world(), caller), "approval", given)
+    return completed("approval", given, access.visible_approvals(stored_world(), caller))
 
 
-def completed(rows: QuerySet[Any], what: str, start: str) -> str:
+def completed(what: str, start: str, *tables: QuerySet[Any]) -> str:
     if len(start) < _FEWEST:
         raise Invalid(what, f"Give at least {_FEWEST} characters of its id.")
-    found: list[str] = list(rows.filter(pk__startswith=start.lower()).values_list("pk", flat=True)[:_MOST_OFFERED])
+    matching = (rows.filter(pk__startswith=start.lower()).values_list("pk", flat=True) for rows in tables)
+    found: set[str] = {whole for some in matching for whole in some[:_MOST_OFFERED]}
     if not found:
         raise NotFound(what)
     if len(found) > 1:
         raise Invalid(what, f"More than one id starts with {start}, such as {', '.join(sorted(found))}.")
-    return found[0]
+    return found.pop()

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from agentpause.management import ids
-from agentpause.management.arguments import add_json, non_blank, whole
+from agentpause.management.arguments import add_json, non_blank, whole_number
 from approvals import access, sizes
 from approvals.access import Caller
 from approvals.contract.refusals import Invalid, NotFound
@@ -14,7 +14,9 @@ from approvals.models.store import stored_world
 
 
 def add_paging(parser: ArgumentParser) -> None:
-    parser.add_argument("--limit", metavar="N", type=whole(1, 500), default=50, help="at most this many (%(default)s)")
+    parser.add_argument(
+        "--limit", metavar="N", type=whole_number(1, 500), default=50, help="at most this many (%(default)s)"
+    )
     parser.add_argument("--cursor", metavar="NEXT", type=non_blank, help="go on from where an earlier list stopped")
     add_json(parser, "the page")
 
@@ -29,7 +31,7 @@ def page(rows: QuerySet[Any], newest_by: str, options: dict[str, Any]) -> tuple[
     if options["cursor"]:
         every = rows.model.objects.all()
         try:
-            last = ids.completed(every, "--cursor", options["cursor"])
+            last = ids.completed("--cursor", options["cursor"], every)
         except NotFound:
             raise Invalid("--cursor", "Give what the earlier list printed, as it is.") from None
         time = every.values_list(newest_by, flat=True).get(pk=last)

@@ -44,7 +44,7 @@ def facts(labelled: Iterable[tuple[str, str | None]]) -> str:
     return table([(label, value) for label, value in labelled if value])
 
 
-def whole(value: Any) -> str:
+def indented(value: Any) -> str:
     """All of a JSON value, for a person to read."""
     return escape_hidden(jsontext.dumps(value, indent=2))
 

@@ -12,7 +12,7 @@ import pytest
 from django.core.management import get_commands, load_command_class
 
 from agentpause import cli
-from tests.agentpause.management.kit import said
+from tests.agentpause.management.kit import refused, said
 from tests.support.manual import snippets
 from tests.support.portal import ROOT
 from tests.support.team import REFUND
@@ -93,3 +93,21 @@ def test_the_manuals_commands_work(team, tmp_path, monkeypatch):
             names["SEQ"] = seq[1]
     assert (run.steps()["refund"]["args"]["amount"], run.status) == (90, "aborted")
     assert ("run.resumed" in run.types(), team.admin.get("/pause")["paused"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("status", "mistake", "advice"),
+    [
+        (2, "runs", "list,show,tail,pause,resume,abort"),
+        (2, "audit hold", "place,list,lift"),
+        (2, "serve --port 99999", "from 0 to 65535"),
+        (3, "runs show 0000", "`agentpause runs list`"),
+        (3, "approvals show 0000", "`agentpause approvals list --status any`"),
+        (3, "runs list --agent nobody", "`agentpause config`"),
+        (3, "invite nobody", "`agentpause config`"),
+        (3, "token revoke 0000", "`agentpause token list`"),
+        (3, "audit hold lift 0000 --reason Over", "`agentpause audit hold list`"),
+    ],
+)
+def test_a_mistake_says_what_to_do_next(db, status, mistake, advice):
+    assert advice in refused(status, *mistake.split())

@@ -6,7 +6,7 @@ from agentpause.management import ids
 from agentpause.management.approvals import words
 from agentpause.management.arguments import add_json, non_blank
 from agentpause.management.base import OperatorCommand
-from agentpause.management.terminal import as_json, clipped, facts, printable, when, whole
+from agentpause.management.terminal import as_json, clipped, facts, indented, printable, when
 from approvals.actions.reads import read_approval
 from approvals.api import responses
 from approvals.contract.state import Approval, Run
@@ -47,11 +47,11 @@ def _in_full(approval: Approval) -> Iterator[str]:
     if question := approval.question:
         yield "\n  ".join(["The agent asks:", *map(printable, question.prompt.split("\n"))])
         if question.schema is not None:
-            yield f"The answer must fit this JSON Schema:\n{whole(question.schema)}"
+            yield f"The answer must fit this JSON Schema:\n{indented(question.schema)}"
     else:
-        yield f"The agent asks to run {printable(approval.tool or '')} with:\n{whole(approval.args)}"
+        yield f"The agent asks to run {printable(approval.tool or '')} with:\n{indented(approval.args)}"
     decision = approval.decision
     if decision and decision.args is not None:
-        yield f"It was steered to:\n{whole(decision.args)}"
+        yield f"It was steered to:\n{indented(decision.args)}"
     if decision and decision.decision == "answer":
-        yield f"The answer was:\n{whole(decision.answer)}"
+        yield f"The answer was:\n{indented(decision.answer)}"

@@ -24,7 +24,7 @@ class Command(OperatorCommand):
             password = ask_password()
         except ValueError as error:
             raise CommandError(error) from None
-        except (EOFError, KeyboardInterrupt):
+        except EOFError:
             raise CommandError("Cancelled. Without a terminal, use `agentpause invite`.") from None
         passwords.assign(self.operator, username, password)
         self.say(f"Set the password of {username}")

@@ -44,7 +44,7 @@ class Command(OperatorCommand):
                 password = ask_password() if interactive else os.environ.get("DJANGO_SUPERUSER_PASSWORD") or None
         except ValueError as error:
             raise CommandError(error) from None
-        except (EOFError, KeyboardInterrupt):
+        except EOFError:
             raise CommandError("Cancelled. Without a terminal, use --noinput.") from None
         create_administrator(self.operator, username, email, password)
         self.say(f"Created the administrator {username}")

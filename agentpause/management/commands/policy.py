@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from agentpause.management.arguments import add_subcommand, duration, whole
+from agentpause.management.arguments import add_subcommand, add_subcommands, duration, whole_number
 from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
 from agentpause.management.terminal import clipped, printable, when
@@ -20,7 +20,7 @@ class Command(OperatorCommand):
     help = "Tries a draft of the policy on what agents have asked for in the past. Changes nothing."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", metavar="COMMAND", title="commands", required=True)
+        actions = add_subcommands(parser, "action")
         test = add_subcommand(actions, "test", "replay a config file's tools and policies over past steps")
         test.add_argument("file", metavar="FILE", help="a config file, as for `apply`; - is standard input")
         test.add_argument(
@@ -29,7 +29,7 @@ class Command(OperatorCommand):
         test.add_argument(
             "--show",
             metavar="N",
-            type=whole(0, _MOST_STEPS),
+            type=whole_number(0, _MOST_STEPS),
             default=20,
             help="steps to list for each agent (%(default)s)",
         )

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 
 from agentpause import secret_key, server
+from agentpause.management.arguments import whole_number
 from agentpause.management.base import OperatorCommand
 from agentpause.management.signing import require_signing_key
 from approvals.admin import setup
@@ -14,7 +15,9 @@ class Command(OperatorCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
-        parser.add_argument("--port", type=int, default=8000, help="the port to listen on (%(default)s)")
+        parser.add_argument(
+            "--port", type=whole_number(0, 65535), default=8000, help="the port to listen on (%(default)s)"
+        )
         parser.add_argument("--no-worker", action="store_true", help="leave background work to `agentpause worker`")
 
     def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from django.utils import timezone
 
-from agentpause.management.arguments import add_reason, add_subcommand, duration, non_blank, reason_of
+from agentpause.management.arguments import add_reason, add_subcommand, add_subcommands, duration, non_blank, reason_of
 from agentpause.management.base import OperatorCommand
 from agentpause.management.terminal import table, when
 from approvals import models
@@ -16,7 +16,7 @@ class Command(OperatorCommand):
     help = "Creates, lists, rotates and revokes API tokens."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", metavar="COMMAND", title="commands", required=True)
+        actions = add_subcommands(parser, "action")
         create = add_subcommand(actions, "create", "print a new token; only its hash is stored")
         holder = create.add_mutually_exclusive_group(required=True)
         holder.add_argument("--agent", metavar="NAME", type=non_blank, help="a token for this agent")
@@ -60,7 +60,7 @@ class Command(OperatorCommand):
             self.say(f"Revoked token {tokens.revoke(self.operator, options['token'], reason_of(options))}")
         else:
             rows = [_row(token.record) for token in models.Token.objects.order_by("created_at")]
-            self.say(table([("ID", "HOLDER", "SCOPE", "STATE"), *rows]))
+            self.say(table([("ID", "HOLDER", "SCOPE", "STATE"), *rows]) if rows else "No tokens.")
 
 
 def _row(token: Token) -> tuple[str, str, str, str]:

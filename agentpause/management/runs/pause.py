@@ -7,9 +7,11 @@ from agentpause.management.base import OperatorCommand
 from agentpause.management.runs import targets
 from agentpause.management.runs.words import how_to_resume, pause_sentence, standing
 from agentpause.management.terminal import as_json
+from approvals.access import Caller
 from approvals.actions import control
 from approvals.api import requests, responses
 from approvals.contract.pauses import PauseOrder
+from approvals.contract.refusals import Forbidden
 from approvals.contract.state import Agent, Pause, Portal
 
 HELP = "pause a run and those below it, an agent, or every agent"
@@ -36,18 +38,26 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
     order = as_request(requests.Pause, reason=options["reason"], grace_seconds=options["grace"], force=options["force"])
     if options["run"]:
         paused = control.pause(caller, ids.run_id(caller, options["run"]), order)
-        own = [_placed(pause, paused.seq) for pause in paused.pauses if pause.source == paused.stream]
+        own = [_placed(pause) for pause in paused.pauses if pause.source == paused.stream]
         command.say(as_json(responses.run(paused)) if options["json"] else "\n".join([standing(paused), *own]))
         return
     name = options["agent"]
-    holder: Agent | Portal = control.pause_agent(caller, name, order) if name else control.pause_all(caller, order)
+    holder: Agent | Portal = _pause_agent(caller, name, order) if name else control.pause_all(caller, order)
     assert holder.pause
-    command.say(as_json(responses.pause_state(holder)) if options["json"] else _placed(holder.pause, holder.seq))
+    command.say(as_json(responses.pause_state(holder)) if options["json"] else _placed(holder.pause))
+
+
+def _pause_agent(caller: Caller, name: str, order: PauseOrder) -> Agent:
+    try:
+        return control.pause_agent(caller, name, order)
+    except Forbidden as refusal:
+        how = "Give --token-file with their token or an administrator's. `runs pause --all` needs none."
+        raise Forbidden(f"{refusal.detail} {how}") from None
 
 
 def _grace(text: str) -> int:
     return 0 if text in ("0", "0s") else int(duration(text).total_seconds())
 
 
-def _placed(pause: Pause, seq: int) -> str:
-    return f"{pause_sentence(pause)}\nTo resume: {how_to_resume(pause.source, seq)}"
+def _placed(pause: Pause) -> str:
+    return f"{pause_sentence(pause)}\nTo resume: {how_to_resume(pause)}"

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from agentpause.management import identity, ids
-from agentpause.management.arguments import add_reason, as_request, whole
+from agentpause.management.arguments import add_reason, as_request, whole_number
 from agentpause.management.base import OperatorCommand
 from agentpause.management.runs import targets
 from agentpause.management.runs.words import pause_sentence, standing
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seq",
         metavar="N",
-        type=whole(0, MAX_SEQ),
+        type=whole_number(0, MAX_SEQ),
         help="says which pause you saw, so that a newer one is not lifted; leave it out to be shown the pause",
     )
     identity.add_token_file(parser)
@@ -37,7 +37,8 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
         seen = access.run_for(world, caller, ids.run_id(caller, options["run"]), "resume")
         own = next((pause for pause in seen.pauses if pause.source == seen.stream), None)
         resumed = control.resume(caller, seen.id, **_request(own, options))
-        command.say(as_json(responses.run(resumed)) if options["json"] else standing(resumed))
+        said = f"{_outcome(own, 'this run')}\n{standing(resumed)}"
+        command.say(as_json(responses.run(resumed)) if options["json"] else said)
         return
     holder: Agent | Portal
     if name:
@@ -47,9 +48,12 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
         access.require_administrator(world, caller)
         pause = world.portal().pause
         holder = control.resume_all(caller, **_request(pause, options))
-    what = f"the agent {name}" if name else "every agent"
-    said = f"Lifted the pause on {what}. Any other pause stands." if pause else f"There was no pause on {what}."
+    said = _outcome(pause, f"the agent {name}" if name else "every agent")
     command.say(as_json(responses.pause_state(holder)) if options["json"] else said)
+
+
+def _outcome(lifted: Pause | None, what: str) -> str:
+    return f"Lifted the pause on {what}. Any other pause stands." if lifted else f"There was no pause on {what}."
 
 
 def _request(pause: Pause | None, options: dict[str, Any]) -> Any:

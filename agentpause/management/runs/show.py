@@ -58,7 +58,7 @@ def _facts(run: Run) -> Iterator[tuple[str, str | None]]:
     for pause in run.pauses:
         yield "Pause", pause_sentence(pause)
         # Only a run's own pause has its seq from this run's journal. For another, `resume` gives it.
-        yield "To resume", how_to_resume(pause.source, pause.seq) if pause.source == run.stream else None
+        yield "To resume", how_to_resume(pause) if pause.source == run.stream else None
     if run.pauses and not run.stopped:
         yield "Not stopped", plain(why_not_stopped(run))
 

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from msgspec.structs import asdict
 
 from agentpause.management import ids, listing, tailing
-from agentpause.management.arguments import add_json, non_blank, whole
+from agentpause.management.arguments import add_json, non_blank, whole_number
 from agentpause.management.base import OperatorCommand
 from agentpause.management.terminal import as_json, clipped, plain, printable, when
 from approvals.actions.reads import read_run
@@ -21,7 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     which.add_argument("run", metavar="RUN", nargs="?", type=non_blank, help=ids.HELP)
     which.add_argument("--agent", metavar="NAME", type=non_blank, help="only this agent's")
     parser.add_argument(
-        "--last", metavar="N", type=whole(0, 1_000_000), default=20, help="start this many entries back (%(default)s)"
+        "--last",
+        metavar="N",
+        type=whole_number(0, 1_000_000),
+        default=20,
+        help="start this many entries back (%(default)s)",
     )
     parser.add_argument("--no-follow", action="store_true", help="print those, and wait for no more")
     add_json(parser, "each entry on a line, with its run's id")

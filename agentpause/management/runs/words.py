@@ -16,7 +16,7 @@ def pause_sentence(pause: Pause) -> str:
     return printable(f"{pause.by.name} paused {what} at {when(pause.at)}: “{clipped(pause.reason, 500)}”")
 
 
-def how_to_resume(source: str, seq: int) -> str:
-    kind, _, name = source.partition(":")
+def how_to_resume(pause: Pause) -> str:
+    kind, _, name = pause.source.partition(":")
     target = {"run": ids.short(name), "agent": f"--agent {name}", "portal": "--all"}[kind]
-    return f"agentpause runs resume {target} --seq {seq} --reason TEXT"
+    return f"agentpause runs resume {target} --seq {pause.seq} --reason TEXT"

@@ -10,12 +10,14 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 
+from tests.agentpause.management.kit import refused, said
 from tests.audit.kit import at, b64, parsed, tampered, verify
 from tests.support.operator import command
 from tests.support.team import SPLIT_REFUND
 
 ERASE = """
 from django.db import transaction
+from tests.agentpause.management.kit import refused, said
 from tests.audit.kit import append, erase
 for secret in ("ORD-3300", "ORD-3300" * 5000):
     append("run:a", data={"order": secret})
@@ -142,3 +144,16 @@ def test_erased_bytes_leave_sqlites_files(own_portal):
 def test_a_snapshot_of_sqlite_sees_one_moment_and_holds_up_no_writer(own_portal):
     done = own_portal.run("shell", "--no-imports", "-c", SNAPSHOT)
     assert done.stdout == "0 0 1 IMMEDIATE\n", done.stderr
+
+
+def test_the_start_of_an_id_names_a_run_erased_or_not_but_erases_none(team):
+    run = team.agent.open()
+    run.post("finish", outcome="completed")
+    start = run.id[:8]
+    hold = said("audit", "hold", "place", "--run", start, "--reason", "A case").split()[-1]
+    assert f"run:{run.id}" in said("audit", "hold", "list")
+    said("audit", "hold", "lift", hold, "--reason", "Closed")
+    assert said("audit", "erase", start, "--dry-run") == f"Would erase run {run.id}\n"
+    assert run.id in refused(2, "audit", "erase", start)
+    assert said("audit", "erase", run.id) == f"Erased run {run.id}\n"
+    assert "run.erased" in said("audit", "receipt", start)

@@ -1,4 +1,5 @@
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -129,3 +130,24 @@ def test_only_force_cuts_a_prohibited_interruption(team, ledger, verb):
 def test_a_mistake_is_refused_and_pauses_nothing(team, arguments):
     refused(2, "runs", *arguments)
     assert not team.admin.get("/pause")["paused"]
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize("arguments", [["runs", "pause", "--all", *WHY], ["runs", "list"], ["approvals", "list"]])
+def test_a_mistaken_home_does_not_pass_for_the_portal(db, request, arguments):
+    assert "check AGENTPAUSE_HOME" in shell(*arguments).err
+    assert request.getfixturevalue("team").agent
+    assert "AGENTPAUSE_HOME" not in shell(*arguments).err
+
+
+def test_pause_show_and_resume_give_the_same_seq(team, held, use):
+    run, _ = held
+    use(team.owner)
+    assert "There was no pause on this run" in said("runs", "resume", run.id, *WHY)
+    told = [
+        said("runs", "pause", run.id, *WHY),
+        said("runs", "show", run.id),
+        refused(2, "runs", "resume", run.id, *WHY),
+    ]
+    [seq] = {re.search(r"--seq (\d+)", text)[1] for text in told}
+    assert "Lifted the pause on this run" in said("runs", "resume", run.id, "--seq", seq, *WHY)

@@ -1,8 +1,11 @@
+import io
 import json
 
 import pytest
+from django.core.management import call_command
 
 from tests.agentpause.management.kit import HOSTILE, shell
+from tests.audit.kit import verify
 
 pytestmark = pytest.mark.one_database
 
@@ -31,6 +34,23 @@ def test_nothing_that_an_agent_writes_is_obeyed_or_hidden_by_a_terminal(team, us
             printed = done.out + done.err
             assert "[2J" in printed, arguments
             assert {c for c in printed if not " " <= c <= "~"} <= set("\n" if flags else "\né“”…"), arguments
-            assert "\nc" not in printed, arguments
+            assert "b\nc" not in printed, arguments
     assert json.loads(shell("approvals", "show", action, "--json").out)["args"] == {HOSTILE: HOSTILE}
     assert "<b>&amp;é" in shell("runs", "tail", "--no-follow").out
+
+
+class Screen(io.BytesIO):
+    def isatty(self):
+        return True
+
+
+def test_evidence_is_inert_on_a_terminal_and_still_verifies(team, tmp_path):
+    run = team.agent.open(intent=HOSTILE)
+    run.ask(HOSTILE, {HOSTILE: HOSTILE}, reason=HOSTILE)
+    for arguments in (["report"], ["receipt", run.id], ["export"]):
+        terminal = io.TextIOWrapper(screen := Screen())
+        call_command("audit", *arguments, stdout=terminal)
+        printed = screen.getvalue().decode()
+        assert "[2J" in printed
+        assert {c for c in printed if not " " <= c <= "~"} <= set("\né—"), arguments
+    assert verify(tmp_path, printed.encode()).startswith("OK.")
