@@ -30,7 +30,7 @@ def collect(run: Run) -> str:
         doomed.start()
         doomed.join()
         if doomed.exitcode:
-            run.agent.say(f"{key} lost its process before it could report. Ledger: {charged(run.agent.ledger, key)}")
+            run.agent.say(f"{key} crashed before it could report. Ledger: {charged(run.agent.ledger, key)}")
     run.act("charge", args=args, **_CHARGE)
     return f"The ledger shows {charged(run.agent.ledger, key)}."
 

@@ -5,13 +5,16 @@ import re
 from agentpause.demo.ledger import Ledger
 from agentpause.demo.rest import Agent, Held, Json, Run
 
+_TRADES = ("Paper", "Freight", "Glass", "Ink", "Tools", "Packaging", "Cables", "Labels")
+# Enough for about four minutes, so that a payout does not end while the visitor reads its page.
 REGIONS = {
-    "Europe": ["Alder Paper", "Birch Freight", "Cedar Glass", "Damson Ink", "Elm Tools", "Fir Packaging"],
-    "America": ["Aspen Cables", "Beech Labels", "Cypress Foam", "Dogwood Print", "Ebony Parts", "Fig Couriers"],
+    region: [f"{name} {trade}" for trade in _TRADES for name in names]
+    for region, names in {"Europe": ("Alder", "Birch"), "America": ("Aspen", "Cedar")}.items()
 }
-SECONDS_PER_LEG = 8
+# The credit is the slow leg, so that a pause nearly always finds money in flight.
+SECONDS = {"debit": 1, "credit": 14}
 # Every other scene waits for a person. So does this one in the end, or a demo left running would grow for ever.
-WEEKS_UNATTENDED = 10
+WEEKS_UNATTENDED = 8
 TRANSFER = {
     "name": "transfer",
     "tools": ["debit", "credit"],
@@ -64,16 +67,22 @@ def payout(run: Run, subagent: Agent) -> str:
 def pay_region(run: Run) -> str:
     """It pays what the plan says, so editing the plan changes who is paid."""
     paid = 0
-    for line in run.state["plan"]:
-        if order := re.fullmatch(r"Pay (.{1,100}) \$(\d{1,9})", str(line).strip()):
-            paid += _transfer(run, order[1], int(order[2]))
+    try:
+        for line in run.state["plan"]:
+            if order := re.fullmatch(r"Pay (.{1,100}) \$(\d{1,9})", str(line).strip()):
+                paid += _transfer(run, order[1], int(order[2]))
+    except Held:
+        # An abort ends the payout at once, so its own last line comes before the last credit.
+        key = run.state["input"]["payout"]
+        run.agent.say(f"{key} has stopped in {run.state['key']}. Ledger: {moved(run.agent.ledger, key)}")
+        raise
     return f"Paid {paid} suppliers."
 
 
 def _transfer(run: Run, supplier: str, amount: int) -> bool:
     for tool, account in (("debit", "operating"), ("credit", supplier)):
         args = {"account": account, "amount": amount, "payout": run.state["input"]["payout"]}
-        leg = run.act(f"{tool} for {supplier}, ${amount}", tool, args, seconds=SECONDS_PER_LEG, undo=f"reverse_{tool}")
+        leg = run.act(f"{tool} for {supplier}, ${amount}", tool, args, seconds=SECONDS[tool], undo=f"reverse_{tool}")
         if leg["verdict"] != "done":
             return False
     run.act(f"advice to {supplier}, ${amount}", "email.send", {"to": supplier, "template": "payment_advice"})

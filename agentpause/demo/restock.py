@@ -22,9 +22,9 @@ def restock(run: Run) -> str:
     asked = 0
     while True:
         asked += 1
-        run.act(f"ask {asked}", "email.send", {"to": _SUPPLIER, "about": run.state["key"]})
+        run.act(f"email {asked}", "email.send", {"to": _SUPPLIER, "about": run.state["key"]})
         awake = run.sleep(
-            f"wait {asked}",
+            f"sleep {asked}",
             type="consequential",
             reason="The supplier has not given a delivery date yet.",
             resume_condition="The supplier replies",
@@ -42,4 +42,5 @@ def restock(run: Run) -> str:
 
 
 def chased(ledger: Ledger, key: str) -> str:
-    return f"{len(ledger.find('email.send', to=_SUPPLIER, about=key))} emails to the supplier"
+    sent = len(ledger.find("email.send", to=_SUPPLIER, about=key))
+    return f"{sent} {'email' if sent == 1 else 'emails'} to the supplier"

@@ -9,7 +9,7 @@ from agentpause.demo import billing, payouts, refunds, restock, shipping
 from agentpause.demo.ledger import Ledger
 from agentpause.demo.rest import Agent, Json, Refused
 
-_WORTH_TELLING = ("waiting", "pausing", "paused", "completed", "failed", "aborted")
+_WORTH_TELLING = ("waiting", "dormant", "pausing", "paused", "completed", "failed", "aborted")
 # A standing grant or a looser policy lets a scene end with nobody's help, and it must not race on for hours.
 _QUICK_ROUNDS, _QUICK_SECONDS, _SLOW_SECONDS = 30, 4, 120
 

@@ -26,7 +26,8 @@ def parcel(number: int) -> Json:
 def ship(run: Run) -> str:
     key = run.state["key"]
     question = {"prompt": f"The customer gave two addresses. Where should {key} go?", "schema": _ANSWER}
-    asked = run.ask("where", question=question, reason="The order has one address, and their last email another.")
+    claim = "The order has one address, and their last email another."
+    asked = run.ask(f"{key}:address", question=question, reason=claim)
     if asked["verdict"] == "done":
         answer = asked["result"]
         run.act("ship", "ship", {"parcel": key, "to": answer["address"], "express": answer.get("express", False)})

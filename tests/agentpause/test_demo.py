@@ -1,4 +1,5 @@
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -9,8 +10,8 @@ import httpx2
 import pytest
 
 from tests.support.api import Run
-from tests.support.demo import Demo, plain_environment, running
-from tests.support.portal import eventually
+from tests.support.demo import Demo, launched, plain_environment, running
+from tests.support.portal import eventually, free_port
 
 pytestmark = pytest.mark.one_database
 PROGRAM = Path(sys.executable).with_name("agentpause")
@@ -34,8 +35,10 @@ def browser(demo):
 
 def test_each_printed_link_signs_its_person_in_and_so_does_the_password(demo):
     with browser(demo) as visitor:
-        door = visitor.get(demo.link("admin").replace(demo.password, "wrong")).url
-        assert visitor.get("/admin/").url.path == door.path == "/admin/login/"
+        stale = visitor.get(demo.link("admin").replace(demo.password, "earlier"))
+        assert (stale.status_code, "prints new links" in stale.text) == (403, True)
+        door = visitor.get("/admin/").url
+        assert door.path == "/admin/login/"
 
         form = {"username": "support-lead", "password": demo.password}
         landing = visitor.post(door, data={**form, "csrfmiddlewaretoken": visitor.cookies["agentpause_csrf"]})
@@ -75,6 +78,7 @@ def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(dem
     children = [Run(owner, child["id"]) for child in owner.get("/runs", parent=root.id)["results"]]
     for child, plan in zip(children, (["Pay Oak Crates $7"], []), strict=True):
         owner.control(child, "edit", plan=plan)
+    assert {child.status for child in children} == {"paused"}
     credits = legs("credit")
     owner.control(root, "resume")
     eventually(lambda: root.status == "completed", 60)
@@ -84,6 +88,17 @@ def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(dem
     eventually(lambda: children[0].read()["undo_queue"] == [], 60)
     reversals = legs("reverse_credit", "reverse_debit")
     assert [(tool, args["amount"]) for tool, args in reversals[:2]] == [("reverse_credit", 7), ("reverse_debit", 7)]
+
+
+def test_an_aborted_payout_finishes_its_transfers_and_the_next_one_begins(demo):
+    root = demo.run("PAY-2")
+    eventually(lambda: demo.ledger("debit", payout="PAY-2"), 60)
+
+    demo.owner.control(root, "abort")
+
+    balanced = r"PAY-2 has stopped in \w+. Ledger: (\S+) debited, \1 credited"
+    eventually(lambda: re.search(balanced, demo.printed()), 60)
+    eventually(lambda: demo.ledger("debit", payout="PAY-3"), 60)
 
 
 def test_the_refund_pays_180_nothing_or_90_and_comes_round_again(demo):
@@ -130,7 +145,7 @@ def test_the_write_off_needs_both_approvers(demo):
 def test_a_charge_whose_process_died_is_unknown_and_is_made_once_when_settled_from_the_ledger(demo):
     for invoice, charged, outcome in [("INV-7001", 49, "done"), ("INV-7002", 0, "not_run")]:
         run = demo.run(invoice)
-        demo.wait_for_line(f"{invoice} lost its process before it could report. Ledger: ${charged} charged")
+        demo.wait_for_line(f"{invoice} crashed before it could report. Ledger: ${charged} charged")
         assert [told["kind"] for told in eventually(run.escalations)] == ["unknown_outcome"]
         assert "step.reported" not in run.types()
 
@@ -153,6 +168,15 @@ def test_the_sleeper_spends_its_budget_unaided_sleeps_again_once_extended_and_ta
     eventually(lambda: any("spent its dormancy budget" in mail.read_text() for mail in demo.home.glob("emails/*")))
 
 
+def test_a_sleeper_resumed_with_no_more_budget_gives_up(demo):
+    run = demo.run("PO-82")
+    eventually(lambda: run.status == "paused", 90)
+
+    demo.owner.control(run, "resume")
+
+    assert eventually(lambda: run.read()["result"]).startswith("Gave up on the supplier.")
+
+
 def test_the_worker_has_verified_a_log_that_holds_the_history(demo):
     history = sum(demo.run(f"ORD-{number}").read()["seq"] for number in range(3290, 3299))
     with browser(demo) as visitor:
@@ -169,6 +193,17 @@ def test_no_scene_has_more_than_one_run_open(demo):
     runs = demo.owner.get("/runs", limit=500)["results"]
     still_open = Counter(run["task"] for run in runs if not run["ended_at"] and not run["parent"])
     assert set(still_open.values()) == {1}
+
+
+def test_stopped_at_any_stage_it_leaves_nothing_behind_and_starts_again_on_the_same_port(tmp_path):
+    homes, port = tmp_path / "homes", free_port()
+    homes.mkdir()
+    for stage, stop in [("Setting up", signal.SIGHUP), ("Playing", signal.SIGINT), ("is waiting", signal.SIGHUP)]:
+        with launched(PROGRAM, "demo", tmp_path, port, stage, TMPDIR=str(homes)) as (process, _):
+            assert list(homes.iterdir())
+            process.send_signal(stop)
+            process.wait(60)
+        assert list(homes.iterdir()) == []
 
 
 def test_a_taken_port_is_met_with_advice(tmp_path):

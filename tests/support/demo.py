@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,21 +20,42 @@ def plain_environment(**more):
     return {**{name: value for name, value in os.environ.items() if not name.startswith(dropped)}, **more}
 
 
+def _heed_signals():
+    """As in a terminal. A background job inherits ignored ones."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
-def running(program, command, directory, **env):
-    """Yields the address, and a function that returns what has been printed."""
-    port, log = free_port(), directory / f"{command}.log"
+def launched(program, command, directory, port, until, **env):
+    """Yields the process once it has printed `until`, and a function that returns what has been printed."""
+    log = directory / f"{command}.log"
     with log.open("w") as file:
-        arguments = [program, command, "--port", str(port)]
-        process = subprocess.Popen(arguments, cwd=directory, env=plain_environment(**env), stdout=file, stderr=file)
+        process = subprocess.Popen(
+            [program, command, "--port", str(port)],
+            cwd=directory,
+            env=plain_environment(**env),
+            stdout=file,
+            stderr=file,
+            preexec_fn=_heed_signals,
+        )
     try:
-        eventually(lambda: "is ready at" in log.read_text() or process.poll() is not None, 180)
+        eventually(lambda: until in log.read_text() or process.poll() is not None, 180)
         assert process.poll() is None, log.read_text()
-        yield f"http://127.0.0.1:{port}", log.read_text
+        yield process, log.read_text
     finally:
         process.terminate()
         process.wait(60)
-    assert (process.returncode, "Traceback" in log.read_text()) == (0, False), log.read_text()
+    assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@contextmanager
+def running(program, command, directory, **env):
+    """Yields the address, and a function that returns what has been printed."""
+    port = free_port()
+    with launched(program, command, directory, port, "is ready at", **env) as (process, printed):
+        yield f"http://127.0.0.1:{port}", printed
+    assert process.returncode == 0, printed()
 
 
 class Demo:
