@@ -44,5 +44,5 @@ async def pay_wages(run: AsyncRun, month: str, wages: dict[str, int]) -> int:
 
 
 if __name__ == "__main__":
-    total = asyncio.run(pay_wages.start("2027-01", {"ada": 900, "grace": 2500, "edsger": 700}, wait=True))
+    total = asyncio.run(pay_wages.start("2027-01", {"baker": 900, "manager": 2500, "driver": 700}, wait=True))
     print(f"Paid ${total}")

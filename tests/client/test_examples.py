@@ -60,9 +60,9 @@ def test_the_payroll_pays_the_small_wages_while_the_large_one_waits(portal, spaw
         BANK_KEY="for the test",
     )
     small = {payroll.stdout.readline().strip() for _ in range(4)}
-    assert small == {"debit payroll 900", "credit ada 900", "debit payroll 700", "credit edsger 700"}
+    assert small == {"debit payroll 900", "credit baker 900", "debit payroll 700", "credit driver 700"}
     lead.decide(pending(lead)[0]["token"], "approve")
-    assert payroll.stdout.read().splitlines() == ["debit payroll 2500", "credit grace 2500", "Paid $4100"]
+    assert payroll.stdout.read().splitlines() == ["debit payroll 2500", "credit manager 2500", "Paid $4100"]
 
 
 def test_the_restocker_wakes_with_no_memory_and_does_nothing_until_its_credential_works(portal, spawn):

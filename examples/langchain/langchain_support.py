@@ -22,6 +22,8 @@ def refund(order: str, amount: int) -> str:
 
 
 class Offline(GenericFakeChatModel):
+    """Stands in for a model, unless MODEL names one."""
+
     def bind_tools(self, *tools: Any, **options: Any) -> "Offline":
         return self
 

@@ -19,6 +19,7 @@ def refund(order: str, amount: int) -> str:
 
 
 def offline(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
+    """Stands in for a model, unless MODEL names one."""
     call = ToolCallPart("refund", {"order": "ORD-3300", "amount": 180})
     return ModelResponse([call if len(messages) == 1 else TextPart("The ticket is closed.")])
 
@@ -34,6 +35,7 @@ if starting:
     result = agent.run_sync("Refund ORD-3300: $180", conversation_id="ticket-4711")
 else:
     messages, held = State.validate_json(saved.read_bytes())
+    # This approves nothing: it only makes the adapter ask the portal again.
     result = agent.run_sync(message_history=messages, deferred_tool_results=held.build_results(approve_all=True))
 
 if isinstance(result.output, DeferredToolRequests):
