@@ -44,6 +44,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         super().init_connection_state()
         # PostgreSQL overrates `plans.any_of`, and would spend far longer compiling such a query than running it.
         self.connection.execute("SET jit = off")
+        # Under a stricter default, what a command reads after waiting for a lock would be from before it waited.
+        self.connection.execute("SET default_transaction_isolation = 'read committed'")
 
 
 class _Watched(psycopg.Connection[Any]):

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import time
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -40,7 +39,11 @@ def _queue_at(turnstile: int) -> None:
     """The lock is only for fairness, so a process that is frozen with it is not waited for."""
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < give_up_at:
-        with suppress(BlockingIOError):
-            return fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        time.sleep(0.001)
-    return None
+        try:
+            fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.001)
+            continue
+        except OSError:
+            pass  # some file systems cannot lock a folder
+        return

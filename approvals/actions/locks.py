@@ -1,7 +1,7 @@
 """One writer at a time for each thing, taken in one order: configuration, a tree of runs, what trees share."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 
@@ -41,7 +41,7 @@ def writing(*, exclusive: bool) -> Iterator[None]:
 
 @contextmanager
 def transaction_to_write() -> Iterator[None]:
-    """Its first lock must be `configuration`."""
+    """Its first lock must be the configuration's."""
     if _sharing.active:
         with transaction.mark_for_rollback_on_error():
             yield
@@ -63,12 +63,18 @@ def sharing_a_commit() -> Iterator[None]:
             _sharing.active = False
 
 
-def configuration(*, exclusive: bool, and_tree_of: str | None = None) -> None:
-    lock = f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)"
-    if and_tree_of and "\x00" not in and_tree_of:
-        _on_postgresql(f"{lock}, ({_TREE_OF})", _CONFIGURATION, _TREE, and_tree_of)
-    else:
-        _on_postgresql(lock, _CONFIGURATION)
+def configuration(*, exclusive: bool) -> None:
+    _on_postgresql(_configuration_lock(exclusive), _CONFIGURATION)
+
+
+def configuration_and_tree(run_id: str, *, exclusive: bool) -> Callable[[], bool]:
+    """The result tells whether the tree is locked. It is not if there was no such run when the wait began."""
+    if not statements.on_postgresql() or "\x00" in run_id:
+        configuration(exclusive=exclusive)
+        return lambda: True
+    sql = f"{_configuration_lock(exclusive)}, ({_TREE_OF}) IS NOT NULL"
+    rows = statements.query(sql, _CONFIGURATION, _TREE, run_id)
+    return lambda: bool(rows()[0][1])
 
 
 def new_tree(agent: str, key: str) -> None:
@@ -92,6 +98,10 @@ def budget(agent: str) -> None:
 def stream(name: str) -> None:
     """For a person's or the portal's stream, when the entry changes no configuration."""
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _STREAM, name)
+
+
+def _configuration_lock(exclusive: bool) -> str:
+    return f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}(%s, 0)"
 
 
 def _on_postgresql(sql: str, *parameters: int | str | datetime) -> None:

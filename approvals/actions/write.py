@@ -36,14 +36,8 @@ def write(
 
     `expects` are reads that the rule is likely to make. They go to the database together with the locks.
     """
-    source = store.Database()
     with locks.transaction_to_write():
-        with statements.in_one_trip():
-            locks.configuration(exclusive=exclusive, and_tree_of=run_id)
-            if lock:
-                lock()
-            source.expect([store.by_key(Run, run_id), *expects] if run_id else expects)
-            last_entry = journal.last_entry.later(f"run:{run_id}") if run_id else list
+        source, last_entry = _lock_and_read(run_id, lock, expects, exclusive)
         turn = Turn(World(source), caller.actor, timezone.now(), caller.acts_for)
         try:
             return turn, execute(turn, rule, (lambda _: None) if dry_run else partial(_keep, last_entry), run_id)
@@ -76,6 +70,27 @@ def write_run(
 def note(caller: Caller, stream: str, event: Event) -> None:
     """Journal something that a person's or the portal's stream is to show, and that changes no state."""
     write(caller, lambda turn: turn.append(stream, event), lock=partial(locks.stream, stream))
+
+
+def _lock_and_read(
+    run_id: str | None, lock: Callable[[], None] | None, expects: Iterable[store.Read], exclusive: bool
+) -> tuple[store.Database, statements.Later]:
+    source = store.Database()
+    with statements.in_one_trip():
+        if run_id is None:
+            locks.configuration(exclusive=exclusive)
+        else:
+            has_tree = locks.configuration_and_tree(run_id, exclusive=exclusive)
+        if lock:
+            lock()
+        source.expect(expects)
+        if run_id is None:
+            return source, list
+        source.expect([store.by_key(Run, run_id)])
+        last_entry = journal.last_entry.later(f"run:{run_id}")
+    if not has_tree():
+        source.overlook(Run, run_id)  # it may have been opened since, and must not be written to unlocked
+    return source, last_entry
 
 
 def _keep(last_entry: statements.Later, turn: Turn) -> None:

@@ -18,8 +18,9 @@ from approvals.contract.refusals import Invalid
 
 def by_seq(request: Request, results: list[Any], more: bool) -> Response:
     """A page in the order of the journal."""
-    following = replace_query_param(request.build_absolute_uri(), "after", results[-1].seq) if more else None
-    return Response(Page(results, following))
+    if not (more and results):  # the run may have been erased since its rows were measured
+        return Response(Page(results, None))
+    return Response(Page(results, replace_query_param(request.build_absolute_uri(), "after", results[-1].seq)))
 
 
 def newest_first(

@@ -73,7 +73,11 @@ class Database(Source):
 
     def expect(self, reads: Iterable[Read]) -> None:
         """Reads that a command is likely to make, so that they can share a round trip. They change no answer."""
-        self._expected = {(query, values): query.later(*values) for query, values in reads}
+        self._expected |= {(query, values): query.later(*values) for query, values in reads}
+
+    def overlook(self, kind: type[state.Record], *key: str) -> None:
+        """Loading this record will find nothing."""
+        self._expected[by_key(kind, *key)] = list
 
     def _read(self, query: prepared.Records[R], *values: str) -> list[R]:
         return (self._expected.pop((query, values), None) or query.later(*values))()

@@ -5,7 +5,7 @@ command makes are compiled from their querysets once, and rows are written witho
 """
 
 from audit.statements.queries import Prepared
-from audit.statements.sessions import Later, Row, in_one_trip, on_postgresql, run
+from audit.statements.sessions import Later, Row, in_one_trip, on_postgresql, query, run
 from audit.statements.writes import delete, insert, update
 
-__all__ = ["Later", "Prepared", "Row", "delete", "in_one_trip", "insert", "on_postgresql", "run", "update"]
+__all__ = ["Later", "Prepared", "Row", "delete", "in_one_trip", "insert", "on_postgresql", "query", "run", "update"]

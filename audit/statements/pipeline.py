@@ -88,10 +88,11 @@ class Pipeline:
 
     def _deliver(self, results: list[PGresult]) -> None:
         outputs, self._outputs = self._outputs, []
-        for result, rows in zip(results, outputs, strict=True):
+        for result in results:
             if result.status == ExecStatus.FATAL_ERROR:
                 self._names.clear()  # some may not have been prepared
                 raise error_from_result(result, self._connection.info.encoding)
+        for result, rows in zip(results, outputs, strict=True):
             if rows is not None and result.ntuples:
                 self._values.set_pgresult(result)
                 rows += self._values.load_rows(0, result.ntuples, tuple)

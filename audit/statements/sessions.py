@@ -25,6 +25,10 @@ def run(sql: str, *parameters: Any) -> None:
     session().run(sql, parameters)
 
 
+def query(sql: str, *parameters: Any) -> Later:
+    return session().query(sql, parameters)
+
+
 def in_one_trip() -> AbstractContextManager[None]:
     """The statements inside run in order, by the end of the block at the latest, and their errors come as late.
 

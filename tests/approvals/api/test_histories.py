@@ -3,7 +3,7 @@
 import msgspec
 
 from approvals import models
-from approvals.api import responses
+from approvals.api import histories, responses
 from audit import jsontext
 from tests.support.team import REFUND
 
@@ -34,3 +34,11 @@ def test_a_listed_memo_keeps_its_spelling(team):
     run, value = team.agent.open(), '{"z":19.90,"a":1e22,"nul":"\\u0000"}'
     team.agent.request("POST", f"/runs/{run.id}/memos", content=f'{{"key": "price", "value": {value}}}')
     assert f'"value":{value}' in team.agent.request("GET", f"/runs/{run.id}/memos").content.decode()
+
+
+def test_a_list_ends_if_its_rows_are_erased_once_they_are_measured(team, monkeypatch):
+    run = team.agent.open()
+    for key in ("first", "second"):
+        run.post("memos", key=key, value=1)
+    monkeypatch.setattr(histories._memos, "_load", lambda *_: [])
+    assert team.agent.request("GET", f"/runs/{run.id}/memos?limit=1").json() == {"results": [], "next": None}
