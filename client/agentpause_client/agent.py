@@ -4,14 +4,12 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack, overload
-from urllib.parse import urlsplit
 
 from agentpause_client.blocks import RunBlock
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
-from agentpause_client.errors import UsageError
 from agentpause_client.execution import signals
 from agentpause_client.execution.runtime import Runtime
-from agentpause_client.execution.state import Setting, Wait, run_path
+from agentpause_client.execution.state import Setting, Wait, check_wait, run_path
 from agentpause_client.holds import Hold
 from agentpause_client.lifecycle import resuming
 from agentpause_client.lifecycle.declarations import Declaration
@@ -23,6 +21,7 @@ from agentpause_client.tasks import AsyncTask, Task, TaskDecorator
 from agentpause_client.tools import AsyncTool, Tool, ToolDecorator
 from agentpause_client.transport.keeper import Keeper
 from agentpause_client.transport.portal import Portal
+from agentpause_client.transport.settings import agent_token, portal_url
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,16 +37,8 @@ class Agent:
     def __init__(
         self, url: str | None = None, token: str | None = None, *, patience: float = 30, digest_key: str | None = None
     ) -> None:
-        url = (url or os.environ.get("AGENTPAUSE_URL", "")).strip().rstrip("/")
-        token = (token or os.environ.get("AGENTPAUSE_TOKEN", "")).strip()
         digest_key = digest_key or os.environ.get("AGENTPAUSE_DIGEST_KEY")
-        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-            raise UsageError(
-                "Set AGENTPAUSE_URL, or pass url=, to the portal's address, such as https://portal.example."
-            )
-        if not (token and token.isascii() and token.isprintable()):
-            raise UsageError("Set AGENTPAUSE_TOKEN, or pass token=, to what `agentpause token create --agent` printed.")
-        portal = Portal(url, token, patience)
+        portal = Portal(portal_url(url), agent_token(token), patience)
         self._runtime = Runtime(portal, Keeper(portal), digest_key.encode() if digest_key else None)
         self._tasks: dict[str, TaskBody] = {}
 
@@ -96,11 +87,11 @@ class Agent:
         """A run for `with` or `async with`. After a hold, enter it again with the same key."""
         return RunBlock(self._runtime, key, wait, declared)
 
-    def resume(self, held: Hold | str, *, wait: Wait = False) -> Any:
+    def resume(self, held: Hold | str, /, *, wait: Wait = False) -> Any:
         """Replay the task of a run, given a hold or the run's id, and return its result."""
         return run_blocking(self._resume(BLOCKING, held, wait))
 
-    async def aresume(self, held: Hold | str, *, wait: Wait = False) -> Any:
+    async def aresume(self, held: Hold | str, /, *, wait: Wait = False) -> Any:
         """`resume` for async callers."""
         return await self._resume(ASYNCIO, held, wait)
 
@@ -128,5 +119,6 @@ class Agent:
         self._runtime.portal.connections.close()
 
     async def _resume(self, driver: Driver, held: Hold | str, wait: Wait) -> Any:
-        record = await self._runtime.portal.get(driver, run_path(held if isinstance(held, str) else held.resume_run))
+        check_wait(wait)
+        record = await self._runtime.portal.get(driver, run_path(resuming.run_of(held)))
         return await resuming.resume(Setting(self._runtime, wait), driver, record, self._tasks)

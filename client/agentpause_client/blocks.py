@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from types import TracebackType
 
+from agentpause_client import keys
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.execution.runtime import Runtime
 from agentpause_client.execution.state import Execution, Wait
@@ -20,7 +21,7 @@ class RunBlock:
     def __init__(self, runtime: Runtime, key: str, wait: Wait | None, declared: Declaration) -> None:
         declarations.check(declared)
         self._runtime = runtime
-        self._key = key
+        self._key = keys.checked(key)
         self._wait = wait
         self._declared = declared
 

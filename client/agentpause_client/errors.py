@@ -1,6 +1,6 @@
 """What went wrong. These are ordinary exceptions; what merely stops a run for now is in `holds`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 MAX_MESSAGE_LENGTH = 4000
@@ -95,6 +95,11 @@ class StepUndone(AgentPauseError):
 
 class ResultNotStored(AgentPauseError):
     """The step ran and is recorded as done, but what it returned could not be stored, or has been erased."""
+
+
+def require_known(options: Iterable[str], known: Collection[str], owner: str) -> None:
+    if unknown := sorted(set(options) - set(known)):
+        raise UsageError(f"{owner} has no option {', '.join(unknown)}. It has {', '.join(known)}.")
 
 
 def describe(error: BaseException, redact: Callable[[str], str] = str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import reprlib
 import string
 from collections.abc import Collection
 from typing import Any
@@ -13,9 +14,15 @@ MAX_LENGTH = 255
 _DERIVED = re.compile(r".*#[0-9a-f]{32}", re.DOTALL)
 
 
+def checked(key: object) -> str:
+    if not (isinstance(key, str) and key):
+        raise UsageError(f'{reprlib.repr(key)} is not a key. Pass a string that names the work, such as "ticket-4711".')
+    return key
+
+
 def fit(key: str) -> str:
     """Shorten a key that is too long for the portal, keeping it distinct."""
-    return key if len(key) <= MAX_LENGTH else f"{key[: MAX_LENGTH - 33]}~{_digest(key)}"
+    return key if len(checked(key)) <= MAX_LENGTH else f"{key[: MAX_LENGTH - 33]}~{_digest(key)}"
 
 
 def derived(name: str, value: Any) -> str:
@@ -33,7 +40,10 @@ def after_edit(key: str, edit_seq: int) -> str:
 def check_template(template: str, parameters: Collection[str], owner: str) -> None:
     for _, field, _, _ in string.Formatter().parse(template):
         if field is not None and re.split(r"[.\[]", field)[0] not in parameters:
-            raise UsageError(f"The template {template!r} uses {{{field}}}, which is not a parameter of {owner}.")
+            advice = f"It can use: {', '.join(parameters) or 'none'}."
+            raise UsageError(
+                f"The template {template!r} uses {{{field}}}, which is not a parameter of {owner}. {advice}"
+            )
 
 
 def fill(template: str, args: Json) -> str:

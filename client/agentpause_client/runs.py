@@ -1,11 +1,13 @@
 """The run as the user's code holds it."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any, ParamSpec, TypeVar, Unpack, overload
 
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
+from agentpause_client.errors import UsageError
 from agentpause_client.execution import dormancy, edits, fanout, memos
 from agentpause_client.execution.dormancy import SleepTerms, Waking
 from agentpause_client.execution.edits import Edit
@@ -61,13 +63,15 @@ class _Run:
 
     def set_result(self, result: Any) -> None:
         """What a block's run completes with. A task returns its result instead."""
+        if self._execution.is_task:
+            raise UsageError("run.set_result() is for `with agent.run(...)`. In a task, return the result.")
         self._execution.result = result
 
 
 class Run(_Run):
     def memo(self, key: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a function that has no effects once, and give every replay the same value."""
-        value: T = run_blocking(memos.memo(self._execution, BLOCKING, key, partial(function, *args, **kwargs)))
+        value: T = run_blocking(memos.memo(self._execution, BLOCKING, key, function, args, kwargs))
         return value
 
     def checkpoint(
@@ -93,6 +97,8 @@ class Run(_Run):
 
     def gather(self, *branches: Callable[[], T], limit: int = FAN_OUT) -> list[T]:
         """Call each in a thread of this run, and return the results in order."""
+        if not all(map(callable, branches)):
+            raise UsageError("In a sync run, run.gather() takes functions, as in run.gather(lambda: tool(...)).")
         return run_blocking(fanout.gather(BLOCKING, [partial(_call, branch) for branch in branches], limit))
 
 
@@ -103,7 +109,7 @@ class AsyncRun(_Run):
     async def memo(self, key: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
     async def memo(self, key: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call a function that has no effects once, and give every replay the same value."""
-        return await memos.memo(self._execution, ASYNCIO, key, partial(function, *args, **kwargs))
+        return await memos.memo(self._execution, ASYNCIO, key, function, args, kwargs)
 
     async def checkpoint(
         self,
@@ -128,6 +134,11 @@ class AsyncRun(_Run):
 
     async def gather(self, *branches: Awaitable[T], limit: int = FAN_OUT) -> list[T]:
         """Await them side by side, and return the results in order."""
+        if not all(map(inspect.isawaitable, branches)):
+            raise UsageError(
+                "In an async run, run.gather() takes awaitables, as in run.gather(tool(...)). "
+                "For a sync tool, pass asyncio.to_thread(tool, ...)."
+            )
         return await fanout.gather(ASYNCIO, [partial(_await, branch) for branch in branches], limit)
 
 

@@ -16,6 +16,7 @@ from agentpause_client.lifecycle.declarations import Declaration
 from agentpause_client.lifecycle.opening import opened
 from agentpause_client.lifecycle.resuming import TaskBody
 from agentpause_client.runs import AsyncRun, Run
+from agentpause_client.steps.parameters import name_of
 from agentpause_client.values import round_trip
 
 P = ParamSpec("P")
@@ -44,16 +45,26 @@ class _Task(Generic[P, T]):
         """This task for one run. Calling the result is `start` with the arguments type-checked."""
         declarations.check(declared)
         task = copy.copy(self)
-        task._key = key or self._key
+        task._key = self._key if key is None else keys.checked(key)
         task._wait = self._wait if wait is None else wait
         task._overrides = {**self._overrides, **declared}
         return task
+
+    def _for_start(self, key: str | None, wait: Wait | None, given_in_order: int) -> Self:
+        unfilled = self._body.parameters.names[given_in_order:]
+        for name, value in {"key": key, "wait": wait}.items():
+            if value is not None and name in unfilled:
+                raise UsageError(
+                    f"{name}= could be meant for start() or for the parameter of {self.name}. "
+                    f"Write {self.name}.options({name}=...)(...) or {self.name}({name}=...)."
+                )
+        return self.options(key=key, wait=wait)
 
     async def _start(self, driver: Driver, args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
         named = round_trip(self._body.parameters.by_name(args, kwargs), f"An argument of {self.name}")
         intent = keys.fill(self._declared.get("intent", ""), named) or self._summary
         declared = declarations.as_json({**self._declared, "intent": intent, **self._overrides}, self._runtime)
-        key = self._key or keys.fill(self._key_template or "", named)
+        key = self._key or (keys.checked(keys.fill(self._key_template, named)) if self._key_template else None)
         body = {**declared, "task": self.name, "input": named}
         async with opened(self._runtime, driver, key, body, self._wait) as (setting, record):
             result: T = await resuming.execute(setting, record, self._body, driver)
@@ -66,7 +77,7 @@ class Task(_Task[P, T]):
 
     def start(self, /, *args: Any, key: str | None = None, wait: Wait | None = None, **kwargs: Any) -> T:
         """Open the run with this key, or go on with it, and return its result. Inside a run, it is a child."""
-        return self.options(key=key, wait=wait)(*args, **kwargs)
+        return self._for_start(key, wait, len(args))(*args, **kwargs)
 
 
 class AsyncTask(_Task[P, T]):
@@ -75,7 +86,7 @@ class AsyncTask(_Task[P, T]):
 
     async def start(self, /, *args: Any, key: str | None = None, wait: Wait | None = None, **kwargs: Any) -> T:
         """Open the run with this key, or go on with it, and return its result. Inside a run, it is a child."""
-        return await self.options(key=key, wait=wait)(*args, **kwargs)
+        return await self._for_start(key, wait, len(args))(*args, **kwargs)
 
 
 class TaskDecorator:
@@ -93,7 +104,8 @@ class TaskDecorator:
     @overload
     def __call__(self, function: Callable[Concatenate[Run, P], T]) -> Task[P, T]: ...
     def __call__(self, function: Callable[..., Any]) -> Any:
-        name = self._name or function.__name__
+        own_name = name_of(function, "task")
+        name = self._name or own_name
         if name in self._tasks:
             raise UsageError(f"This Agent already has a task named {name!r}. Give one of them name=.")
         kind = AsyncTask if inspect.iscoroutinefunction(function) else Task

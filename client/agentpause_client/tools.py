@@ -13,7 +13,7 @@ from agentpause_client.execution import scope
 from agentpause_client.execution.runtime import Runtime, UndoHandler
 from agentpause_client.steps import matching, taking
 from agentpause_client.steps.outcomes import Outcome, outcome_of_done
-from agentpause_client.steps.parameters import Parameters
+from agentpause_client.steps.parameters import Parameters, name_of
 from agentpause_client.steps.taking import Effect
 from agentpause_client.steps.terms import Terms, ToolOptions
 
@@ -32,8 +32,8 @@ class _CallOptions:
 
 class _Tool(Generic[P, T]):
     def __init__(self, runtime: Runtime, function: Callable[..., Any], options: ToolOptions) -> None:
+        self._terms = Terms(name_of(function, "tool"), options)
         functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
-        self._terms = Terms(function.__name__, options)
         self.name: str = self._terms.name
         self._runtime = runtime
         self._parameters = Parameters(function)

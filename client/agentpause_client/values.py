@@ -1,6 +1,8 @@
 """Strict JSON: the only form in which arguments, results and memos are kept."""
 
+import inspect
 import json
+import reprlib
 from typing import Any
 
 from agentpause_client.errors import NotJson
@@ -13,6 +15,17 @@ _canonical_encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
+class _Foreign(TypeError):
+    """A value of a type that JSON lacks, and the subscripts that lead to it."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+        self.path = ""
+
+    def __str__(self) -> str:
+        return f"{self.path or 'it'} has the type {type(self.value).__name__}"
+
+
 def round_trip(value: Any, what: str) -> Any:
     """The value as a replay will read it, so that the first execution cannot rely on anything more."""
     if _is_flat(value):
@@ -21,7 +34,10 @@ def round_trip(value: Any, what: str) -> Any:
         _check_shape(value, MAX_NESTING)
         return json.loads(encode(value))
     except (TypeError, ValueError) as error:
-        raise NotJson(f"{what} is not JSON: {error}. Use dicts, lists, strings, numbers, booleans and None.") from None
+        advice = "Use dicts, lists, strings, numbers, booleans and None."
+        if isinstance(error, _Foreign) and inspect.isawaitable(error.value):
+            advice = "Await it first. An async tool or task is awaited, in an `async def` task or under `async with`."
+        raise NotJson(f"{what} is not JSON: {error}. {advice}") from None
 
 
 def copied(stored: Any) -> Any:
@@ -74,11 +90,17 @@ def _is_flat(value: Any) -> bool:
 
 
 def _check_shape(value: Any, levels: int) -> None:
-    if not isinstance(value, dict | list | tuple):
+    if value is None or isinstance(value, str | int | float):
         return
+    if not isinstance(value, dict | list | tuple):
+        raise _Foreign(value)
     if levels == 0:
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
     if isinstance(value, dict) and not all(isinstance(name, str) for name in value):
         raise TypeError("a dict has a key that is not a string")
-    for member in value.values() if isinstance(value, dict) else value:
-        _check_shape(member, levels - 1)
+    for subscript, member in value.items() if isinstance(value, dict) else enumerate(value):
+        try:
+            _check_shape(member, levels - 1)
+        except _Foreign as foreign:
+            foreign.path = f"[{reprlib.repr(subscript)}]{foreign.path}"
+            raise

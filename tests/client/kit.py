@@ -124,6 +124,16 @@ class Kit:
         return awaiting if self.is_async else blocking
 
 
+def single(kit, tool, **args):
+    """A task that makes this one call."""
+
+    @kit.task
+    async def single(run):
+        return await got(tool(**args))
+
+    return single
+
+
 def pending(person, count=1):
     """The approvals that wait for this person, once there are that many."""
     return eventually(lambda: len(found := person.get("/approvals", status="pending")["results"]) == count and found)

@@ -4,27 +4,9 @@ import json
 
 import pytest
 
-from agentpause_client import (
-    OutcomeUnknown,
-    Paused,
-    PendingApproval,
-    Refused,
-    StepFailed,
-    Unavailable,
-    UsageError,
-    current_step,
-)
-from tests.client.kit import got, in_background, pending
-from tests.support.api import Caller
+from agentpause_client import OutcomeUnknown, Paused, PendingApproval, StepFailed, Unavailable, UsageError, current_step
+from tests.client.kit import got, in_background, pending, single
 from tests.support.portal import eventually
-
-
-def single(kit, tool, **args):
-    @kit.task
-    async def single(run):
-        return await got(tool(**args))
-
-    return single
 
 
 def test_an_exception_is_unknown_until_a_person_settles_it(kit, owner, ledger):
@@ -187,11 +169,3 @@ def test_a_slow_tool_keeps_renewing_a_lease_within_the_agents_limit(kit, live_te
         return "kept"
 
     assert kit.start(single(kit, slow)) == "kept"
-
-
-def test_a_bad_token_says_what_to_check(make_kit):
-    kit = make_kit(Caller(None, "nobody", "not-a-token"))
-    task = single(kit, kit.effect("email"))
-    assert "AGENTPAUSE_TOKEN" in str(kit.stopped(Refused, task))
-    with pytest.raises(Refused):
-        kit.do(lambda: got((kit.agent.awork if kit.is_async else kit.agent.work)()))

@@ -1,43 +1,18 @@
-"""The public names, their types, and the mistakes that are caught before anything is sent."""
+"""The public names and their types."""
 
 import pickle
 import subprocess
 import sys
-from datetime import datetime
-
-import pytest
 
 import agentpause_client
-from agentpause_client import (
-    Agent,
-    AgentPauseError,
-    AsyncRun,
-    AsyncTask,
-    AsyncTool,
-    Hold,
-    NotJson,
-    Obligation,
-    PendingApproval,
-    Run,
-    Task,
-    Tool,
-    UsageError,
-    testing,
-)
+from agentpause_client import Agent, AgentPauseError, AsyncRun, AsyncTask, AsyncTool, Hold, Run, Task, Tool, testing
 from agentpause_client.adapters.core import Options
-from agentpause_client.values import round_trip
 
 HOLDS = {"Hold", "Aborted", "Busy", "Dormant", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
 ERRORS = {"AgentPauseError", "Denied", "NotJson", "Refused", "ReplayDiverged", "ResultNotStored", "RunFailed"}
 ERRORS |= {"StepFailed", "StepUndone", "Unavailable", "UsageError"}
 OTHERS = {"Agent", "AsyncRun", "AsyncTask", "AsyncTool", "Edit", "Outcome", "ProhibitedInterruption", "Run", "Step"}
 OTHERS |= {"Task", "Tool", "current_step", "Obligation", "Waking"}
-
-
-@pytest.fixture
-def agent():
-    """It is never made to send anything."""
-    return Agent("https://portal.invalid", "token")
 
 
 def public(kind):
@@ -114,36 +89,3 @@ async def main(run: AsyncRun) -> None:
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "typed.py"]
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
-
-
-@pytest.mark.parametrize(
-    ("mistake", "advice"),
-    [
-        (lambda agent: Agent(token="token"), "AGENTPAUSE_URL"),
-        (lambda agent: Agent("https://portal.invalid"), "AGENTPAUSE_TOKEN"),
-        (lambda agent: agent.tool(key="{ordr}")(lambda order: None), "not a parameter"),
-        (lambda agent: agent.tool(secret="pasword")(lambda password: None), "not a parameter"),
-        (lambda agent: agent.tool(asks=True)(lambda: None), "no option asks"),
-        (lambda agent: agent.tool(once=True)(lambda: None), "once= takes"),
-        (lambda agent: agent.tool(lambda *orders: None), "with names"),
-        (lambda agent: agent.tool(lambda: (yield)), "generator"),
-        (lambda agent: agent.task(lambda: None), "first parameter"),
-        (lambda agent: agent.task(pause_point=["a"])(lambda run: None), "cannot declare"),
-        (lambda agent: agent.task(tools="refund")(lambda run: None)(), "takes a list"),
-        (lambda agent: agent.task(credentials=["bank"])(lambda run: None)(), "has no check"),
-        (lambda agent: agent.work(), "no tasks"),
-        (lambda agent: agentpause_client.current_step(), "body of a tool"),
-        (lambda agent: PendingApproval.from_json('{"run": 1}'), "to_json"),
-        (lambda agent: PendingApproval.from_json(Hold("", run="r").to_json()), "not a saved PendingApproval"),
-        (lambda agent: Obligation("Reply", datetime.fromisoformat("2030-01-01")), "time zone"),
-    ],
-)
-def test_a_mistake_says_what_to_change(agent, mistake, advice):
-    with pytest.raises(UsageError, match=advice):
-        mistake(agent)
-
-
-@pytest.mark.parametrize("value", [{1: "a"}, float("inf"), "\ud800", {"a"}, b"bytes"], ids=ascii)
-def test_only_strict_json_is_kept(value):
-    with pytest.raises(NotJson):
-        round_trip([value], "It")

@@ -40,3 +40,9 @@ def test_no_member_of_a_flat_dict_escapes_the_checks(member):
 @pytest.mark.parametrize("wrap", [lambda it: it, lambda it: [it], lambda it: {"a": it}, lambda it: {"a": [{"b": it}]}])
 def test_one_is_one_point_zero_and_not_true(wrap):
     assert [same(wrap(1), wrap(other)) for other in (1, 1.0, True, "1", 2)] == [True, True, False, False, False]
+
+
+@pytest.mark.parametrize("value", [{1: "a"}, float("inf"), "\ud800", {"a"}, b"bytes"], ids=ascii)
+def test_only_strict_json_is_kept(value):
+    with pytest.raises(NotJson):
+        round_trip([value], "It")

@@ -8,7 +8,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from agentpause_client import keys
 from agentpause_client.drivers import Driver
-from agentpause_client.errors import Refused, Unavailable, UsageError
+from agentpause_client.errors import Refused, Unavailable, UsageError, require_known
 from agentpause_client.execution import edits, memos, obligations, rechecks, scope, waiting
 from agentpause_client.execution.journal import WOKE
 from agentpause_client.execution.obligations import Obligation
@@ -72,9 +72,7 @@ async def sleep(execution: Execution, driver: Driver, key: str, terms: SleepTerm
 def _request(execution: Execution, key: str, terms: SleepTerms) -> Json:
     if missing := SleepTerms.__required_keys__ - terms.keys():
         raise UsageError(f"run.sleep() also needs {', '.join(sorted(missing))}.")
-    if unknown := terms.keys() - SleepTerms.__annotations__.keys():
-        known = ", ".join(SleepTerms.__annotations__)
-        raise UsageError(f"run.sleep() has no option {', '.join(sorted(unknown))}. It has {known}.")
+    require_known(terms, SleepTerms.__annotations__, "run.sleep()")
     given = {**terms, "key": keys.fit(key), "obligations": obligations.as_json(terms.get("obligations"))}
     if execution.wait is not True:
         given["heartbeat_seconds"] = None

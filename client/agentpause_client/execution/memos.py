@@ -1,6 +1,7 @@
 """What a run keeps besides its steps: memos for its own replays, and checkpoints for people."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from agentpause_client import keys
@@ -12,9 +13,13 @@ from agentpause_client.execution.state import Execution
 from agentpause_client.values import Json, copied, round_trip
 
 
-async def memo(execution: Execution, driver: Driver, key: str, compute: Callable[[], Any]) -> Any:
+async def memo(
+    execution: Execution, driver: Driver, key: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Json
+) -> Any:
     scope.enclosing_run("run.memo()")
-    if key.startswith(OWN):
+    if not callable(function):
+        raise UsageError('run.memo() calls the function itself. Write run.memo("key", function, *arguments).')
+    if keys.checked(key).startswith(OWN):
         raise UsageError(f"Memo keys that start with {OWN!r} are the client's own. Choose another.")
     stored_as = execution.journal.memo_key(keys.fit(key))
     if stored := execution.journal.memos.get(stored_as):
@@ -22,6 +27,7 @@ async def memo(execution: Execution, driver: Driver, key: str, compute: Callable
         return copied(stored["value"])
     with execution.calling("memo", key):
         await waiting.stop_if_leaving(execution, driver, key)
+        compute = partial(function, *args, **kwargs)
         try:
             with scope.inside("memo"):
                 value = round_trip(await driver.call(compute), f"The value of the memo {key!r}")

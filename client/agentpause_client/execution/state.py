@@ -22,7 +22,13 @@ from agentpause_client.values import Json
 
 Wait = bool | float
 Call = tuple[str, str]  # its kind, such as "step" or "memo", and its key
-ENDINGS = ("completed", "failed", "aborted")
+FINISHED = ("completed", "failed")  # the endings that leave a result
+ENDINGS = (*FINISHED, "aborted")
+
+
+def check_wait(wait: object) -> None:
+    if not (wait is None or isinstance(wait, int | float)):
+        raise UsageError(f"wait= takes True, False or a number of seconds, and not {wait!r}.")
 
 
 def run_path(run_id: str) -> str:
@@ -81,6 +87,10 @@ class Execution:
         return self.record["status"] in ENDINGS
 
     @property
+    def finished(self) -> bool:
+        return self.record["status"] in FINISHED
+
+    @property
     def active(self) -> bool:
         with self._lock:
             return self.under_way.total() > 0
@@ -108,9 +118,10 @@ class Execution:
             if self.divergence:
                 raise self.divergence
             if (kind, key) in self._calls and not again:
+                how = ", as in tool.options(key=...)(...)" if kind == "step" else ""
                 raise UsageError(
                     f"The {kind} {key!r} came up twice in one execution, and the second would be skipped in silence. "
-                    "Give each a key of its own, or reuse the first result."
+                    f"Give each a key of its own{how}, or reuse the first result."
                 )
             self._calls.add((kind, key))
             self.holds.pop((kind, key), None)

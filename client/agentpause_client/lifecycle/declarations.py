@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypedDict
 
-from agentpause_client.errors import UsageError
+from agentpause_client.errors import UsageError, require_known
 from agentpause_client.execution.runtime import Runtime
 from agentpause_client.values import Json, round_trip
 
@@ -35,9 +35,7 @@ class Declaration(TypedDict, total=False):
 
 
 def check(declared: Declaration) -> None:
-    if unknown := declared.keys() - Declaration.__optional_keys__:
-        known = ", ".join(sorted(Declaration.__optional_keys__))
-        raise UsageError(f"A run cannot declare {', '.join(sorted(unknown))}. It can declare {known}.")
+    require_known(declared, Declaration.__annotations__, "A run's declaration")
 
 
 def as_json(declared: Declaration, runtime: Runtime) -> Json:

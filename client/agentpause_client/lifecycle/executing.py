@@ -65,8 +65,7 @@ async def _catch_up(execution: Execution, driver: Driver) -> None:
             )
         else:
             break
-    has_result = execution.is_task and record["status"] in ("completed", "failed")
-    if record["seq"] > 1 and not has_result:
+    if record["seq"] > 1 and not (execution.is_task and execution.finished):
         await _load(execution, driver)
     if not execution.ended:
         await edits.deliver(execution, driver)
@@ -87,12 +86,15 @@ async def _conclude(execution: Execution, driver: Driver, error: BaseException |
     if execution.divergence:
         with suppress(AgentPauseError):
             await execution.post(driver, "pause", {"reason": str(execution.divergence), "grace_seconds": 0})
+            execution.divergence.add_note(
+                f"Run {execution.id} is paused. Mend the code, then have its owner resume it."
+            )
         raise execution.divergence
     if hold := foremost(hold for hold, _ in execution.holds.copy().values()):
         raise hold
     if error and _leaves_open(error):
         raise error
-    if execution.record["status"] in ("completed", "failed"):
+    if execution.finished:
         return
     if error:
         await _finish(execution, driver, _failure(error))

@@ -10,7 +10,7 @@ from agentpause_client.errors import Refused, ReplayDiverged, RunFailed, UsageEr
 from agentpause_client.execution import memos, rechecks, scope, waiting
 from agentpause_client.execution.journal import CHILD
 from agentpause_client.execution.runtime import Runtime
-from agentpause_client.execution.state import ENDINGS, Execution, Setting, Wait, run_path
+from agentpause_client.execution.state import ENDINGS, Execution, Setting, Wait, check_wait, run_path
 from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Aborted, Busy, Paused
 from agentpause_client.values import Json, same
@@ -21,11 +21,15 @@ async def opened(
     runtime: Runtime, driver: Driver, key: str | None, body: Json, wait: Wait | None
 ) -> AsyncIterator[tuple[Setting, Json]]:
     """The run with this key, and how to execute it."""
+    check_wait(wait)
     parent = scope.enclosing_run("A task or agent.run()")
     if parent is None:
         record = (await runtime.portal.post(driver, "/runs", {**body, "key": keys.fit(key or uuid.uuid4().hex)})).body
         if not _is_same_work(record, body):
-            raise UsageError(f"The run {key!r} exists, with another task or other arguments. Use a new key.")
+            raise UsageError(
+                f"The run {key!r} exists, with another task or other arguments. "
+                "Use a new key for new work, or the first task and arguments to go on with that run."
+            )
         yield Setting(runtime, wait or False), record
         return
     if not key:

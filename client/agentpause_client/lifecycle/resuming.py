@@ -1,6 +1,7 @@
 """Taking a run as far as it can go, by replaying its task from the top."""
 
 import inspect
+import reprlib
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
@@ -9,14 +10,12 @@ from typing import Any
 from agentpause_client import drivers
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import ReplayDiverged, RunFailed, UsageError, summarise
-from agentpause_client.execution.state import ENDINGS, Execution, Setting
-from agentpause_client.holds import Aborted, Busy, Edited
+from agentpause_client.execution.state import ENDINGS, FINISHED, Execution, Setting
+from agentpause_client.holds import Aborted, Busy, Edited, Hold
 from agentpause_client.lifecycle.executing import executing
 from agentpause_client.runs import AsyncRun, Run
 from agentpause_client.steps.parameters import Parameters
 from agentpause_client.values import Json
-
-HAS_RESULT = ("completed", "failed")
 
 
 class TaskBody:
@@ -34,6 +33,17 @@ class TaskBody:
         return await driver.call(call)
 
 
+def run_of(held: object) -> str:
+    """The id of the run to resume."""
+    run = held.resume_run if isinstance(held, Hold) else held
+    if not (isinstance(run, str) and run) or run.startswith("{"):
+        raise UsageError(
+            f"resume() takes a hold or a run's id, and not {reprlib.repr(held)}. "
+            "For what to_json() returned, pass Hold.from_json(text)."
+        )
+    return run
+
+
 async def resume(setting: Setting, driver: Driver, record: Json, tasks: Mapping[str, TaskBody]) -> Any:
     if body := tasks.get(record["task"]):
         return await drivers.switch(driver, body.is_async, partial(execute, setting, record, body))
@@ -48,7 +58,7 @@ async def execute(setting: Setting, record: Json, body: TaskBody | None, driver:
         execution = Execution(setting, record, is_task=True)
         try:
             async with executing(execution, driver):
-                if execution.record["status"] not in HAS_RESULT:
+                if not execution.finished:
                     if body is None:
                         raise Busy(_no_task(record), run=execution.id)
                     execution.result = await body.run(execution, driver)
@@ -56,7 +66,7 @@ async def execute(setting: Setting, record: Json, body: TaskBody | None, driver:
             record = await execution.read(driver)
         except Aborted:
             # Another process may have finished it first.
-            if (record := await execution.read(driver))["status"] not in HAS_RESULT:
+            if (record := await execution.read(driver))["status"] not in FINISHED:
                 raise
             return _result(record)
         except Exception as error:
@@ -76,10 +86,11 @@ def _result(record: Json) -> Any:
 
 def _failure(record: Json) -> RunFailed:
     message = f"The run {record['key']!r} failed. {summarise(record['result'])}"
+    message += "\nA failed run stays failed. To try again, start one with a new key."
     return RunFailed(message, run=record["id"], error=record["result"])
 
 
 def _no_task(record: Json) -> str:
     if record["task"]:
-        return f"This Agent has no task named {record['task']!r}. Import the module that defines it."
+        return f"This Agent has no task named {record['task']!r}. Import the module that defines it, before resuming."
     return f"The run has no task to replay. Enter `with agent.run({record['key']!r})` again."

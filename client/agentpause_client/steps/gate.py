@@ -114,9 +114,13 @@ async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -
     run = execution.id
     match verdict["verdict"]:
         case "wait":
-            rules = ", ".join(verdict["rules"])
-            message = f"Step {key!r} waits for a person ({rules}). Resume the run once they decide, or pass wait=."
-            return PendingApproval(message, run=run, key=key, approval=verdict["approval"])
+            rules, approval = ", ".join(verdict["rules"]), verdict["approval"]
+            message = (
+                f"Step {key!r} waits for a person ({rules}).\n"
+                f"They decide at {execution.runtime.portal.decision_page(approval)}\n"
+                "Then start the run again with the same key, or resume it. To block instead, pass wait=True."
+            )
+            return PendingApproval(message, run=run, key=key, approval=approval)
         case "busy":
             return Busy(f"Step {key!r} cannot go now. {verdict['reason']} Resume the run later.", run=run, key=key)
         case "unknown":

@@ -13,7 +13,7 @@ from agentpause_client.steps.gate import Proposal
 from agentpause_client.values import Json, same
 
 CATCH_UP_TICKS, TICK_SECONDS = 50, 0.02
-ADVICE = "Compute what varies in run.memo(), or give the call a key that tells it apart."
+ADVICE = "Compute what varies in run.memo(), or tell the call apart with tool.options(key=...)."
 
 
 def done_before(execution: Execution, key: str, tool: str, args: Json) -> Json | None:

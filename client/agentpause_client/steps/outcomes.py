@@ -32,6 +32,8 @@ def outcome_of(proposal: Proposal, verdict: Json) -> Outcome[Any]:
     if verdict["verdict"] == "denied":
         by, reason = verdict["by"], verdict["reason"]
         message = f"Step {key!r} was denied by {by}: {reason}" + (f" Instruction: {instruction}" if instruction else "")
+        if by == "policy":
+            message += "\nAn administrator can change the agent's tools and policy. After that, start a new run."
         raise Denied(message, key=key, attempt=attempt, by=by, reason=reason, instruction=instruction)
     if verdict["verdict"] == "failed":
         raise failure(key, attempt, verdict["error"])

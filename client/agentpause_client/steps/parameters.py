@@ -1,6 +1,7 @@
 """A function's arguments as one JSON object, and back."""
 
 import inspect
+import reprlib
 from collections.abc import Callable
 from functools import partial
 from inspect import Parameter
@@ -10,11 +11,21 @@ from agentpause_client.errors import UsageError
 from agentpause_client.values import Json
 
 
+def name_of(function: Callable[..., Any], decorator: str) -> str:
+    if not (callable(function) and hasattr(function, "__name__")):
+        raise UsageError(
+            f"@agent.{decorator} takes a function or a bound method, and not {reprlib.repr(function)}. "
+            f'Options go by name, as in @agent.{decorator}(name="refund").'
+        )
+    return function.__name__
+
+
 class Parameters:
     """`skip` leading parameters are supplied by the client, and not stored."""
 
     def __init__(self, function: Callable[..., Any], skip: int = 0) -> None:
         self._function = function
+        self._skip = skip
         parameters = list(inspect.signature(function).parameters.values())
         if any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in parameters):
             raise UsageError(f"{function.__name__} takes *args, but people and policies need arguments with names.")
@@ -32,7 +43,11 @@ class Parameters:
         """Defaults are included, so that whoever approves sees all that will run."""
         if not kwargs and len(args) == len(self._in_order) == len(self.names):
             return dict(zip(self.names, args, strict=True))
-        bound = self._signature.bind(*args, **kwargs)
+        try:
+            bound = self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            hint = " Its first parameter is the run, which the client passes." if self._skip else ""
+            raise TypeError(f"{self._function.__name__}({', '.join(self.names)}): {error}.{hint}") from None
         bound.apply_defaults()
         named = dict(bound.arguments)
         rest = named.pop(self._rest) if self._rest else {}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, TypedDict
 
 from agentpause_client import keys
-from agentpause_client.errors import UsageError
+from agentpause_client.errors import UsageError, require_known
 from agentpause_client.steps.digests import NO_SECRETS, Secrets
 from agentpause_client.steps.gate import Proposal
 from agentpause_client.values import Json, round_trip
@@ -23,9 +23,7 @@ class ToolOptions(TypedDict, total=False):
 
 class Terms:
     def __init__(self, name: str, options: ToolOptions) -> None:
-        if unknown := options.keys() - ToolOptions.__optional_keys__:
-            known = ", ".join(sorted(ToolOptions.__optional_keys__))
-            raise UsageError(f"A tool has no option {', '.join(sorted(unknown))}. It has {known}.")
+        require_known(options, ToolOptions.__annotations__, "A tool")
         if options.get("once") not in (None, "agent"):
             raise UsageError('once= takes "agent". Within one run, every step is once already.')
         fails_on, secret = options.get("fails_on", ()), options.get("secret", ())

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 import random
 import time
 from dataclasses import dataclass
@@ -11,14 +12,19 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.transport.connections import NO_ANSWER, Connections
+from agentpause_client.transport.settings import TOKEN_ADVICE, URL_ADVICE
 from agentpause_client.transport.stdlib_client import Response
 from agentpause_client.values import Json, encode
 
+logger = logging.getLogger("agentpause_client")
 TIMEOUT_SECONDS = 15
 PAGE_SIZE = 5000
+# A blip passes in silence. A wrong port must not, for as long as the patience lasts.
+_QUIET_TRIES = 3
 _ADVICE = {
-    401: " Check AGENTPAUSE_TOKEN; `agentpause token create --agent NAME` makes one.",
-    404: " Check AGENTPAUSE_URL, and that the run belongs to this token's agent.",
+    "unauthenticated": f"It is mistyped, revoked, expired or another portal's. {TOKEN_ADVICE}",
+    "forbidden": f"A run needs its own agent's token, with the full scope. Is this a person's? {TOKEN_ADVICE}",
+    "not_found": "A run is found by its id, not its key. Check AGENTPAUSE_URL, and that the token is its agent's.",
 }
 
 
@@ -50,6 +56,9 @@ class Portal:
         self._target = Portal.stand_in or self._target
         return self._target
 
+    def decision_page(self, approval: str) -> str:
+        return f"{self.target.url}/admin/approvals/{approval}/"
+
     async def get(self, driver: Driver, path: str, **query: Any) -> Json:
         with_query = f"{path}?{urlencode(query)}" if query else path
         return (await self.target.send(driver, "GET", with_query, query.get("wait", 0))).body
@@ -75,16 +84,21 @@ class Portal:
             try:
                 response = await self.connections.request(driver, method, path, content, TIMEOUT_SECONDS + wait)
             except NO_ANSWER as error:
-                trouble = repr(error)
+                trouble = f"{type(error).__name__}: {error}".removesuffix(": ")
+                advice = "Check that it is running, and that AGENTPAUSE_URL has its scheme, host and port."
             else:
                 if response.status < 500 and response.status not in (408, 429):
                     return Reply(response.status, self._body(response), resent=tries > 0)
                 trouble, asked = f"HTTP {response.status}", response.retry_after
+                advice = "It is overloaded or failing, and its log says why."
+            problem = f"The portal at {self.url} is not answering ({trouble}). {advice}"
             give_up_at = give_up_at or time.monotonic() + patience
             if (left := give_up_at - time.monotonic()) <= 0:
                 break
+            if tries == _QUIET_TRIES:
+                logger.warning("%s Trying for %.0f more seconds.", problem, left)
             await driver.sleep(min(backoff(tries, 5) + (int(asked) if asked.isdecimal() else 0), left))
-        raise Unavailable(f"The portal at {self.url} is not answering ({trouble}). Try again once it is back.")
+        raise Unavailable(f"{problem} It is safe to try again with the same key.")
 
     def _body(self, response: Response) -> Json:
         status, is_success = response.status, 200 <= response.status < 300
@@ -93,10 +107,12 @@ class Portal:
         except ValueError:
             body = None
         if not isinstance(body, dict) or not (is_success or "code" in body):
-            message = f"{self.url} answered HTTP {status}, but not as a portal does. Check AGENTPAUSE_URL."
+            message = f"{self.url} answered HTTP {status}, but not as a portal does. {URL_ADVICE}"
             raise Refused(message, status=status, code="not_a_portal")
         if is_success:
             return body
         fields = tuple(error["field"] for error in body.get("errors", ()))
-        message = f"{body.get('detail')}{_ADVICE.get(status, '')}"
+        # The portal's own words for a bad token are about a header that the caller never wrote.
+        detail = "The portal does not accept the token." if status == 401 else body.get("detail")
+        message = f"{detail} {_ADVICE.get(body['code'], '')}".rstrip()
         raise Refused(message, status=status, code=body["code"], fields=fields, run_status=body.get("run_status"))

@@ -1,0 +1,52 @@
+"""How many requests the common paths cost. docs/client.md says what each is for."""
+
+from agentpause_client import PendingApproval
+from tests.client.kit import got
+
+STEP = ["POST steps", "POST results"]
+END = ["GET run", "POST finish"]
+
+
+def sent(proxy, run):
+    return [f"{method} {'run' if route == run else route}" for method, route in proxy.requests]
+
+
+def support_task(kit):
+    refund = kit.refund()
+
+    @kit.task
+    async def support(run):
+        await got(refund("small", 20))
+        await got(refund("large", 180))
+
+    return support
+
+
+def test_an_approval_cycle_costs_twelve_requests_and_a_finished_run_one(make_kit, proxy, owner, ledger):
+    kit = make_kit(url=proxy.url)
+    support = support_task(kit)
+    held = kit.stopped(PendingApproval, support)
+    assert sent(proxy, held.run) == ["POST runs", *STEP, "POST steps", "POST release"]
+
+    owner.decide(held.approval, "approve")
+    proxy.requests.clear()
+    kit.resume(held)
+    assert sent(proxy, held.run) == ["GET run", "GET steps", "GET memos", *STEP, *END]
+
+    proxy.requests.clear()
+    kit.start(support)
+    assert (sent(proxy, held.run), ledger) == (["POST runs"], [("refund", 20), ("refund", 180)])
+
+
+def test_a_cycle_that_waits_costs_nine(make_kit, proxy, owner):
+    kit = make_kit(url=proxy.url)
+
+    def approve():
+        [approval] = owner.get("/approvals", status="pending")["results"]
+        return owner.decide(approval["token"], "approve")
+
+    support = support_task(kit)
+    run = kit.caller.post("/runs", 201, key="run", intent="Refund", task="support", input={})["id"]
+    proxy.hold_back(run, approve)
+    kit.start(support, wait=True)
+    assert sent(proxy, run) == ["POST runs", *STEP, "POST steps", "GET run", *STEP, *END]
