@@ -63,7 +63,9 @@ class _Tool(Generic[P, T]):
         if self._undo_tools or handler.__name__ in self._runtime.undo_handlers:
             raise UsageError(f"A tool has one undo handler, with a name of its own. {handler.__name__} is a second.")
         terms = self._terms
-        self._runtime.undo_handlers[handler.__name__] = UndoHandler(handler, terms.fails_on, terms.options.get("lease"))
+        self._runtime.undo_handlers[handler.__name__] = UndoHandler(
+            handler, terms.fails_on, terms.options.get("lease_seconds")
+        )
         self._undo_tools.append(handler.__name__)
         return handler
 

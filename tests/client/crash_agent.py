@@ -41,7 +41,7 @@ async def async_transfers(run):
         await tools[name](n)
 
 
-options = {"retry_safe": bool(os.environ.get("RETRY_SAFE")), "lease": int(os.environ.get("LEASE", 60))}
+options = {"retry_safe": bool(os.environ.get("RETRY_SAFE")), "lease_seconds": int(os.environ.get("LEASE", 60))}
 tools = {
     name: agent.tool(name=name, key=f"{name} {{n}}", **options)(effect if mode == "sync" else async_effect)
     for name in ("debit", "credit")

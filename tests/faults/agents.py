@@ -36,7 +36,7 @@ def define(agent, name, *, sends_key=False, **options):
             raise TurnedAway
         return receipt
 
-    options |= {"key": "{ref}", "retry_safe": sends_key, "fails_on": TurnedAway, "lease": work.LEASE_SECONDS}
+    options |= {"key": "{ref}", "retry_safe": sends_key, "fails_on": TurnedAway, "lease_seconds": work.LEASE_SECONDS}
     return agent.tool(name=name, **options)(call_ledger)
 
 

@@ -221,7 +221,7 @@ class Contract:
         assert ("Paid after all" in desk.resume(held).heard["c1"], desk.paid) == (True, [180])
 
     def test_a_slow_tool_keeps_its_lease(self, desk):
-        desk.tool = {"lease": 2}
+        desk.tool = {"lease_seconds": 2}
         desk.say({"c1": {**SMALL, "order": "SLOW"}})
         [run] = desk.runs()
         assert (desk.paid, run.escalations(), run.escalations("resolved")) == ([20], [], [])

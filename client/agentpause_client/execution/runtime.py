@@ -12,7 +12,7 @@ from agentpause_client.transport.portal import Portal
 class UndoHandler:
     function: Callable[[Any, Any], Any]
     fails_on: tuple[type[Exception], ...]
-    lease: int | None
+    lease_seconds: int | None
 
 
 @dataclass(eq=False)

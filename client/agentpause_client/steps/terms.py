@@ -18,7 +18,7 @@ class ToolOptions(TypedDict, total=False):
     ask: bool
     fails_on: type[Exception] | Sequence[type[Exception]]
     secret: str | Sequence[str]
-    lease: int
+    lease_seconds: int
 
 
 class Terms:
@@ -62,7 +62,7 @@ class Terms:
             ask=self.options.get("ask", False),
             retry_safe=self.options.get("retry_safe", False),
             once=self.options.get("once"),
-            lease_seconds=self.options.get("lease"),
+            lease_seconds=self.options.get("lease_seconds"),
         )
 
     def propose(self, args: dict[str, Any], digest_key: bytes | None, *, call_id: str) -> tuple[Proposal, Secrets]:

@@ -22,7 +22,7 @@ async def run_next(execution: Execution, driver: Driver) -> None:
     step = execution.journal.steps[execution.record["undo_queue"][0]]
     handler = execution.runtime.undo_handlers.get(step["tool"])
     effect = Effect(prepare=partial(_prepare, step["tool"], handler), fails_on=handler.fails_on if handler else ())
-    lease = handler.lease if handler else None
+    lease = handler.lease_seconds if handler else None
     proposal = Proposal(key=step["key"], tool=step["tool"], args=step["proposed_args"], lease_seconds=lease)
     try:
         await taking.perform(execution, driver, proposal, effect)
