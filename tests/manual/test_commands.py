@@ -22,13 +22,14 @@ pytestmark = pytest.mark.one_database
 @pytest.mark.needs("curl")
 def test_the_curl_example_holds_a_refund_until_it_is_approved(portal, terminal, bot, lead):
     command = terminal.command(snippet("api.md", "post() {"))
-    env = {**terminal.env, "URL": portal.url, "TOKEN": bot.token}
-    env |= {"AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": bot.token}
+    env = {**terminal.env, "AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": bot.token}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as shell:
         [pending] = eventually(lambda: lead.get("/approvals", status="pending")["results"])
         lead.decide(pending["token"], "approve")
         assert "Make the refund here" in shell.stdout.read()
     assert (shell.returncode, lead.get(f"/runs/{pending['run']}/steps")["results"][0]["state"]) == (0, "done")
+    assert json.loads(subprocess.check_output(command, env=env))["verdict"] == "done"
+    assert lead.get(f"/runs/{pending['run']}")["status"] == "completed"
 
 
 def test_tokens_are_made_listed_rotated_and_revoked(portal, terminal, bot):
