@@ -32,7 +32,7 @@ def started(tmp_path_factory):
 
 def page_after_signing_in(portal, link):
     form = portal.send("GET", link, follow_redirects=True)
-    fields = {"username": "support-lead", "password": PASSWORD, "csrfmiddlewaretoken": form.cookies["csrftoken"]}
+    fields = {"username": "support-lead", "password": PASSWORD, "csrfmiddlewaretoken": form.cookies["agentpause_csrf"]}
     return portal.send("POST", form.url, data=fields, follow_redirects=True).text
 
 
