@@ -122,3 +122,8 @@ class Agent:
         check_wait(wait)
         record = await self._runtime.portal.get(driver, run_path(resuming.run_of(held)))
         return await resuming.resume(Setting(self._runtime, wait), driver, record, self._tasks)
+
+
+def runtime_of(agent: Agent) -> Runtime:
+    """For the adapters. As an attribute it would be part of the public interface."""
+    return agent._runtime

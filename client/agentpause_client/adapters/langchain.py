@@ -178,7 +178,7 @@ def _schema(tool: BaseTool | None) -> Json | None:
 
 def _parameters(tool: BaseTool, governor: Governor) -> list[str]:
     """Working out a tool's schema is slow, and only a tool with options needs it."""
-    return list(tool.args) if tool.name in governor.terms else []
+    return list(tool.args) if governor.has_options(tool.name) else []
 
 
 def _misfit(tool: BaseTool | None, args: Json) -> str | None:

@@ -1,7 +1,5 @@
 """The gateway keeps nothing on disk. What must outlast it is a note among the memos of the caller's run."""
 
-from agentpause_client.execution.journal import OWN
-
-DELIVERED = f"{OWN}delivered:"  # the caller has this call's answer, so the same call is now a new action
-TASK = f"{OWN}task:"  # the call that a task stands for
-FATE = f"{OWN}fate:"  # "sent" or "cancelled": whichever is stored first, in any process, excludes the other
+DELIVERED = "delivered"  # the caller has this call's answer, so the same call is now a new action
+TASK = "task"  # the call that a task stands for
+FATE = "fate"  # "sent" or "cancelled": whichever is stored first, in any process, excludes the other

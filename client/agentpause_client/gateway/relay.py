@@ -10,12 +10,10 @@ from dataclasses import dataclass, field, replace
 from mcp import types
 
 from agentpause_client import keys
-from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Grant, answers
-from agentpause_client.adapters.core.conversations import Conversation
+from agentpause_client.adapters.core import PAUSES, Answer, Call, Conversation, Failed, Governor, Grant, answers
 from agentpause_client.agent import Agent
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.execution.waiting import LONG_POLL_SECONDS
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.notes import DELIVERED
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
@@ -69,7 +67,7 @@ class Relay:
         self._delivered: set[str] = set()
 
     async def read(self) -> Conversation:
-        return await self._governor.conversations.open(ASYNCIO, self.name, self._intent, None)
+        return await self._governor.read(ASYNCIO, self.name, self._intent)
 
     def call(self, call_id: str, tool: str, args: Json, ask: bool) -> Call:
         return Call(conversation=self.name, id=call_id, tool=tool, args=args, ask=ask, intent=self._intent)
@@ -106,22 +104,16 @@ class Relay:
         effect.add_done_callback(lambda _: self._effects.pop(call.id, None))
         return await asyncio.shield(effect)
 
-    async def await_change(self, seen: Conversation, seconds: float = LONG_POLL_SECONDS) -> None:
-        wait = round(min(seconds, LONG_POLL_SECONDS), 3)
-        await self._governor.runtime.portal.get(ASYNCIO, seen.current.path, after=seen.current.seq, wait=wait)
-
     async def note_delivered(self, conversation: Conversation, call: Call) -> None:
         if conversation.note(DELIVERED, call.id):
             return
         self._delivered.add(call.id)
-        note = {"key": keys.fit(DELIVERED + call.id), "value": None}
-        with suppress(Refused):
-            await self._governor.runtime.keeper.send(ASYNCIO, f"{conversation.current.path}/memos", note, retry=False)
+        await conversation.send_note(ASYNCIO, DELIVERED, call.id)
 
     async def close(self) -> None:
         if self._effects:
             await asyncio.wait(self._effects.values())
-        await self._governor.runtime.keeper.flush(ASYNCIO)
+        await self._governor.flush(ASYNCIO)
 
     @property
     def _intent(self) -> str:

@@ -47,7 +47,7 @@ def status(why: BaseException | None) -> str:
         case Paused():
             return f"Run {why.run} is paused until a person resumes it."
         case Dormant():
-            return f"Run {why.run} is asleep."
+            return f"Run {why.run} is dormant."
         case OutcomeUnknown():
             return f"Nobody knows whether this call took effect. The owner of run {why.run} must settle that."
         case Unavailable():

@@ -12,6 +12,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ConfigDict
 
 from agentpause_client.adapters.core import with_defaults
+from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.gateway import replies
 from agentpause_client.gateway.admission import Admission
@@ -100,7 +101,7 @@ class Handlers:
                     return await caller.tasks.create(await relay.read(), call, outcome)
                 if isinstance(outcome.why, OutcomeUnknown) or (left := deadline - time.monotonic()) <= 0:
                     return replies.of_hold(outcome.why)
-                await relay.await_change(seen, left)
+                await seen.await_change(ASYNCIO, left)
                 seen = await relay.read()
             except (Unavailable, Refused, Aborted):  # these would say "not run" of a call that may have
                 return replies.of_hold(outcome.why)

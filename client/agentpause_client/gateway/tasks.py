@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 
 from mcp import MCPError, types
 
-from agentpause_client.adapters.core import Call
-from agentpause_client.adapters.core.conversations import Conversation
+from agentpause_client.adapters.core import Call, Conversation
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Unavailable
 from agentpause_client.gateway import replies
@@ -109,7 +108,7 @@ class Tasks:
     def _find(self, conversation: Conversation, task_id: str) -> _Task:
         if (note := conversation.note(TASK, task_id)) is None:
             raise MCPError(types.INVALID_PARAMS, "No such task. A task is known only to the token that began it.")
-        stored = note[1]["value"]
+        stored = note.value
         return self._open.get(task_id) or _Task(task_id, self._relay.call(**stored["call"]), stored["created_at"])
 
     async def _taken_up(self, task: _Task, conversation: Conversation) -> _Task:
@@ -141,7 +140,7 @@ class Tasks:
                 if isinstance(outcome, Answered):
                     return outcome
                 task.say(replies.status(outcome.why))
-                await (self._relay.await_change(seen) if isinstance(outcome.why, Hold) else self._outlast(outcome))
+                await (seen.await_change(ASYNCIO) if isinstance(outcome.why, Hold) else self._outlast(outcome))
             except Unavailable as outage:
                 task.say(replies.status(outage))
                 await asyncio.sleep(OUTAGE_SECONDS)
@@ -163,4 +162,4 @@ async def _decide_fate(conversation: Conversation, task: _Task, fate: str) -> bo
 
 def _fate(conversation: Conversation, task: _Task) -> str | None:
     note = conversation.note(FATE, task.id)
-    return note[1]["value"] if note else None
+    return note.value if note else None

@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from agentpause_client.adapters.core import Failed, Grant, answers
-from agentpause_client.adapters.core.calls import excerpt
+from agentpause_client.adapters.core import Failed, Grant, answers, excerpt
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.holds import OutcomeUnknown
 from agentpause_client.values import Json

@@ -133,7 +133,7 @@ class AgentPause:
     def _check_name(self, tool: str) -> None:
         """Or the tool would go without its business key and its secrets, in silence."""
         short = tool.rpartition("__")[2]
-        if tool not in self._governor.terms and short in self._governor.terms:
+        if self._governor.has_options(short) and not self._governor.has_options(tool):
             raise UsageError(f"tools= names {short!r}, which Claude calls {tool!r}. Use that name.")
 
     def _matcher(self, hook: Callable[[Json, _Session], Awaitable[Json]]) -> HookMatcher:

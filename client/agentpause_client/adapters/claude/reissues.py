@@ -4,17 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agentpause_client import keys
-from agentpause_client.adapters.core import Answer, Call, answers
-from agentpause_client.adapters.core.asking import Go, ask_once
-from agentpause_client.adapters.core.conversations import Conversation
+from agentpause_client.adapters.core import Answer, Call, Conversation, Go, answers, ask_once
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable
-from agentpause_client.execution.journal import OWN
 from agentpause_client.holds import Aborted, Hold
 from agentpause_client.steps.gate import Proposal
 
-HELD = f"{OWN}held:"  # this call was held: the id that it stands for, what it was like, and its turn
-NEXT = f"{OWN}next:"  # the call that took this held one's place, or its own id once it had its answer
+HELD = "held"  # this call was held: the id that it stands for, what it was like, and its turn
+NEXT = "next"  # the call that took this held one's place, or its own id once it had its answer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +25,9 @@ async def ask_or_reissue(
     """A call takes the place of a like one that was held in an earlier turn and has had no answer."""
     assert isinstance(call, PlacedCall)
     likeness = keys.derived(call.tool, [proposal.args, call.directory])
-    if (held := conversation.note(HELD, call.id)) and held[1]["value"]["like"] != likeness:
+    if (held := conversation.note(HELD, call.id)) and held.value["like"] != likeness:
         return answers.not_run("It was first made with other arguments, or in another directory. Make it again.")
-    first_id = held[1]["value"]["id"] if held else await _take_place(driver, conversation, call, likeness)
+    first_id = held.value["id"] if held else await _take_place(driver, conversation, call, likeness)
     record = {"id": first_id or call.id, "like": likeness, "turn": call.turn}
     if first_id and not has_business_key:
         proposal = replace(proposal, key=keys.fit(first_id))
@@ -51,9 +48,7 @@ async def ask_or_reissue(
 
 async def _take_place(driver: Driver, conversation: Conversation, call: Call, likeness: str) -> str | None:
     """The id that the call stands for, if it takes or has taken a held call's place."""
-    memos = [memo for run in (*conversation.closed, conversation.current) for memo in run.journal.memos.values()]
-    held = {memo["key"].removeprefix(HELD): memo["value"] for memo in memos if memo["key"].startswith(HELD)}
-    taken = {memo["key"].removeprefix(NEXT): memo["value"] for memo in memos if memo["key"].startswith(NEXT)}
+    held, taken = conversation.notes(HELD), conversation.notes(NEXT)
     for earlier, successor in taken.items():
         if successor == call.id:
             return str(held[earlier]["id"])

@@ -8,25 +8,38 @@ An adapter describes a model's tool call as a `Call`, and gives it to a `Governo
 Both end in an `Answer` for the model. They raise a `Hold` or `Unavailable` where the framework must pause, and
 `Aborted` where it must stop. Each takes a driver: `await governor.claim(ASYNCIO, call)`, or
 `run_blocking(governor.claim(BLOCKING, call))`.
+
+An adapter that must remember something of a call between processes keeps a note in its `Conversation`. Adapters and
+the gateway import only what is named here, which import-linter holds them to.
 """
 
+from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
-from agentpause_client.adapters.core.calls import Call
+from agentpause_client.adapters.core.asking import Go, ask_once
+from agentpause_client.adapters.core.calls import Call, excerpt
+from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.adapters.core.extras import needs_extra
 from agentpause_client.adapters.core.governor import Governor, Options
 from agentpause_client.adapters.core.grants import Failed, Grant, bad_steer
 from agentpause_client.adapters.core.pauses import PAUSES, pause_details
 from agentpause_client.adapters.core.schemas import with_defaults
+from agentpause_client.adapters.core.siblings import Siblings
 
 __all__ = [
     "PAUSES",
     "Answer",
     "Call",
+    "Conversation",
     "Failed",
+    "Go",
     "Governor",
     "Grant",
     "Options",
+    "Siblings",
+    "answers",
+    "ask_once",
     "bad_steer",
+    "excerpt",
     "needs_extra",
     "pause_details",
     "with_defaults",

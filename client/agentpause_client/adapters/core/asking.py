@@ -61,7 +61,7 @@ class _Asking:
 
     async def ask(self, proposal: Proposal) -> Go | Answer:
         if told := self.conversation.note(TOLD, self.call.id):
-            return answers.of_edits(told[1]["value"]["edits"])
+            return answers.of_edits(told.value["edits"])
         if (earlier := self.conversation.closed_with(proposal.key)) and not self._may_retry(earlier[1]):
             with suppress(Aborted):  # a person has settled it as not run
                 return await self._ask_in(earlier[0], proposal)
@@ -139,7 +139,7 @@ async def told_apart(driver: Driver, conversation: Conversation, call: Call) -> 
     if call.mark is None:
         return call
     noted = conversation.note(FIRST, call.id)
-    first = noted[1]["value"] if noted else await conversation.write_note(driver, FIRST, call.id, call.mark)
+    first = noted.value if noted else await conversation.write_note(driver, FIRST, call.id, call.mark)
     return replace(call, id=call.id if first == call.mark else f"{call.id}@{call.mark}", mark=None)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,13 +13,23 @@ from agentpause_client.execution import memos
 from agentpause_client.execution.journal import OWN, Journal, is_history
 from agentpause_client.execution.runtime import Runtime
 from agentpause_client.execution.state import Execution, Setting, run_path
+from agentpause_client.execution.waiting import LONG_POLL_SECONDS
 from agentpause_client.holds import Aborted
 from agentpause_client.values import Json
 
 REMEMBERED_CONVERSATIONS = 1000
-SEEN = f"{OWN}seen:"  # this call has come before
-FIRST = f"{OWN}first:"  # the mark of the first call that had this id
-TOLD = f"{OWN}told:"  # this call was answered with a person's edits, and never runs
+SEEN = "seen"  # this call has come before
+FIRST = "first"  # the mark of the first call that had this id
+TOLD = "told"  # this call was answered with a person's edits, and never runs
+
+
+@dataclass(frozen=True)
+class Note:
+    """A memo of the client's own, of some kind, about a call. The first value that is stored stands."""
+
+    run: str
+    seq: int
+    value: Any
 
 
 @dataclass(frozen=True)
@@ -28,14 +39,32 @@ class Conversation:
     closed: tuple[Execution, ...]
     current: Execution
 
-    def note(self, kind: str, call_id: str) -> tuple[Execution, Json] | None:
-        key = keys.fit(kind + call_id)
-        return next(((run, run.journal.memos[key]) for run in self._runs if key in run.journal.memos), None)
+    def note(self, kind: str, call_id: str) -> Note | None:
+        key = _note_key(kind, call_id)
+        for run in self._runs:
+            if memo := run.journal.memos.get(key):
+                return Note(run.id, memo["seq"], memo["value"])
+        return None
+
+    def notes(self, kind: str) -> dict[str, Any]:
+        """The values, by the call's id, oldest first."""
+        return {call_id: value for run in self._runs for call_id, value in _notes(run, kind).items()}
 
     async def write_note(self, driver: Driver, kind: str, call_id: str, value: Any = None) -> Any:
-        stored = await memos.remember(self.current, driver, keys.fit(kind + call_id), value)
+        stored = await memos.remember(self.current, driver, _note_key(kind, call_id), value)
         self.current.journal.memos[stored["key"]] = stored
         return stored["value"]
+
+    async def send_note(self, driver: Driver, kind: str, call_id: str) -> None:
+        """For a note that nothing waits for. In an outage it is sent again in the background."""
+        memo = {"key": _note_key(kind, call_id), "value": None}
+        with suppress(Refused):
+            await self.current.runtime.keeper.send(driver, f"{self.current.path}/memos", memo, retry=False)
+
+    async def await_change(self, driver: Driver, seconds: float = LONG_POLL_SECONDS) -> None:
+        """Until the current run is no longer as it was found, or one long-poll has ended."""
+        run, seconds = self.current, min(seconds, LONG_POLL_SECONDS)
+        await run.runtime.portal.get(driver, run.path, after=run.seq, wait=round(seconds, 3))
 
     def closed_with(self, key: str) -> tuple[Execution, Json] | None:
         """The latest closed run that has an outcome for this key, or may have had its effect; and that step."""
@@ -46,14 +75,15 @@ class Conversation:
 
     def edits_since(self, call_id: str, turn: str | None) -> list[Json]:
         """What people have changed that the model cannot have known of when it made this call."""
-        told = [(note["turn"], edit) for run in self._runs for note in _told(run) for edit in note["edits"]]
+        notes = [note for run in self._runs for note in _notes(run, TOLD).values()]
+        told = [(note["turn"], edit) for note in notes for edit in note["edits"]]
         known = {_identity(edit) for _, edit in told}
         edits = [{**edit, "run": run.id} for run in self._runs for edit in run.record["edits"]]
         edits = [edit for edit in edits if _identity(edit) not in known]
         order = [run.id for run in self._runs]
         seen = self.note(SEEN, call_id)
         for told_in, edit in told:
-            came_later = seen and (order.index(edit["run"]), edit["seq"]) > (order.index(seen[0].id), seen[1]["seq"])
+            came_later = seen and (order.index(edit["run"]), edit["seq"]) > (order.index(seen.run), seen.seq)
             if came_later or (turn and turn == told_in):
                 edits.append(edit)
         return sorted({_identity(edit): edit for edit in edits}.values(), key=lambda edit: edit["at"])
@@ -142,12 +172,18 @@ def step_for(run: Execution, key: str) -> Json | None:
 
 def mark_edits_delivered(run: Execution) -> None:
     """The gate confirms only these."""
-    edits = {edit["seq"]: edit for note in _told(run) for edit in note["edits"] if edit["run"] == run.id}
+    told = (edit for note in _notes(run, TOLD).values() for edit in note["edits"])
+    edits = {edit["seq"]: edit for edit in told if edit["run"] == run.id}
     run.journal.edits = [edits[seq] for seq in sorted(edits)]
 
 
-def _told(run: Execution) -> list[Json]:
-    return [memo["value"] for key, memo in run.journal.memos.items() if key.startswith(TOLD)]
+def _note_key(kind: str, call_id: str) -> str:
+    return keys.fit(f"{OWN}{kind}:{call_id}")
+
+
+def _notes(run: Execution, kind: str) -> dict[str, Any]:
+    start = _note_key(kind, "")
+    return {key.removeprefix(start): memo["value"] for key, memo in run.journal.memos.items() if key.startswith(start)}
 
 
 def _identity(edit: Json) -> tuple[str, int]:

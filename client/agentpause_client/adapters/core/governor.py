@@ -18,7 +18,7 @@ from agentpause_client.adapters.core.grants import Grant, bad_steer
 from agentpause_client.adapters.core.pauses import PAUSES
 from agentpause_client.adapters.core.schemas import misfit
 from agentpause_client.adapters.core.siblings import Siblings
-from agentpause_client.agent import Agent
+from agentpause_client.agent import Agent, runtime_of
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Unavailable, UsageError
 from agentpause_client.execution import scope
@@ -51,11 +51,11 @@ class Governor:
     def __init__(self, options: Options, *, ask: Ask = ask_once, endless: bool = False) -> None:
         _check(options)
         tools = options.get("tools", {})
-        self.terms = {name: Terms(name, given) for name, given in tools.items()}
-        self.runtime = (options.get("client") or Agent())._runtime
+        self._terms = {name: Terms(name, given) for name, given in tools.items()}
+        self._runtime = runtime_of(options.get("client") or Agent())
         if any(given.get("secret") for given in tools.values()):
-            require_key(self.runtime.digest_key)
-        self.conversations = Conversations(self.runtime, options.get("idle_seconds", IDLE_SECONDS), endless=endless)
+            require_key(self._runtime.digest_key)
+        self._conversations = Conversations(self._runtime, options.get("idle_seconds", IDLE_SECONDS), endless=endless)
         self._options = options
         self._ask = ask
         self._siblings = Siblings()
@@ -78,9 +78,20 @@ class Governor:
         async with self._siblings.beside(driver, (self._parent(), call.conversation, call.turn or call.id)):
             return await self._perform(driver, call, tool, passes, self._deadline(wait))
 
+    async def read(self, driver: Driver, conversation: str, intent: str) -> Conversation:
+        """As it stands now. It is opened if it is new."""
+        return await self._conversations.open(driver, conversation, intent, self._parent())
+
+    async def flush(self, driver: Driver) -> None:
+        """Send the reports and notes that an outage held back."""
+        await self._runtime.keeper.flush(driver)
+
+    def has_options(self, tool: str) -> bool:
+        return tool in self._terms
+
     def check_tools(self, parameters: Mapping[str, Collection[str]]) -> None:
         """Given the agent's tools. A misspelt name would leave a tool without its business key, in silence."""
-        for name, terms in self.terms.items():
+        for name, terms in self._terms.items():
             if name in parameters:
                 if parameters[name]:
                     terms.check(parameters[name])
@@ -110,9 +121,9 @@ class Governor:
         # Nobody should be asked to approve it, and it must not use up a business key.
         if call.schema and (wrong := misfit(call.args, call.schema)):
             return answers.to_correct(wrong)
-        terms = self.terms.get(call.tool) or Terms(call.tool, {})
+        terms = self._terms.get(call.tool) or Terms(call.tool, {})
         try:
-            proposal, secrets = terms.propose(call.args, self.runtime.digest_key, call_id=call.id)
+            proposal, secrets = terms.propose(call.args, self._runtime.digest_key, call_id=call.id)
         except UsageError as problem:  # most often, the model left out what the key is made of
             logger.warning("A call of %s was refused. %s", call.tool, problem)
             return answers.not_run(str(problem))
@@ -123,7 +134,7 @@ class Governor:
         while True:
             conversation = None
             try:
-                conversation = await self.conversations.open(driver, call.conversation, intent, self._parent())
+                conversation = await self.read(driver, call.conversation, intent)
                 if claimed := await self._ask(driver, conversation, call, proposal, "key" in terms.options):
                     break
             except PAUSES as stop:
@@ -159,7 +170,9 @@ class Governor:
             await driver.sleep(min(left, backoff(4, 5)))
             return
         with suppress(Unavailable):
-            await self.runtime.portal.get(driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3))
+            await self._runtime.portal.get(
+                driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3)
+            )
 
     def _parent(self) -> str | None:
         """A conversation inside a run is its child, so that no subagent escapes a pause."""

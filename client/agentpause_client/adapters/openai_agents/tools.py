@@ -17,8 +17,17 @@ from agents.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
 
 from agentpause_client import keys
-from agentpause_client.adapters.core import PAUSES, Answer, Call, Failed, Governor, Grant, answers, with_defaults
-from agentpause_client.adapters.core.siblings import Siblings
+from agentpause_client.adapters.core import (
+    PAUSES,
+    Answer,
+    Call,
+    Failed,
+    Governor,
+    Grant,
+    Siblings,
+    answers,
+    with_defaults,
+)
 from agentpause_client.drivers import ASYNCIO, BLOCKING, run_blocking
 from agentpause_client.errors import UsageError
 from agentpause_client.execution import scope
