@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import httpx2
@@ -73,3 +74,12 @@ def test_the_client_installs_without_django(repository, tmp_path):
     python = install(tmp_path, f"git+{repository.as_uri()}#subdirectory=client") / "python"
     check = "import importlib.util, agentpause_client as c; print(c.Agent.__name__, importlib.util.find_spec('django'))"
     assert run(python, "-c", check, cwd=tmp_path) == "Agent None\n"
+
+
+@pytest.mark.parametrize("distribution", [".", "client"])
+def test_a_wheel_carries_the_licence_and_declares_it(repository, tmp_path, distribution):
+    uv("build", "--out-dir", tmp_path / "dist", repository / distribution)
+    [wheel] = (tmp_path / "dist").glob("*.whl")
+    [about] = (entry for entry in zipfile.Path(wheel).iterdir() if entry.name.endswith(".dist-info"))
+    assert "License-Expression: Apache-2.0" in (about / "METADATA").read_text().splitlines()
+    assert (about / "licenses" / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
