@@ -11,7 +11,8 @@ from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 from approvals.interop.claude import calls, gate, reports
 from approvals.interop.claude.calls import Call
-from approvals.interop.claude.reports import Ending, excerpt
+from approvals.interop.claude.excerpts import excerpt
+from approvals.interop.claude.reports import Ending
 from approvals.models.store import stored_world
 
 Event = dict[str, Any]
@@ -54,11 +55,11 @@ class Conversation:
             calls.leave_open(turn, run, set(shown))
             return [] if event.get("agent_id") else gate.deliver_edits(turn, run)
 
-        for run in self._runs()[:1]:
-            if run.leases or run.unknown:
-                conversations.look_back(self.caller, run, infer)
-            return conversations.look_back(self.caller, run, move_on)
-        return []
+        if not (run := self._newest_run()):
+            return []
+        if run.leases or run.unknown:
+            conversations.look_back(self.caller, run, infer)
+        return conversations.look_back(self.caller, run, move_on)
 
     def on_prompt(self, event: Event, idle_seconds: int) -> list[str]:
         prompt = excerpt(str(event.get("prompt") or "")).strip()
@@ -76,7 +77,7 @@ class Conversation:
         return conversations.go_on(self.caller, self.name, rule, intent=intent, idle_seconds=idle_seconds)[1]
 
     def on_stop(self) -> None:
-        for run in self._runs()[:1]:
+        if run := self._newest_run():
             conversations.look_back(self.caller, run, reports.end_turn)
 
     def decline(self, call_ids: list[str]) -> None:
@@ -87,6 +88,9 @@ class Conversation:
         for run in self._runs():
             if run.leases or run.unknown:
                 conversations.look_back(self.caller, run, rule)
+
+    def _newest_run(self) -> Run | None:
+        return next(iter(self._runs()), None)
 
     def _runs(self) -> list[Run]:
         return conversations.runs_of(stored_world(), self.caller.name, self.name)

@@ -1,6 +1,5 @@
 """How a call ended. Silence is never taken for `not_run`, since a report can be lost."""
 
-import json
 import re
 from typing import Any
 
@@ -10,9 +9,9 @@ from approvals.contract import escalations, events, results
 from approvals.contract.state import Outcome, Run
 from approvals.contract.turn import Turn
 from approvals.interop.claude import calls, words
-from audit.jsontext import MalformedJson, parse, same
+from approvals.interop.claude.excerpts import MOST_KEPT, excerpt
+from audit.jsontext import same
 
-MOST_KEPT = 4000
 ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
 EXITED = re.compile(r"Exit code \d+")
 _WRITTEN = re.compile(r"The file .* has been updated|File created successfully")
@@ -98,23 +97,6 @@ def end_turn(turn: Turn, run: Run) -> None:
             _record(turn, run, key, step.live_attempt.id, UNREPORTED)
 
 
-def excerpt(value: Any) -> Any:
-    """The value if it is short and storable, and otherwise the start of its text."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    start = text[:MOST_KEPT].encode(errors="replace").decode()
-    if len(text) > MOST_KEPT:
-        return f"{start}… ({len(text)} characters in all)"
-    return start if isinstance(value, str) or start != text or not _parses(text) else value
-
-
 def _record(turn: Turn, run: Run, key: str, attempt: str, ending: Ending) -> None:
     detail = {"result" if ending.outcome == "done" else "error": ending.detail}
     results.report(turn, turn.current(run), events.StepReported(key, attempt, ending.outcome, **detail))
-
-
-def _parses(text: str) -> bool:
-    try:
-        parse(text)
-    except MalformedJson:
-        return False
-    return True

@@ -12,6 +12,7 @@ from approvals.contract.state import Run
 from approvals.contract.verdicts import Verdict
 from approvals.interop.claude import answers, calls, payloads, reports, words
 from approvals.interop.claude.answers import HookAnswer
+from approvals.interop.claude.excerpts import excerpt
 from approvals.interop.claude.hooks import Conversation, Event
 from approvals.live.topics import provisional
 from audit.jsontext import same
@@ -34,7 +35,7 @@ class Hooks(Endpoint):
             case "PreToolUse":
                 return self._gate(event, options, *conversation.before_call(event, options["idle_seconds"]))
             case "PostToolUse":
-                conversation.after_call(event, reports.Ending("done", reports.excerpt(event.get("tool_response"))))
+                conversation.after_call(event, reports.Ending("done", excerpt(event.get("tool_response"))))
             case "PostToolUseFailure":
                 ending = reports.of_failure(event["tool_name"], event.get("error"), event.get("is_interrupt", False))
                 conversation.after_call(event, ending)
