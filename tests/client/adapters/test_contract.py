@@ -1,4 +1,4 @@
-from tests.client import bare_loop
+from tests.client.adapters import bare_loop
 from tests.integrations.contract import Contract
 
 
