@@ -83,7 +83,11 @@ class Portal:
         with self._log.open("a") as log:
             arguments = [sys.executable, "-m", "agentpause", "serve", "--port", str(self.port), *self._flags]
             self.process = subprocess.Popen(arguments, env=self.env, stdout=log, stderr=log)
-        eventually(self._is_ready, 90)
+        try:
+            eventually(self._is_ready, 90)
+        except BaseException:
+            self.process.terminate()  # a fixture that fails before it yields is not torn down
+            raise
         return self
 
     def stop(self, how=signal.SIGTERM):
