@@ -45,9 +45,8 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
     if cursor:
         command.note(listing.more(cursor))
     world = stored_world()
-    for holder in (world.portal(), *world.agents()):
-        if holder.pause:
-            command.note(pause_sentence(holder.pause))
+    for pause in filter(None, [world.portal().pause, *(agent.pause for agent in world.agents())]):
+        command.note(pause_sentence(pause))
 
 
 def _row(run: Run) -> tuple[str, ...]:

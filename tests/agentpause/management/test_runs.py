@@ -45,6 +45,13 @@ def test_pages_hold_each_run_once_even_if_they_opened_together(team, time_machin
     assert f"--cursor {first['next']}" in shell("runs", "list", "--limit", 2).err
 
 
+def test_a_page_also_ends_when_its_runs_are_large(team, monkeypatch):
+    monkeypatch.setattr("approvals.sizes.PAGE_BYTES", 50_000)
+    older, newer = (team.agent.open(input="x" * 30_000) for _ in range(2))
+    first = as_json("runs", "list")
+    assert ([run["id"] for run in first["results"]], listed("--cursor", first["next"])) == ([newer.id], [older.id])
+
+
 def test_the_start_of_an_id_must_name_one_run(team, monkeypatch):
     ids = iter(["abcd1111-0000-4000-8000-000000000000", "abcd2222-0000-4000-8000-000000000000"])
     monkeypatch.setattr("approvals.actions.runs.uuid", SimpleNamespace(UUID=lambda **_: next(ids)))
