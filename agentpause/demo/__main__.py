@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from agentpause.demo import billing, payouts, refunds, restock, scenes, shipping
-from agentpause.demo.rest import Agent, Refused, connect
+from agentpause.demo.rest import Agent, Refused, Task, connect
 
 
 def until_refused(agent: Agent, job: Callable[[Agent], None]) -> None:
@@ -20,7 +20,7 @@ def until_refused(agent: Agent, job: Callable[[Agent], None]) -> None:
 
 def main() -> None:
     agents = connect(**json.loads(os.environ["AGENTPAUSE_DEMO"]))
-    workers = [
+    workers: list[tuple[str, dict[str, Task]]] = [
         ("refund-bot", {"support": refunds.support}),
         ("shipping-bot", {"ship": shipping.ship}),
         ("billing-bot", {"collect": billing.collect, "write_off": billing.write_off}),
