@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from agentpause_client.adapters.core import needs_extra
 from agentpause_client.errors import UsageError
+from agentpause_client.transport.settings import fault_in_portal_url
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -60,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _check(options: argparse.Namespace, portal_url: str, token: str) -> None:
+    fault = fault_in_portal_url(portal_url)
     mistakes = {
         "Give the upstream server as a command after --, or as --url.": bool(options.command) == bool(options.url),
         "--url must start with http:// or https://.": options.url and not _is_url(options.url),
@@ -67,7 +69,7 @@ def _check(options: argparse.Namespace, portal_url: str, token: str) -> None:
         "--header goes with --url. For a command, use --env.": options.command and options.header,
         "--origin goes with --port.": options.port is None and options.origin,
         "--timeout must be more than 0.": not options.timeout,
-        "Set AGENTPAUSE_URL to the portal's address, such as https://portal.example.": not _is_url(portal_url),
+        f"AGENTPAUSE_URL {fault}. Set it to the portal's address, as `agentpause serve` prints it.": fault,
         "Set AGENTPAUSE_TOKEN to what `agentpause token create --agent` printed.": not token,
     }
     for message, is_made in mistakes.items():

@@ -16,7 +16,7 @@ TOKEN_ADVICE = "Set AGENTPAUSE_TOKEN, or pass token=, to what `agentpause token 
 def portal_url(given: str | None) -> str:
     url = (given or os.environ.get("AGENTPAUSE_URL", "")).strip().rstrip("/")
     # No message quotes it, since it may be the token, given in the wrong place.
-    if fault := _fault_in(url):
+    if fault := fault_in_portal_url(url):
         raise UsageError(f"The portal's address {fault}. {URL_ADVICE}")
     return url
 
@@ -30,7 +30,7 @@ def agent_token(given: str | None) -> str:
     return token
 
 
-def _fault_in(url: str) -> str | None:
+def fault_in_portal_url(url: str) -> str | None:
     if not url:
         return "is missing"
     try:

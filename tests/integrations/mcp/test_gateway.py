@@ -299,3 +299,19 @@ def test_mistakes_on_the_command_line_are_named(monkeypatch, capsys, arguments, 
         main(arguments.split())
     said = f"{capsys.readouterr().err} {stopped.value}"
     assert (complaint in said, "s3cret" in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("address", "complaint"),
+    [
+        ("", "is missing"),
+        ("portal.invalid", "does not start with"),
+        ("http://portal.invalid/api/v1", "must not end in"),
+    ],
+)
+def test_an_address_that_the_client_would_refuse_stops_the_gateway_at_once(monkeypatch, capsys, address, complaint):
+    monkeypatch.setenv("AGENTPAUSE_URL", address)
+    monkeypatch.setenv("AGENTPAUSE_TOKEN", "s3cret")
+    with pytest.raises(SystemExit):
+        main(["--", "/no/such/command"])
+    assert f"AGENTPAUSE_URL {complaint}" in capsys.readouterr().err
