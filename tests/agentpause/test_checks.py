@@ -1,11 +1,9 @@
-"""`agentpause check --deploy`, and the variables that it and the settings refuse."""
+"""`agentpause check --deploy`."""
 
-import runpy
 from ipaddress import ip_network
 
 import pytest
 from django.core import checks
-from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError
 from django.db import connection
 
@@ -13,7 +11,6 @@ from agentpause import secret_key
 from audit import keys
 from tests.support import operator
 from tests.support.nodes import new_keys, on_postgresql
-from tests.support.portal import ROOT
 
 
 def found(**options):
@@ -79,21 +76,3 @@ def test_a_notification_that_never_arrives_is_named(db, monkeypatch):
     monkeypatch.setattr("agentpause.checks.database._HEARING_SECONDS", 0.1)
     assert connection.in_atomic_block  # which holds it back
     assert "E003" in found(databases=["default"])
-
-
-@pytest.mark.parametrize(
-    ("topic", "name", "value"),
-    [
-        ("web", "PUBLIC_URL", "https://portal.example.com/portal"),
-        ("web", "PUBLIC_URL", "https://portal.example.com?a"),
-        ("web", "PUBLIC_URL", "https://me@portal.example.com"),
-        ("web", "PROXY_ADDRESSES", "10.0.0.5"),
-        ("web", "DRAIN_SECONDS", "5s"),
-        ("log", "LOG_LEVEL", "loud"),
-        ("log", "LOG_FORMAT", "xml"),
-    ],
-)
-def test_a_mistaken_variable_is_refused_by_name(monkeypatch, topic, name, value):
-    monkeypatch.setenv(f"AGENTPAUSE_{name}", value)
-    with pytest.raises(ImproperlyConfigured, match=f"AGENTPAUSE_{name}"):
-        runpy.run_path(str(ROOT / "agentpause" / f"{topic}_settings.py"))

@@ -1,7 +1,11 @@
+import runpy
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from tests.support.portal import ROOT
 
 
 def test_commands_started_together_on_a_new_home_all_work_and_keep_it_private(own_portal):
@@ -31,3 +35,21 @@ def test_a_bad_setting_gets_a_message_and_no_traceback(own_portal, variable, val
     own_portal.env[variable] = value.format(port=own_portal.port)
     done = own_portal.run("token", "list")
     assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("topic", "name", "value"),
+    [
+        ("web", "PUBLIC_URL", "https://portal.example.com/portal"),
+        ("web", "PUBLIC_URL", "https://portal.example.com?a"),
+        ("web", "PUBLIC_URL", "https://me@portal.example.com"),
+        ("web", "PROXY_ADDRESSES", "10.0.0.5"),
+        ("web", "DRAIN_SECONDS", "5s"),
+        ("logs", "LOG_LEVEL", "loud"),
+        ("logs", "LOG_FORMAT", "xml"),
+    ],
+)
+def test_a_mistaken_variable_is_refused_by_name(monkeypatch, topic, name, value):
+    monkeypatch.setenv(f"AGENTPAUSE_{name}", value)
+    with pytest.raises(ImproperlyConfigured, match=f"AGENTPAUSE_{name}"):
+        runpy.run_path(str(ROOT / "agentpause" / "settings" / f"{topic}.py"))
