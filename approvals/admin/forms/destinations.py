@@ -66,7 +66,8 @@ class AddDestination(ReasonedForm):
                 kind, target, secret, arguments=bool(self.cleaned_data.get("arguments"))
             )
         except ValueError as error:
-            raise Invalid("target", str(error)) from None
+            hint = " For a URL, choose Apprise or a webhook above." if kind == "email" and "://" in target else ""
+            raise Invalid("target", f"{error}{hint}") from None
         reason = self.why_without(target, "the URL") if address else self.why
         # Each sending makes a new secret, so reloading the page would otherwise add the webhook twice.
         if secret and models.Address.objects.filter(id__in=[d.id for d in self.present], url=target).exists():

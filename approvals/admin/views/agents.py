@@ -49,7 +49,10 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = AddAgent(posted(request), caller)
     if form.submit():
         name = form.cleaned_data["name"]
-        messages.success(request, f"You added {name}. It needs a token, and asks before every call until it has rules.")
+        calls = "asks before every call until it has rules"
+        if not form.cleaned_data["tools"]:
+            calls = "is denied every call until it has tools"
+        messages.success(request, f"You added {name}. It needs a token, and {calls}.")
         return redirect("admin:agent", name)
     return show(request, "agents/form", "Add an agent", form.status, form=form)
 

@@ -89,3 +89,8 @@ def test_a_mistake_changes_nothing_and_keeps_what_was_typed(team, visit, typed, 
     before = settings_of(name)
     page = visit("admin").get(f"agents/{name}/edit/").send(**{"escalation__after": "7m", "reason": "Why", **typed})
     assert (problem in page.text, page.form()["escalation__after"], settings_of(name)) == (True, "7m", before)
+
+
+@pytest.mark.parametrize(("tools", "said"), [("refund", "asks before every call"), ("", "is denied every call")])
+def test_a_new_agents_page_says_what_becomes_of_its_calls(team, visit, tools, said):
+    assert said in visit("admin").get("agents/-/add/").send(name=team.name("new"), tools=tools, reason="A trial").text

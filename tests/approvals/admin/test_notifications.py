@@ -49,6 +49,7 @@ def test_a_webhooks_secret_is_shown_once_and_its_url_never(team, visit, receiver
     ("kind", "target", "problem"),
     [
         ("email", "no-at-sign", "not an email address"),
+        ("email", "slack://A/B/C", "choose Apprise or a webhook"),
         ("apprise", "nonesuch://token", "Apprise does not know"),
         ("webhook", "http://127.0.0.1/hook", "private address"),
     ],
