@@ -26,8 +26,9 @@ def main() -> None:
         ("billing-bot", {"collect": billing.collect, "write_off": billing.write_off}),
         ("restock-bot", {"restock": restock.restock}),
         ("payout-bot", {"payout": partial(payouts.payout, subagent=agents["transfer-bot"])}),
-        *(("transfer-bot", {"pay_region": payouts.pay_region}) for _ in payouts.REGIONS),
     ]
+    for _ in payouts.REGIONS:
+        workers.append(("transfer-bot", {"pay_region": payouts.pay_region}))
     jobs: list[tuple[str, Callable[[Agent], None]]] = [(scene.agent, scene.play) for scene in scenes.ALL]
     jobs += [(name, partial(Agent.work, tasks=tasks)) for name, tasks in workers]
     for name, job in jobs:
