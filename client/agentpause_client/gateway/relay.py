@@ -91,7 +91,7 @@ class Relay:
         if shared := await self._join(call):
             return shared
         try:
-            if self._admission and not await self._admission.terms(self._token):
+            if await self._is_revoked():
                 return _REVOKED
             claimed = await self._governor.claim(ASYNCIO, call)
         except Aborted:
@@ -119,6 +119,9 @@ class Relay:
     def _intent(self) -> str:
         return f"Use the tools of {self._upstream.name[:100]}, through the MCP gateway"
 
+    async def _is_revoked(self) -> bool:
+        return self._admission is not None and not await self._admission.terms(self._token)
+
     async def _join(self, call: Call) -> Answered | Held | None:
         """The outcome of an identical call that is under way."""
         if (effect := self._effects.get(call.id)) and (shared := await asyncio.shield(effect)) is not _CANCELLED:
@@ -132,13 +135,15 @@ class Relay:
             await grant.not_run(ASYNCIO)
             return Held(UpstreamDown())
         try:
-            wanted = may_send is None or await may_send()
+            # Again, since the token may have been revoked, and the call then approved, while the claim was on its way.
+            revoked = await self._is_revoked()
+            wanted = not revoked and (may_send is None or await may_send())
         except (Unavailable, Refused, Aborted) as stop:
             await grant.not_run(ASYNCIO)
             return Held(stop)
         if not wanted:
             await grant.not_run(ASYNCIO)
-            return _CANCELLED
+            return _REVOKED if revoked else _CANCELLED
         result = None
 
         async def tool(args: Json) -> Json:

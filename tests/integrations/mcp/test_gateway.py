@@ -1,5 +1,6 @@
 """What the gateway lets through, judged by the upstream's ledger."""
 
+import asyncio
 import json
 import os
 import signal
@@ -7,7 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.cli import main
+from agentpause_client.gateway.relay import Gateway, Relay
+from agentpause_client.gateway.upstream import Upstream, by_command
 from tests.integrations.mcp.kit import GATEWAY, UPSTREAM, Server, Wire, decide, gateway_token, pending, text
 from tests.support import mcp_tasks
 from tests.support.api import Caller, Run, fresh
@@ -184,6 +188,26 @@ def test_revoking_a_token_stops_its_requests_and_its_held_task(team, gateway, po
     decide(team, second, "approve")
     assert not other.result(later)["isError"]
     assert (ledger.paid(order), states(run)) == ([], ["ready"])
+
+
+def test_a_token_that_is_revoked_just_after_its_check_sends_nothing(team, portal, token, ledger, order):
+    class Overtaken(Admission):
+        async def terms(self, token):
+            if found := await super().terms(token):
+                portal.command("token", "revoke", token)
+            return found
+
+    async def call():
+        upstream = Upstream(by_command(UPSTREAM, {"LEDGER": str(ledger.path)}), timeout=60)
+        admission = Overtaken(portal.url, team.agent.token)
+        relay = Relay(Gateway(portal.url, team.agent.token, upstream, UPSTREAM, "default"), token, admission)
+        try:
+            return await relay.attempt(relay.call("first", "refund", {"order": order, "amount": 1}, ask=False))
+        finally:
+            await asyncio.gather(relay.close(), admission.close(), upstream.close())
+
+    assert "no longer valid" in asyncio.run(call()).answer.text
+    assert (ledger.paid(order), states(newest_run(team))) == ([], ["ready"])
 
 
 @pytest.mark.parametrize("scope", ["gateway", "read"])
