@@ -105,8 +105,14 @@ def why_not(world: World, caller: Caller, run: Run, act: Act) -> str | None:
         return None
     if caller.name not in authority.controllers(world, run):
         return "Only the owners and backups of this run, or of a run above it, may do this."
-    if run.taken_over and (act == "reassign" or (act in ("resume", "undo") and caller.name != run.owner)):
+    if act == "reassign" and run.taken_over:
         return f"{run.owner} has taken this run over, and keeps it until an administrator reassigns it."
+    for above in world.lineage(run) if act in ("resume", "undo") else ():
+        # A takeover binds the runs below for as long as it holds them up.
+        binds = above.id == run.id or above.ending or any(pause.source == above.stream for pause in above.pauses)
+        if above.taken_over and binds and caller.name != above.owner:
+            which = "this run" if above.id == run.id else "a run above this one"
+            return f"{above.owner} has taken {which} over, and keeps it until an administrator reassigns it."
     return None
 
 

@@ -36,6 +36,10 @@ def enforce(turn: Turn, run: Run) -> None:
         run = turn.record(run, events.RunLost(run.last_contact_at))
     if passed(run.unclaimed_at):
         escalations.escalate(turn, run, "unclaimed", "", "The run could go on, but no worker has taken it.")
+    if passed(run.key_overdue_at):
+        holder = next(awaited.first_run for awaited in run.awaited if awaited.state == "ready")
+        message = f"It waits for a once key that the run {holder} holds and is not using. Ending that run frees it."
+        escalations.escalate(turn, run, "once_key_unused", "", message)
     if passed(run.stop_overdue_at):
         pauses.review(turn, turn.current(run))  # what has just lapsed may have been all that kept it going
         if not turn.current(run).frozen_seq:

@@ -45,6 +45,8 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
         raise Conflict("already_dormant", "The run is in another sleep.", key=run.dormancy.key)
     if run.in_flight:
         raise InFlight
+    if run.undo_queue:
+        raise Conflict("in_flight", "Undos are queued. Run them first.")
     if known is None:
         promised = obligations.merged(run, request.obligations)
         run = turn.record(run, events.SleepRequested(request.key, request.terms, request.notes, promised))

@@ -65,7 +65,8 @@ def _valid_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -
     clearance = step.clearance
     if clearance is None:
         return None
-    edited_since = step.state == "ready" and clearance.seq < interruptions.edit_that_binds(run, step)
+    in_use = clearance.used and step.state != "ready"
+    edited_since = not in_use and clearance.seq < interruptions.edit_that_binds(run, step)
     if turn.now >= clearance.expires_at or edited_since:
         return None
     shown = {(rule.agent, rule.name) for rule in clearance.rules}

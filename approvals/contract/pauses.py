@@ -91,6 +91,17 @@ def inherit(turn: Turn, run: Run) -> None:
         turn.record(run, events.RunPaused(), SYSTEM)
 
 
+def hand_down(turn: Turn, runs: Iterable[Run]) -> None:
+    """A pause whose run has ended can no longer be lifted there. Where it still holds up an undo, it is that run's."""
+    for run in map(turn.current, runs):
+        for pause in run.pauses:
+            kind, _, source_id = pause.source.partition(":")
+            if kind == "run" and not _from(turn.world.run(source_id), pause.source):
+                if pause.seq > run.undo_seq:
+                    turn.record(run, events.PauseRequested(run.stream, pause.reason, pause.grace_until), pause.by)
+                turn.record(run, events.RunResumed(pause.source, "The run that it was placed on has ended."), SYSTEM)
+
+
 def stops_here(run: Run, tool: str | None, now: datetime) -> bool:
     """Whether a pause is honoured at this step."""
     if not run.pauses:

@@ -82,8 +82,8 @@ def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequ
     if spent := once.erased_holder(turn, run, request.key):
         return once.verdict_from_erased(turn, run, request.key, request.proposal.tool, spent)
     first = once.holder(turn, run, request.key)
-    # A step that is under way yields only to one that may have had its effect, as a late report can show.
-    if first is None or (step and not once.may_have_had_effect(first)):
+    # A step that holds the key too yields only to one that may have had its effect, as a late report can show.
+    if first is None or (step and step.once and not once.may_have_had_effect(first)):
         return None
     _require_same_call(first, request.proposal)
     return once.verdict_from(turn, run, first)

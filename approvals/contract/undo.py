@@ -17,6 +17,8 @@ def request_undo(turn: Turn, run: Run, reason: str, retry: bool = False, seq: in
     newest_effect = max((step.done_seq or 0 for step in standing), default=0)
     if seq is not None and newest_effect > seq:
         raise Conflict("stale", "The run's effects changed after you last looked. Read the list again.")
+    # The failures that were seen before the latest undo have had their retry.
+    retry = retry and (seq is None or seq >= run.undo_seq)
     queue = tuple(key for step in standing if (key := _prepare(turn, run, step, retry)))
     unchanged = newest_effect < run.undo_seq and queue == run.undo_queue
     held = bool(run.undo_queue) and not run.undoing
@@ -24,8 +26,9 @@ def request_undo(turn: Turn, run: Run, reason: str, retry: bool = False, seq: in
     overrules = held and seq is not None and all(pause.seq <= seq for pause in run.pauses)
     if unchanged and not overrules:
         return
-    if held and not overrules:
-        raise Conflict("stale", "The undo was paused after you last looked. Read why, and send the run's seq.")
+    seen = run.undo_seq if seq is None and retry and run.undo_seq else seq
+    if (held and not overrules) or (seen is not None and any(pause.seq > seen for pause in run.pauses)):
+        raise Conflict("stale", "It was paused after you last looked. Read why, and send the run's seq.")
     irreversible = tuple(step.key for step in standing if step.undo is None)
     turn.record(run, events.UndoRequested(reason, queue, irreversible))
     for key in queue:

@@ -45,6 +45,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("token", models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ("key", models.CharField(max_length=260)),
+                ("seq", models.PositiveBigIntegerField()),
                 ("tool", models.CharField(max_length=255, null=True)),
                 ("args", models.TextField()),
                 ("question", models.TextField()),

@@ -63,6 +63,7 @@ class Approval(Projection[state.Approval]):
     token = models.CharField(max_length=32, primary_key=True)
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="approvals")
     key = models.CharField(max_length=STEP_KEY_LENGTH)
+    seq = models.PositiveBigIntegerField()
     tool = models.CharField(max_length=KEY_LENGTH, null=True)
     args = JsonText()
     question = JsonText(state.Question | None)

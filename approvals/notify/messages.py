@@ -20,6 +20,7 @@ _HEADLINES = {
     "contradiction": "sent reports that contradict each other",
     "lost": "has gone silent",
     "unclaimed": "has a run that no worker has taken",
+    "once_key_unused": "has a run that waits for a key which another run is not using",
     "paused_by_agent": "has paused a run",
     "credentials_failed": "has a credential that no longer works",
     "interrupted": "was cut short in a prohibited interruption",

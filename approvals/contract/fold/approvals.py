@@ -1,5 +1,7 @@
 from typing import Any
 
+from msgspec.structs import replace
+
 from approvals.contract import events
 from approvals.contract.fold.marks import end_hold, has_news
 from approvals.contract.fold.steps import summarise
@@ -29,8 +31,9 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         if status != "withdrawn":
             has_news(world, run, entry, step.key)
 
-    def clearance(rules: tuple[Match, ...], voters: tuple[str, ...]) -> Clearance:
-        return Clearance(rules=rules, voters=voters, expires_at=approval.expires_at, seq=entry.seq)
+    def clearance(rules: tuple[Match, ...], voters: tuple[str, ...], seq: int = approval.seq) -> Clearance:
+        """Its votes may be as old as the request."""
+        return Clearance(rules=rules, voters=voters, expires_at=approval.expires_at, seq=seq)
 
     match event:
         case events.ApprovalVoted():
@@ -50,8 +53,9 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             if args is None:
                 close("steered", decision, stage="denied", denial=Denial(by="person", reason=reason))
             else:
-                cleared = clearance(event.rules, (entry.actor.name,))
-                close("steered", decision, stage="ready", steered_args=args, clearance=cleared)
+                cleared = clearance(event.rules, (entry.actor.name,), entry.seq)
+                earlier = tuple(replace(a, steered_at=a.steered_at or approval.token) for a in step.attempts)
+                close("steered", decision, stage="ready", steered_args=args, clearance=cleared, attempts=earlier)
         case events.ApprovalAnswered(reason=reason, answer=answer, instruction=instruction):
             decision = Decision(decision="answer", reason=reason, answer=answer, instruction=instruction)
             close("answered", decision, stage="done", result=answer, done_seq=entry.seq, done_at=entry.time)
@@ -74,6 +78,7 @@ def _request(world: World, run: Run, entry: Draft, event: events.ApprovalRequest
             token=event.token,
             run=run.id,
             key=step.key,
+            seq=entry.seq,
             tool=step.tool,
             args=step.args,
             question=step.proposal.question,

@@ -9,6 +9,7 @@ from approvals.contract.state import Attempt, Call, Outcome, Run, Step, Tally
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.contract.world import World
 from audit.format import Draft
+from audit.jsontext import same
 
 
 def fold(world: World, run: Run, entry: Draft) -> None:
@@ -45,6 +46,8 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 lease_expires_at=entry.time + timedelta(seconds=event.lease_seconds),
             )
             world.change(step, stage="ready", attempt=attempt.id, attempts=(*step.attempts, attempt))
+            if step.clearance and event.approval:
+                world.change(step, clearance=replace(step.clearance, used=True))
             grants = dict.fromkeys([*step.grants, *(vote.grant for vote in event.votes)])
             world.change(step, policy_versions=event.policy_versions, grants=tuple(grants))
             worked_on(world, world.change(run, undelivered=without(run.undelivered, step.key)))
@@ -70,7 +73,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.StepReported():
             step, attempt = _attempt(world, run, event.key, event.attempt)
             if event.outcome == "done":
-                _complete(world, step, entry, event.result, event.undo)
+                _complete(world, step, attempt, entry, event.result, event.undo)
             elif event.outcome == "failed" and _fails_step(step, attempt):
                 world.change(step, stage="failed", error=event.error)
             outcome = _outcome_after(attempt.outcome, event.outcome)
@@ -82,7 +85,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.StepSettled():
             step, attempt = _attempt(world, run, event.key, event.attempt)
             if event.outcome == "done":
-                _complete(world, step, entry, event.result, None)
+                _complete(world, step, attempt, entry, event.result, None)
             _amend(world, step, attempt, outcome=event.outcome, settled_as=event.outcome)
             has_news(world, run, entry, step.key)
         case _:
@@ -142,12 +145,15 @@ def _fails_step(step: Step, attempt: Attempt) -> bool:
     return attempt.outcome in (None, "unknown") and attempt.id == step.attempt and step.stage != "denied"
 
 
-def _complete(world: World, step: Step, entry: Draft, result: Any, undo: Call | None) -> None:
+def _complete(world: World, step: Step, attempt: Attempt, entry: Draft, result: Any, undo: Call | None) -> None:
     if step.state == "done":
         # The agent may have acted on the first result already. Only it knows the undo, though.
         world.change(step, undo=step.undo or undo)
         return
     world.change(step, result=result, undo=undo, done_seq=entry.seq, done_at=entry.time)
+    if attempt.steered_at:
+        executed = world.approval(attempt.steered_at).args
+        world.change(step, steered_args=None if same(executed, step.proposal.args) else executed)
     if step.is_undo:
         world.change(world.get(Step, step.run, step.key.removeprefix(UNDO_PREFIX)), undone=True)
 

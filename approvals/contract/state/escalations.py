@@ -19,6 +19,7 @@ EscalationKind = Literal[
     "budget_spent",
     "obligation",
     "quorum_unreachable",
+    "once_key_unused",
 ]
 
 

@@ -235,12 +235,25 @@ class Run(Record, frozen=True, kw_only=True):
         return self.claimable_since + self.silence_allowed
 
     @property
+    def awaits_unused_key(self) -> bool:
+        """The run that holds the key may never ask for its step again, and may even be waiting for this one."""
+        return any(awaited.state == "ready" for awaited in self.awaited)
+
+    @property
+    def key_overdue_at(self) -> datetime | None:
+        is_told = topic("once_key_unused") in self.escalations
+        if not (self.released and self.awaits_unused_key) or self.unblocked or self.pauses or is_told:
+            return None
+        return self.silent_since + self.silence_allowed
+
+    @property
     def due_at(self) -> datetime | None:
         """The earliest of its deadlines."""
         deadlines = [
             self.lost_at,
             self.idle_at,
             self.unclaimed_at,
+            self.key_overdue_at,
             self.stop_overdue_at,
             self.dormancy.wake_by if self.dormancy else None,
             *self.leases.values(),

@@ -52,6 +52,8 @@ class Attempt(Struct, frozen=True, kw_only=True):
     outcome: Outcome | None = None
     reports: tuple[Outcome, ...] = ()
     settled_as: Outcome | None = None
+    # The approval that was steered after this grant. Its arguments are the ones that this attempt got.
+    steered_at: str | None = None
 
 
 class Denial(Struct, frozen=True, kw_only=True):
@@ -65,7 +67,8 @@ class Clearance(Struct, frozen=True, kw_only=True):
     rules: tuple[Match, ...]
     voters: tuple[str, ...]
     expires_at: datetime
-    seq: int
+    seq: int  # an edit after this entry voids it
+    used: bool = False
 
 
 class Step(Record, frozen=True, kw_only=True):
@@ -172,6 +175,7 @@ class Approval(Record, frozen=True, kw_only=True):
     token: str
     run: str
     key: str
+    seq: int
     tool: str | None
     args: dict[str, Any] | None
     question: Question | None

@@ -86,3 +86,16 @@ def test_it_keeps_only_the_approvals_that_stood_when_it_opened(team, ledger, edi
     run.act(ledger, "debit")
     edit("during")
     assert run.ask("fee")["verdict"] == verdict
+
+
+def test_a_vote_from_before_an_edit_does_not_outlive_the_interruption_that_kept_it(team, ledger, clock):
+    team.set_rules({"name": "fees", "tool": "fee", "then": "ask", "quorum": 2})
+    run = team.agent.open(prohibited_interruptions=[TRANSFER])
+    run.act(ledger, "debit")
+    held = run.ask("fee")
+    team.owner.decide(held, "approve")
+    team.owner.control(run, "edit", instruction="Think again")
+    clock(61)
+    run.post("recheck", seq=run.read()["seq"])
+    team.backup.decide(held, "approve")
+    assert run.ask("fee")["verdict"] == "wait"

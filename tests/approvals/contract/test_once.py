@@ -1,5 +1,6 @@
 import pytest
 
+from tests.approvals.contract.kit import kinds
 from tests.support.team import LARGE_REFUND, REFUND
 
 
@@ -73,3 +74,29 @@ def test_a_step_in_doubt_is_not_retried_once_another_run_may_have_had_the_effect
 
     run.report("refund", first, late)
     assert (ask(other)["verdict"], other.types().count("step.granted")) == ("unknown", 1)
+
+
+def test_a_step_proposed_earlier_without_once_yields_to_the_holder(team, run):
+    earlier = team.agent.open()
+    for held in (earlier.ask("refund", REFUND), ask(run)):
+        team.owner.decide(held, "approve")
+    assert earlier.ask("refund", REFUND)["verdict"] == "busy"
+    run.report("refund", ask(run))
+    assert (earlier.ask("refund", REFUND)["verdict"], "step.granted" in earlier.types()) == ("done", False)
+
+
+def test_waiting_for_a_key_that_its_holder_does_not_use_is_escalated(team, run, clock):
+    ask(run)
+    run.post("recheck", seq=team.owner.control(run, "edit", instruction="Delegate it")["seq"])
+    child = team.agent.open(parent=run.id)
+    assert ask(child)["verdict"] == "busy"
+    for each in (child, run):
+        each.post("release", seq=each.read()["seq"])
+
+    clock(870)
+    assert (child.status, kinds(child)) == ("running", [])
+    clock(31)
+    assert (child.status, kinds(child)) == ("running", ["once_key_unused"])
+    ask(run)
+    child.post("heartbeat")
+    assert kinds(child) == []

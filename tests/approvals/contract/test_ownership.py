@@ -33,3 +33,22 @@ def test_after_a_takeover_only_that_person_resumes_until_an_administrator_reassi
     team.outsider.control(run, "reassign", 403, owner=team.outsider.name)
     team.admin.control(run, "reassign", owner=team.owner.name)
     assert team.outsider.control(run, "resume")["status"] == "running"
+
+
+@pytest.mark.parametrize("parent_has_ended", [False, True])
+def test_a_takeover_binds_the_runs_below(team, ledger, parent_has_ended):
+    parent = team.agent.open()
+    child = team.agent.open(parent=parent.id)
+    child.act(ledger, "email", undo={"tool": "retract"})
+    if parent_has_ended:
+        team.owner.control(parent, "abort")
+        team.owner.control(child, "undo")
+    team.backup.control(parent, "takeover")
+    child.post("heartbeat")
+
+    team.admin.control(child, "undo", 403)
+    team.configure(backups=[team.name("backup"), team.name("outsider")])
+    for verb in ("undo", "resume"):
+        team.outsider.control(child, verb, 403)
+    team.backup.control(child, "undo", seq=child.read()["seq"])
+    assert child.ask("retract", key="undo:email")["verdict"] == "go"

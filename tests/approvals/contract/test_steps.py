@@ -209,3 +209,27 @@ def test_late_doubt_about_an_earlier_attempt_does_not_reopen_a_denied_step(team,
     assert run.ask("refund", REFUND)["verdict"] == "unknown"
     run.report("refund", first, "failed")
     assert run.ask("refund", REFUND)["by"] == by
+
+
+def test_late_doubt_does_not_revive_an_approval_that_an_edit_voided(team, run):
+    team.set_rules()
+    first = run.ask("refund", REFUND, retry_safe=True)
+    run.report("refund", first, "not_run")
+    team.set_rules(default="ask")
+    team.owner.decide(run.ask("refund", REFUND), "approve")
+    run.ask("email")  # a run that waits can be edited
+    run.post("recheck", seq=team.owner.control(run, "edit", instruction="Think again")["seq"])
+
+    run.report("refund", first, "unknown")
+    assert run.ask("refund", REFUND)["verdict"] == "unknown"
+
+
+def test_done_gives_the_arguments_that_ran_though_the_step_was_steered_since(team, run):
+    team.set_rules()
+    first = run.ask("refund", REFUND)
+    run.report("refund", first, "not_run")
+    team.set_rules(default="ask")
+    team.owner.decide(run.ask("refund", REFUND), "steer", args={**REFUND, "amount": 90})
+
+    run.report("refund", first)
+    assert run.ask("refund", REFUND)["args"] == run.steps()["refund"]["args"] == REFUND

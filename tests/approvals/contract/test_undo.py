@@ -134,3 +134,47 @@ def test_a_worker_that_dies_during_it_is_replaced(team, run, clock):
     team.agent.claim()
     clock(901)
     assert team.agent.claim("w2")["undo_queue"] == ["undo:second", "undo:first"]
+
+
+@pytest.mark.parametrize("with_seq", [True, False])
+def test_a_retry_that_is_sent_again_does_not_overrule_a_later_pause(team, run, with_seq):
+    stop(team, run)
+    team.owner.control(run, "undo")
+    run.report("undo:second", undo(run, "second"), "failed")
+    run.report("undo:first", undo(run, "first"))
+    seen = {"seq": run.read()["seq"]} if with_seq else {}
+    team.owner.control(run, "undo", retry=True, **seen)
+    run.report("undo:second", undo(run, "second"), "failed")
+    team.admin.post("/pause", reason="Stop everything")
+
+    team.owner.control(run, "undo", 200 if with_seq else 409, retry=True, **seen)
+    assert undo(run, "second")["verdict"] == "failed"
+
+
+def test_it_is_refused_if_a_pause_is_newer_than_what_the_person_saw(team, run):
+    stop(team, run)
+    seen = run.read()["seq"]
+    team.admin.post("/pause", reason="Stop everything")
+    team.owner.control(run, "undo", 409, seq=seen)
+
+
+def test_a_pause_from_a_run_that_has_ended_since_can_still_be_lifted(team, ledger):
+    parent = team.agent.open()
+    child = team.agent.open(parent=parent.id)
+    child.act(ledger, "first", undo={"tool": "un-first"})
+    child.post("finish", outcome="completed")
+    team.owner.control(child, "undo")
+    team.owner.control(parent, "pause")
+    team.owner.control(parent, "abort")
+
+    assert undo(child, "first")["verdict"] == "paused"
+    team.owner.control(child, "resume")
+    assert undo(child, "first")["verdict"] == "go"
+
+
+def test_a_run_does_not_go_to_sleep_on_it(team, run):
+    stop(team, run)
+    team.owner.control(run, "undo")
+    team.owner.control(run, "resume")
+    terms = {"type": "predictive", "reason": "Idle", "resume_condition": "Later", "max_seconds": 60}
+    assert run.post("sleep", 409, key="nap", safety_contact=team.owner.name, **terms)["code"] == "in_flight"
