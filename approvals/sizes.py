@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import BigIntegerField, Func, Model, QuerySet, TextField
 
 from audit.models import Entry
 from audit.statements import Prepared, Row, on_postgresql
 
+M = TypeVar("M", bound=Model)
 PAGE_BYTES = 4 * 1024 * 1024
 
 
@@ -43,11 +44,11 @@ def fitting(sizes: Iterable[int]) -> tuple[int, bool]:
     return count, False
 
 
-def entries_that_fit(entries: QuerySet[Entry], limit: int) -> tuple[list[Entry], bool]:
-    """As many of the ordered entries as make a page, and whether more follow."""
-    sizes = measured(entries).values_list("size", flat=True)[: limit + 1]
+def first_page(rows: QuerySet[M], limit: int) -> tuple[list[M], bool]:
+    """As many of the ordered rows as make a page, and whether more follow."""
+    sizes = measured(rows).values_list("size", flat=True)[: limit + 1]
     count, more = fitting(sizes if on_postgresql() else sizes.iterator(chunk_size=8))
-    page = list(entries[: min(count, limit)])
+    page = list(rows[: min(count, limit)])
     return page, bool(page) and (more or count > limit)
 
 

@@ -36,15 +36,8 @@ def page(rows: QuerySet[Any], newest_by: str, options: dict[str, Any]) -> tuple[
             raise Invalid("--cursor", "Give what the earlier list printed, as it is.") from None
         time = every.values_list(newest_by, flat=True).get(pk=last)
         rows = rows.filter(Q(**{f"{newest_by}__lt": time}) | Q(**{newest_by: time}, pk__gt=last))
-    found, more = first(rows.order_by(f"-{newest_by}", "pk"), options["limit"])
+    found, more = sizes.first_page(rows.order_by(f"-{newest_by}", "pk"), options["limit"])
     return [row.record for row in found], found[-1].pk if more else None
-
-
-def first(rows: QuerySet[Any], limit: int) -> tuple[list[Any], bool]:
-    """As many of the ordered rows as make a page, and whether more follow."""
-    count, is_full = sizes.fitting(sizes.measured(rows).values_list("size", flat=True)[: limit + 1])
-    found = list(rows[: min(count, limit)])
-    return found, bool(found) and (is_full or count > limit)
 
 
 def more(cursor: str) -> str:

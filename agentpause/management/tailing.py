@@ -42,7 +42,7 @@ def load(entries: QuerySet[Entry], ids: Sequence[int]) -> Iterator[list[Entry]]:
         rows = entries.filter(id__in=ids[start : start + _IDS_AT_ONCE]).select_related("payload").order_by("id")
         after, more = 0, True
         while more:
-            found, more = sizes.entries_that_fit(rows.filter(id__gt=after), _IDS_AT_ONCE)
+            found, more = sizes.first_page(rows.filter(id__gt=after), _IDS_AT_ONCE)
             if found:
                 after = found[-1].id
                 yield found

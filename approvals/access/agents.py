@@ -3,16 +3,7 @@
 from typing import Literal
 
 from approvals import models
-from approvals.access.callers import (
-    Caller,
-    administers,
-    is_administrator,
-    minds,
-    person_of,
-    reads_all,
-    refuse,
-    why_not_write,
-)
+from approvals.access.callers import Caller, administers, minds, person_of, reads_all, refuse, why_not_write
 from approvals.access.querysets import addressed_to, visible_grants, visible_tokens
 from approvals.contract.refusals import Forbidden, NotFound
 from approvals.contract.state import Agent, Grant, Token
@@ -34,7 +25,7 @@ def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pau
 def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: Literal["pause", "resume"]) -> str | None:
     if reason := why_not_write(caller):
         return reason
-    if minds(world, caller, agent) or (act == "pause" and is_administrator(world, caller)):
+    if minds(world, caller, agent) or (act == "pause" and administers(world, caller)):
         return None
     return f"Only the agent's owner and backups may {act} it."
 

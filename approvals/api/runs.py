@@ -49,7 +49,7 @@ class Journal(Endpoint):
         """The run's entries. The WebSocket `/ws/runs/{id}?after=SEQ` streams the same."""
         _, run = read_run(self.caller, run_id)
         query = self.query(queries.SeqPage)
-        entries, more = sizes.entries_that_fit(journal.read(run.stream, query["after"]), query["limit"])
+        entries, more = sizes.first_page(journal.read(run.stream, query["after"]), query["limit"])
         return pages.by_seq(request, [*map(journal.Line.of, entries)], more)
 
 

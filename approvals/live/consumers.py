@@ -112,7 +112,7 @@ class RunJournal(Follower):
             if not (asked.isascii() and asked.isdigit() and len(asked) < 19):
                 raise Invalid("after", "Must be a seq.")
             self._after = int(asked)
-        entries, self._has_more = sizes.entries_that_fit(journal.read(run.stream, self._after), _ENTRIES_AT_ONCE)
+        entries, self._has_more = sizes.first_page(journal.read(run.stream, self._after), _ENTRIES_AT_ONCE)
         lines = [journal.Line.of(entry) for entry in entries]
         self._after = lines[-1].seq if lines else self._after
         return lines

@@ -7,11 +7,9 @@ from agentpause.management.base import OperatorCommand
 from agentpause.management.runs import targets
 from agentpause.management.runs.words import how_to_resume, pause_sentence, standing
 from agentpause.management.terminal import as_json
-from approvals.access import Caller
 from approvals.actions import control
 from approvals.api import requests, responses
 from approvals.contract.pauses import PauseOrder
-from approvals.contract.refusals import Forbidden
 from approvals.contract.state import Agent, Pause, Portal
 
 HELP = "pause a run and those below it, an agent, or every agent"
@@ -42,17 +40,9 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
         command.say(as_json(responses.run(paused)) if options["json"] else "\n".join([standing(paused), *own]))
         return
     name = options["agent"]
-    holder: Agent | Portal = _pause_agent(caller, name, order) if name else control.pause_all(caller, order)
+    holder: Agent | Portal = control.pause_agent(caller, name, order) if name else control.pause_all(caller, order)
     assert holder.pause
     command.say(as_json(responses.pause_state(holder)) if options["json"] else _placed(holder.pause))
-
-
-def _pause_agent(caller: Caller, name: str, order: PauseOrder) -> Agent:
-    try:
-        return control.pause_agent(caller, name, order)
-    except Forbidden as refusal:
-        how = "Give --token-file with their token or an administrator's. `runs pause --all` needs none."
-        raise Forbidden(f"{refusal.detail} {how}") from None
 
 
 def _grace(text: str) -> int:

@@ -2,12 +2,12 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from agentpause.management import ids, listing
+from agentpause.management import ids
 from agentpause.management.arguments import add_json, non_blank
 from agentpause.management.base import OperatorCommand
 from agentpause.management.runs.words import how_to_resume, pause_sentence, standing
 from agentpause.management.terminal import as_json, clipped, facts, plain, table, when
-from approvals import models
+from approvals import models, sizes
 from approvals.actions.reads import read_run
 from approvals.admin.words.runs import why_not_stopped
 from approvals.admin.words.values import call
@@ -31,7 +31,7 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
         command.say(as_json(responses.run(found)))
         return
     command.say(f"{standing(found)}\n\n{facts(_facts(found))}")
-    latest, more = listing.first(models.Step.objects.filter(run=found.id).order_by("-seq"), _MOST_STEPS)
+    latest, more = sizes.first_page(models.Step.objects.filter(run=found.id).order_by("-seq"), _MOST_STEPS)
     if latest:
         rows = [_row(step.record) for step in reversed(latest)]
         command.say("\n" + table([("STEP", "STATE", "APPROVAL", "CALL"), *rows]))

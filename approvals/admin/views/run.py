@@ -128,7 +128,7 @@ def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:
     """Paged by seq, so that an older page stays put while the run goes on."""
     asked = request.GET.get("until", "")
     until = min(int(asked), run.seq) if asked.isdecimal() and len(asked) < 19 else run.seq
-    entries, _ = sizes.entries_that_fit(journal.read(run.stream).filter(seq__lte=until).reverse(), _ENTRIES)
+    entries, _ = sizes.first_page(journal.read(run.stream).filter(seq__lte=until).reverse(), _ENTRIES)
     after = entries[-1].seq - 1 if entries else 0
     worth_reading = [line for line in lines(entries) if not line.bookkeeping]
     return {"lines": worth_reading, "older": after, "newer": until + _ENTRIES if until < run.seq else None}

@@ -57,6 +57,8 @@ def _status(run: Run) -> SafeString:
         return say("{} is waiting for another run, which holds the once key {}.", run.agent, keys)
     if run.not_back and not run.lost:
         return say("{} has woken, and has not been in contact since.", run.agent)
+    if run.released and run.open_children and not run.unblocked:
+        return say("{} is waiting for its subagents.", run.agent)
     if run.released:
         waits_for = "can go on as soon as a worker takes it" if run.unblocked else "no worker has it now"
         return say("{} has put this run down, and {}.", run.agent, waits_for)

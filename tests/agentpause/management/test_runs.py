@@ -78,11 +78,10 @@ def test_a_stop_needs_no_token_and_names_a_person_only_from_a_token_file(team, u
 
 
 @pytest.mark.parametrize("what", ["run", "agent", "all"])
-def test_a_resume_takes_a_person_who_may_and_who_has_seen_the_pause(team, held, use, what, tmp_path):
+def test_a_resume_takes_a_person_who_may_and_who_has_seen_the_pause(team, held, use, what):
     run, _ = held
     target = {"run": [run.id], "agent": ["--agent", team.agent.name], "all": ["--all"]}[what]
-    (file := tmp_path / "token").write_text(team.admin.token)
-    pause = ("runs", "pause", *target, *(["--token-file", file] if what == "agent" else []))
+    pause = ("runs", "pause", *target)
     resume = ("runs", "resume", *target, *WHY)
     seen = as_json(*pause, "--reason", "First")["seq"]
     assert "agentpause token create --person" in refused(4, *resume, "--seq", seen)
