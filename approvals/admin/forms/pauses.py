@@ -46,11 +46,15 @@ class Resuming(Seen):
     presets = ("Checked, safe to go on", "The problem is fixed", "Paused by mistake")
 
 
-class PauseAgents(Pausing):
+class _Switch(ReasonedForm):
+    """Acts on one agent, or on all of them."""
+
     def __init__(self, data: Any, caller: Caller, target: Agent | Portal) -> None:
         super().__init__(data)
         self.caller, self.target = caller, target
 
+
+class PauseAgents(_Switch, Pausing):
     def act(self) -> None:
         if isinstance(self.target, Agent):
             control.pause_agent(self.caller, self.target.name, self.order)
@@ -58,11 +62,7 @@ class PauseAgents(Pausing):
             control.pause_all(self.caller, self.order)
 
 
-class ResumeAgents(Resuming):
-    def __init__(self, data: Any, caller: Caller, target: Agent | Portal) -> None:
-        super().__init__(data)
-        self.caller, self.target = caller, target
-
+class ResumeAgents(_Switch, Resuming):
     def act(self) -> None:
         if isinstance(self.target, Agent):
             control.resume_agent(self.caller, self.target.name, self.why, self.cleaned_data["seq"])

@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals import access, models
@@ -79,9 +80,11 @@ def switch(request: HttpRequest, caller: Caller, resuming: bool, name: str | Non
         target = world.portal()
     form = (ResumeAgents if resuming else PauseAgents)(posted(request), caller, target)
     what = name or "every agent"
+    leave_to = reverse("admin:agent", args=[name]) if name else reverse("admin:agents")
     if form.submit():
         messages.success(request, f"You {'resumed' if resuming else 'paused'} {what}.")
-        return redirect("admin:agent", name) if name else redirect("admin:agents")
+        return redirect(leave_to)
     title = f"{'Resume' if resuming else 'Pause'} {what}"
     why_not = "There is no pause to lift." if resuming and not target.pause else None
-    return show(request, "switch", title, form.status, form=form, target=target, resuming=resuming, why_not=why_not)
+    context = {"form": form, "target": target, "resuming": resuming, "why_not": why_not, "cancel": leave_to}
+    return show(request, "switch", title, form.status, **context)

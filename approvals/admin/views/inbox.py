@@ -42,7 +42,7 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         "inbox",
         "Inbox",
         inbox=inbox,
-        requests=section(inbox.requests, as_requests, "page"),
+        requests=section(inbox.requests, as_requests, "requests"),
         unknown=section(inbox.unknown, with_runs, "unknown"),
         escalations=section(inbox.escalations, with_runs, "escalations"),
         obligations=section(inbox.obligations, with_runs, "obligations"),

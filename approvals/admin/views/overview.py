@@ -24,9 +24,10 @@ from approvals.models.store import stored_world
 class Section(NamedTuple):
     """The first rows of one of the inbox's sections."""
 
-    anchor: str
+    name: str
+    row: str  # the template of each item, in portal/inbox/
     summary: str
-    rows: list[Any]
+    items: list[Any]
 
 
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
@@ -41,6 +42,7 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
         "Overview",
         me=world.get(Person, caller.name),
         has_inbox=has_inbox(request, world),
+        has_agents=access.visible_agents(world, caller).exists,  # the page asks only while it is empty
         badge=inbox.badge,
         sections=_sections(inbox),
         **_figures(history),
@@ -48,16 +50,16 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def _sections(inbox: Inbox) -> list[Section]:
-    kinds: list[tuple[str, QuerySet[Any], Callable[[Any], list[Any]], int, str, str]] = [
-        ("requests", inbox.requests, as_requests, 3, "request", "to decide"),
-        ("unknown", inbox.unknown, with_runs, 2, "unknown outcome", ""),
-        ("escalations", inbox.escalations, with_runs, 2, "escalation", ""),
-        ("obligations", inbox.obligations, with_runs, 1, "obligation", ""),
-        ("standing-in", inbox.standing_in, as_requests, 1, "request", "for someone who is away"),
+    kinds: list[tuple[str, str, QuerySet[Any], Callable[[Any], list[Any]], int, str, str]] = [
+        ("requests", "request", inbox.requests, as_requests, 3, "request", "to decide"),
+        ("unknown", "unknown", inbox.unknown, with_runs, 2, "unknown outcome", ""),
+        ("escalations", "escalation", inbox.escalations, with_runs, 2, "escalation", ""),
+        ("obligations", "escalation", inbox.obligations, with_runs, 1, "obligation", ""),
+        ("standing_in", "request", inbox.standing_in, as_requests, 1, "request", "for someone who is away"),
     ]
     return [
-        Section(anchor, f"{counted(count, noun)} {rest}".strip(), load(rows[:shown]))
-        for anchor, rows, load, shown, noun, rest in kinds
+        Section(name, row, f"{counted(count, noun)} {rest}".strip(), load(rows[:shown]))
+        for name, row, rows, load, shown, noun, rest in kinds
         if inbox.badge and (count := rows.count())
     ]
 

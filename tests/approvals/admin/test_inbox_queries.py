@@ -47,4 +47,4 @@ def test_a_long_inbox_is_paged_and_the_sidebar_stops_counting(team, visit, monke
     monkeypatch.setattr(inbox, "_BADGE", 9)
     first = visit("owner").get("inbox/")
     assert all(words in first.text for words in ("(9+) Inbox", "To decide 21", "1 to 20 of 21"))
-    assert requests_on(first) + requests_on(visit("owner").get("inbox/", page=2)) == held
+    assert requests_on(first) + requests_on(visit("owner").get("inbox/", requests=2)) == held
