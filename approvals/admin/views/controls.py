@@ -18,9 +18,12 @@ from approvals.admin.forms.undo import Undo
 from approvals.admin.pages import posted, show
 from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.views.audit.erasure import or_erased
+from approvals.admin.words.timeline import readable
+from approvals.contract.events import StepReported
 from approvals.contract.refusals import NotFound
-from approvals.contract.state import Run
+from approvals.contract.state import Run, Step
 from approvals.contract.world import World
+from audit import journal
 
 CONTROLS: tuple[type[Control], ...] = (Pause, Resume, Edit, Undo, TakeOver, Reassign, Abort)
 SLEEP_CONTROLS: tuple[type[Control], ...] = (Wake, SendSignal, ExtendBudget)
@@ -64,6 +67,19 @@ def step_page(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> Ht
         form=form,
         run=run,
         step=step,
+        doubt=_doubt(run, step),
         steered=changes(step.proposal.args or {}, step.args or {}),
         why_not=access.why_not(world, caller, run, "settle"),
     )
+
+
+def _doubt(run: Run, step: Step) -> StepReported | None:
+    """The agent's latest report that it does not know the outcome. The step keeps only the error of a failure."""
+    if step.state != "unknown":
+        return None
+    reports = journal.read(run.stream, after=step.seq).filter(type=StepReported.TYPE)
+    in_doubt = reports.filter(payload__text__contains='"outcome":"unknown"').reverse()  # the column is JSON text
+    for report in map(readable, in_doubt.iterator(chunk_size=10)):
+        if isinstance(report, StepReported) and (report.key, report.outcome) == (step.key, "unknown"):
+            return report
+    return None

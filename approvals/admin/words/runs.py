@@ -80,7 +80,7 @@ def escalation_text(escalation: Escalation | EscalationRaised, limit: int | None
     """An obligation's subject is only a hash; any other is the key of a step or a sleep."""
     message = visible(escalation.message, limit)
     if escalation.subject and escalation.kind != "obligation":
-        return say("{} {}", code(escalation.subject), message)
+        return say("About {}: {}", code(escalation.subject), message)
     return message
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -109,3 +111,14 @@ def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
     for number in range(1, 4):
         add_rows(number)
     assert counts() == few
+
+
+def test_the_banner_of_an_unknown_outcome_leads_to_the_agents_error_and_the_form_to_settle_it(team, visit):
+    run = team.agent.open()
+    for key, error in (("email", "<b>Timed out</b>"), ("fax", "Line busy")):
+        run.report(key, run.ask(key), "unknown", error=error)
+    banner = visit("owner").run(run).html.partition('id="escalations"')[2].partition("</section>")[0]
+
+    page = visit("owner").get(re.findall(r'href="/admin/([^"]+)">Settle it', banner)[0])
+    assert ("<b>Timed out</b>" in page.text, "Line busy" in page.text) == (True, False)
+    assert "Record this outcome" in page.text
