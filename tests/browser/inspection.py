@@ -1,4 +1,4 @@
-"""What every page must be: accessible in light and dark, and no wider than a phone."""
+"""What every page must be: accessible in light and dark, fit for the keyboard, and no wider than a phone."""
 
 from axe_playwright_python.base import AXE_SCRIPT
 
@@ -21,6 +21,21 @@ _TOO_WIDE = """() => {
     if (document.documentElement.scrollWidth > innerWidth) out.push(document.documentElement);
     return out.slice(0, 3).map(element => `too wide: ${element.outerHTML.slice(0, 150)}`);
 }"""
+# A radio button that is drawn as a chip shows its focus on its label.
+_KEYBOARD = """() => {
+    const ringed = element => element && getComputedStyle(element).outlineStyle !== "none";
+    const stops = [...document.querySelectorAll("a[href], button, input, select, textarea, summary, [tabindex]")]
+        .filter(stop => stop.tabIndex >= 0 && !stop.disabled && stop.checkVisibility());
+    const unmarked = stops.filter(stop => {
+        stop.focus({preventScroll: true, focusVisible: true});
+        return !ringed(getComputedStyle(stop).opacity === "0" ? stop.closest("label") : stop);
+    });
+    document.activeElement.blur();
+    return [
+        ...unmarked.slice(0, 3).map(stop => `no visible focus: ${stop.outerHTML.slice(0, 150)}`),
+        ...stops.filter(stop => stop.tabIndex > 0).map(stop => `out of order: ${stop.outerHTML.slice(0, 150)}`),
+    ];
+}"""
 _UNFOLD = "document.querySelectorAll('main details').forEach(details => details.open = true)"
 
 
@@ -32,4 +47,5 @@ def flaws(page):
         page.emulate_media(color_scheme=scheme)
         page.wait_for_function("dark => document.documentElement.matches('.dark') === dark", arg=scheme == "dark")
         found += [f"{size['width']} px, {scheme}: {flaw}" for flaw in page.evaluate(_AXE) + page.evaluate(_TOO_WIDE)]
-    return found
+    page.keyboard.press("Shift")  # a browser marks the focus once a key has been used
+    return found + page.evaluate(_KEYBOARD)

@@ -41,6 +41,50 @@ def test_approve_deny_and_steer_each_pay_what_was_decided_once(live_team, sign_i
     assert ledger == [("refund", calls["a"]), ("refund", {**calls["c"], "amount": 90})]
 
 
+def tab_to(page, target):
+    """Returns the words of each stop on the way."""
+    stops = []
+    while not target.evaluate("target => target === document.activeElement"):
+        assert len(stops) < 20, stops
+        page.keyboard.press("Tab")
+        stops.append(page.evaluate("(document.activeElement.labels?.[0] ?? document.activeElement).innerText.trim()"))
+    expect(target).to_be_in_viewport()
+    return stops
+
+
+def skip_to_the_content(page):
+    assert tab_to(page, page.locator(".skip")) == ["Skip to the content"]
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_be_focused()
+
+
+def test_a_request_is_opened_and_steered_by_keyboard_alone(live_team, sign_in, ledger):
+    run = live_team.agent.open()
+    run.act(ledger, "refund", REFUND)
+    page = sign_in(live_team)
+    skip_to_the_content(page)
+    assert len(tab_to(page, page.locator("#requests a"))) == 1
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+    skip_to_the_content(page)
+    tab_to(page, page.get_by_role("radio", name="Approve", exact=True))
+    page.keyboard.press("ArrowRight")
+    tab_to(page, page.get_by_label("amount", exact=True))
+    page.keyboard.type("90")
+    assert tab_to(page, page.get_by_role("radio", name="Too much as asked"))[0] == "Add arguments"
+    page.keyboard.press("Space")
+    assert tab_to(page, page.get_by_role("button", name="Review the change")) == ["Reason", "Review the change"]
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+    assert len(tab_to(page, page.get_by_role("button", name="Steer and run refund"))) == 1
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("You steered refund.")).to_be_visible()
+    run.act(ledger, "refund", REFUND)
+    assert ledger == [("refund", {**REFUND, "amount": 90})]
+
+
 def test_a_question_is_answered_by_keyboard_alone(live_team, sign_in):
     run = live_team.agent.open()
     question = {"prompt": "Refund or replace?", "schema": {"enum": ["refund", "replace"]}}
