@@ -25,7 +25,7 @@ _TOO_WIDE = """() => {
 _KEYBOARD = """() => {
     const ringed = element => element && getComputedStyle(element).outlineStyle !== "none";
     const stops = [...document.querySelectorAll("a[href], button, input, select, textarea, summary, [tabindex]")]
-        .filter(stop => stop.tabIndex >= 0 && !stop.disabled && stop.checkVisibility());
+        .filter(stop => stop.tabIndex >= 0 && !stop.disabled && stop.checkVisibility({visibilityProperty: true}));
     const unmarked = stops.filter(stop => {
         stop.focus({preventScroll: true, focusVisible: true});
         return !ringed(getComputedStyle(stop).opacity === "0" ? stop.closest("label") : stop);
