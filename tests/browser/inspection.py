@@ -1,5 +1,9 @@
 """What every page must be: accessible in light and dark, fit for the keyboard, and no wider than a phone."""
 
+import os
+import re
+from pathlib import Path
+
 from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.browser.visits import DESK, PHONE
@@ -47,5 +51,14 @@ def flaws(page):
         page.emulate_media(color_scheme=scheme)
         page.wait_for_function("dark => document.documentElement.matches('.dark') === dark", arg=scheme == "dark")
         found += [f"{size['width']} px, {scheme}: {flaw}" for flaw in page.evaluate(_AXE) + page.evaluate(_TOO_WIDE)]
+        _photograph(page, scheme)
     page.keyboard.press("Shift")  # a browser marks the focus once a key has been used
     return found + page.evaluate(_KEYBOARD)
+
+
+def _photograph(page, scheme):
+    """For a person to look at, since no check says whether a page looks designed."""
+    if folder := os.environ.get("AGENTPAUSE_TEST_SCREENSHOTS"):
+        test = re.sub(r"\W+", "-", os.environ["PYTEST_CURRENT_TEST"].rpartition("::")[2].removesuffix(" (call)"))
+        taken = len([*Path(folder).glob(f"*-{scheme}.png")])
+        page.screenshot(path=Path(folder, f"{taken:03}-{test}-{scheme}.png"), full_page=True)
