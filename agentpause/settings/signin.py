@@ -68,7 +68,6 @@ AGENTPAUSE_REQUIRE_TOTP: str = switch("REQUIRE_TOTP", "false", "passwords")
 AGENTPAUSE_TRUSTED_PROXIES: int = number("TRUSTED_PROXIES", 0, 0, 10)
 
 AUTH_USER_MODEL = "approvals.Person"
-AUTHENTICATION_BACKENDS = ["approvals.access.backend.RoleBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

@@ -45,10 +45,6 @@ def show(request: HttpRequest, template: str, title: str, status: int = 200, **c
     return render(request, f"portal/{template}.html", context, status=status)
 
 
-def posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
-
-
 def text_in(sent: QueryDict, name: str) -> str:
     """For a database query. PostgreSQL raises on NUL instead of finding nothing."""
     return sent.get(name, "").replace("\x00", "")

@@ -9,7 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals.admin.forms.setup import FirstAdministratorForm
-from approvals.admin.pages import posted, show
+from approvals.admin.pages import show
+from approvals.browsers import posted
 from approvals.contract import events
 from approvals.signin import doors
 from approvals.signin.people import needs_setup

@@ -1,4 +1,3 @@
-from django.contrib.auth import get_backends
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
@@ -43,7 +42,8 @@ class Person(AbstractBaseUser, Projection[state.Person]):
         return f"{super().get_session_auth_hash()}.{self.deactivations}"
 
     def has_perm(self, permission: str, obj: models.Model | None = None) -> bool:
-        return any(backend.has_perm(self, permission, obj) for backend in get_backends())
+        """Django's permissions grant nothing here. The pages ask `approvals.access`."""
+        return False
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_active

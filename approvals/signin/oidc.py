@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from approvals.actions import accounts
+from approvals.browsers import portal_address
 from approvals.contract import events
 from approvals.signin import doors, identities, limits
 from approvals.signin.claims import Claims
@@ -40,8 +41,7 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return config
 
     def get_callback_url(self, request: HttpRequest, app: Any) -> str:
-        path = reverse("sso_callback")
-        return (settings.AGENTPAUSE_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")) + path
+        return portal_address(request) + reverse("sso_callback")
 
 
 class SocialAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]

@@ -86,5 +86,10 @@ def page_of(context: template.RequestContext, rows: Sequence[Any], parameter: st
 
 
 @register.filter
+def permitted(globs: Sequence[str]) -> SafeString:
+    return text.say("any tool") if "*" in globs else every_code(globs)
+
+
+@register.filter
 def every_code(names: Sequence[str]) -> SafeString:
     return text.listing(map(text.code, names), most=len(names))

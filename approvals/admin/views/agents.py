@@ -9,8 +9,9 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.forms.agents import AddAgent, EditAgent
 from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, show
 from approvals.admin.queries import destinations
+from approvals.browsers import posted
 from approvals.contract.configuration import warnings
 from approvals.contract.state import Agent, Person, Portal
 from approvals.models.store import records, stored_world

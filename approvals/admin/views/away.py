@@ -6,7 +6,8 @@ from django.urls import reverse
 from approvals import access
 from approvals.access import Caller
 from approvals.admin.forms.away import ComeBack, GoAway
-from approvals.admin.pages import posted, show
+from approvals.admin.pages import show
+from approvals.browsers import posted
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Person
 from approvals.models.store import stored_world

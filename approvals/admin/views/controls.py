@@ -15,10 +15,11 @@ from approvals.admin.forms.settle import Settle
 from approvals.admin.forms.sleeps import ExtendBudget, SendSignal, Wake
 from approvals.admin.forms.steer import changes
 from approvals.admin.forms.undo import Undo
-from approvals.admin.pages import posted, show
+from approvals.admin.pages import show
 from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.admin.words.timeline import readable
+from approvals.browsers import posted
 from approvals.contract.events import StepReported
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run, Step

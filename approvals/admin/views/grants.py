@@ -8,7 +8,8 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_approval
 from approvals.admin.forms.grants import AllowSimilar, RevokeGrant
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, show
+from approvals.browsers import posted
 from approvals.contract import events
 from approvals.models.store import records, stored_world
 from audit import journal

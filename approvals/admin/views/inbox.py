@@ -13,12 +13,13 @@ from approvals.actions import deadlines
 from approvals.admin.forms.controls import Resume
 from approvals.admin.forms.decisions import Acknowledge
 from approvals.admin.forms.sleeps import ExtendBudget
-from approvals.admin.pages import paged, posted, show, stretch
+from approvals.admin.pages import paged, show, stretch
 from approvals.admin.queries.abridged import abridged
 from approvals.admin.queries.inbox import as_requests, inbox_of, sleepers_minded_by, with_runs
 from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.views.controls import buttons
+from approvals.browsers import posted
 from approvals.contract.state import Person
 from approvals.contract.state.steps import ApprovalStatus
 from approvals.models.store import stored_world

@@ -15,8 +15,9 @@ from approvals.access import Caller
 from approvals.actions import outbox
 from approvals.actions.destinations import Holder
 from approvals.admin.forms.destinations import AddDestination, RemoveDestination
-from approvals.admin.pages import paged, posted, show, text_in
+from approvals.admin.pages import paged, show, text_in
 from approvals.admin.queries import destinations
+from approvals.browsers import posted
 from approvals.contract.refusals import Forbidden, NotFound
 from approvals.contract.state import Agent, Destination, Person
 from approvals.models.store import records, stored_world

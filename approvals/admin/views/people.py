@@ -12,7 +12,8 @@ from approvals.actions import accounts
 from approvals.actions.people import why_not_step_down
 from approvals.admin.forms.departures import Deactivate
 from approvals.admin.forms.people import AddPerson, EditPerson, Invite, Reactivate, ResetSecondFactor
-from approvals.admin.pages import paged, posted, show, text_in
+from approvals.admin.pages import paged, show, text_in
+from approvals.browsers import posted
 from approvals.contract import events
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Person

@@ -13,7 +13,8 @@ from approvals.actions import policies
 from approvals.admin.forms.policies import PolicyForm, ReplacePolicy, SetDefault
 from approvals.admin.forms.rule import RuleForm
 from approvals.admin.forms.trials import DraftFile, Sample
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, show
+from approvals.browsers import posted
 from approvals.contract import configuration
 from approvals.contract.policy import Rule
 from approvals.contract.refusals import NotFound

@@ -8,7 +8,8 @@ from approvals import access, configfile
 from approvals.access import Caller
 from approvals.actions import configuration
 from approvals.admin.forms.audit_settings import EditAuditSettings
-from approvals.admin.pages import posted, show
+from approvals.admin.pages import show
+from approvals.browsers import posted
 from approvals.models.store import stored_world
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -12,7 +11,8 @@ from approvals.access import Caller
 from approvals.actions.reads import read_approval
 from approvals.admin.forms.decisions import Approve, Deny
 from approvals.admin.forms.start import TOOL, MakeTrialToken, NameAgent
-from approvals.admin.pages import posted, show
+from approvals.admin.pages import show
+from approvals.browsers import portal_address, posted
 from approvals.contract import policy
 from approvals.contract.state import Person, Step
 from approvals.models.store import stored_world
@@ -52,7 +52,7 @@ def first_call(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         minting=minting,
         has_token=models.Token.objects.filter(agent=name).exists(),
         deciding=deciding,
-        address=settings.AGENTPAUSE_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
+        address=portal_address(request),
         **_latest_call(caller, name),
     )
 

@@ -13,7 +13,8 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.tokens import id_of
 from approvals.admin.forms.tokens import MakeAgentToken, MakeOwnToken, RevokeToken, RotateToken
-from approvals.admin.pages import paged, posted, show, text_in
+from approvals.admin.pages import paged, show, text_in
+from approvals.browsers import posted
 from approvals.contract.state import Token
 from approvals.contract.world import World
 from approvals.models.store import records, stored_world

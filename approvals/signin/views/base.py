@@ -18,10 +18,6 @@ def page(view: View) -> View:
     return never_cache(sensitive_post_parameters()(require_http_methods(["GET", "HEAD", "POST"])(view)))
 
 
-def posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
-
-
 def ways_in() -> dict[str, Any]:
     oidc = settings.AGENTPAUSE_OIDC
     return {"passwords": settings.AGENTPAUSE_PASSWORDS, "provider": oidc and oidc.name, "mail": mail.is_set_up()}

@@ -8,10 +8,11 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from approvals.browsers import posted
 from approvals.signin import authenticators, doors
 from approvals.signin.forms import CodeForm, SignInForm, refusals_shown_on
 from approvals.signin.people import needs_setup
-from approvals.signin.views.base import outside, page, posted, ways_in
+from approvals.signin.views.base import outside, page, ways_in
 
 
 class _SignIn(LoginView):  # type: ignore[misc]

@@ -6,9 +6,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from approvals.actions import accounts
+from approvals.browsers import posted
 from approvals.signin import doors, limits, links, mail, passwords
 from approvals.signin.forms import ChangePasswordForm, NewPasswordForm, ResetForm, refusals_shown_on
-from approvals.signin.views.base import inside, outside, page, posted
+from approvals.signin.views.base import inside, outside, page
 
 
 @page

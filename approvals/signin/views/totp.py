@@ -11,9 +11,10 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from approvals.actions import sessions
+from approvals.browsers import posted
 from approvals.signin import authenticators
 from approvals.signin.forms import CodeForm, refusals_shown_on
-from approvals.signin.views.base import inside, outside, page, posted
+from approvals.signin.views.base import inside, outside, page
 
 
 @page

@@ -12,8 +12,9 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_run
 from approvals.admin.forms.erasure import Erase
-from approvals.admin.pages import View, posted, show
+from approvals.admin.pages import View, show
 from approvals.admin.words.timeline import lines
+from approvals.browsers import posted
 from approvals.contract.erasure import holds_on
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Erasure, Run

@@ -10,8 +10,9 @@ from django.shortcuts import redirect
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.forms.holds import LiftHold, PlaceHold
-from approvals.admin.pages import paged, posted, show
+from approvals.admin.pages import paged, show
 from approvals.admin.words.events.erasure import held
+from approvals.browsers import posted
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import LegalHold
 from approvals.models.store import records, stored_world
