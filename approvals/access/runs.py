@@ -107,12 +107,19 @@ def why_not(world: World, caller: Caller, run: Run, act: Act) -> str | None:
         return "Only the owners and backups of this run, or of a run above it, may do this."
     if act == "reassign" and run.taken_over:
         return f"{run.owner} has taken this run over, and keeps it until an administrator reassigns it."
-    for above in world.lineage(run) if act in ("resume", "undo") else ():
-        # A takeover binds the runs below for as long as it holds them up.
-        binds = above.id == run.id or above.ending or any(pause.source == above.stream for pause in above.pauses)
-        if above.taken_over and binds and caller.name != above.owner:
-            which = "this run" if above.id == run.id else "a run above this one"
-            return f"{above.owner} has taken {which} over, and keeps it until an administrator reassigns it."
+    kept = _kept_by_a_takeover(world, run) if act in ("resume", "undo") else None
+    if kept and caller.name != kept.owner:
+        which = "this run" if kept.id == run.id else "a run above this one"
+        return f"{kept.owner} has taken {which} over, and keeps it until an administrator reassigns it."
+    return None
+
+
+def _kept_by_a_takeover(world: World, run: Run) -> Run | None:
+    """The topmost takeover decides. It binds the runs below while its pause stands, or once its run has ended."""
+    for above in reversed(world.lineage(run)):
+        holds_up = above.ending or any(pause.source == above.stream for pause in above.pauses)
+        if above.taken_over and (holds_up or above.id == run.id):
+            return above
     return None
 
 

@@ -40,6 +40,7 @@ def execute(turn: Turn, rule: Callable[[Turn], T], keep: Callable[[Turn], None],
 
 def _conclude(turn: Turn) -> None:
     """Worked out in one place, so that no rule can forget it."""
+    pauses.hand_down(turn, map(turn.world.run, _changed_steps(turn)))
     changed = _changed_steps(turn)
     runs = {above.id: above for run_id in changed for above in turn.world.lineage(turn.world.run(run_id))}
     # Deepest first: whether a run has stopped depends on the runs below it.

@@ -36,8 +36,8 @@ def enforce(turn: Turn, run: Run) -> None:
         run = turn.record(run, events.RunLost(run.last_contact_at))
     if passed(run.unclaimed_at):
         escalations.escalate(turn, run, "unclaimed", "", "The run could go on, but no worker has taken it.")
-    if passed(run.key_overdue_at):
-        holder = next(awaited.first_run for awaited in run.awaited if awaited.state == "ready")
+    if run.unused_key and passed(run.key_overdue_at):
+        holder = run.unused_key.first_run
         message = f"It waits for a once key that the run {holder} holds and is not using. Ending that run frees it."
         escalations.escalate(turn, run, "once_key_unused", "", message)
     if passed(run.stop_overdue_at):

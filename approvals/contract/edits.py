@@ -23,7 +23,7 @@ def edit(turn: Turn, run: Run, edited: events.RunEdited, seq: int | None = None)
     turn.record(run, edited)
     for key in run.pending:
         step = turn.step(run, key)
-        if not interruptions.awaits(run, step.tool) and not step.is_undo:
+        if not interruptions.awaits(run, step.tool):
             decisions.withdraw(turn, run, step, "The run was edited, so the agent must ask again.")
 
 

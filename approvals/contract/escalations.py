@@ -95,7 +95,7 @@ def review(turn: Turn, run: Run) -> None:
             "unknown_outcome": subject not in run.unknown,
             "lost": not run.lost,
             "unclaimed": run.claimable_since is None,
-            "once_key_unused": not run.awaits_unused_key,
+            "once_key_unused": run.unused_key is None,
             "paused_by_agent": not run.pauses,
             "credentials_failed": not run.pauses,
             "budget_spent": not run.pauses,

@@ -1,7 +1,7 @@
 """`once: "agent"`: one step for a key across all of an agent's runs."""
 
 from approvals.contract import events, policy, verdicts
-from approvals.contract.state import Awaited, Run, SpentKey, Step
+from approvals.contract.state import Run, SpentKey, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 
@@ -36,7 +36,8 @@ def verdict_from(turn: Turn, run: Run, first: Step) -> Verdict:
     if outcome := verdicts.outcome_of(first):
         turn.record(run, events.StepDeduplicated(first.key, first.tool, first.run))
         return Verdict(outcome.kind, {**outcome.details, "first_run": first.run})
-    if not run.ending and Awaited(key=first.key, first_run=first.run, state=first.state) not in run.awaited:
+    known = {(awaited.key, awaited.first_run, awaited.state) for awaited in run.awaited}
+    if not run.ending and (first.key, first.run, first.state) not in known:
         turn.record(run, events.OnceAwaited(first.key, first.run, first.state))
     live = first.live_attempt
     if first.state == "unknown" or (live and live.lease_expires_at <= turn.now):

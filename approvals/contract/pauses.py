@@ -91,12 +91,12 @@ def inherit(turn: Turn, run: Run) -> None:
         turn.record(run, events.RunPaused(), SYSTEM)
 
 
-def hand_down(turn: Turn, runs: Iterable[Run]) -> None:
-    """A pause whose run has ended can no longer be lifted there. Where it still holds up an undo, it is that run's."""
-    for run in map(turn.current, runs):
-        for pause in run.pauses:
-            kind, _, source_id = pause.source.partition(":")
-            if kind == "run" and not _from(turn.world.run(source_id), pause.source):
+def hand_down(turn: Turn, changed: Iterable[Run]) -> None:
+    """A run that is over keeps no pause to lift. Where its pause holds up an undo below, it becomes that run's."""
+    over = {run.id: run for run in changed if run.children and not run.active}
+    for top in (run for run in over.values() if run.parent not in over):
+        for run in turn.world.active_descendants(top):
+            for pause in (pause for pause in run.pauses if _has_lost_its_run(turn, pause)):
                 if pause.seq > run.undo_seq:
                     turn.record(run, events.PauseRequested(run.stream, pause.reason, pause.grace_until), pause.by)
                 turn.record(run, events.RunResumed(pause.source, "The run that it was placed on has ended."), SYSTEM)
@@ -160,6 +160,11 @@ def _lift(turn: Turn, runs: Iterable[Run], source: str, reason: str) -> None:
 
 def _from(run: Run, source: str) -> Pause | None:
     return next((pause for pause in run.pauses if pause.source == source), None)
+
+
+def _has_lost_its_run(turn: Turn, pause: Pause) -> bool:
+    kind, _, run_id = pause.source.partition(":")
+    return kind == "run" and not _from(turn.world.run(run_id), pause.source)
 
 
 def _is_resend(turn: Turn, earlier: Pause | None, reason: str) -> bool:

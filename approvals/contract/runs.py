@@ -117,23 +117,19 @@ def finish(turn: Turn, run: Run, finished: events.RunFinished) -> None:
     if run.open_children and finished.outcome == "completed":
         raise Conflict("open_children", "The run has children that have not ended.")
     _end(turn, run, finished)
-    below = turn.world.active_descendants(run)
-    for descendant in below:
+    for descendant in turn.world.active_descendants(run):
         if not descendant.ending:
             _end(turn, descendant, events.RunAborted(run.stream, "A run above it failed."), by_system=True)
-    pauses.hand_down(turn, below)
 
 
 def abort(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
     if run.ending in ("completed", "failed"):
         raise RunEnded(run.ending)
-    below = turn.world.active_descendants(run)
-    for member in [run, *below]:
+    for member in [run, *turn.world.active_descendants(run)]:
         if not member.ending:
             _end(turn, member, events.RunAborted(run.stream, reason))
         if force:
             pauses.cut_interruptions(turn, member)
-    pauses.hand_down(turn, below)
 
 
 def _end(turn: Turn, run: Run, event: events.Event, by_system: bool = False) -> None:

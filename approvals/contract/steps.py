@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from approvals.contract import events, gate, interruptions, once, pauses, questions, verdicts
+from approvals.contract import decisions, events, gate, interruptions, once, pauses, questions, verdicts
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Proposal, Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
@@ -27,6 +27,9 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
     step = turn.world.find(Step, run.id, request.key)
     _validate(turn, run, step, request)
     if step and _may_reopen(run, step, request):
+        if turn.acts_for not in (None, step.acts_for, run.acts_for):
+            # Or they could vote on what was asked on their behalf.
+            raise Invalid("retry", "This token acts for someone for whom the step was not proposed. Use a new key.")
         run = turn.record(run, events.StepReopened(step.key, request.attempt))
         step = turn.step(run, step.key)
     verdict = (
@@ -48,23 +51,32 @@ def _validate(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> 
     if request.retry == request.attempt:
         raise Invalid("attempt", "A retry needs a new attempt.")
     if step:
-        _require_same_call(step, request.proposal)
+        _require_same_call(turn, step, request.proposal)
     elif request.key.startswith(UNDO_PREFIX):
         raise Invalid("key", f'Keys that start with "{UNDO_PREFIX}" are for undos that a person has queued.')
     elif request.proposal.question:
         questions.check_schema(request.proposal.question)
 
 
-def _require_same_call(step: Step, proposal: Proposal) -> None:
-    first = step.proposal
-    if first.question and proposal.question:
-        matches = first.question.prompt == proposal.question.prompt
-        matches = matches and same(first.question.schema, proposal.question.schema)
-    else:
-        matches = first.tool == proposal.tool and (same(first.args, proposal.args) or same(step.args, proposal.args))
-    if not matches:
+def _require_same_call(turn: Turn, step: Step, proposal: Proposal) -> None:
+    if not _is_same_call(turn, step, proposal):
         problem = "This key was first used with another tool, other arguments or another question."
         raise Invalid("key", problem, code="key_reused")
+
+
+def _is_same_call(turn: Turn, step: Step, proposal: Proposal) -> bool:
+    first = step.proposal
+    if first.question and proposal.question:
+        return first.question.prompt == proposal.question.prompt and same(
+            first.question.schema, proposal.question.schema
+        )
+    if first.tool != proposal.tool:
+        return False
+    if same(first.args, proposal.args) or same(step.args, proposal.args):
+        return True
+    # A late report gives a step back the arguments that ran, and the agent may know only those of the steer.
+    steers = (turn.world.approval(attempt.steered_at).decision for attempt in step.attempts if attempt.steered_at)
+    return any(steer and same(steer.args, proposal.args) for steer in steers)
 
 
 def _may_reopen(run: Run, step: Step, request: StepRequest) -> bool:
@@ -82,11 +94,15 @@ def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequ
     if spent := once.erased_holder(turn, run, request.key):
         return once.verdict_from_erased(turn, run, request.key, request.proposal.tool, spent)
     first = once.holder(turn, run, request.key)
-    # A step that holds the key too yields only to one that may have had its effect, as a late report can show.
-    if first is None or (step and step.once and not once.may_have_had_effect(first)):
+    if first is None:
         return None
-    _require_same_call(first, request.proposal)
-    return once.verdict_from(turn, run, first)
+    # A step that is under way yields to one that may have had its effect, or to the same call if that alone says once.
+    if step and not once.may_have_had_effect(first) and (step.once or not _is_same_call(turn, first, request.proposal)):
+        return None
+    _require_same_call(turn, first, request.proposal)
+    if step and verdicts.outcome_of(first):
+        decisions.withdraw(turn, run, step, "Another run's step has settled this key.")
+    return once.verdict_from(turn, turn.current(run), first)
 
 
 def _from_history(step: Step, request: StepRequest) -> Verdict | None:

@@ -353,6 +353,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=255)),
                 ("first_run", models.CharField(max_length=36)),
                 ("state", models.CharField(max_length=16)),
+                ("since", models.DateTimeField()),
                 (
                     "run",
                     models.ForeignKey(

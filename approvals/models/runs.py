@@ -143,6 +143,7 @@ class OnceWait(models.Model):
     key = models.CharField(max_length=KEY_LENGTH)
     first_run = models.CharField(max_length=36)
     state = models.CharField(max_length=16)
+    since = models.DateTimeField()
 
 
 class Guest(models.Model):

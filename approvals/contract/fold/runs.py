@@ -51,7 +51,8 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.RunAborted():
             _end(world, run, entry, "aborted")
         case events.OnceAwaited(key=key, first_run=first_run, state=state):
-            world.change(run, awaited=(*_awaited_but(run, key), Awaited(key=key, first_run=first_run, state=state)))
+            awaited = Awaited(key=key, first_run=first_run, state=state, since=entry.time)
+            world.change(run, awaited=(*_awaited_but(run, key), awaited))
         case events.OnceMoved():
             unblock(world, world.change(run, awaited=_awaited_but(run, event.key)), entry)
         case events.ChildOpened():

@@ -50,6 +50,7 @@ class Awaited(Struct, frozen=True, kw_only=True):
     key: str
     first_run: str
     state: str
+    since: datetime
 
 
 class Edit(Struct, frozen=True, kw_only=True):
@@ -235,16 +236,15 @@ class Run(Record, frozen=True, kw_only=True):
         return self.claimable_since + self.silence_allowed
 
     @property
-    def awaits_unused_key(self) -> bool:
-        """The run that holds the key may never ask for its step again, and may even be waiting for this one."""
-        return any(awaited.state == "ready" for awaited in self.awaited)
+    def unused_key(self) -> Awaited | None:
+        """The run that holds it may never ask for its step again, and may even be waiting for this one."""
+        return next((awaited for awaited in self.awaited if awaited.state == "ready"), None)
 
     @property
     def key_overdue_at(self) -> datetime | None:
-        is_told = topic("once_key_unused") in self.escalations
-        if not (self.released and self.awaits_unused_key) or self.unblocked or self.pauses or is_told:
+        if not self.awaited or self.pauses or topic("once_key_unused") in self.escalations:
             return None
-        return self.silent_since + self.silence_allowed
+        return self.unused_key.since + self.silence_allowed if self.unused_key else None
 
     @property
     def due_at(self) -> datetime | None:

@@ -90,13 +90,27 @@ def test_waiting_for_a_key_that_its_holder_does_not_use_is_escalated(team, run, 
     run.post("recheck", seq=team.owner.control(run, "edit", instruction="Delegate it")["seq"])
     child = team.agent.open(parent=run.id)
     assert ask(child)["verdict"] == "busy"
-    for each in (child, run):
-        each.post("release", seq=each.read()["seq"])
 
     clock(870)
+    for each in (child, run):
+        each.post("heartbeat")
     assert (child.status, kinds(child)) == ("running", [])
     clock(31)
     assert (child.status, kinds(child)) == ("running", ["once_key_unused"])
     ask(run)
     child.post("heartbeat")
     assert kinds(child) == []
+
+
+def test_an_unused_once_step_with_other_arguments_does_not_hold_up_an_earlier_step(team, run):
+    earlier = team.agent.open()
+    team.owner.decide(earlier.ask("refund", {**REFUND, "amount": 200}), "approve")
+    ask(run)
+    assert earlier.ask("refund", {**REFUND, "amount": 200})["verdict"] == "go"
+
+
+def test_the_holders_outcome_withdraws_an_earlier_steps_request(team, run):
+    earlier = team.agent.open()
+    earlier.ask("refund", REFUND)
+    team.owner.decide(ask(run), "deny")
+    assert (earlier.ask("refund", REFUND)["verdict"], earlier.status) == ("denied", "running")

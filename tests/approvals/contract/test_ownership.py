@@ -52,3 +52,14 @@ def test_a_takeover_binds_the_runs_below(team, ledger, parent_has_ended):
         team.outsider.control(child, verb, 403)
     team.backup.control(child, "undo", seq=child.read()["seq"])
     assert child.ask("retract", key="undo:email")["verdict"] == "go"
+
+
+def test_of_two_takeovers_the_topmost_decides(team, ledger):
+    parent = team.agent.open()
+    child = team.agent.open(parent=parent.id)
+    child.act(ledger, "email", undo={"tool": "retract"})
+    team.owner.control(child, "takeover")
+    team.backup.control(parent, "takeover")
+    team.backup.control(parent, "abort")
+    team.owner.control(child, "undo", 403)
+    assert team.backup.control(child, "undo")["undo_queue"] == ["undo:email"]

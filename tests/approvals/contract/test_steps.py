@@ -233,3 +233,12 @@ def test_done_gives_the_arguments_that_ran_though_the_step_was_steered_since(tea
 
     run.report("refund", first)
     assert run.ask("refund", REFUND)["args"] == run.steps()["refund"]["args"] == REFUND
+    assert run.ask("refund", {**REFUND, "amount": 90})["args"] == REFUND
+
+
+def test_a_step_is_not_retried_for_someone_who_could_then_vote_on_it(team, run):
+    failed = run.ask("email")
+    run.report("email", failed, "failed")
+    for_owner = team.caller("agent", "bot", "--for", team.owner.name)
+    retry = {"key": "email", "attempt": "second", "tool": "email", "retry": failed["attempt"]}
+    assert for_owner.post(f"/runs/{run.id}/steps", 422, **retry)["errors"][0]["field"] == "retry"

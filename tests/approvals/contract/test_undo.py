@@ -178,3 +178,31 @@ def test_a_run_does_not_go_to_sleep_on_it(team, run):
     team.owner.control(run, "resume")
     terms = {"type": "predictive", "reason": "Idle", "resume_condition": "Later", "max_seconds": 60}
     assert run.post("sleep", 409, key="nap", safety_contact=team.owner.name, **terms)["code"] == "in_flight"
+
+
+def test_a_pause_from_a_run_whose_last_undo_has_finished_since_can_still_be_lifted(team, ledger):
+    parent = team.agent.open()
+    child = team.agent.open(parent=parent.id)
+    for each in (parent, child):
+        each.act(ledger, "first", undo={"tool": "un-first"})
+    team.owner.control(parent, "abort")
+    for each in (parent, child):
+        team.owner.control(each, "undo")
+    granted = undo(parent, "first")
+    team.owner.control(parent, "pause")
+    parent.report("undo:first", granted)
+
+    assert undo(child, "first")["verdict"] == "paused"
+    team.owner.control(child, "resume")
+    assert undo(child, "first")["verdict"] == "go"
+
+
+def test_an_edit_withdraws_its_request_so_that_no_vote_is_wasted(team, run):
+    stop(team, run)
+    team.set_rules(default="ask")
+    team.owner.control(run, "undo")
+    held = undo(run, "second")
+    team.owner.control(run, "edit", instruction="Think again")
+    team.owner.decide(held, "approve", 409)
+    team.owner.decide(undo(run, "second"), "approve")
+    assert undo(run, "second")["verdict"] == "go"
