@@ -12,6 +12,7 @@ from agentpause_client.lifecycle import declarations
 from agentpause_client.lifecycle.declarations import Declaration
 from agentpause_client.lifecycle.executing import executing
 from agentpause_client.lifecycle.opening import opened
+from agentpause_client.lifecycle.resuming import failure
 from agentpause_client.runs import AsyncRun, Run
 
 
@@ -50,3 +51,5 @@ class RunBlock:
             execution = Execution(setting, record, is_task=False)
             async with executing(execution, driver):
                 yield execution
+            if execution.record["status"] == "failed":
+                raise failure(execution.record)

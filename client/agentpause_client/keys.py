@@ -54,4 +54,13 @@ def fill(template: str, args: Json) -> str:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(canonical(value)).hexdigest()[:32]
+    return hashlib.sha256(canonical(_with_whole_numbers(value))).hexdigest()[:32]
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    """To the portal, 180.0 is 180, so they must not name two steps."""
+    if isinstance(value, dict):
+        return {name: _with_whole_numbers(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [*map(_with_whole_numbers, value)]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

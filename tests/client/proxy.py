@@ -13,6 +13,7 @@ class Proxy:
         self.requests = []
         self.down = False
         self.turned_away = 0
+        self.own_pages = 0  # how many of the next requests get the proxy's own 404
         self._losses = {}
         self._delays = {}
         self._http = httpx2.Client(base_url=portal_url, timeout=90, trust_env=False)
@@ -52,6 +53,10 @@ class Proxy:
         route = handler.path.partition("?")[0].rpartition("/")[2]
         if self.down:
             self.turned_away += 1
+            return
+        if self.own_pages:
+            self.own_pages -= 1
+            handler.send_error(404)
             return
         if until := self._delays.pop(route, None):
             eventually(until)

@@ -1,8 +1,10 @@
 """A person's edits change what a task does next, and never what it has done."""
 
+import asyncio
+
 import pytest
 
-from agentpause_client import Edited, PendingApproval
+from agentpause_client import Agent, Edited, PendingApproval
 from tests.client.kit import got, in_background, pending
 from tests.support.portal import eventually
 
@@ -147,3 +149,28 @@ def test_an_edit_leaves_a_once_key_to_be_steered(kit, owner, ledger):
     assert (held.key, '"amount": 90' in kit.run().read()["next"], ledger) == ("a:refund", True, [])
     owner.decide(held.approval, "steer", args={"order": "a", "amount": 90})
     assert kit.start(support) == {"paid": 90}
+
+
+def test_a_task_that_started_over_for_an_edit_can_still_be_cancelled(portal, live_team, owner):
+    agent, passes = Agent(portal.url, live_team.agent.token), []
+
+    @agent.tool(ask=True)
+    async def email():
+        raise AssertionError("Nobody approved this.")
+
+    @agent.task
+    async def notify(run):
+        passes.append(run.instructions)
+        await email()
+
+    async def main():
+        running = asyncio.create_task(notify.start(key="run", wait=True))
+        [first] = await asyncio.to_thread(pending, owner)
+        owner.post(f"/runs/{first['run']}/edit", reason="It was curt", instruction="Be polite")
+        await asyncio.to_thread(pending, owner)
+        running.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await running
+
+    asyncio.run(main())
+    assert len(passes) == 2

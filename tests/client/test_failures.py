@@ -1,10 +1,22 @@
 """Tools that raise, answers that get lost, and a portal that is away."""
 
+import asyncio
 import json
+from urllib.parse import urlencode
 
 import pytest
 
-from agentpause_client import OutcomeUnknown, Paused, PendingApproval, StepFailed, Unavailable, UsageError, current_step
+from agentpause_client import (
+    Agent,
+    OutcomeUnknown,
+    Paused,
+    PendingApproval,
+    RunFailed,
+    StepFailed,
+    Unavailable,
+    UsageError,
+    current_step,
+)
 from tests.client.kit import got, in_background, pending, single
 from tests.support.portal import eventually
 
@@ -169,3 +181,90 @@ def test_a_slow_tool_keeps_renewing_a_lease_within_the_agents_limit(kit, live_te
         return "kept"
 
     assert kit.start(single(kit, slow)) == "kept"
+
+
+def test_a_replay_takes_the_branch_that_retried_a_step(kit, owner, ledger):
+    @kit.tool(fails_on=KeyError)
+    def charge():
+        ledger.append("try")
+        if len(ledger) < 3:
+            raise KeyError(len(ledger))
+
+    apologise = kit.effect("apologise", ask=True)
+
+    @kit.task
+    async def pay(run):
+        failures = []
+        while True:
+            try:
+                await got(charge.options(retry=failures[-1] if failures else None)())
+                return await got(apologise(errors=[failed.error["message"] for failed in failures]))
+            except StepFailed as failed:
+                failures.append(failed)
+
+    owner.decide(kit.stopped(PendingApproval, pay).approval, "approve")
+    kit.start(pay)
+    assert ledger == ["try", "try", "try", ("apologise", ["1", "2"])]
+
+
+@pytest.mark.parametrize("falls_back", [False, True])
+def test_after_a_timeout_the_run_neither_finishes_nor_tries_another_way(portal, live_team, ledger, falls_back):
+    agent, limits = Agent(portal.url, live_team.agent.token), []
+
+    @agent.tool(key="{bank}")
+    async def pay(bank):
+        ledger.append(bank)
+        limits[0].reschedule(0)
+        await asyncio.Event().wait()
+
+    @agent.task
+    async def settle_up(run):
+        try:
+            async with asyncio.timeout(None) as limit:
+                limits.append(limit)
+                await pay("first")
+        except TimeoutError:
+            if falls_back:
+                await pay("second")
+
+    with pytest.raises(OutcomeUnknown):
+        asyncio.run(settle_up())
+    [run] = live_team.agent.get("/runs")["results"]
+    assert (run["status"], ledger) == ("running", ["first"])
+
+
+def test_a_proxys_own_page_is_an_outage_once_the_portal_has_answered(make_kit, proxy, ledger):
+    kit = make_kit(url=proxy.url)
+    email = kit.effect("email")
+
+    @kit.task
+    async def notify(run):
+        proxy.own_pages = 2
+        await got(email(to="customer"))
+
+    kit.start(notify)
+    assert (kit.run().status, ledger, proxy.own_pages) == ("completed", [("email", "customer")], 0)
+
+
+def test_a_secret_stays_out_of_an_error_though_the_tool_changed_or_encoded_it(make_kit):
+    kit = make_kit(digest_key="k" * 32)
+
+    @kit.tool(secret=["login"], fails_on=ValueError)
+    def connect(login):
+        password = login.pop("password")
+        raise ValueError(f"{password} {urlencode({'p': password})} {json.dumps(password)}")
+
+    failed = kit.stopped(StepFailed, single(kit, connect, login={"password": 'pä ss/"word'}))
+    assert failed.error["message"] == '[secret] p=[secret] "[secret]"'
+
+
+def test_entering_a_block_that_has_failed_says_so(kit):
+    async def enter(error):
+        async with kit.block():
+            if error:
+                raise error
+
+    with pytest.raises(KeyError):
+        kit.do(enter, KeyError("card"))
+    with pytest.raises(RunFailed, match="card"):
+        kit.do(enter, None)

@@ -164,3 +164,15 @@ def test_a_run_key_is_not_reused_for_other_input(kit):
 
     assert kit.start(echo, "one") == "one"
     assert "new key" in str(kit.stopped(UsageError, echo, "two"))
+
+
+def test_a_whole_number_names_the_same_step_with_or_without_its_point(kit, ledger):
+    pay = kit.effect("pay", once="agent")
+
+    async def main(key, amount):
+        async with kit.block(key):
+            await got(pay(amounts=[amount]))
+
+    kit.do(main, "first", 180)
+    kit.do(main, "second", 180.0)
+    assert ledger == [("pay", [180])]

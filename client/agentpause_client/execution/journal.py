@@ -11,6 +11,7 @@ OWN = "agentpause:"
 EDIT = f"{OWN}edit:"
 CHILD = f"{OWN}child:"
 CHECKPOINT = f"{OWN}checkpoint:"
+RETRIED = f"{OWN}retried:"
 WOKE = f"{OWN}woke:"
 
 
@@ -25,6 +26,12 @@ class Journal:
         self.memos = {memo["key"]: memo for memo in memos}
         self.sleeps = {sleep["key"]: sleep for sleep in sleeps}
         self.edits: list[Json] = [memo["value"] for key, memo in self.memos.items() if key.startswith(EDIT)]
+        # An edit may take the retry out of the task, which must then learn what the step came to in the end.
+        edited_at = max((edit["seq"] for edit in self.edits), default=0)
+        notes = [
+            memo["value"] for key, memo in self.memos.items() if key.startswith(RETRIED) and memo["seq"] > edited_at
+        ]
+        self.retried: dict[tuple[str, int], Json] = {(note["key"], note["place"]): note for note in notes}
         self._unreplayed: dict[str, dict[str, Json]] = defaultdict(dict)
         for key, step in self.steps.items():
             if step["tool"] and keys.is_derived(key):

@@ -48,7 +48,7 @@ class Shift:
     draining: threading.Event = field(default_factory=threading.Event)
     release_delay: float = 0  # applies only if nothing progresses
     progressed: bool = False
-    held: bool = False
+    held: set[str] = field(default_factory=set)  # the runs that have met a hold
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,8 @@ class Execution:
         self.under_way: Counter[str] = Counter()  # calls by the user's code, by kind
         self.checkpointed_seq = 0
         self.holds: dict[Call, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
+        self.cut_short: set[str] = set()  # the steps whose tools were cancelled, as by a timeout
+        self.failures: dict[str, list[Json]] = {}  # by step, each call that failed or was denied
         self.divergence: ReplayDiverged | None = None
         self._calls: set[Call] = set()
         self._lock = threading.RLock()
@@ -124,7 +126,8 @@ class Execution:
                     f"Give each a key of its own{how}, or reuse the first result."
                 )
             self._calls.add((kind, key))
-            self.holds.pop((kind, key), None)
+            if self.holds.pop((kind, key), None):
+                self.cut_short.discard(key)
 
     @contextmanager
     def calling(self, kind: str, key: str, *, again: bool = False) -> Iterator[None]:
@@ -141,7 +144,7 @@ class Execution:
         except BaseException as stop:
             if isinstance(stop, Hold):
                 self.holds[kind, key] = stop, seq
-                self.shift.held = True
+                self.shift.held.add(self.id)
             if isinstance(stop, Unavailable) or not isinstance(stop, Exception):
                 self.forget_call(kind, key)
             raise

@@ -115,6 +115,8 @@ async def stop_if_leaving(execution: Execution, driver: Driver, key: str) -> Non
         why = "its task or block has already returned. Await every call, or use run.gather()"
     elif execution.shift.draining.is_set():
         why = "this worker is stopping. Another will take the run up"
+    elif execution.cut_short:
+        why = f"step {min(execution.cut_short)!r} may have had its effect. Resume the run once that is settled"
     else:
         return
     for member in [execution] if execution.closed else execution.lineage():

@@ -63,6 +63,7 @@ async def execute(setting: Setting, record: Json, body: TaskBody | None, driver:
                         raise Busy(_no_task(record), run=execution.id)
                     execution.result = await body.run(execution, driver)
         except Edited:
+            setting.shift.held.discard(execution.id)  # it starts over, and can be cancelled again
             record = await execution.read(driver)
         except Aborted:
             # Another process may have finished it first.
@@ -72,7 +73,7 @@ async def execute(setting: Setting, record: Json, body: TaskBody | None, driver:
         except Exception as error:
             # A parent must meet the same exception now as on its replays, which do not run the child again.
             if setting.parent and execution.record["status"] == "failed":
-                raise _failure(execution.record) from error
+                raise failure(execution.record) from error
             raise
         else:
             return _result(execution.record)
@@ -80,11 +81,11 @@ async def execute(setting: Setting, record: Json, body: TaskBody | None, driver:
 
 def _result(record: Json) -> Any:
     if record["status"] == "failed":
-        raise _failure(record)
+        raise failure(record)
     return record["result"]
 
 
-def _failure(record: Json) -> RunFailed:
+def failure(record: Json) -> RunFailed:
     message = f"The run {record['key']!r} failed. {summarise(record['result'])}"
     message += "\nA failed run stays failed. To try again, start one with a new key."
     return RunFailed(message, run=record["id"], error=record["result"])

@@ -2,11 +2,13 @@
 
 import hashlib
 import hmac
+import json
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from agentpause_client.errors import UsageError
-from agentpause_client.values import Json, canonical, round_trip
+from agentpause_client.values import Json, canonical, copied, round_trip
 
 
 def require_key(key: bytes | None) -> None:
@@ -33,11 +35,19 @@ class Secrets:
         for name, digest in self.digests.items():
             if args.get(name) != digest:
                 raise UsageError(f"The secret argument {name} is not the one that was approved. It cannot be steered.")
-        return {**args, **self._values}
+        return {**args, **copied(self._values)}
 
     def redact(self, text: str) -> str:
         for secret in sorted(_texts(self._values), key=len, reverse=True):
-            text = text.replace(secret, "[secret]").replace(repr(secret)[1:-1], "[secret]")
+            escaped = (
+                repr(secret)[1:-1],
+                json.dumps(secret)[1:-1],
+                quote(secret),
+                quote(secret, safe=""),
+                quote_plus(secret),
+            )
+            for form in sorted({secret, *escaped}, key=len, reverse=True):
+                text = text.replace(form, "[secret]")
         return text
 
 

@@ -24,7 +24,7 @@ def done_before(execution: Execution, key: str, tool: str, args: Json) -> Json |
     step = execution.journal.steps.get(key)
     if not (step and step["state"] == "done" and step["tool"] == tool and same(step["proposed_args"], args)):
         return None
-    if key in execution.record["undelivered"]:
+    if key in execution.record["undelivered"] or (key, 0) in execution.journal.retried:
         return None
     execution.note_call("step", key)
     execution.journal.replayed(step)

@@ -8,13 +8,13 @@ from typing import Any
 
 from agentpause_client import keys
 from agentpause_client.drivers import Driver
-from agentpause_client.errors import NotJson, Refused, ReplayDiverged, StepFailed, describe, summarise
+from agentpause_client.errors import Denied, NotJson, Refused, ReplayDiverged, StepFailed, describe, summarise
 from agentpause_client.execution import scope
 from agentpause_client.execution.scope import Step
 from agentpause_client.execution.state import Execution
 from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import OutcomeUnknown
-from agentpause_client.steps import gate, matching
+from agentpause_client.steps import gate, matching, retries
 from agentpause_client.steps.gate import Proposal
 from agentpause_client.steps.outcomes import NOT_STORED, Outcome, failure, outcome_of
 from agentpause_client.transport.portal import backoff
@@ -36,12 +36,27 @@ class Effect:
 async def take(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
     with execution.calling("step", proposal.key, again=proposal.retry is not None):
         proposal = await matching.reconcile(execution, driver, proposal)
-        # The portal offers the run to workers until its news of a step has been asked for.
-        must_ask = proposal.retry or proposal.key in execution.record["undelivered"]
-        if not must_ask and (verdict := execution.journal.verdict_on(proposal.key)):
-            return outcome_of(proposal, verdict)
-        # A TaskGroup cancels the other branches when one meets a hold, which must not cut an effect short.
-        return await driver.shielded(perform(execution, driver, proposal, effect), lambda: execution.shift.held)
+        try:
+            return await _replay_or_perform(execution, driver, proposal, effect)
+        except (StepFailed, Denied) as error:
+            retries.saw_failure(execution, proposal, error)
+            raise
+
+
+async def _replay_or_perform(
+    execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None
+) -> Outcome[Any]:
+    if verdict := retries.noted_verdict(execution, proposal):
+        return outcome_of(proposal, verdict)
+    if proposal.retry:
+        await retries.note_failure(execution, driver, proposal.key)
+    # The portal offers the run to workers until its news of a step has been asked for.
+    elif proposal.key not in execution.record["undelivered"] and (
+        verdict := execution.journal.verdict_on(proposal.key)
+    ):
+        return outcome_of(proposal, verdict)
+    # A TaskGroup cancels the other branches when one meets a hold, which must not cut an effect short.
+    return await driver.shielded(perform(execution, driver, proposal, effect), lambda: bool(execution.shift.held))
 
 
 async def ask(execution: Execution, driver: Driver, prompt: str, schema: Any, key: str | None) -> Any:
@@ -89,6 +104,9 @@ async def _execute(
         except (StepFailed, OutcomeUnknown) as stop:
             raise stop from raised
     except BaseException as interruption:
+        # A timeout ends as an ordinary exception, after which the run must neither finish nor try another way.
+        execution.cut_short.add(step.key)
+        execution.holds["step", step.key] = _doubt(step, "was cut short, and may have had its effect."), execution.seq
         await gate.report(execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.redact))
         raise
     return await report_done(execution, driver, proposal, step, returned, effect.undo_tool)

@@ -49,6 +49,7 @@ class Portal:
         self.connections = Connections(url, token, use_proxies)
         self._patience = patience
         self._target = self
+        self._has_answered = False
 
     @property
     def target(self) -> "Portal":
@@ -87,10 +88,12 @@ class Portal:
                 trouble = f"{type(error).__name__}: {error}".removesuffix(": ")
                 advice = "Check that it is running, and that AGENTPAUSE_URL has its scheme, host and port."
             else:
-                if response.status < 500 and response.status not in (408, 429):
-                    return Reply(response.status, self._body(response), resent=tries > 0)
                 trouble, asked = f"HTTP {response.status}", response.retry_after
                 advice = "It is overloaded or failing, and its log says why."
+                if response.status < 500 and response.status not in (408, 429):
+                    if (body := self._body(response)) is not None:
+                        return Reply(response.status, body, resent=tries > 0)
+                    advice = "A proxy in front of it is answering in its place."
             problem = f"The portal at {self.url} is not answering ({trouble}). {advice}"
             give_up_at = give_up_at or time.monotonic() + patience
             if (left := give_up_at - time.monotonic()) <= 0:
@@ -100,15 +103,19 @@ class Portal:
             await driver.sleep(min(backoff(tries, 5) + (int(asked) if asked.isdecimal() else 0), left))
         raise Unavailable(f"{problem} It is safe to try again with the same key.")
 
-    def _body(self, response: Response) -> Json:
+    def _body(self, response: Response) -> Json | None:
+        """None if something else answers where the portal has before, as a proxy may while the portal restarts."""
         status, is_success = response.status, 200 <= response.status < 300
         try:
             body = {} if status == 204 else json.loads(response.content)
         except ValueError:
             body = None
         if not isinstance(body, dict) or not (is_success or "code" in body):
+            if self._has_answered and status != 413:
+                return None
             message = f"{self.url} answered HTTP {status}, but not as a portal does. {URL_ADVICE}"
             raise Refused(message, status=status, code="not_a_portal")
+        self._has_answered = True
         if is_success:
             return body
         fields = tuple(error["field"] for error in body.get("errors", ()))

@@ -46,7 +46,7 @@ class StdlibClient:
         try:
             connection.settimeout(timeout)
             # A refusal may come before the whole body has gone, and is then still there to read.
-            with suppress(ConnectionError):
+            with suppress(ConnectionError, ssl.SSLEOFError):
                 # HTTPConnection would write the head and the body apart, and wake the portal for each.
                 connection.sendall(head.encode() + content)
             with http.client.HTTPResponse(connection, method=method) as answer:
