@@ -73,7 +73,7 @@ def test_the_demo_is_not_given_a_real_portals_key(monkeypatch, tmp_path):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs /dev/full.")
-def test_output_that_cannot_be_written_gets_a_sentence(portal):
+def test_output_that_cannot_be_written_gets_a_sentence(portal, live_team):
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "agentpause", "runs", "list"]
         done = subprocess.run(command, env=portal.env, stdout=full, stderr=subprocess.PIPE, text=True)

@@ -44,8 +44,8 @@ def test_a_backlog_is_sealed_in_turns_and_an_idle_log_is_left_alone(monkeypatch)
 
 def test_sealing_one_more_takes_the_same_queries_at_any_size():
     counts = []
-    for _ in range(2):
-        for _ in range(70):
+    for more in (70, 199):  # to even sizes, since each subtree that a leaf completes is a row to insert
+        for _ in range(more):
             append("run:a")
         sealing.seal()
         append("run:a")

@@ -20,6 +20,7 @@ from tests.browser import full_portal
 from tests.browser.inspection import flaws
 from tests.browser.visits import PHONE, enter, watch
 from tests.support.portal import Portal
+from tests.support.receivers import mail_server
 from tests.support.team import PASSWORD, Team
 
 pytestmark = pytest.mark.one_database
@@ -154,7 +155,6 @@ def test_a_refusal(site, full, path, status):
 
 def test_the_pages_that_lead_in_and_out(site, full):
     page, name = site.tab(None), full.team.name("spare")
-    site.inspect(visit(page, "login/reset/"))
     site.inspect(visit(page, "/admin/" + site.portal.command("invite", name).strip().partition("/admin/")[2]))
     site.portal.set_password(name, PASSWORD)
     page.goto("totp/add/")
@@ -170,6 +170,12 @@ def test_the_pages_that_lead_in_and_out(site, full):
     enter(visit(page, "login/"), name, PASSWORD)
     assert "/login/code/" in page.url
     site.inspect(page)
+
+
+def test_the_page_for_a_forgotten_password(browser, own_portal):
+    with mail_server() as mailbox, browser.new_context() as context:  # there is no such page without one
+        own_portal.env["AGENTPAUSE_EMAIL_URL"] = f"smtp://127.0.0.1:{mailbox.port}"
+        assert flaws(visit(context.new_page(), f"{own_portal.start().url}/admin/login/reset/")) == []
 
 
 def test_the_frame_with_its_menus_open_and_every_agent_paused(site, full):
