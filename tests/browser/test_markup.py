@@ -30,7 +30,6 @@ FOR_PEOPLE = {
     "ExtendBudget",
     "Reasoned",
 }
-QUERIES = (requests.After, requests.CursorPage, payloads.HookOptions)
 MUST_BE_REAL = {"OpenRun.parent", "Sleep.safety_contact", "Obligation.delegate"}
 NOT_SHOWN = {
     # Compared with what another field gave, or not kept at all.
@@ -148,7 +147,7 @@ def planted(tmp_path_factory):
 
 def test_every_field_of_every_request_that_an_agent_may_send_was_planted(planted):
     shapes = {shape for module in (requests, payloads) for shape in vars(module).values() if isinstance(shape, type)}
-    bodies = {shape for shape in shapes if issubclass(shape, Strict) and not issubclass(shape, QUERIES)}
+    bodies = {shape for shape in shapes if issubclass(shape, Strict)} - {payloads.HookOptions}  # a query
     assert {shape.__name__ for shape in bodies - planted.plant.shapes if shape().fields} == FOR_PEOPLE
     assert planted.plant.unplanted() == MUST_BE_REAL
 

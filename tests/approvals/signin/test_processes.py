@@ -26,8 +26,9 @@ def test_two_servers_share_one_limit_and_neither_believes_a_forged_address(tmp_p
 
     guess(direct, team.name("backup"), ("X-Forwarded-For", "192.0.2.1"))
     guess(proxied, team.name("backup"), ("X-Forwarded-For", "192.0.2.1, 192.0.2.2"), ("X_Forwarded_For", "192.0.2.3"))
-    show = "from tests.approvals.signin.kit import journalled as j; print(*(d['address'] for _, d in j(%r, 'sign')))"
-    assert direct.run("shell", "-v0", "-c", show % team.name("backup")).stdout.split() == ["127.0.0.1", "192.0.2.2"]
+    show = "from tests.approvals.signin.kit import journalled as j; print(*(d['ip_address'] for _, d in j(%r, 'sign')))"
+    shown = direct.run("shell", "-v0", "-c", show % team.name("backup"))
+    assert shown.stdout.split() == ["127.0.0.1", "192.0.2.2"], shown.stderr
 
     at_once = together(*(lambda p=portal: guess(p, team.name("owner")) for portal in (direct, proxied) * 4))
     afterwards = [guess(portal, team.name("owner")) for portal in (direct, proxied) * 3]
