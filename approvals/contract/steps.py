@@ -67,9 +67,8 @@ def _require_same_call(turn: Turn, step: Step, proposal: Proposal) -> None:
 def _is_same_call(turn: Turn, step: Step, proposal: Proposal) -> bool:
     first = step.proposal
     if first.question and proposal.question:
-        return first.question.prompt == proposal.question.prompt and same(
-            first.question.schema, proposal.question.schema
-        )
+        asked, again = first.question, proposal.question
+        return asked.prompt == again.prompt and same(asked.schema, again.schema)
     if first.tool != proposal.tool:
         return False
     if same(first.args, proposal.args) or same(step.args, proposal.args):

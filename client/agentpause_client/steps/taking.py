@@ -51,9 +51,8 @@ async def _replay_or_perform(
     if proposal.retry:
         await retries.note_failure(execution, driver, proposal.key)
     # The portal offers the run to workers until its news of a step has been asked for.
-    elif proposal.key not in execution.record["undelivered"] and (
-        verdict := execution.journal.verdict_on(proposal.key)
-    ):
+    must_ask = proposal.retry or proposal.key in execution.record["undelivered"]
+    if not must_ask and (verdict := execution.journal.verdict_on(proposal.key)):
         return outcome_of(proposal, verdict)
     # A TaskGroup cancels the other branches when one meets a hold, which must not cut an effect short.
     return await driver.shielded(perform(execution, driver, proposal, effect), lambda: bool(execution.shift.held))
