@@ -5,7 +5,9 @@ from typing import Literal
 
 from allauth.mfa.models import Authenticator
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.backends.base import SessionBase
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from approvals.contract.events import SignInMethod
@@ -23,6 +25,12 @@ def begin(session: SessionBase, method: SignInMethod, totp: int | None) -> None:
 def follow_totp(session: SessionBase, totp: int | None) -> None:
     """Keeps the session in which a person adds or removes their authenticator app. Their others end."""
     session[_TOTP] = totp
+
+
+def end_others(session: SessionBase, username: str) -> None:
+    """For an enrolment. An idle session from before it would match again once the app is removed."""
+    others = Session.objects.filter(expire_date__gt=timezone.now()).exclude(pk=session.session_key)
+    Session.objects.filter(pk__in=[row.pk for row in others if row.get_decoded().get(SESSION_KEY) == username]).delete()
 
 
 def standing(session: SessionBase, username: str) -> Literal["admitted", "must_enrol", "ended"]:

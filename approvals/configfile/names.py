@@ -12,6 +12,9 @@ def username(text: str) -> str:
     name = unicodedata.normalize("NFKC", text)
     if not re.fullmatch(r"[\w.@+-]{1,150}", name):
         raise ValueError(f'"{text}" is not a username: use at most 150 letters, digits and . @ + - _')
+    # A browser drops /./ and /../ from an address, which would hide the person's page.
+    if not name.strip("."):
+        raise ValueError(f'"{text}" is not a username: it needs more than dots.')
     return name
 
 

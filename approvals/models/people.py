@@ -1,3 +1,5 @@
+from typing import Literal
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
@@ -31,6 +33,12 @@ class Person(AbstractBaseUser, Projection[state.Person]):
 
     class Meta:
         verbose_name_plural = "people"
+
+    @classmethod
+    def in_any_case(cls, field: Literal["username", "email"], text: str) -> models.QuerySet["Person"]:
+        """Compared here, since `iexact` folds only ASCII on SQLite, and more than Python does on PostgreSQL."""
+        held = cls.objects.exclude(**{field: ""}).values_list(field, flat=True)
+        return cls.objects.filter(**{f"{field}__in": {value for value in held if value.lower() == text.lower()}})
 
     @property
     def is_staff(self) -> bool:

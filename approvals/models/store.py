@@ -154,7 +154,7 @@ class Database(Source):
         return records(models.Tally.objects.filter(bucket=bucket, superseded=True, until__gt=now))
 
     def namesakes(self, username: str) -> Iterable[state.Person]:
-        return records(models.Person.objects.filter(username__iexact=username))
+        return records(models.Person.in_any_case("username", username))
 
     def granted_under(self, agent: str, since: datetime) -> Iterable[state.Step]:
         return records(models.Step.objects.filter(under(agent, "run"), granted_at__gt=since))

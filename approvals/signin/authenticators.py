@@ -38,6 +38,7 @@ def add(request: HttpRequest, secret: str, code: str) -> list[str]:
             raise Invalid("code", WRONG_CODE)
         codes: list[str] = RecoveryCodes.activate(person).get_unused_codes()
         accounts.record(Caller.person(person.username), person.username, events.TotpAdded())
+        sessions.end_others(request.session, person.username)
     sessions.follow_totp(request.session, app.instance.id)
     request.session.cycle_key()
     return codes

@@ -59,15 +59,14 @@ def _recognise(claims: Claims, invitation: str | None) -> tuple[models.Person | 
         raise NotAdmitted("None of your groups gives you a role on this portal. Ask an administrator for access.")
     if not claims.username:
         raise NotAdmitted("The identity provider sent no username that this portal can use. Tell an administrator.")
-    if namesake := models.Person.objects.filter(username__iexact=claims.username).first():
+    if namesake := models.Person.in_any_case("username", claims.username).first():
         raise _not_shown_to_be(namesake)
     return None, "created"
 
 
 def _by_email(claims: Claims) -> models.Person | None:
     """An address that someone has never makes a second person, who would be a second vote."""
-    alike = models.Person.objects.filter(email__iexact=claims.email).exclude(email="").order_by("username")
-    holders = [person for person in alike if person.email.lower() == claims.email.lower()]
+    holders = list(models.Person.in_any_case("email", claims.email).order_by("username"))
     if not holders:
         return None
     meant = [person for person in holders if person.username == claims.username] or holders

@@ -59,9 +59,9 @@ def set_by_link(link: Link, password: str) -> models.Person:
 
 def request_reset(request: HttpRequest, email: str) -> None:
     """Only for those who have a password: someone meant to use single sign-on must not help themselves to one."""
-    for username in models.Person.objects.filter(email__iexact=email, is_active=True).values_list("pk", flat=True):
+    for username in models.Person.in_any_case("email", email).filter(is_active=True).values_list("pk", flat=True):
         with accounts.changing(username) as person:
-            # Databases fold more letters together than Python does, and each spelling would get a limit of its own.
+            # The address may have changed before the lock was ours.
             if person.email.lower() != email.lower() or not accounts.has_password(person) or why_not(person):
                 continue
             link, _ = links.issue(person, "reset", request)

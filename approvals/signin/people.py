@@ -70,7 +70,7 @@ def invite(
         links.withdraw(person)
         link, expires_at = links.issue(person, "invitation", request)
         accounts.record(caller, username, events.PersonInvited(expires_at, reason))
-    if in_use:
+    if start_over:
         people.revoke_all(caller, username, reason)
     emailed = mail.send(person, "invitation", by=caller.name, link=link, expires_at=expires_at, cleared=in_use)
     return Invitation(link, emailed, expires_at)

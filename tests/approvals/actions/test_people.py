@@ -78,9 +78,11 @@ def test_only_a_file_that_says_so_brings_back_someone_deactivated_in_the_portal(
     assert leaver.get().is_active
 
 
-def test_starting_over_revokes_tokens_and_grants(team):
+@pytest.mark.parametrize("has_password", [True, False])
+def test_starting_over_revokes_tokens_and_grants(team, has_password):
     grant = team.grant()
-    team.password_for("owner")
+    if has_password:
+        team.password_for("owner")
     team.portal.command("invite", team.owner.name, "--start-over")
     team.owner.get("/runs", 401)
     assert team.admin.get(f"/grants/{grant['id']}")["status"] == "revoked"

@@ -41,6 +41,12 @@ def test_a_new_person_gets_in_by_a_link_that_is_shown_once(visit, no_mail_server
     assert Visitor().get(link).send(new_password1=PASSWORD, new_password2=PASSWORD).path == ""
 
 
+def test_names_differ_by_more_than_case_in_any_alphabet(visit, no_mail_server):
+    form = visit("admin").get("people/-/add/")
+    form.send(username="émile", reason="Joined")
+    assert "There is a person named émile already" in form.send(username="Émile", reason="Joined").text
+
+
 def test_a_link_that_is_emailed_is_not_shown(visit, mailoutbox):
     page = visit("admin").get("people/-/add/").send(username="new", email="new@example.com", reason="Joined")
     assert (page.path, "login/link" in page.html, mailoutbox[0].to) == ("people/new/", False, ["new@example.com"])

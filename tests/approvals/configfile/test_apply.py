@@ -79,6 +79,7 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ("roles: [approver]}", "roles: [auditor]}", 6, "needs the approver role"),
         ("finance-lead, roles", "support-lead, roles", 3, "appears twice"),
         ("finance-lead, roles", "Support-Lead, roles", 3, "named support-lead already"),
+        ("finance-lead, roles", "'..', roles", 3, "more than dots"),
         ("lead@example.com", "lead", 2, "not an email address"),
         ("15m", "soon", 9, "not a duration"),
         ("15m", "0", 9, "out of range"),

@@ -98,6 +98,12 @@ def test_a_second_subject_with_the_same_verified_email_stays_out(provider):
     assert provider.sign_in(provider.account(**NEWCOMER)).status == 403
 
 
+def test_a_name_in_another_case_makes_no_second_person_in_any_alphabet(provider):
+    operator.apply("people: [{username: émile, roles: [approver]}]")
+    page = provider.sign_in(provider.account(**{**NEWCOMER, "preferred_username": "Émile"}))
+    assert (page.status, models.Person.objects.count()) == (403, 1)
+
+
 def test_a_shared_address_needs_the_username_too(team, provider):
     team.set_person("backup", email=f"{team.name('owner')}@example.com")
     claims = proof_of(team.name("owner"))

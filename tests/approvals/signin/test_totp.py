@@ -88,6 +88,16 @@ def test_a_session_that_gave_no_code_gains_nothing_from_an_enrolment_elsewhere(o
     assert (has_socket(other.visitor), other.visitor.get("runs/").path) == (False, "login/")
 
 
+def test_a_session_that_an_enrolment_ended_stays_ended_when_the_app_is_removed(team, owner):
+    idle, someone_else = sign_in(owner), team.name("auditor")
+    team.password_for("auditor")
+    bystander = sign_in(someone_else)
+    enrol(sign_in(owner).visitor)
+    people.reset_second_factor(Caller.person(team.name("admin")), owner, "Lost phone")
+    assert (has_socket(idle.visitor), idle.visitor.get("runs/").path) == (False, "login/")
+    assert has_socket(bystander.visitor)
+
+
 def test_the_setup_link_and_an_invitation_lead_to_enrolment_too(db, configure):
     configure(REQUIRE_TOTP="true")
     assert follow(setup.link()).send(username="ada", password=PASSWORD, again=PASSWORD).path == "totp/add/"
