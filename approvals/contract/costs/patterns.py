@@ -5,7 +5,9 @@ import re
 from typing import NamedTuple
 
 _PART = re.compile(
-    r"\{(?P<counts>[\d\s,]+)\}|\\[pPxuU]\{[^{}]*\}|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*+\]?|[^*+?|^$]", re.DOTALL
+    r"\{(?P<counts>[\d\s,]+)\}|\\[pPxuU]\{[^{}]*\}|\\[pP][A-Za-z]|\\."
+    r"|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*+\]*|[^*+?|^$]",
+    re.DOTALL,
 )
 _IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]*i")
 _TO_START, _PLAIN, _ANY, _LARGE_CLASS, _TO_FOLD_CASE = 1000, 20, 300, 8000, 150_000

@@ -81,28 +81,7 @@ expressions = st.recursive(
     st.sampled_from(
         ["args.a", "args.l", "args", "args['a']", "args.no", "x", "tool", "1", "-2.5e1", "'args.l)'", "[]"]
     ),
-    lambda inner: st.builds(
-        str.format,
-        st.sampled_from(
-            [
-                "{} + {}",
-                "{} == {}",
-                "{} in {}",
-                "({})[{}]",
-                "[{}, {}]",
-                "{{{}: {}}}",
-                "({}).all(x, {})",
-                "({}).map(x, {})",
-                "({}).map(args, {})",
-                "has(({}).a)",
-                "size({})",
-                "({}).a",
-                "true ? {} : {}",
-            ]
-        ),
-        inner,
-        inner,
-    ),
+    lambda inner: st.builds(str.format, st.sampled_from(OPERATORS + CALLS), inner, inner),
     max_leaves=6,
 )
 
@@ -142,3 +121,15 @@ def test_a_counted_unicode_class_is_named_as_the_cost_and_its_ascii_spelling_is_
     with pytest.raises(conditions.Unreadable, match=r"\[A-Za-z0-9_\]"):
         conditions.holds(r"args.ids.all(i, i.matches('^[\\w-]{1,64}$'))", "refund", args)
     assert conditions.holds("args.ids.all(i, i.matches('^[A-Za-z0-9_-]{1,64}$'))", "refund", args)
+
+
+@pytest.mark.parametrize("letter", [r"\p{L}", r"\pL", r"[\w&&[^\d]]"])
+def test_a_count_multiplies_a_class_however_it_is_spelt(letter):
+    with pytest.raises(conditions.Unreadable, match=conditions.TOO_COSTLY):
+        conditions.holds(f"args.ids.all(i, i.matches(r'^{letter}{{1,64}}$'))", "refund", {"ids": ["a"] * 20})
+
+
+@pytest.mark.parametrize("condition", ["matches(args.s, args.s)", "args.?s.orValue('') == ''"])
+def test_the_library_still_lacks_the_forms_that_are_not_costed(condition):
+    with pytest.raises(conditions.Unreadable):
+        conditions.holds(condition, "refund", {"s": "a"})
