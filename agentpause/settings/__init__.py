@@ -12,7 +12,8 @@ from agentpause.settings.signin import *  # noqa: F403
 from agentpause.settings.web import *  # noqa: F403
 
 AGENTPAUSE_HOME = home.directory()
-AGENTPAUSE_MAX_BODY_BYTES: int = variables.number("MAX_BODY_BYTES", 8 * 2**20, 1, 2**30)
+# An export writes a byte as up to six characters, and the verifier reads lines of up to 128 Mi.
+AGENTPAUSE_MAX_BODY_BYTES: int = variables.number("MAX_BODY_BYTES", 8 * 2**20, 1, 16 * 2**20)
 AGENTPAUSE_RATE_LIMIT: int = variables.number("RATE_LIMIT", 500, 0, 1_000_000)
 AGENTPAUSE_SIGNING_KEY: str = variables.text("SIGNING_KEY")
 AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = variables.switch("NOTIFY_PRIVATE_ADDRESSES", "false") == "true"

@@ -9,7 +9,7 @@ from audit.verifier.scratch import Scratch
 
 ERASURE = "run.erased"
 ENDS = ("run.finished", "run.aborted")
-_MOST_NAMED = 10
+_MOST_NAMED = 1000
 
 
 class Erasures:

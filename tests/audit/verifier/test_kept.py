@@ -17,6 +17,7 @@ pytestmark = pytest.mark.one_database
         lambda note: "On Monday you wrote:\n" + "".join(f"> {line}\n" for line in note.splitlines()),
         lambda note: f"```{' '.join(note.split())}```",
         lambda note: note.replace("\n", "<br/>").replace(" ", "&nbsp;"),
+        lambda note: f"{note[:-20]}<wbr>{note[-20:]}",
         lambda note: json.dumps({"data": {"checkpoint": note}}).replace("/", "\\/"),
     ],
 )
