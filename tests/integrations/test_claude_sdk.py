@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, create_sdk_mcp_server, query, tool
 
-from agentpause_client import Aborted, Agent, UsageError
+from agentpause_client import Aborted, Agent, UsageError, current_step
 from agentpause_client.adapters.claude import AgentPause, flights, no_prompt
 from tests.integrations.claude_support import Desk
 from tests.integrations.contract import LARGE, SMALL, Contract
@@ -253,6 +253,19 @@ def test_a_wrapped_tool_does_not_run_without_a_grant(client, ledger):
     with pytest.raises(UsageError, match="has not granted"):
         asyncio.run(wrapped.handler({}))
     assert ledger == []
+
+
+def test_a_wrapped_tool_leaves_alone_the_grant_of_a_session_that_went_quiet(client):
+    @tool("refund", "Refund an order", {})
+    async def refund(args):
+        return {"content": [{"type": "text", "text": current_step().key}]}
+
+    pause = AgentPause(client=client)
+    [wrapped] = pause.wrap_tools("shop", refund)
+    for session in ("quiet", "live"):
+        before(pause, f"call-{session}", REFUND, SMALL, session_id=session)
+    assert asyncio.run(wrapped.handler(SMALL))["content"][0]["text"] == "call-live"
+    fire(pause, "Stop", session_id="quiet")
 
 
 def test_the_client_and_the_portal_read_claudes_words_alike():

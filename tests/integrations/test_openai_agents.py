@@ -183,3 +183,12 @@ def test_outside_a_conversation_nothing_runs(sandbox, support, ledger):
     with pytest.raises(Exception, match=r"pause\.conversation"):
         asyncio.run(Runner.run(agent, "Hello"))
     assert ledger == []
+
+
+def test_no_note_at_the_portal_depends_on_a_secret(sandbox, support, ledger):
+    for order in ("1111", "2222"):
+        agent = support({"c1": {"order": order, "amount": 5}})
+        with AgentPause(agent, tools={"refund": {"secret": "order"}}).conversation(f"ticket-{len(ledger)}"):
+            asyncio.run(Runner.run(agent, "Hello"))
+    first, second = ([memo["value"] for memo in sandbox._list(f"/runs/{run['id']}/memos")] for run in sandbox.runs())
+    assert (first, bool(first), ledger) == (second, True, [5, 5])

@@ -1,7 +1,9 @@
+import asyncio
 from datetime import date
 from uuid import UUID, uuid4
 
 import pytest
+from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ModelRetry, Tool, ToolApproved, ToolReturn
 from pydantic_ai.messages import ModelResponse
@@ -132,6 +134,25 @@ def test_a_reply_that_was_rebuilt_from_its_parts_keeps_its_approval_and_pays_onc
         history = [request, ModelResponse(reply.parts)]
         agent.run_sync(message_history=history, deferred_tool_results=results, conversation_id=held.conversation_id)
     assert (ledger, "earlier call's" in heard["c1"]) == ([180], True)
+
+
+def test_a_tool_that_times_out_is_in_doubt_and_the_model_is_not_told_to_try_again(sandbox, ledger):
+    async def refund(order: str, amount: int):
+        ledger.append(amount)
+        await asyncio.Event().wait()
+
+    held = agent_with(refund, SMALL, timeout=0.2).run_sync("Hello")
+    assert held.output.metadata["c1"]["agentpause"]["hold"] == "OutcomeUnknown"
+    assert ([step["state"] for step in sandbox.steps()], ledger) == (["unknown"], [SMALL["amount"]])
+
+
+@pytest.mark.parametrize("wrap", [lambda error: error, lambda error: ExceptionGroup("session", [error])])
+def test_a_broken_mcp_exchange_is_in_doubt(sandbox, wrap):
+    def refund(order: str, amount: int):
+        raise ModelRetry("Connection closed") from wrap(ConnectionClosedError(-32000, "Connection closed"))
+
+    agent_with(refund, SMALL).run_sync("Hello")
+    assert [step["state"] for step in sandbox.steps()] == ["unknown"]
 
 
 def test_a_tool_that_requires_approval_goes_to_a_person_in_the_portal(sandbox, ledger):

@@ -90,6 +90,8 @@ class _Attempt:
             self._signal = deferral
             return "The work was handed over, and its result comes later."
         except _NO_EFFECT as refusal:
+            if _was_cut_off(refusal):
+                raise
             self._signal = refusal
             raise Failed(str(refusal)) from refusal
         return _as_json(returned.return_value if isinstance(returned, ToolReturn) else returned)
@@ -120,6 +122,17 @@ class _Attempt:
         except (ValidationError, ModelRetry, ToolFailed) as error:
             raise bad_steer(error) from error
         return validated.validated_args or {}
+
+
+def _was_cut_off(error: BaseException | None) -> bool:
+    """The framework turns a timeout or a broken MCP exchange into a ModelRetry, though the tool may have acted."""
+    if error is None:
+        return False
+    # By name, since the MCP package is optional, and its releases spell this in two ways.
+    if isinstance(error, TimeoutError) or any(kind.__name__.lower() == "mcperror" for kind in type(error).__mro__):
+        return True
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    return any(map(_was_cut_off, [*members, error.__cause__ or error.__context__]))
 
 
 def _call(ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition) -> Call:

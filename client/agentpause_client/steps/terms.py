@@ -37,6 +37,9 @@ class Terms:
             raise UsageError(f"secret= names {', '.join(sorted(unknown))}, which is not a parameter of {self.name}.")
         keys.check_template(self.options.get("key", ""), parameters, self.name)
 
+    def without_secrets(self, args: Json) -> Json:
+        return {name: value for name, value in args.items() if name not in self._secret}
+
     def identify(
         self, args: dict[str, Any], digest_key: bytes | None, key: str | None, call_id: str | None
     ) -> tuple[str, Json, Secrets]:

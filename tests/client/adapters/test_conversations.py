@@ -158,6 +158,17 @@ def test_a_failed_business_key_is_retried_by_a_new_call_and_never_by_a_replay(ch
     assert (chat.call("c2", 10).ran, ledger) == (True, [10])
 
 
+def test_a_failure_in_a_closed_run_does_not_answer_for_its_retry(chat, ledger):
+    chat.use(KEYED)
+    chat.raises = [ConnectionRefusedError()]
+    chat.owner.decide(chat.stopped(PendingApproval, "c1", 180).approval, "approve")
+    assert not chat.call("c1", 180).ran
+    chat.fall_idle()
+    assert not chat.call("c1", 180).ran
+    chat.owner.decide(chat.stopped(PendingApproval, "c2", 180).approval, "approve")
+    assert ([chat.call("c2", 180).result for _ in range(2)], ledger) == (["Paid 180"] * 2, [180])
+
+
 def test_a_retry_after_an_edit_never_runs_with_the_arguments_from_before_it(chat, ledger):
     chat.use(KEYED)
     chat.raises = [ConnectionRefusedError()]

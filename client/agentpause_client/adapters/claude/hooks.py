@@ -66,7 +66,8 @@ class AgentPause:
 
     def _wrap(self, name: str, tool: SdkMcpTool[T]) -> SdkMcpTool[T]:
         async def handler(args: T) -> Json:
-            flights = (flight for session in self._sessions.values() for flight in session.flights.values())
+            # The SDK does not say whose call this is. The latest session first, since an older one may have died.
+            flights = (flight for session in reversed(self._sessions.values()) for flight in session.flights.values())
             for flight in flights:
                 if flight.tool == name and not flight.begun and same(flight.grant.args, args):
                     return await flight.execute(tool.handler)

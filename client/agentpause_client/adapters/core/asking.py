@@ -62,7 +62,8 @@ class _Asking:
     async def ask(self, proposal: Proposal) -> Go | Answer:
         if told := self.conversation.note(TOLD, self.call.id):
             return answers.of_edits(told.value["edits"])
-        if (earlier := self.conversation.closed_with(proposal.key)) and not self._may_retry(earlier[1]):
+        earlier = self.conversation.closed_with(proposal.key)
+        if earlier and not await self._is_retried(earlier[1], proposal.key):
             with suppress(Aborted):  # a person has settled it as not run
                 return await self._ask_in(earlier[0], proposal)
         run = self.conversation.current
@@ -73,6 +74,15 @@ class _Asking:
         if edits and not run.ended and not (step and is_history(step) and not self._may_retry(step)):
             return await self._tell(edits, proposal)
         return await self._ask_in(run, proposal)
+
+    async def _is_retried(self, step: Json, key: str) -> bool:
+        """Of a closed run's step: whether the current run tries it again, for this call or for an earlier one."""
+        if not _leaves_key_open(step):
+            return False
+        if self.is_new:
+            return True
+        await conversations.load_steps(self.conversation.current, self.driver)
+        return bool(conversations.steps_under(self.conversation.current, key))
 
     async def _ask_in(self, run: Execution, proposal: Proposal) -> Go | Answer:
         try:
@@ -129,9 +139,13 @@ class _Asking:
         return answers.SAME_ID if self.call.is_ambiguous else None
 
     def _may_retry(self, ending: Json) -> bool:
-        """Of a step or a verdict: whether it had no effect and no person refused it, and the model is trying anew."""
-        state, by = ending.get("verdict") or ending["state"], (ending.get("denial") or ending).get("by")
-        return self.is_new and (state == "failed" or (state == "denied" and by != "person"))
+        return self.is_new and _leaves_key_open(ending)
+
+
+def _leaves_key_open(ending: Json) -> bool:
+    """Of a step or a verdict: whether it had no effect, and no person refused it."""
+    state, by = ending.get("verdict") or ending["state"], (ending.get("denial") or ending).get("by")
+    return bool(state == "failed" or (state == "denied" and by != "person"))
 
 
 async def told_apart(driver: Driver, conversation: Conversation, call: Call) -> Call:

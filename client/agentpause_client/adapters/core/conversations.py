@@ -163,10 +163,15 @@ async def load_steps(run: Execution, driver: Driver) -> None:
     run.journal.steps = {step["key"]: {**step, "result": None} for step in steps}
 
 
-def step_for(run: Execution, key: str) -> Json | None:
-    """The loaded step for this key, or for its successor after an edit, if it was ever granted or refused."""
+def steps_under(run: Execution, key: str) -> list[Json]:
+    """The loaded steps for this key, and for its successors after edits."""
     names = [key, *(keys.after_edit(key, edit["seq"]) for edit in run.journal.edits)]
-    steps = [run.journal.steps[name] for name in names if name in run.journal.steps]
+    return [run.journal.steps[name] for name in names if name in run.journal.steps]
+
+
+def step_for(run: Execution, key: str) -> Json | None:
+    """The one of `steps_under` that was ever granted or refused."""
+    steps = steps_under(run, key)
     return next(filter(is_history, steps), None) or next((step for step in steps if step["attempts"]), None)
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypedDict
 
+from agentpause_client import keys
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Ask, Go, ask_once, mark_seen, told_apart
@@ -89,6 +90,10 @@ class Governor:
     def has_options(self, tool: str) -> bool:
         return tool in self._terms
 
+    def fingerprint(self, tool: str, args: Json) -> str:
+        """Secrets are left out: a plain hash could be guessed from, and a keyed one would change with its key."""
+        return keys.derived(tool, self._terms_of(tool).without_secrets(args))
+
     def check_tools(self, parameters: Mapping[str, Collection[str]]) -> None:
         """Given the agent's tools. A misspelt name would leave a tool without its business key, in silence."""
         for name, terms in self._terms.items():
@@ -121,7 +126,7 @@ class Governor:
         # Nobody should be asked to approve it, and it must not use up a business key.
         if call.schema and (wrong := misfit(call.args, call.schema)):
             return answers.to_correct(wrong)
-        terms = self._terms.get(call.tool) or Terms(call.tool, {})
+        terms = self._terms_of(call.tool)
         try:
             proposal, secrets = terms.propose(call.args, self._runtime.digest_key, call_id=call.id)
         except UsageError as problem:  # most often, the model left out what the key is made of
@@ -173,6 +178,9 @@ class Governor:
             await self._runtime.portal.get(
                 driver, run_path(stop.run), after=seq, wait=round(min(left, POLL_SECONDS), 3)
             )
+
+    def _terms_of(self, tool: str) -> Terms:
+        return self._terms.get(tool) or Terms(tool, {})
 
     def _parent(self) -> str | None:
         """A conversation inside a run is its child, so that no subagent escapes a pause."""

@@ -124,7 +124,7 @@ class GovernedTool:
             raise UsageError("Run the agent inside `with pause.conversation(NAME):`, so that a resume finds its run.")
         tool = self._original
         # The SDK names no reply, so only what the model wrote tells two calls with one id apart.
-        mark = keys.derived(tool.qualified_name, args)
+        mark = self._governor.fingerprint(tool.qualified_name, args)
         args = with_defaults(args, tool.params_json_schema)
         ask = tool.needs_approval(context, args, call_id) if callable(tool.needs_approval) else tool.needs_approval
         return Call(
