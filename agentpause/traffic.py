@@ -45,6 +45,7 @@ class ObservedRouter(ProtocolTypeRouter):  # type: ignore[misc]
         identifier = given.decode() if _WELL_FORMED_ID.fullmatch(given) else os.urandom(16).hex()
         request_id.set(identifier)  # each request has a task, and so a context, of its own
         self._proxies.apply(scope, headers)
+        del headers  # or each of many waiters would keep its copy
         kind = _KINDS.get(scope["path"][1:].partition("/")[0], "page") if scope["type"] == "http" else "socket"
         exchange = _Exchange(kind, identifier, receive, send)
         try:

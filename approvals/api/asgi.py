@@ -7,7 +7,6 @@ both. Here views run in a fixed pool, with no middleware, and a long-poll waits 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
 from functools import partial
 from typing import Any, cast
 
@@ -52,19 +51,20 @@ class ApiApplication:
         wait: Wait | None = getattr(response, "wait", None)
         if wait is None:
             return cast(HttpResponse, response)
-        with ExitStack() as stack:
-            subscription = stack.enter_context(hub.subscribe([wait.topic], since=seen))
-            hangup = asyncio.ensure_future(receive())
-            hangup.add_done_callback(lambda _: subscription.wake())
-            stack.callback(hangup.cancel)
-            while not hub.closing and (left := started + wait.seconds - loop.time()) > 0:
-                if response is not None and len(response.content) > bodies.SMALL_BYTES:
-                    response = None  # too large to keep for each of many waiters
-                if not await subscription.changes(timeout=left) or hub.closing:
-                    break
-                if not hasattr(response := await ask(hung_up=hangup.done), "wait"):
-                    break
+        hangup = asyncio.ensure_future(receive())
+        try:
+            with hub.subscribe([wait.topic], since=seen) as subscription:
+                hangup.add_done_callback(lambda _: subscription.wake())
+                while not hub.closing and (left := started + wait.seconds - loop.time()) > 0:
+                    if response is not None and len(response.content) > bodies.SMALL_BYTES:
+                        response = None  # too large to keep for each of many waiters
+                    if not await subscription.changes(timeout=left) or hub.closing:
+                        break
+                    if not hasattr(response := await ask(hung_up=hangup.done), "wait"):
+                        break
             return response or await ask(hung_up=hangup.done)
+        finally:
+            hangup.cancel()
 
     async def _ask(
         self, scope: Scope, body: bytes, authorization: bytes, hung_up: Callable[[], bool] = bool

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from typing import Self
 
 from approvals.actions.wakeups import EVERYTHING
 from approvals.live.topics import ANY_STREAM
@@ -12,22 +12,47 @@ _REMEMBERED = 256
 
 
 class Subscription:
-    def __init__(self) -> None:
-        self._woken = asyncio.Event()
-        self._topics: set[str] = set()
+    """Hears news inside its `with`. There are thousands, so it does without an `Event` and a generator."""
+
+    __slots__ = ("_heard", "_subscriptions", "_topics", "_waiting")
+
+    def __init__(self, topics: Collection[str], subscriptions: dict[str, set["Subscription"]]) -> None:
+        self._topics, self._subscriptions = topics, subscriptions
+        self._heard: set[str] | None = None
+        self._waiting: asyncio.Future[None] | None = None
+
+    def __enter__(self) -> Self:
+        for topic in self._topics:
+            self._subscriptions[topic].add(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for topic in self._topics:
+            self._subscriptions[topic].discard(self)
+            if not self._subscriptions[topic]:
+                del self._subscriptions[topic]
 
     def wake(self, topics: Collection[str] = (EVERYTHING,)) -> None:
-        self._topics.update(topics)
-        self._woken.set()
+        self._heard = self._heard or set()
+        self._heard.update(topics)
+        self._stop_waiting()
 
     async def changes(self, timeout: float) -> set[str]:
         """The topics published since the last call, waiting for one if need be. Empty if the time ran out."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await self._woken.wait()
-        self._woken.clear()
-        topics, self._topics = self._topics, set()
-        return topics
+        if not self._heard:
+            loop = asyncio.get_running_loop()
+            self._waiting = loop.create_future()
+            timer = loop.call_later(timeout, self._stop_waiting)
+            try:
+                await self._waiting
+            finally:
+                timer.cancel()
+        heard, self._heard = self._heard, None
+        return heard or set()
+
+    def _stop_waiting(self) -> None:
+        if self._waiting and not self._waiting.done():
+            self._waiting.set_result(None)
 
 
 class Hub:
@@ -49,23 +74,14 @@ class Hub:
         self.closing = True
         self.publish({EVERYTHING})
 
-    @contextmanager
-    def subscribe(self, topics: Collection[str], since: int | None = None) -> Iterator[Subscription]:
+    def subscribe(self, topics: Collection[str], since: int | None = None) -> Subscription:
         """`since` is the `generation` from before the caller last looked, so that nothing falls in between."""
-        subscription = Subscription()
+        subscription = Subscription(topics, self._subscriptions)
         missed = 0 if since is None else self.generation - since
         watched = {EVERYTHING, *topics}
         if missed > _REMEMBERED or any(not watched.isdisjoint(self._recent[age]) for age in range(missed)):
             subscription.wake()
-        for topic in topics:
-            self._subscriptions[topic].add(subscription)
-        try:
-            yield subscription
-        finally:
-            for topic in topics:
-                self._subscriptions[topic].discard(subscription)
-                if not self._subscriptions[topic]:
-                    del self._subscriptions[topic]
+        return subscription
 
 
 hub = Hub()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic
 
 from django.db.models import Q, QuerySet
@@ -31,6 +31,12 @@ class Records(Generic[R]):
 @cache
 def by_key(model: type[Projection[R]]) -> Records[R]:
     return Records(model, lambda *key: model._default_manager.filter(**model.key_columns(key)))
+
+
+@lru_cache(maxsize=32)
+def unstopped_descendants(limit: int) -> Records[Any]:
+    unstopped = models.Run.objects.filter(unstopped=True)
+    return Records(models.Run, lambda root, above: unstopped.filter(root=root, ancestry__ancestor=above)[:limit])
 
 
 def _valid_token(token_id: str, now: datetime) -> QuerySet[models.Token]:

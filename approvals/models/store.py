@@ -101,7 +101,7 @@ class Database(Source):
         return records(models.Run.objects.filter(under(agent, "pk"), active=True))
 
     def unstopped_descendants(self, run: state.Run, limit: int) -> Iterable[state.Run]:
-        return records(descendants(run.id).filter(root=run.root, unstopped=True)[:limit])
+        return prepared.unstopped_descendants(limit)(run.root, run.id)
 
     def once_steps(self, agent: str, key: str) -> Iterable[state.Step]:
         return self._read(prepared.once_steps, agent, key)
