@@ -10,6 +10,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import pytest
+from django.template.loader import render_to_string
 
 from tests.approvals.access.expectations import Page
 from tests.approvals.access.scene import filled
@@ -151,6 +152,32 @@ def test_a_new_token(site, full):
 @pytest.mark.parametrize(("path", "status"), [("people/", 403), ("runs/none/", 404), ("nowhere/", 404)])
 def test_a_refusal(site, full, path, status):
     site.inspect(visit(site.tab(full.team.name("owner")), path, status), refused=status)
+
+
+def test_a_form_that_has_gone_stale(site, full):
+    page = visit(site.tab(full.team.name("owner")), "tokens/own/")
+    page.locator("main [name=csrfmiddlewaretoken]").evaluate("field => field.value = 'x'.repeat(64)")
+    assert not send(page, Reason="For a script").locator("#secret").count()
+    site.inspect(page, refused=403)
+
+
+@pytest.mark.parametrize("template", ["500.html", "503.html", "unknown_host.html", "unread.html"])
+def test_the_page_for_a_failure(site, template):
+    """Other tests cause these failures. The pages need no request, so here they are served as rendered."""
+    page, body = site.tab(None), render_to_string(template, {"title": "This form is too large", "advice": "Go back."})
+    page.route("**/failure/", lambda route: route.fulfill(body=body, content_type="text/html"), times=1)
+    site.inspect(visit(page, "failure/"))
+
+
+def test_an_erased_run(site, full):
+    run = full.team.agent.open()
+    run.post("finish", outcome="completed")
+    page = visit(site.tab(full.team.name("admin")), f"runs/{run.id}/erase/")
+    page.get_by_role("checkbox").check()
+    send(page, Reason="The customer asked")
+    page.goto(f"runs/{run.id}/")
+    assert "The customer asked" in page.locator("main").inner_text()
+    site.inspect(page, refused=410)
 
 
 def test_the_pages_that_lead_in_and_out(site, full):

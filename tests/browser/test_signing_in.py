@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.approvals.signin.kit import Phone, Provider, running_provider
+from tests.browser.inspection import flaws
 from tests.support.portal import Portal
 from tests.support.team import PASSWORD, REFUND, Team
 
@@ -49,6 +50,7 @@ def test_a_declared_owner_follows_a_link_through_the_provider_and_decides(page, 
     subject = provider.account(email=f"{team.name('owner')}@example.com", email_verified=True, groups=["support"])
 
     page.goto(f"approvals/{held['approval']}/")
+    assert flaws(page) == []
     page.get_by_role("button", name="Continue with Example ID").click()
     page.get_by_placeholder("sub").fill(subject)
     page.get_by_role("button", name="Authorize").click()
