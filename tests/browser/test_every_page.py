@@ -175,7 +175,7 @@ def test_an_erased_run(site, full):
     page = visit(site.tab(full.team.name("admin")), f"runs/{run.id}/erase/")
     page.get_by_role("checkbox").check()
     send(page, Reason="The customer asked")
-    page.goto(f"runs/{run.id}/")
+    visit(page, f"runs/{run.id}/", 410)
     assert "The customer asked" in page.locator("main").inner_text()
     site.inspect(page, refused=410)
 
