@@ -10,7 +10,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from tests.faults import checker
+from tests.faults import checks
 from tests.faults.trial import trial
 from tests.support.postgresql import find_programs
 
@@ -24,7 +24,7 @@ def main():
     parser.add_argument("--effects", type=count, default=500, help="at least this many (%(default)s)")
     parser.add_argument("--faults", type=count, default=20, help="exactly this many (%(default)s)")
     parser.add_argument("--database", choices=["postgresql", "sqlite"], default="postgresql", help="(%(default)s)")
-    parser.add_argument("--keep", action="store_true", help="keep the logs and the export also if all went well")
+    parser.add_argument("--logs", type=Path, help="a new folder to keep the logs and the export in, pass or fail")
     options = parser.parse_args()
     programs = find_programs() if options.database == "postgresql" else None
     if options.database == "postgresql" and not programs:
@@ -32,16 +32,18 @@ def main():
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, leave)
 
-    directory, started = Path(tempfile.mkdtemp(prefix="agentpause-faults-")), time.monotonic()
+    if options.logs:
+        options.logs.mkdir(parents=True)
+    directory, started = options.logs or Path(tempfile.mkdtemp(prefix="agentpause-faults-")), time.monotonic()
     say = partial(print, flush=True)
     say(f"Seed {options.seed}, on {options.database}. The logs are in {directory}")
     sizes = {"seed": options.seed, "effects": options.effects, "faults": options.faults}
     with trial(directory, **sizes, postgresql_programs=programs, say=say) as evidence:
-        found = checker.violations(evidence)
+        found = checks.violations(evidence)
     report(evidence, found)
     failed = any(found.values())
     say(f"\n{'FAILED' if failed else 'OK'}, after {time.monotonic() - started:.0f} s.")
-    if not (failed or options.keep):
+    if not (failed or options.logs):
         shutil.rmtree(directory)
     return int(failed)
 
@@ -62,7 +64,7 @@ def report(evidence, found):
     types = Counter(kind for stream in evidence.streams.values() for kind, _ in stream)
     table("Effects", Counter(call.tool for call in evidence.calls if call.had_effect))
     table("Faults", evidence.faults)
-    table("Acts of the owner", evidence.acts)
+    table("Acts of people", evidence.notes.counts)
     seen = {
         **{f"{kind} entries": types[kind] for kind in _WORTH_COUNTING},
         "calls that an idempotency key absorbed": sum(not call.had_effect for call in evidence.calls),

@@ -19,34 +19,39 @@ class TurnedAway(Exception):
     pass
 
 
-def define(agent, name, *, sends_key=False, **options):
-    def call_ledger(ref, amount, note):
-        step = current_step()
-        call = {
-            "pid": os.getpid(),
-            "tool": name,
-            "args": {"ref": ref, "amount": amount, "note": note},
-            "attempt": step.attempt,
-            "idempotency_key": step.idempotency_key if sends_key else None,
-        }
-        with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as line:
-            line.sendall(f"{json.dumps(call)}\n".encode())
-            receipt = json.loads(line.makefile().readline())
-        if receipt is None:
-            raise TurnedAway
-        return receipt
-
-    options |= {"key": "{ref}", "retry_safe": sends_key, "fails_on": TurnedAway, "lease_seconds": work.LEASE_SECONDS}
-    return agent.tool(name=name, **options)(call_ledger)
+def call_ledger(tool, args):
+    step = current_step()
+    call = {"tool": tool, "args": args, "attempt": step.attempt, "idempotency_key": step.idempotency_key}
+    with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as line:
+        line.sendall(f"{json.dumps({**call, 'pid': os.getpid()})}\n".encode())
+        receipt = json.loads(line.makefile().readline())
+    if receipt is None:
+        raise TurnedAway
+    return receipt
 
 
-def tools_of(agent):
-    plain = {name: define(agent, name) for name in ("email", "debit", "credit")}
-    keyed, once = define(agent, "charge", sends_key=True), define(agent, "bonus", once="agent")
-    return {**plain, "charge": keyed, "bonus": once}
+def define(agent, name):
+    @agent.tool(
+        name=name,
+        key="{ref}",
+        once="agent" if name == "bonus" else None,
+        retry_safe=name == work.TOOL_THAT_HONOURS_KEYS,
+        fails_on=TurnedAway,
+        lease_seconds=work.LEASE_SECONDS,
+    )
+    def tool(ref, amount, account, note):
+        return call_ledger(name, {"ref": ref, "amount": amount, "account": account, "note": note})
+
+    def undo(args, result):
+        return call_ledger(undo.__name__, {"args": args, "result": result})
+
+    undo.__name__ = work.UNDO + name
+    tool.undo(undo)
+    return tool
 
 
-SHOP_TOOLS, HELPER_TOOLS = tools_of(shop), tools_of(helper)
+SHOP_TOOLS = {name: define(shop, name) for name in work.SHOP_TOOLS}
+HELPER_TOOLS = {name: define(helper, name) for name in (*work.SHOP_TOOLS, work.HELPERS_OWN_TOOL)}
 
 
 def carry_out(run, actions, tools):
@@ -62,7 +67,8 @@ def carry_out(run, actions, tools):
             run.sleep("nap", type="predictive", safety_contact=work.OWNER, **terms)
         else:
             try:
-                tools[action["do"]](action["ref"], action["amount"], None if action["do"] == "bonus" else note)
+                args = {name: action[name] for name in ("ref", "amount", "account")}
+                tools[action["do"]](**args, note=None if action["do"] == "bonus" else note)
                 beliefs[action["ref"]] = "done"
             except (Denied, StepFailed) as refusal:
                 beliefs[action["ref"]] = type(refusal).__name__

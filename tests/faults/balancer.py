@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from tests.faults.loopback import Listener, Trap
 
 _LENGTH = re.compile(rb"^content-length: *(\d+)", re.IGNORECASE | re.MULTILINE)
+_KINDS = {"agents": "agent", "grants": "grant", "pause": "portal", "resume": "portal"}
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,15 @@ class Acknowledgement:
         return self.path.rpartition("/")[2]
 
     @property
-    def run(self):
-        return self.answer.get("run") or self.answer.get("id") or self.path.split("/")[-2]
+    def kind(self):
+        """Of the stream that it wrote to."""
+        return _KINDS.get(self.path.split("/")[3], "run")
+
+    @property
+    def subject(self):
+        """The name of that stream: a run's or a grant's id, an agent's name, or "all"."""
+        named = "all" if self.kind == "portal" else self.path.split("/")[-2]
+        return self.answer.get("run") or self.answer.get("id") or named
 
 
 class Balancer(Listener):
@@ -35,7 +43,8 @@ class Balancer(Listener):
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
         self.acknowledgements = []
-        self.claimed, self.finished = set(), set()
+        self.claimed, self.ended = set(), set()
+        self.first_asked = {}  # when each attempt at a step first came by, answered or not
         self.server_errors = []
         self.trap = Trap()
         self._ports = ports
@@ -46,6 +55,8 @@ class Balancer(Listener):
             while request := _read(reader):
                 node, answers = self._choose(nodes, stack)
                 sent_at = time.monotonic()
+                if request[0].startswith(b"POST") and request[0].split()[1].endswith(b"/steps"):
+                    self.first_asked.setdefault(json.loads(request[1])["attempt"], sent_at)
                 node.sendall(b"".join(request))
                 if not (answer := _read(answers)) or not self._passes(request, answer, sent_at):
                     return
@@ -72,8 +83,8 @@ class Balancer(Listener):
             return True
         kept = Acknowledgement(path, json.loads(request[1]), json.loads(answer[1]), sent_at, time.monotonic())
         self.acknowledgements.append(kept)
-        if kept.route in ("claim", "finish"):
-            (self.claimed if kept.route == "claim" else self.finished).add(kept.run)
+        if kept.route in ("claim", "finish", "abort"):
+            (self.claimed if kept.route == "claim" else self.ended).add(kept.subject)
         return not self.trap.springs(kept.route)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from functools import partial
 
 import httpx2
 
@@ -34,8 +35,13 @@ class Routines:
         return Caller(self._send, name, token)
 
     def repeat(self, routine, seconds):
-        self._threads.append(threading.Thread(target=self._repeat, args=[routine, seconds], daemon=True))
-        self._threads[-1].start()
+        self.start(partial(self._repeat, routine, seconds))
+
+    def start(self, routine):
+        """Runs it once."""
+        thread = threading.Thread(target=self._guard, args=[routine], daemon=True)
+        thread.start()
+        self._threads.append(thread)
 
     def check(self):
         if self._failures:
@@ -48,12 +54,15 @@ class Routines:
 
     def _repeat(self, routine, seconds):
         took = 0
+        # Resting longer after a slow round leaves a slow machine something for the agents.
+        while not self._stopping.wait(seconds + min(took, _LONGEST_EXTRA_REST_SECONDS)):
+            started = time.monotonic()
+            routine()
+            took = time.monotonic() - started
+
+    def _guard(self, routine):
         try:
-            # Resting longer after a slow round leaves a slow machine something for the agents.
-            while not self._stopping.wait(seconds + min(took, _LONGEST_EXTRA_REST_SECONDS)):
-                started = time.monotonic()
-                routine()
-                took = time.monotonic() - started
+            routine()
         except Stopped:
             pass
         except Exception as failure:

@@ -6,11 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
 from tests.faults import work
-from tests.support.portal import Portal, free_port
+from tests.support.portal import Portal, eventually, free_port
 
 _START_SECONDS = 4
 
@@ -78,12 +79,13 @@ class Deployment:
         ]
         self.workers = [self._service(f"worker-{index}", "agentpause", "worker", "--supervised") for index in range(2)]
         self.agents = []
+        self._operating = threading.Lock()
 
     def configure(self, destination):
         """Returns the tokens, by their holders' names."""
         self.operator.command("migrate")
-        self.operator.apply(json.dumps(work.config(destination)))
-        holders = {work.OWNER: "--person", work.SHOP: "--agent", work.HELPER: "--agent"}
+        self.apply(work.config(destination))
+        holders = {**dict.fromkeys(work.PEOPLE, "--person"), work.SHOP: "--agent", work.HELPER: "--agent"}
         return {name: self.operator.command("token", "create", kind, name).strip() for name, kind in holders.items()}
 
     def add_agents(self, url, ledger_port, tokens):
@@ -104,10 +106,11 @@ class Deployment:
             agent.send(signal.SIGSTOP)
             agent.thaw_at = time.monotonic() + 4 * work.HEARTBEAT_SECONDS
 
+    def apply(self, config):
+        self._operate(self.operator.apply, json.dumps(config))
+
     def checkpoint(self):
-        with suppress(AssertionError):  # its connection may date from before a restart
-            return self.operator.command("audit", "checkpoint")
-        return self.operator.command("audit", "checkpoint")
+        return self._operate(self.operator.command, "audit", "checkpoint")
 
     def stop_services(self):
         for service in (*self.agents, *self.workers, *self.nodes):
@@ -116,6 +119,15 @@ class Deployment:
     def close(self):
         self.stop_services()
         self.operator.close()
+
+    def _operate(self, command, *arguments):
+        """Tries again, since the database may be restarting."""
+
+        def attempt():
+            with self._operating, suppress(AssertionError):
+                return [command(*arguments)]
+
+        return eventually(attempt, 60)[0]
 
     def _agents_with(self, pid):
         return [agent for agent in self.agents if (process := agent.process) and process.pid == pid]

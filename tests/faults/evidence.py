@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from tests.faults.people.notes import Notes
+
 
 @dataclass(frozen=True)
 class Evidence:
-    jobs: dict  # each root run's actions
+    jobs: dict  # by root run
     calls: list
-    decisions: list
-    pauses: list
+    turned_away: set  # the refs of calls that the ledger refused
+    notes: Notes
     acknowledgements: list
+    first_asked: dict
     notified: set  # the approvals and escalations of which a notification arrived
     server_errors: list
     faults: Counter
-    acts: Counter
     stalled: bool
     key: str
     checkpoints: Path
@@ -26,22 +28,44 @@ class Evidence:
     verify: Callable  # runs `agentpause audit verify` with these arguments
 
     @cached_property
-    def streams(self):
-        """Each run's entries, as pairs of type and data, read from the export with no code of the portal's."""
-        streams = defaultdict(list)
-        for line in map(json.loads, self.export.read_text().splitlines()[:-1]):
-            entry = json.loads(line["entry"])
-            kind, _, run = entry["stream"].partition(":")
-            if kind == "run":
-                streams[run].append((entry["type"], json.loads(line["payload"])["data"]))
-        return dict(streams)
+    def planned(self):
+        """Each ref's effect, with the `run` of its job."""
+        return {effect["ref"]: {**effect, "run": run} for run, job in self.jobs.items() for effect in job.effects}
 
-    def entries(self, run, *types):
-        return [data for kind, data in self.streams.get(run, ()) if kind in types]
+    @cached_property
+    def votes(self):
+        by_ref = defaultdict(list)
+        for vote in self.notes.votes:
+            by_ref[vote.ref].append(vote)
+        return dict(by_ref)
+
+    @cached_property
+    def grants(self):
+        """Each attempt's last go."""
+        return {kept.request["attempt"]: kept for kept in self.acknowledgements if kept.answer.get("verdict") == "go"}
+
+    @cached_property
+    def runs(self):
+        """Each run's parent, as its agent gave it."""
+        return {kept.subject: kept.request.get("parent") for kept in self.acknowledgements if kept.route == "runs"}
 
     def root_of(self, run):
-        return next((above for opened in self.entries(run, "run.opened") for above in opened["ancestors"]), run)
+        return self.runs.get(run) or run
 
-    @property
+    @cached_property
+    def streams(self):
+        """Each stream's entries, as pairs of type and data, read from the export with no code of the portal's."""
+        streams = defaultdict(list)
+        with self.export.open() as lines:
+            for line in map(json.loads, lines):
+                if "entry" in line:
+                    entry, payload = json.loads(line["entry"]), json.loads(line["payload"])
+                    streams[entry["stream"].partition(":")[2]].append((entry["type"], payload["data"]))
+        return dict(streams)
+
+    def entries(self, name, *types):
+        return [data for kind, data in self.streams.get(name, ()) if kind in types]
+
+    @cached_property
     def unfinished(self):
-        return [run for run in self.streams if not self.entries(run, "run.finished")]
+        return [run for run in self.runs if not self.entries(run, "run.finished", "run.aborted")]

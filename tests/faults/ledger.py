@@ -1,10 +1,11 @@
-"""The outside world. It records every call, and honours an idempotency key if the call has one."""
+"""The outside world. It records every call, and honours the idempotency keys of one tool only."""
 
 import json
 import threading
 import time
 from dataclasses import dataclass
 
+from tests.faults import work
 from tests.faults.loopback import Listener, Trap
 
 
@@ -13,23 +14,29 @@ class Call:
     tool: str
     args: dict
     attempt: str
-    idempotency_key: str | None
+    idempotency_key: str
     at: float
     had_effect: bool
 
     @property
+    def is_undo(self):
+        return self.tool.startswith(work.UNDO)
+
+    @property
     def ref(self):
-        return self.args["ref"]
+        return (self.args["args"] if self.is_undo else self.args)["ref"]
 
 
 class Ledger(Listener):
-    def __init__(self, kill, freeze):
+    """`answers(call)` is asked after each effect, while its tool still runs. If it says no, there is no receipt."""
+
+    def __init__(self, kill, freeze, answers):
         super().__init__()
         self.calls = []
         self.effects = 0
-        self.turned_away = 0
+        self.turned_away = set()
         self.trap = Trap()
-        self._kill, self._freeze = kill, freeze
+        self._kill, self._freeze, self._answers = kill, freeze, answers
         self._lock = threading.Lock()
         self._by_key, self._by_attempt, self._stopped = {}, {}, set()
 
@@ -42,12 +49,14 @@ class Ledger(Listener):
     def converse(self, line):
         if not (text := line.makefile().readline()).endswith("\n"):
             return
-        call = json.loads(text)
-        pid = call.pop("pid")
+        sent = json.loads(text)
+        pid = sent.pop("pid")
         if self.trap.springs("kill before the effect"):
             self._kill(pid)
             return
-        receipt = self._record(call)
+        call, receipt = self._record(sent)
+        if call.had_effect and not self._answers(call):
+            return
         if self.trap.springs("kill after the effect"):
             self._kill(pid)
         elif not self.trap.springs("lose the receipt"):
@@ -55,16 +64,18 @@ class Ledger(Listener):
                 self._freeze(pid)
             line.sendall(f"{json.dumps(receipt)}\n".encode())
 
-    def _record(self, call):
+    def _record(self, sent):
         with self._lock:
-            if call["attempt"] in self._stopped and call["attempt"] not in self._by_attempt:
-                self.turned_away += 1
-                return None
-            key = call["idempotency_key"]
-            is_new = key not in self._by_key
-            self.effects += is_new
-            receipt = self._by_attempt[call["attempt"]] = self._by_key.get(key, {"id": self.effects})
+            attempt = sent["attempt"]
+            key = sent["idempotency_key"] if sent["tool"] == work.TOOL_THAT_HONOURS_KEYS else None
+            is_refused = attempt in self._stopped and attempt not in self._by_attempt
+            call = Call(**sent, at=time.monotonic(), had_effect=not is_refused and key not in self._by_key)
+            if is_refused:
+                self.turned_away.add(call.ref)
+                return call, None
+            self.effects += call.had_effect
+            receipt = self._by_attempt[attempt] = self._by_key.get(key, {"id": self.effects})
             if key:
                 self._by_key[key] = receipt
-            self.calls.append(Call(**call, at=time.monotonic(), had_effect=is_new))
-            return receipt
+            self.calls.append(call)
+            return call, receipt

@@ -13,7 +13,7 @@ from tests.support.portal import eventually
 from tests.support.postgresql import throwaway_server
 from tests.support.team import Team
 
-pytestmark = [pytest.mark.one_database, pytest.mark.needs("unshare"), pytest.mark.needs("nsenter")]
+pytestmark = [pytest.mark.one_database, pytest.mark.needs("unshare"), pytest.mark.needs("nsenter"), pytest.mark.slow]
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from tests.support.portal import eventually, together
 from tests.support.postgresql import throwaway_server
 from tests.support.team import REFUND, Team
 
-pytestmark = [pytest.mark.one_database, pytest.mark.needs("ps")]
+pytestmark = [pytest.mark.one_database, pytest.mark.needs("ps"), pytest.mark.slow]
 
 FREEZE_IN_A_WRITE = """
 import os, signal

@@ -1,5 +1,6 @@
 """One trial: set everything up, work under faults, let the work finish, and collect the evidence."""
 
+import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -12,7 +13,10 @@ from tests.faults.evidence import Evidence
 from tests.faults.injection import Injector
 from tests.faults.jobs import Jobs
 from tests.faults.ledger import Ledger
-from tests.faults.people import Owner
+from tests.faults.people.deciding import Deciding
+from tests.faults.people.notes import Notes
+from tests.faults.people.settling import Settling
+from tests.faults.people.stopping import Stopping
 from tests.support.postgresql import throwaway_server
 from tests.support.receivers import http_receiver
 
@@ -20,6 +24,7 @@ from tests.support.receivers import http_receiver
 _PATIENCE_SECONDS = 60
 _START_SECONDS = 240
 _TICK_SECONDS = 0.05
+_CUE_SECONDS = 10
 
 
 @contextmanager
@@ -42,18 +47,23 @@ class _Course:
         self.deployment = deployment
         self.receiver = stack.enter_context(http_receiver())
         self.receiver.socket.listen(128)  # the outbox sends 64 at once
-        self.ledger = stack.enter_context(Ledger(deployment.kill_agent, deployment.freeze_agent))
+        self.ledger = stack.enter_context(Ledger(deployment.kill_agent, deployment.freeze_agent, self._take_cue))
         self.balancer = stack.enter_context(Balancer([node.port for node in deployment.nodes]))
         self.routines = stack.enter_context(Routines(self.balancer.url))
         self.injector = Injector(seed, deployment, self.ledger, self.balancer, server)
         tokens = deployment.configure(self.receiver.destination)
         deployment.add_agents(self.balancer.url, self.ledger.port, tokens)
         self.jobs = Jobs(seed, self.routines.caller(work.SHOP, tokens[work.SHOP]), self.balancer)
-        self.owner = Owner(seed, self.routines.caller(work.OWNER, tokens[work.OWNER]), self.ledger, self.jobs)
-        self.routines.repeat(self.jobs.supply, _TICK_SECONDS)
-        self.routines.repeat(self.owner.decide, 0.3)
-        self.routines.repeat(self.owner.attend_to_escalations, 0.5)
-        self.routines.repeat(self.owner.pause_and_resume, 0.2)
+        self.notes = Notes()
+        people = {name: self.routines.caller(name, tokens[name]) for name in work.PEOPLE}
+        self.stopping = Stopping(seed, self.notes, people, self.jobs, self.ledger)
+        self.deciding = Deciding(self.notes, people, self.jobs, self.stopping, deployment.apply)
+        settling = Settling(seed, self.notes, people, self.jobs, self.ledger, self.stopping)
+        self.routines.repeat(partial(self.jobs.supply, self.deciding.make_grant, self.stopping.note_end), _TICK_SECONDS)
+        self.routines.repeat(self.deciding.decide, 0.3)
+        self.routines.repeat(settling.attend_to_escalations, 0.5)
+        self.routines.repeat(self.stopping.pause_at_random, 0.2)
+        self.routines.repeat(self.stopping.undo, 0.5)
 
     def work_under_faults(self, effects, faults, say):
         """Faults are paced by effects and not by the clock, so a slow machine has the same trial. False at a halt."""
@@ -69,7 +79,7 @@ class _Course:
 
     def finish(self):
         self.jobs.wanted = False
-        self._wait(self._until(lambda: not self.jobs.open))
+        self._wait(self._until(lambda: not self.jobs.open and not self.stopping.to_undo))
         # A delivery that a killed worker had taken is sent only when its lease is over.
         answers = [kept.answer for kept in self.balancer.acknowledgements.copy()]
         asked = {answer.get("approval") or answer.get("token") for answer in answers} - {None}
@@ -81,21 +91,34 @@ class _Course:
         checkpoints.write_text("\n".join([*self.injector.checkpoints, self.deployment.checkpoint()]))
         export.write_text(operator.run("audit", "export", check=True).stdout)
         return Evidence(
-            jobs=self.jobs.actions,
+            jobs=self.jobs.by_run,
             calls=self.ledger.calls,
-            decisions=self.owner.decisions,
-            pauses=self.owner.pauses,
+            turned_away=self.ledger.turned_away,
+            notes=self.notes,
             acknowledgements=self.balancer.acknowledgements,
+            first_asked=self.balancer.first_asked,
             notified=self._notified(),
             server_errors=self.balancer.server_errors,
             faults=self.injector.counts,
-            acts=self.owner.counts,
             stalled=stalled,
             key=operator.command("audit", "key").strip(),
             checkpoints=checkpoints,
             export=export,
             verify=partial(operator.run, "audit", "verify"),
         )
+
+    def _take_cue(self, call):
+        """People act while the tool is running, so that the agent's very next step meets what they did."""
+        job, effect = self.jobs.planned[call.ref]
+        cue, acted = None if call.is_undo or not job.run else effect["cue"], threading.Event()
+        if cue == "revoke the grant":
+            self.routines.start(lambda: (self.deciding.revoke_grant(job), acted.set()))
+        elif cue and cue.startswith("pause"):
+            self.routines.start(partial(self.stopping.pause_for_a_moment, cue.split()[-1], job.run, acted.set))
+        else:
+            return cue != "send no receipt"
+        acted.wait(_CUE_SECONDS)
+        return True
 
     def _has_reached(self, effects):
         return self.ledger.effects >= effects

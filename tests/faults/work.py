@@ -1,52 +1,53 @@
-"""The policy, and the jobs that a seed stands for."""
+"""The team and its policy, as the portal is told them. The checks read the same numbers, and never the rules."""
 
-from random import Random
-
-OWNER = "support-lead"
+OWNER, ADMINISTRATOR, OUTSIDER = "support-lead", "portal-admin", "sales-lead"
+FINANCE = ("finance-lead", "finance-deputy")
+PEOPLE = (OWNER, ADMINISTRATOR, OUTSIDER, *FINANCE)
 SHOP, HELPER = "shop-bot", "errand-bot"
-ASK_OVER, DENY_OVER = 100, 1000
+
+# The shop's limits, which bind its helper too.
+ASK_OVER, FINANCE_OVER, DENY_OVER = 100, 700, 1000
+COUPONS_UP_TO = 100  # in total for one account, before a person is asked
+SHOP_TOOLS = ("charge", "email", "debit", "credit", "bonus", "coupon", "refund", "wire")
+HELPERS_OWN_TOOL = "delete"
+# The helper's one limit of its own.
+HELPER_DENY_OVER = 500
+
+TOOL_THAT_HONOURS_KEYS = "charge"
+UNDO = "undo_"  # and the tool's name
 # Short, so that what a dead process held is free again within seconds.
 HEARTBEAT_SECONDS, LEASE_SECONDS = 2, 4
 TRANSFER = {"name": "transfer", "tools": ["debit", "credit"], "reason": "Money in flight", "max_seconds": 60}
 
 
 def config(destination):
-    rules = [
-        {"name": "large", "tool": "*", "when": f"args.amount > {ASK_OVER}", "then": "ask"},
-        {"name": "too large", "tool": "*", "when": f"args.amount > {DENY_OVER}", "then": "deny"},
-    ]
-    usual = {"owner": OWNER, "tools": ["*"], "policy": {"default": "allow", "rules": rules}}
+    roles = {name: ["administrator" if name == ADMINISTRATOR else "approver"] for name in PEOPLE}
+    own_rule = {"name": "too large for an errand", "when": _over(HELPER_DENY_OVER), "then": "deny"}
+    helper = {"name": HELPER, "owner": OWNER, "tools": ["*"], "policy": {"default": "allow", "rules": [own_rule]}}
     return {
-        "people": [{"username": OWNER, "roles": ["approver"], "notify": [destination]}],
-        "agents": [{"name": SHOP, "delegates_to": [HELPER], **usual}, {"name": HELPER, **usual}],
+        "people": [{"username": name, "roles": roles[name], "notify": [destination]} for name in PEOPLE],
+        "agents": [shop(), helper],
     }
 
 
-def job(seed, number):
-    """Each action's `ref` names what is to happen at most once in the world, whichever run asks for it."""
-    random = Random(f"{seed} job {number}")
-
-    def effect(ref, tool=None):
-        return {"do": tool or random.choice(["charge", "email"]), "ref": ref, "amount": _amount(seed, ref)}
-
-    parts = [[effect(f"{number}.{index}")] for index in range(6)]
-    parts.append([effect(f"bonus.{number // 3}", "bonus")])  # three runs at a time race for it
-    if random.random() < 0.4:
-        parts.append([{"do": tool, "ref": f"{number}.{tool}", "amount": 50} for tool in TRANSFER["tools"]])
-    if random.random() < 0.3:
-        parts.append([{"do": "delegate", "actions": [effect(f"{number}.errand.{index}") for index in range(3)]}])
-    if random.random() < 0.2:
-        parts.append([{"do": "sleep"}])
-    random.shuffle(parts)
-    return [action for part in parts for action in part]
-
-
-def effects_of(actions):
-    for action in actions:
-        yield from effects_of(action["actions"]) if "actions" in action else [action] * ("ref" in action)
+def shop(no_wires_up_to_account=-1):
+    coupons = {"sum": "args.amount", "by": "args.account", "per": "7d", "over": COUPONS_UP_TO}
+    rules = [
+        {"name": "large", "when": _over(ASK_OVER), "then": "ask"},
+        {"name": "very large", "when": _over(FINANCE_OVER), "then": "ask", "approvers": FINANCE, "quorum": 2},
+        {"name": "too large", "when": _over(DENY_OVER), "then": "deny"},
+        {"name": "many coupons", "tool": "coupon", "then": "ask", "total": coupons},
+        {"name": "embargo", "tool": "wire", "when": f"args.account <= {no_wires_up_to_account}", "then": "deny"},
+    ]
+    policy = {"default": "allow", "rules": rules}
+    return {
+        "name": SHOP,
+        "owner": OWNER,
+        "tools": [*SHOP_TOOLS, f"{UNDO}*"],
+        "delegates_to": [HELPER],
+        "policy": policy,
+    }
 
 
-def _amount(seed, ref):
-    random = Random(f"{seed} amount {ref}")
-    low, high = random.choices([(1, ASK_OVER), (ASK_OVER + 1, DENY_OVER), (DENY_OVER + 1, 9000)], [88, 9, 3])[0]
-    return random.randint(low, high)
+def _over(amount):
+    return f"has(args.amount) && args.amount > {amount}"

@@ -1,0 +1,127 @@
+"""The faults that `make mutants` plants: each replaces one piece of text in a copy of the portal."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tests.faults.checks.control import granted_while_stopped, wrongly_undone
+from tests.faults.checks.effects import beyond_a_grant, over_a_total, repeated, unapproved
+from tests.support.portal import ROOT
+
+
+class Patch(NamedTuple):
+    name: str
+    caught_by: Callable
+    module: str  # among the rules
+    old: str
+    new: str
+
+    @property
+    def file(self):
+        return f"approvals/contract/{self.module}.py"
+
+    def applied(self):
+        text = (ROOT / self.file).read_text()
+        assert text.count(self.old) == 1, f"{self.file} has changed, and the patch must follow: {self.name}"
+        return text.replace(self.old, self.new)
+
+
+PATCHES = [
+    Patch(
+        "a step in doubt is granted again though it is not retry_safe",
+        repeated,
+        "state/steps",
+        "self.proposal.retry_safe and in_doubt",
+        "in_doubt",
+    ),
+    Patch(
+        "each attempt has an idempotency key of its own",
+        repeated,
+        "state/steps",
+        '{self.run}\\n{self.key}"',
+        '{self.run}\\n{self.key}{len(self.attempts)}"',
+    ),
+    Patch("once keys are ignored", repeated, "steps", "once.holder(turn, run, request.key)", "None"),
+    Patch("totals are ignored", over_a_total, "policy/rules", "if reached <= total.over:", "if True:"),
+    Patch(
+        "a total leaves out subagents",
+        over_a_total,
+        "policy/tallies",
+        "in turn.world.agents_above(run):",
+        "in turn.world.agents_above(run)[:1]:",
+    ),
+    Patch("quorums are ignored", unapproved, "authority", ">= rule.quorum for", ">= 1 for"),
+    Patch(
+        "a standing grant's condition is ignored",
+        beyond_a_grant,
+        "grants",
+        "conditions.holds(terms.when, step.tool, args)",
+        "True",
+    ),
+    Patch(
+        "a standing grant's count is ignored",
+        beyond_a_grant,
+        "state/grants",
+        " or self.uses >= self.terms.max_uses",
+        "",
+    ),
+    Patch(
+        "a standing grant outlives its expiry",
+        beyond_a_grant,
+        "state/grants",
+        "else self.terms.expires_at",
+        "else self.terms.expires_at.replace(year=2400)",
+    ),
+    Patch(
+        "a standing grant outlives its revoking",
+        beyond_a_grant,
+        "grants",
+        "if grant.revoked_at is None:\n",
+        "if False:\n",
+    ),
+    Patch(
+        "a parent agent's policy is ignored",
+        unapproved,
+        "authority",
+        "in world.agents_above(run):\n",
+        "in world.agents_above(run)[:1]:\n",
+    ),
+    Patch(
+        "a parent agent's permissions are ignored",
+        unapproved,
+        "authority",
+        "in world.lineage(run):\n",
+        "in world.lineage(run)[:1]:\n",
+    ),
+    Patch(
+        "an approval outlives the policy",
+        unapproved,
+        "gate",
+        "if assessment.denial or step.stage",
+        "if (assessment.denial and not step.clearance) or step.stage",
+    ),
+    Patch(
+        "a steered step runs with its first arguments",
+        unapproved,
+        "state/steps",
+        "if self.steered_args is None else",
+        "if True else",
+    ),
+    Patch(
+        "a pause is ignored", granted_while_stopped, "steps", "if pauses.stops_here(", "if False and pauses.stops_here("
+    ),
+    Patch(
+        "a run's pause misses its subagents",
+        granted_while_stopped,
+        "pauses",
+        "_place(turn, [run, *below],",
+        "_place(turn, [run],",
+    ),
+    Patch(
+        "an abort misses the subagents",
+        granted_while_stopped,
+        "runs",
+        "for member in [run, *turn.world.active_descendants(run)]:",
+        "for member in [run]:",
+    ),
+    Patch("an undo goes oldest first", wrongly_undone, "undo", "reverse=True", "reverse=False"),
+]
