@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from agentpause import probes
 from agentpause.processes import supervised
@@ -21,6 +22,13 @@ logger = logging.getLogger(__name__)
 _MOST_FILES = 65_536
 # At Python's 700, a page of steps or a crowd of waiters is looked over again and again.
 _OBJECTS_PER_COLLECTION = 20_000
+
+
+class WebSocket(WebSocketsSansIOProtocol):
+    def shutdown(self) -> None:
+        # uvicorn raises for a socket that its browser has just closed, and then stops without letting requests finish.
+        if not self.transport.is_closing():
+            super().shutdown()
 
 
 class _Server(uvicorn.Server):
@@ -67,6 +75,7 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
         proxy_headers=False,  # agentpause.proxies decides whom to believe
         timeout_graceful_shutdown=15,
         timeout_keep_alive=75,
+        ws=WebSocket,
         ws_max_size=4096,  # the sockets only send
     )
     server = _Server(config, on_ready)

@@ -1,13 +1,19 @@
 """Liveness, readiness, and what SIGTERM does to the requests that are open."""
 
+import asyncio
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
+import uvicorn
+import websockets
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
 
+from agentpause.server import WebSocket
 from tests.agentpause.kit import call
 from tests.support.metrics import scrape
 from tests.support.portal import eventually
@@ -21,6 +27,7 @@ def test_liveness_needs_no_database_and_no_thread(monkeypatch):
 
 
 @pytest.mark.needs("ps")
+@pytest.mark.slow
 def test_sigterm_fails_readiness_then_releases_waiters_finishes_a_write_and_exits_0(own_portal):
     own_portal.env["AGENTPAUSE_DRAIN_SECONDS"] = "5"
     team = Team(own_portal.start())
@@ -53,3 +60,26 @@ def test_sigterm_fails_readiness_then_releases_waiters_finishes_a_write_and_exit
     assert (bool(below), [pid for pid in below if is_running(pid)]) == (True, [])
     assert "ERROR" not in own_portal.log
     assert '"last"' in own_portal.command("audit", "export").replace("\\", "")
+
+
+def test_a_socket_that_was_closed_a_moment_ago_does_not_cut_the_stop_short():
+    async def accept(scope, receive, send):
+        await receive()
+        await send({"type": "websocket.accept"})
+        await receive()
+
+    async def close_and_stop():
+        server = uvicorn.Server(uvicorn.Config(accept, ws=WebSocket, port=0, lifespan="off", log_config=None))
+        server.capture_signals = nullcontext
+        serving = asyncio.create_task(server.serve())
+        while not server.started:
+            await asyncio.sleep(0.01)
+        port = server.servers[0].sockets[0].getsockname()[1]
+        async with websockets.connect(f"ws://127.0.0.1:{port}", proxy=None):
+            [connection] = server.server_state.connections
+            connection.data_received(Frame(Opcode.CLOSE, b"").serialize(mask=True))
+            await server.shutdown()
+        serving.cancel()
+        return server.server_state.connections
+
+    assert asyncio.run(close_and_stop()) == set()
