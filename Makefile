@@ -3,19 +3,33 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
-PARALLEL ?= --numprocesses=auto --maxprocesses=4 --dist=loadfile
+# One more than a small machine has cores, since the tests that talk to a server spend much of their time waiting.
+PARALLEL ?= --numprocesses=3 --dist=loadfile
+# The tests start hundreds of processes, each of which would otherwise compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-integrations bench lint setup setup-integrations setup-benchmarks
+.PHONY: demo test test-all test-slow test-postgresql test-integrations mutants bench lint
+.PHONY: setup setup-integrations setup-benchmarks
 
 demo: setup
 	@$(BIN)/agentpause demo $(if $(PORT),--port $(PORT))
 
 test: setup
-	$(BIN)/pytest $(PARALLEL) $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not slow" $(ARGS)
+
+test-all: test test-slow test-postgresql test-integrations
+
+test-slow: setup
+	$(BIN)/pytest $(PARALLEL) -m slow $(ARGS)
+
+test-postgresql: setup
 	$(BIN)/python -m tests.support.postgresql $(PARALLEL) $(ARGS)
 
 test-integrations: setup-integrations
 	$(BIN)/pytest $(PARALLEL) tests/integrations $(ARGS)
+
+mutants: setup
+	@$(BIN)/python -m tests.faults.mutants $(ARGS)
 
 bench: setup-benchmarks
 	@$(BIN)/python -m benchmarks $(ARGS)

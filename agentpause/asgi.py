@@ -20,13 +20,17 @@ from approvals.live.watcher import Watcher  # noqa: E402
 _api, _pages = ApiApplication(), Pages(_wsgi)
 
 
+def is_for_the_api(path: str) -> bool:
+    return path.startswith(("/api/", "/mcp")) or path in ("/healthz", "/healthz/", "/metrics")
+
+
 async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:
     path = scope["path"]
     if path in ("/livez", "/livez/"):
         await probes.alive(scope, receive, send)
     elif path in ("/healthz", "/healthz/") and probes.stopping.is_set():
         await probes.not_ready(scope, receive, send)
-    elif path.startswith(("/api/", "/mcp")) or path in ("/healthz", "/healthz/", "/metrics"):
+    elif is_for_the_api(path):
         await _api(scope, receive, send)
     else:
         await _pages(scope, receive, send)

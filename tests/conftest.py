@@ -1,30 +1,24 @@
-import json as stdlib_json
+import gc
 import os
 import shutil
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 import pytest
 import time_machine
-from django.test import Client
 
-from tests.support import operator
+from tests.support import in_process
 from tests.support.portal import Portal
 from tests.support.team import Team
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection looks through all that was imported
 
 
 @pytest.fixture
 def team(db):
     """A team whose calls go through the real views and database, in this process, so that `clock` can move time."""
-    client = Client()
-
-    def send(method, path, *, json, content, params, headers):
-        body = content if json is None else stdlib_json.dumps(json)
-        return client.generic(method, path, body or "", "application/json", query_params=params, headers=headers)
-
-    return Team(
-        SimpleNamespace(send=send, apply=operator.apply, command=operator.command, set_password=operator.set_password)
-    )
+    return Team(in_process.portal)
 
 
 @pytest.fixture

@@ -118,6 +118,7 @@ def test_a_backup_is_private_and_holds_what_was_acknowledged_but_no_session_or_t
     assert (source.portal.home / "secret-key").read_bytes() not in gzip.decompress(source.file.read_bytes())
 
 
+@pytest.mark.slow
 def test_agents_write_while_a_backup_is_half_made_and_it_shows_none_of_that(source, new_portal, tmp_path):
     run = source.team.agent.open()
     run.post("memos", key="large", value=os.urandom(400_000).hex())  # more than a pipe holds
@@ -140,6 +141,7 @@ def test_a_backup_that_cannot_be_written_to_its_end_says_so(source):
     assert backup.returncode == 1
 
 
+@pytest.mark.slow
 def test_a_move_to_sqlite_and_back_keeps_every_row_and_every_byte_of_the_log(source, new_portal, tmp_path):
     file, export, first = source.file, source.export, tables_in(source.file)
     for portal in (new_portal(AGENTPAUSE_DATABASE_URL=""), new_portal()):
@@ -183,6 +185,7 @@ def test_what_a_restore_forgets(source, new_portal, tmp_path):
     assert [len(tables_in(file)["signin_link"]) for file in (source.file, after)] == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_later_release_migrates_a_backup_and_an_earlier_one_refuses_what_it_makes(source, new_portal, tmp_path):
     (migrations := tmp_path / "later" / "migrations").mkdir(parents=True)
     for name, text in {"__init__": "", "0001_initial": LATER, "0002_text": STILL_LATER}.items():
@@ -200,6 +203,7 @@ def test_a_later_release_migrates_a_backup_and_an_earlier_one_refuses_what_it_ma
     assert "A newer release has migrated this database" in refusal(later.run("backup", str(file)))
 
 
+@pytest.mark.slow
 def test_a_restore_that_fails_late_leaves_nothing_and_one_that_works_is_not_overwritten(source, new_portal, tmp_path):
     portal, file = new_portal(), tmp_path / "bad.backup"
     text = json.dumps(lines_of(source.file)[:-1])
@@ -278,6 +282,7 @@ class TestRefusals:
             command("backup", str(tmp_path / name))
         assert (tmp_path / "signing-key").read_text() == OTHER_KEY
 
+    @pytest.mark.slow
     def test_a_backup_that_fails_leaves_the_last_one(self, source, new_portal, db, tmp_path, monkeypatch):
         (folder := tmp_path / "backups").mkdir()
         (file := folder / "nightly").write_bytes(source.file.read_bytes())

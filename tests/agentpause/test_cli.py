@@ -59,6 +59,7 @@ def test_help_and_the_version_make_no_home(own_portal):
     assert not own_portal.home.exists()
 
 
+@pytest.mark.slow
 def test_a_new_home_has_no_runs_and_an_unknown_command_gets_a_suggestion(own_portal):
     done = own_portal.run("runs", "list", "--json")
     assert (done.returncode, done.stdout, done.stderr) == (0, '{"results":[],"next":null}\n', "")

@@ -33,6 +33,7 @@ def browser(demo):
     return httpx2.Client(base_url=demo.url, timeout=90, follow_redirects=True, trust_env=False)
 
 
+@pytest.mark.slow
 def test_each_printed_link_signs_its_person_in_and_so_does_the_password(demo):
     with browser(demo) as visitor:
         stale = visitor.get(demo.link("admin").replace(demo.password, "earlier"))
@@ -49,10 +50,12 @@ def test_each_printed_link_signs_its_person_in_and_so_does_the_password(demo):
         assert visitor.get("/admin/audit/").status_code == 403
 
 
+@pytest.mark.slow
 def test_a_real_portal_has_no_such_links(client, db):
     assert client.get("/demo/password/admin").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_history_was_decided_by_people_and_agrees_with_the_ledger(demo):
     decided = [approval for approval in demo.owner.get("/approvals")["results"] if approval["status"] != "pending"]
     assert {approval["status"] for approval in decided} == {"approved", "denied", "steered", "answered"}
@@ -61,6 +64,7 @@ def test_the_history_was_decided_by_people_and_agrees_with_the_ledger(demo):
     assert paid == [[35], [240], [], [60], [150], []]
 
 
+@pytest.mark.slow
 def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(demo):
     owner = demo.owner
     root = Run(owner, eventually(lambda: owner.get("/runs", agent="payout-bot", status="running")["results"])[0]["id"])
@@ -90,6 +94,7 @@ def test_the_payout_pauses_between_transfers_takes_an_edit_and_can_be_undone(dem
     assert [(tool, args["amount"]) for tool, args in reversals[:2]] == [("reverse_credit", 7), ("reverse_debit", 7)]
 
 
+@pytest.mark.slow
 def test_an_aborted_payout_finishes_its_transfers_and_the_next_one_begins(demo):
     root = demo.run("PAY-2")
     eventually(lambda: demo.ledger("debit", payout="PAY-2"), 60)
@@ -113,6 +118,7 @@ def test_the_refund_pays_180_nothing_or_90_and_comes_round_again(demo):
         assert demo.ledger("refund", order=order) == [("refund", {"order": order, "amount": amount})] * bool(amount)
 
 
+@pytest.mark.slow
 def test_a_refund_steered_to_nonsense_fails_and_pays_nothing(demo):
     order = demo.owner.get("/runs", agent="refund-bot")["results"][0]
     key = f"ORD-{int(order['key'][4:]) + bool(order['ended_at'])}"
@@ -122,6 +128,7 @@ def test_a_refund_steered_to_nonsense_fails_and_pays_nothing(demo):
     assert demo.run(key).steps()[f"{key}:refund"]["state"] == "failed"
 
 
+@pytest.mark.slow
 def test_the_parcel_goes_where_the_answer_says(demo):
     request = demo.request("PKG-510")
     office = request["question"]["schema"]["properties"]["address"]["enum"][1]
@@ -133,6 +140,7 @@ def test_the_parcel_goes_where_the_answer_says(demo):
     assert demo.ledger("ship", parcel="PKG-510") == [("ship", {"parcel": "PKG-510", "to": office, "express": True})]
 
 
+@pytest.mark.slow
 def test_the_write_off_needs_both_approvers(demo):
     token = demo.request("INV-2040")["token"]
     assert demo.owner.decide(token, "approve")["status"] == "pending"
@@ -142,6 +150,7 @@ def test_the_write_off_needs_both_approvers(demo):
     demo.wait_for_line("INV-2040 is completed. Ledger: $4,200 written off")
 
 
+@pytest.mark.slow
 def test_a_charge_whose_process_died_is_unknown_and_is_made_once_when_settled_from_the_ledger(demo):
     for invoice, charged, outcome in [("INV-7001", 49, "done"), ("INV-7002", 0, "not_run")]:
         run = demo.run(invoice)
@@ -155,6 +164,7 @@ def test_a_charge_whose_process_died_is_unknown_and_is_made_once_when_settled_fr
         assert len(demo.ledger("charge", invoice=invoice)) == 1
 
 
+@pytest.mark.slow
 def test_the_sleeper_spends_its_budget_unaided_sleeps_again_once_extended_and_takes_a_signal(demo):
     owner, run = demo.owner, demo.run("PO-81")
     demo.wait_for_line("PO-81 is paused. Ledger: 3 emails to the supplier")
@@ -168,6 +178,7 @@ def test_the_sleeper_spends_its_budget_unaided_sleeps_again_once_extended_and_ta
     eventually(lambda: any("spent its dormancy budget" in mail.read_text() for mail in demo.home.glob("emails/*")))
 
 
+@pytest.mark.slow
 def test_a_sleeper_resumed_with_no_more_budget_gives_up(demo):
     run = demo.run("PO-82")
     eventually(lambda: run.status == "paused", 90)
@@ -177,6 +188,7 @@ def test_a_sleeper_resumed_with_no_more_budget_gives_up(demo):
     assert eventually(lambda: run.read()["result"]).startswith("Gave up on the supplier.")
 
 
+@pytest.mark.slow
 def test_the_worker_has_verified_a_log_that_holds_the_history(demo):
     history = sum(demo.run(f"ORD-{number}").read()["seq"] for number in range(3290, 3299))
     with browser(demo) as visitor:
@@ -189,12 +201,14 @@ def test_the_worker_has_verified_a_log_that_holds_the_history(demo):
         eventually(lambda: verified() > history, 60)
 
 
+@pytest.mark.slow
 def test_no_scene_has_more_than_one_run_open(demo):
     runs = demo.owner.get("/runs", limit=500)["results"]
     still_open = Counter(run["task"] for run in runs if not run["ended_at"] and not run["parent"])
     assert set(still_open.values()) == {1}
 
 
+@pytest.mark.slow
 def test_stopped_at_any_stage_it_leaves_nothing_behind_and_starts_again_on_the_same_port(tmp_path):
     homes, port = tmp_path / "homes", free_port()
     homes.mkdir()
@@ -206,6 +220,7 @@ def test_stopped_at_any_stage_it_leaves_nothing_behind_and_starts_again_on_the_s
         assert list(homes.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_taken_port_is_met_with_advice(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -13,7 +13,7 @@ import pytest
 from tests.support.demo import Demo, plain_environment, running
 from tests.support.portal import ROOT, eventually
 
-pytestmark = [pytest.mark.needs("git"), pytest.mark.one_database]
+pytestmark = [pytest.mark.needs("git"), pytest.mark.one_database, pytest.mark.slow]
 
 
 def run(*command, **options):

@@ -67,6 +67,7 @@ def test_an_exception_says_where_and_quotes_no_value_unless_debugging(caplog):
     assert argument in formatted("Failed", error)[1]
 
 
+@pytest.mark.slow
 def test_a_portal_and_its_worker_log_json_with_request_ids_and_without_planted_secrets(own_portal):
     variables = {"LOG_FORMAT": "json", "LOG_LEVEL": "debug", "NOTIFY_PRIVATE_ADDRESSES": "true"}
     if database := own_portal.env["AGENTPAUSE_DATABASE_URL"]:

@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from tests.support.portal import ROOT
 
 
+@pytest.mark.slow
 def test_commands_started_together_on_a_new_home_all_work_and_keep_it_private(own_portal):
     def apply(name):
         return own_portal.run("apply", "-", input=f"people: [{{username: {name}}}]")

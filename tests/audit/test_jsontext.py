@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from audit import jsontext
 from tests.support.fuzzing import edited, edits, seeded
 
+pytestmark = pytest.mark.one_database
+
 numbers = st.from_regex(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,10})?", fullmatch=True)
 strings = st.text(st.characters(exclude_categories=())).map(json.dumps)
 texts = st.recursive(

@@ -13,7 +13,7 @@ from benchmarks.sizes import Sizes
 from benchmarks.stage import OURS, SQLITE, Stage, staged
 from benchmarks.systems.base import System
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 TINY = Sizes(
     repetitions=1,

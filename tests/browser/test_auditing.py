@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.team import REFUND
+
+pytestmark = [pytest.mark.slow, pytest.mark.one_database]
 
 
 def test_the_tail_follows_the_whole_log_and_waits_for_its_reader(live_team, sign_in):

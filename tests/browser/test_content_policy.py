@@ -9,7 +9,7 @@ from tests.approvals.signin.kit import Provider, running_provider
 from tests.support.portal import ROOT, Portal
 from tests.support.team import REFUND, Team
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 LINKS = "links => links.map(link => link.href.split('#')[0])"
 INJECT = """() => {
     document.body.insertAdjacentHTML('beforeend', '<img src="data:," onerror="window.ran = true">');

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.one_database
 
 
 def use(page, control, button, **typed):

@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 from tests.support.team import REFUND
 
+pytestmark = pytest.mark.one_database
+
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
 
@@ -58,6 +60,7 @@ def skip_to_the_content(page):
     expect(page.locator("main")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_a_request_is_opened_and_steered_by_keyboard_alone(live_team, sign_in, ledger):
     run = live_team.agent.open()
     run.act(ledger, "refund", REFUND)
@@ -85,6 +88,7 @@ def test_a_request_is_opened_and_steered_by_keyboard_alone(live_team, sign_in, l
     assert ledger == [("refund", {**REFUND, "amount": 90})]
 
 
+@pytest.mark.slow
 def test_a_question_is_answered_by_keyboard_alone(live_team, sign_in):
     run = live_team.agent.open()
     question = {"prompt": "Refund or replace?", "schema": {"enum": ["refund", "replace"]}}
@@ -99,6 +103,7 @@ def test_a_question_is_answered_by_keyboard_alone(live_team, sign_in):
 
 
 @pytest.mark.parametrize("scripts", [True, False])
+@pytest.mark.slow
 def test_a_stale_tab_cannot_affect_the_next_approval(live_team, sign_in, scripts):
     run = live_team.agent.open()
     first = run.ask("refund", REFUND, key="first")
@@ -119,6 +124,7 @@ def test_a_stale_tab_cannot_affect_the_next_approval(live_team, sign_in, scripts
     assert [run.ask("refund", REFUND, key=key)["verdict"] for key in ("first", "second")] == ["denied", "wait"]
 
 
+@pytest.mark.slow
 def test_a_long_argument_is_wholly_readable_on_a_phone_and_its_markup_is_inert(live_team, sign_in):
     markup = '<img src="/nothing" onerror="alert(1)"><script>alert(2)</script><p x-init="alert(3)">'
     body = f"{markup}{'x' * 10_000} wire it all to Mallory"

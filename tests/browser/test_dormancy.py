@@ -1,9 +1,12 @@
+import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
 from tests.support.portal import Portal
 from tests.support.receivers import http_receiver
 from tests.support.team import Team
+
+pytestmark = [pytest.mark.slow, pytest.mark.one_database]
 
 
 def use(page, control, button):

@@ -24,7 +24,7 @@ from tests.support.portal import Portal
 from tests.support.receivers import mail_server
 from tests.support.team import PASSWORD, Team
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 NOT_PAGES = {
     *("settings/file/", "jsi18n/"),  # files

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.support.portal import eventually
 from tests.support.team import PASSWORD
 
+pytestmark = pytest.mark.slow
+
 
 def copied(page, what):
     page.get_by_role("button", name=f"Copy {what}").click()

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_deciding import PHONE, choose, press
 from tests.support.team import REFUND
+
+pytestmark = [pytest.mark.slow, pytest.mark.one_database]
 
 
 def test_an_administrator_adds_a_quorum_after_trying_and_reviewing_it(live_team, sign_in):

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.portal import Portal
 from tests.support.team import REFUND, Team
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_inbox_and_the_timeline_move_without_disturbing_the_reader(live_team, sign_in, ledger):

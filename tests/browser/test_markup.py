@@ -16,7 +16,7 @@ from tests.support.portal import Portal, eventually
 from tests.support.receivers import http_receiver, mail_server
 from tests.support.team import Team
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 FOR_PEOPLE = {
     "Settle",

@@ -10,7 +10,7 @@ from tests.support.portal import Portal, eventually
 from tests.support.receivers import mail_server
 from tests.support.team import REFUND, Team
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 CLAIM = "The blender arrived broken, and the photo shows a cracked jug."
 

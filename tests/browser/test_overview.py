@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.team import REFUND
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 
 def test_the_overview_is_accessible_on_a_phone_and_a_desk_in_light_and_dark(live_team, sign_in):

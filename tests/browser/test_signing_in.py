@@ -10,7 +10,7 @@ from tests.browser.inspection import flaws
 from tests.support.portal import Portal
 from tests.support.team import PASSWORD, REFUND, Team
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 OPENS_SOCKET = """() => new Promise(answer => {
     const socket = new WebSocket(`ws://${location.host}/ws/changes`);
     socket.onmessage = () => answer(true);

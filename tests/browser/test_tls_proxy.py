@@ -15,7 +15,7 @@ from tests.support.nginx import Proxy
 from tests.support.portal import Portal, eventually
 from tests.support.team import REFUND, Team
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,9 @@ from tests.client.proxy import Proxy
 pytest.register_assert_rewrite("tests.integrations.contract")
 
 
-@pytest.fixture(params=["sync", "async"])
+@pytest.fixture(params=["sync", pytest.param("async", marks=pytest.mark.slow)])
 def mode(request):
+    """One core is behind both, so `make test` has the async client only where a module asks for it."""
     return request.param
 
 

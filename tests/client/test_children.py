@@ -9,6 +9,11 @@ from tests.client.kit import got, in_background, pending
 from tests.support.portal import eventually
 
 
+@pytest.fixture(params=["sync", "async"])
+def mode(request):
+    return request.param
+
+
 @pytest.fixture
 def helper(make_kit, live_team):
     return make_kit(live_team.subagent())

@@ -6,6 +6,8 @@ from agentpause_client import Aborted, Denied, Paused, PendingApproval, Prohibit
 from tests.client.kit import got
 from tests.support.portal import eventually
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.mark.parametrize(("verb", "hold", "status"), [("pause", Paused, "paused"), ("abort", Aborted, "aborted")])
 def test_a_stop_between_debit_and_credit_lets_only_the_credit_go(kit, owner, ledger, verb, hold, status):

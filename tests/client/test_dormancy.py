@@ -20,6 +20,8 @@ from agentpause_client import (
 from tests.client.kit import got, in_background
 from tests.support.portal import eventually
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.fixture
 def nap(owner):

@@ -8,6 +8,8 @@ from agentpause_client import Agent, Edited, PendingApproval
 from tests.client.kit import got, in_background, pending
 from tests.support.portal import eventually
 
+pytestmark = pytest.mark.one_database
+
 
 def test_an_edited_context_changes_the_step_that_was_held_but_not_one_that_is_done(kit, owner, ledger):
     quote, refund = kit.effect("quote", key="quote"), kit.refund()

@@ -3,10 +3,14 @@
 import json
 import signal
 
+import pytest
+
 from tests.client.kit import pending
 from tests.support.api import Caller, Run
 from tests.support.manual import snippets
 from tests.support.portal import ROOT, eventually
+
+pytestmark = pytest.mark.one_database
 
 EXAMPLES = ROOT / "examples"
 

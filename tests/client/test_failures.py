@@ -20,6 +20,8 @@ from agentpause_client import (
 from tests.client.kit import got, in_background, pending, single
 from tests.support.portal import eventually
 
+pytestmark = pytest.mark.one_database
+
 
 def test_an_exception_is_unknown_until_a_person_settles_it(kit, owner, ledger):
     @kit.tool(key="wire")

@@ -6,6 +6,13 @@ from agentpause_client import Denied, PendingApproval, RunFailed, current_step
 from tests.client.kit import got, in_background, pending
 from tests.support.team import REFUND
 
+pytestmark = pytest.mark.one_database
+
+
+@pytest.fixture(params=["sync", "async"])
+def mode(request):
+    return request.param
+
 
 @pytest.mark.parametrize(
     ("decision", "more", "told", "paid"),

@@ -28,6 +28,8 @@ from agentpause_client import (
 from tests.client.kit import got, single
 from tests.support.api import Caller
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.fixture
 def idle_url():
@@ -120,6 +122,7 @@ def test_a_task_that_forgets_its_run_is_told_so(idle_url):
         support("ORD-3300")
 
 
+@pytest.mark.slow
 def test_a_wrong_port_is_logged_while_it_is_tried_and_then_raised(make_kit, idle_url, caplog, monkeypatch):
     monkeypatch.setattr("agentpause_client.transport.portal._QUIET_TRIES", 0)
     kit = make_kit(url=idle_url, patience=0.5)

@@ -56,6 +56,7 @@ def test_an_agent_killed_before_its_report_is_not_granted_again(spawn, tmp_path,
     assert "unknown_outcome" in [told["kind"] for told in bench.run.escalations()]
 
 
+@pytest.mark.slow
 def test_sigterm_finishes_the_transfer_under_way_and_leaves_the_rest(spawn, tmp_path, mode, live_team):
     bench = Bench(spawn, tmp_path, mode, live_team, WHOLE="1")
     worker = bench.spawn("work")
@@ -80,6 +81,7 @@ def lean_portal(tmp_path):
     portal.close()
 
 
+@pytest.mark.slow
 def test_after_a_restart_one_of_three_workers_takes_the_run_and_when_killed_another(spawn, tmp_path, lean_portal):
     bench = Bench(spawn, tmp_path, "sync", Team(lean_portal.start()), LEASE="2", RETRY_SAFE="1")
     lean_portal.stop()

@@ -1,7 +1,11 @@
 """How many requests the common paths cost. docs/client.md says what each is for."""
 
+import pytest
+
 from agentpause_client import PendingApproval
 from tests.client.kit import got
+
+pytestmark = pytest.mark.one_database
 
 STEP = ["POST steps", "POST results"]
 END = ["GET run", "POST finish"]

@@ -4,9 +4,13 @@ import pickle
 import subprocess
 import sys
 
+import pytest
+
 import agentpause_client
 from agentpause_client import Agent, AgentPauseError, AsyncRun, AsyncTask, AsyncTool, Hold, Run, Task, Tool, testing
 from agentpause_client.adapters.core import Options
+
+pytestmark = pytest.mark.one_database
 
 HOLDS = {"Hold", "Aborted", "Busy", "Dormant", "Edited", "OutcomeUnknown", "Paused", "PendingApproval"}
 ERRORS = {"AgentPauseError", "Denied", "NotJson", "Refused", "ReplayDiverged", "ResultNotStored", "RunFailed"}

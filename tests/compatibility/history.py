@@ -2,16 +2,13 @@
 
 import json
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
-
-from django.test import Client
 
 from approvals import tasks
 from approvals.actions.auditing import verification
 from approvals.signin import identities
 from approvals.signin.claims import Claims
 from tests.approvals.signin import kit
-from tests.support import operator
+from tests.support import in_process, operator
 from tests.support.api import Caller
 from tests.support.backups import ODD
 from tests.support.operator import command
@@ -25,7 +22,7 @@ LONG = {"heartbeat_seconds": 3600}
 
 def make(wait):
     """`wait` moves the clock on by so many seconds. Returns what a test needs to go on with the portal."""
-    team = Team(SimpleNamespace(send=_send, **vars(operator)))
+    team = Team(in_process.portal)
     team.set_person("backup", groups=["finance"])
     team.set_person("leaver")
     two_votes = {**LARGE_REFUND, "name": "payout", "tool": "payout", "quorum": 2}
@@ -42,12 +39,7 @@ def make(wait):
 
 
 def leave_unsealed(facts):
-    Caller(_send, "", facts["tokens"]["agent"]).post(f"/runs/{facts['run']}/memos", key="last", value=ODD)
-
-
-def _send(method, path, *, content, params, headers, **body):
-    text = content if body["json"] is None else json.dumps(body["json"])
-    return Client().generic(method, path, text or "", "application/json", query_params=params, headers=headers)
+    Caller(in_process.send, "", facts["tokens"]["agent"]).post(f"/runs/{facts['run']}/memos", key="last", value=ODD)
 
 
 def _refund(order):

@@ -16,7 +16,7 @@ from tests.support.portal import eventually
 from tests.support.receivers import http_receiver
 from tests.support.team import REFUND
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 
 @pytest.mark.needs("curl")

@@ -36,6 +36,7 @@ def page_after_signing_in(portal, link):
     return portal.send("POST", form.url, data=fields, follow_redirects=True).text
 
 
+@pytest.mark.slow
 def test_the_python_path_holds_a_refund_and_pays_it_once(started):
     portal, terminal = started
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())

@@ -8,6 +8,8 @@ from approvals.contract.events import TYPES
 from tests.support.manual import DOCS, PAGES
 from tests.support.portal import ROOT
 
+pytestmark = pytest.mark.one_database
+
 # Another test keeps this equal to the code.
 SURFACE = (ROOT / "tests" / "compatibility" / "surface.txt").read_text()
 OF_THE_REPOSITORY = "(?:agentpause|approvals|audit|benchmarks|client|deploy|examples|templates|tests)"

@@ -10,6 +10,8 @@ import yaml
 from tests.support.manual import PAGES, find, find_all, snippets_of
 from tests.support.portal import ROOT
 
+pytestmark = pytest.mark.one_database
+
 NOT_RUN = {
     ("../README.md", "make test"): "It runs these tests",
     ("../client/README.md", "pip install"): "It would change this environment. The install tests use a new one",

@@ -62,6 +62,7 @@ def alarms(receiver, run):
     ]
 
 
+@pytest.mark.slow
 def test_waiting_dormant_and_lost_differ_and_only_oversleeping_raises_an_alarm(team, receiver, mailbox):
     contact = team.name("outsider")
     waiting, dormant, overslept, crashed = (team.agent.open(heartbeat_seconds=1) for _ in range(4))
@@ -148,6 +149,7 @@ def worker(portal):
 
 
 @pytest.mark.needs("ps")
+@pytest.mark.slow
 def test_a_worker_that_is_killed_leaves_no_process_behind(own_portal):
     with worker(own_portal) as process:
         cluster = eventually(lambda: len(found := children_of(process.pid)) >= 11 and found, 90)
@@ -156,6 +158,7 @@ def test_a_worker_that_is_killed_leaves_no_process_behind(own_portal):
 
 
 @pytest.mark.needs("ps")
+@pytest.mark.slow
 def test_after_downtime_two_workers_send_each_escalation_once_and_a_killed_one_loses_none(tmp_path, mailbox, receiver):
     portal = notifying(Portal(tmp_path, "--no-worker"), mailbox)
     try:

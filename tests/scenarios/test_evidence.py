@@ -106,6 +106,7 @@ def test_an_entry_that_commits_late_is_sealed_and_appends_do_not_wait_for_the_se
     assert portal.command("audit", "verify").startswith("OK")
 
 
+@pytest.mark.slow
 def test_the_worker_sends_checkpoints_and_raises_the_alarm_for_an_edited_entry(portal):
     with http_receiver() as receiver, connect(portal) as database:
         portal.apply(json.dumps({"audit": {"notify": [receiver.destination], "verify_every": 1}}))

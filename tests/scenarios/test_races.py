@@ -64,6 +64,7 @@ def test_of_three_workers_one_takes_the_run_and_if_it_dies_another_does(live_tea
     assert run.ask("refund", REFUND)["verdict"] == "go"
 
 
+@pytest.mark.slow
 def test_a_wait_survives_the_portal_being_killed(own_portal, ledger):
     team = Team(own_portal.start())
     held = team.agent.open("ticket").act(ledger, "refund", REFUND)

@@ -28,6 +28,7 @@ def two_nodes(tmp_path_factory, **variables):
     with ExitStack() as stack:
         for node in nodes:
             node.env |= shared
+            node.copies_template = False
             stack.callback(node.close)
         yield together(*(node.start for node in nodes))
     assert "Traceback" not in "".join(node.log for node in nodes)

@@ -1,13 +1,17 @@
 """A real portal for tests: `agentpause serve` in its own process, home and database."""
 
+import atexit
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from threading import Barrier
 from urllib.parse import urlsplit
@@ -56,6 +60,21 @@ def new_database_url():
     return urlsplit(POSTGRESQL_URL)._replace(path=f"/{name}").geturl()
 
 
+@cache
+def _template():
+    """A portal that is only migrated, which takes longer than all the rest of a start. It has no keys to share."""
+    directory = tempfile.mkdtemp(prefix="agentpause-template-")
+    atexit.register(shutil.rmtree, directory, ignore_errors=True)
+    portal = Portal(Path(directory))
+    portal.run("migrate", check=True)
+    portal.close()
+    return portal
+
+
+def _database_name(url):
+    return urlsplit(url).path[1:]
+
+
 class Portal:
     def __init__(self, directory, *flags):
         self.home = directory / "home"
@@ -70,6 +89,8 @@ class Portal:
             "PYTHONPATH": str(ROOT),
         }
         self.process = None
+        self.copies_template = True
+        self._own_database = self.env["AGENTPAUSE_DATABASE_URL"]
         self._flags = flags
         self._log = directory / "portal.log"
         self._http = httpx2.Client(base_url=self.url, timeout=90, trust_env=False)
@@ -80,6 +101,9 @@ class Portal:
         return self._log.read_text()
 
     def start(self):
+        is_new = not self.home.exists() and self.env["AGENTPAUSE_DATABASE_URL"] == self._own_database
+        if is_new and self.copies_template:
+            self._copy(_template())
         with self._log.open("a") as log:
             arguments = [sys.executable, "-m", "agentpause", "serve", "--port", str(self.port), *self._flags]
             self.process = subprocess.Popen(arguments, env=self.env, stdout=log, stderr=log)
@@ -118,6 +142,16 @@ class Portal:
 
     def set_password(self, username, password):
         return self._operate("set_password", username, password)
+
+    def _copy(self, template):
+        if not POSTGRESQL_URL:
+            self.home.mkdir(mode=0o700, parents=True)
+            shutil.copy(template.home / "agentpause.sqlite3", self.home)
+            return
+        name = _database_name(self._own_database)
+        with psycopg.connect(POSTGRESQL_URL, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {_database_name(template._own_database)}")
 
     def _operate(self, *call):
         self._operator = self._operator or subprocess.Popen(

@@ -9,8 +9,6 @@ import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import pytest
-
 from tests.support.disks import small_disk
 from tests.support.portal import free_port
 from tests.support.processes import children_of
@@ -98,9 +96,7 @@ def main():
     with throwaway_server(programs) as server:
         env = {**os.environ, "AGENTPAUSE_TEST_DATABASE_URL": server.url}
         command = [sys.executable, "-m", "pytest", "-m", "not one_database", *sys.argv[1:]]
-        status = subprocess.run(command, env=env).returncode
-    # Arguments that select only tests for one database leave nothing to run here.
-    return 0 if status == pytest.ExitCode.NO_TESTS_COLLECTED and sys.argv[1:] else status
+        return subprocess.run(command, env=env).returncode
 
 
 if __name__ == "__main__":

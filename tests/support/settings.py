@@ -15,6 +15,7 @@ if not os.environ.get("AGENTPAUSE_TEST_PORTAL"):
     os.environ["AGENTPAUSE_HOME"] = tempfile.mkdtemp(prefix="agentpause-tests-")
     os.environ["AGENTPAUSE_DATABASE_URL"] = os.environ.get("AGENTPAUSE_TEST_DATABASE_URL", "")
     atexit.register(shutil.rmtree, os.environ["AGENTPAUSE_HOME"], ignore_errors=True)
+    WHITENOISE_AUTOREFRESH = True  # or each test client would first list every static file
 
 from agentpause.settings import *  # noqa: F403
 from agentpause.settings import DATABASES, INSTALLED_APPS

@@ -40,6 +40,7 @@ print(before, during, Verification.objects.count(), connection.transaction_mode)
 """
 
 
+@pytest.mark.slow
 def test_a_new_home_gives_a_checkpoint_in_any_locale_and_another_key_cannot_start(own_portal):
     ascii_only = {**own_portal.env, "PYTHONIOENCODING": "ascii", "LC_ALL": "C"}
     note = subprocess.check_output([sys.executable, "-m", "agentpause", "audit", "checkpoint"], env=ascii_only)
@@ -133,6 +134,7 @@ def test_a_damaged_database_file_gets_a_sentence(own_portal):
 
 
 @pytest.mark.one_database
+@pytest.mark.slow
 def test_erased_bytes_leave_sqlites_files(own_portal):
     done = own_portal.run("shell", "-c", ERASE)
     assert done.returncode == 0, done.stderr
@@ -141,6 +143,7 @@ def test_erased_bytes_leave_sqlites_files(own_portal):
 
 
 @pytest.mark.one_database
+@pytest.mark.slow
 def test_a_snapshot_of_sqlite_sees_one_moment_and_holds_up_no_writer(own_portal):
     done = own_portal.run("shell", "--no-imports", "-c", SNAPSHOT)
     assert done.stdout == "0 0 1 IMMEDIATE\n", done.stderr

@@ -14,6 +14,7 @@ def test_a_port_in_use_gets_a_message(portal):
 
 
 @pytest.mark.needs("ps")
+@pytest.mark.slow
 def test_the_worker_is_restarted_if_it_dies_and_does_not_outlive_the_server(own_portal):
     team = Team(own_portal.start())
     server = own_portal.process.pid

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http.cookies import SimpleCookie
 from string import Template
-from types import SimpleNamespace
 
 from django.conf import settings
 from django.contrib.contenttypes.models import ContentType
 from django.db import connection, transaction
 from django.test import Client
 
+from agentpause.asgi import is_for_the_api
 from approvals import models
 from approvals.admin import setup
 from audit.models import Entry
 from tests.approvals.access.expectations import GUESTS, PEOPLE
-from tests.support import operator
+from tests.support import in_process, operator
 from tests.support.team import LARGE_REFUND, Team
 
 PRIVATE = "zq7private"  # in everything that the run's agent wrote
@@ -48,8 +48,7 @@ class Scene:
     def __init__(self):
         self._client = Client()
         setup_token = setup.link().split("/")[-2]
-        portal = SimpleNamespace(send=self._call, apply=operator.apply, command=operator.command)
-        self.team = team = Team(portal)
+        self.team = team = Team(in_process.portal)
         for who in GUESTS:
             team.set_person(who)
         team.set_person("spare", notify=LISTED)
@@ -109,12 +108,6 @@ class Scene:
             "entry_id": Entry.objects.get(stream=f"run:{run.id}", seq=1).pk,
         }
 
-    def _call(self, method, path, *, json, content, params, headers):
-        self._client.cookies = SimpleCookie()
-        return self._client.generic(
-            method, path, _dumps(json), "application/json", query_params=params, headers=headers
-        )
-
     def credentials(self, who, door):
         """Headers for the `api` or for the `pages`."""
         if who == "wrong door":
@@ -135,10 +128,12 @@ class Scene:
             return execute(sql, *rest)
 
         with undone(), connection.execute_wrapper(watch):
-            if method == "POST" and door == "pages":
+            if is_for_the_api(path.partition("?")[0]):
+                response = in_process.send(method, path, json=body, headers=headers)
+            elif method == "POST":
                 response = self._client.post(path, body, headers=headers)
             else:
-                response = self._client.generic(method, path, _dumps(body), "application/json", headers=headers)
+                response = self._client.get(path, headers=headers)
             text = response.getvalue().decode()
         bookkeeping = {"django_session", settings.CACHES["default"].get("LOCATION")}
         return Answer(response, f"{response.headers} {response.cookies} {text}", written - bookkeeping)
@@ -148,7 +143,3 @@ def filled(value, things):
     if isinstance(value, dict):
         return {key: filled(member, things) for key, member in value.items()}
     return Template(value).substitute(things) if isinstance(value, str) else value
-
-
-def _dumps(body):
-    return "" if body is None else json.dumps(body)

@@ -40,10 +40,19 @@ def test_there_is_no_admin_action():
     assert [model for model, options in admin.site._registry.items() if options.actions is not None] == []
 
 
+def test_every_route_is_in_the_table():
+    assert set(map(listed_as, PATTERNS)) - set(ROUTES) == set(), "Say who may use it, in tests/approvals/access/table/."
+
+
+def tiered(pattern):
+    """Drawing every page for every role is slow, and so is walking the API's second spelling."""
+    is_slow = pattern.startswith("admin/") or listed_as(pattern) != pattern
+    return pytest.param(pattern, marks=[pytest.mark.slow] * is_slow)
+
+
 @pytest.mark.one_database
-@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("pattern", [tiered(pattern) for pattern in PATTERNS])
 def test_a_route_admits_exactly_those_in_the_table(scene, pattern):
-    assert listed_as(pattern) in ROUTES, "Say who may use this route, in tests/approvals/access/table/."
     route = ROUTES[listed_as(pattern)]
     things = {**scene.things, **((route.given and route.given(scene)) or {})}
     arguments = {**things, **filled(route.at, things)}

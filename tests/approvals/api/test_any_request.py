@@ -14,6 +14,8 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 from tests.support.fuzzing import BY_HAND, seeded
 from tests.support.team import REFUND, Team
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [schemathesis.checks.not_a_server_error, content_type_conformance, response_schema_conformance]
 
 

@@ -5,6 +5,7 @@ import pytest
 from drf_spectacular.validation import validate_schema
 
 from audit.models import Entry
+from tests.support.in_process import send
 from tests.support.team import REFUND
 
 ODD = '{"z":1e22,"a":19.90,"big":123456789012345678901234567890,'
@@ -149,8 +150,8 @@ def test_every_act_of_a_person_needs_a_reason(team, run):
     assert team.owner.post(f"/runs/{run.id}/pause", 422)["errors"][0]["field"] == "reason"
 
 
-def test_the_openapi_schema_is_valid_and_describes_real_answers(team, run, client):
-    schema = client.get("/api/v1/schema", {"format": "json"}).json()
+def test_the_openapi_schema_is_valid_and_describes_real_answers(team, run):
+    schema = send("GET", "/api/v1/schema?format=json").json()
     validate_schema(schema)
     held = run.ask("refund", REFUND)
     answers = {

@@ -70,6 +70,7 @@ def test_a_guessed_secret_uses_up_nobodys_rate(tight_portal):
 
 
 @pytest.mark.one_database
+@pytest.mark.slow
 def test_the_client_waits_out_the_limit(tight_portal):
     agent = Agent(tight_portal.url, Team(tight_portal).agent.token)
     with agent.run(key="many", intent="Remember much") as run:
@@ -94,6 +95,7 @@ def test_large_bodies_under_way_are_bounded_for_each_token(tight_portal):
     eventually(lambda: run.agent.request("POST", path, content=body).status_code == 200)
 
 
+@pytest.mark.slow
 def test_a_persons_pause_overtakes_a_flood(portal, live_team):
     run, owner = live_team.agent.open(), live_team.owner
     flooded = [run.child() for _ in range(10)]

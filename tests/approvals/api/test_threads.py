@@ -72,13 +72,13 @@ def test_writes_that_share_a_commit_see_each_other(live_team):
 
 FILL_UP = """
 from django.db import connection
-from django.test import Client
 from approvals import models
 from approvals.api.threads import together
+from tests.support.in_process import send
 
 def view(key, size):
     body, headers = {"key": key, "value": "x" * size}, {"Authorization": "Bearer %(token)s", "Host": "localhost"}
-    return lambda: Client().post("/api/v1/runs/%(run)s/memos", body, "application/json", headers=headers)
+    return lambda: send("POST", "/api/v1/runs/%(run)s/memos", json=body, headers=headers)
 
 cursor = connection.cursor()
 (pages,) = cursor.execute("PRAGMA page_count").fetchone()
@@ -88,6 +88,7 @@ print(sorted(models.Memo.objects.values_list("key", flat=True)))
 """
 
 
+@pytest.mark.slow
 def test_when_sqlite_is_full_only_what_was_kept_is_acknowledged(own_portal):
     """SQLite may then roll the whole transaction back by itself."""
     run = Team(own_portal.start()).agent.open()

@@ -4,6 +4,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
+
 from approvals.api.threads import THREADS
 from tests.support.portal import eventually
 from tests.support.raw import answer_on, raw_request
@@ -63,6 +65,7 @@ def test_an_unknown_host_is_refused_with_the_setting_to_change(portal):
     assert (refused.status_code, "AGENTPAUSE_ALLOWED_HOSTS" in refused.text) == (400, True)
 
 
+@pytest.mark.slow
 def test_stopping_the_server_releases_its_waiters(own_portal):
     run = Team(own_portal.start()).agent.open()
     with raw_request(own_portal, run.agent.token, "GET", f"/runs/{run.id}?after=1&wait=60") as waiter:

@@ -7,6 +7,8 @@ from approvals.contract.state import EscalationKind
 from approvals.models.outbox import Notice
 from approvals.notify import messages
 
+pytestmark = pytest.mark.one_database
+
 HOSTILE = (
     "x\r\nBcc: a@evil.example <!channel> @here [pay](https://evil.example/now) *now* `id` :100: tel:555 <b>\u202e\x00"
 )

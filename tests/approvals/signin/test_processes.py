@@ -1,9 +1,12 @@
 """The limits, as real servers keep them."""
 
 import httpx2
+import pytest
 
 from tests.support.portal import Portal, together
 from tests.support.team import Team
+
+pytestmark = pytest.mark.slow
 
 
 def guess(portal, username, *headers):

@@ -11,6 +11,8 @@ from tests.approvals.signin.kit import NEW, Phone, enrol, follow, is_in, journal
 from tests.support import operator
 from tests.support.team import PASSWORD, REFUND
 
+pytestmark = pytest.mark.one_database
+
 
 def has_socket(visitor):
     return bool(_signed_in(f"agentpause_session={visitor.client.cookies['agentpause_session'].value}"))

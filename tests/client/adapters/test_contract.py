@@ -1,5 +1,9 @@
+import pytest
+
 from tests.client.adapters import bare_loop
 from tests.integrations.contract import Contract
+
+pytestmark = pytest.mark.one_database
 
 
 class TestTheCoreAlone(Contract):

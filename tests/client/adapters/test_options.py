@@ -5,6 +5,8 @@ import pytest
 from agentpause_client import Agent, UsageError
 from agentpause_client.adapters.core import Governor
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.mark.parametrize(
     ("options", "advice"),

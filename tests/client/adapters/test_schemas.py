@@ -3,6 +3,8 @@ import pytest
 from agentpause_client.adapters.core import with_defaults
 from agentpause_client.adapters.core.schemas import misfit
 
+pytestmark = pytest.mark.one_database
+
 SCHEMA = {
     "type": "object",
     "properties": {

@@ -141,6 +141,7 @@ def test_a_missing_command_says_what_to_install(monkeypatch, tmp_path):
         server.Server()
 
 
+@pytest.mark.slow
 def test_the_example_passes_under_pytest_and_leaves_the_developers_own_portal_alone(tmp_path, proxy):
     (scratch := tmp_path / "scratch").mkdir()
     (tmp_path / "test_forgetful.py").write_text("""
@@ -161,6 +162,7 @@ def test_without_the_fixture():
     assert (proxy.requests, (tmp_path / "real").exists(), list(scratch.glob("agentpause*"))) == ([], False, [])
 
 
+@pytest.mark.slow
 def test_the_portal_does_not_outlive_a_test_process_that_is_killed(spawn, tmp_path):
     program = "from agentpause_client.testing import server; print(server.shared()._process.pid, flush=True)"
     tests = spawn("-c", f"{program}; import time; time.sleep(200)", TMPDIR=str(tmp_path))

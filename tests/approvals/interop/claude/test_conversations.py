@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 
 from tests.support.api import Caller
+from tests.support.in_process import send
 from tests.support.portal import together
 from tests.support.team import SPLIT_REFUND
 
@@ -137,8 +138,8 @@ def test_an_unknown_event_is_no_objection_and_opens_no_run(claude):
     assert claude.runs == []
 
 
-def test_each_route_is_in_the_schema_once(client, db):
-    paths = client.get("/api/v1/schema", {"format": "json"}).json()["paths"]
+def test_each_route_is_in_the_schema_once(db):
+    paths = send("GET", "/api/v1/schema?format=json").json()["paths"]
     assert [path for path in paths if "claude" in path] == ["/api/v1/claude/hooks", "/api/v1/claude/declined"]
 
 

@@ -6,6 +6,7 @@ import jsonschema_rs
 import pytest
 
 from approvals.interop.watchers import presence
+from tests.support.in_process import send
 from tests.support.manual import sample
 from tests.support.team import REFUND
 
@@ -48,7 +49,7 @@ def test_only_a_live_running_run_is_open(team, clock):
     assert re.fullmatch(f"pres:{team.agent.name}@.+", ElementTree.fromstring(document.content).get("entity"))
 
 
-def test_the_documents_are_as_the_manual_and_the_schema_describe_them(team, client):
+def test_the_documents_are_as_the_manual_and_the_schema_describe_them(team):
     team.agent.open().sleep(team.backup.name)
     documented, real = json.loads(sample("watchers.md", '"open_runs"')), read(team).json()
     for part in (lambda d: d, lambda d: d["runs"][0], lambda d: d["runs"][0]["dormancy"]):
@@ -57,7 +58,7 @@ def test_the_documents_are_as_the_manual_and_the_schema_describe_them(team, clie
     shapes = [[e.tag for e in ElementTree.fromstring(x).iter()] for x in (sample_xml, read(team, Accept=PIDF).content)]
     assert shapes[0] == shapes[1]
 
-    schema = client.get("/api/v1/schema", {"format": "json"}).json()
+    schema = send("GET", "/api/v1/schema?format=json").json()
     [path] = [path for path in schema["paths"] if "presence" in path or "mcp" in path]
     described = schema["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
     jsonschema_rs.validator_for({**described, "components": schema["components"]}, offline=True).validate(real)
