@@ -5,9 +5,12 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 
+UNSENT_FORM = "unsent_form"  # in the session: what was sent after a sign-in had expired
+
 
 def posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
+    """The form's data: what was just sent, or what is being given back after a sign-in."""
+    return request.POST if request.method == "POST" else vars(request).get("unsent")
 
 
 def portal_address(request: HttpRequest) -> str:

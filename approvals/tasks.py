@@ -10,7 +10,7 @@ from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.actions import deadlines, erasure, outages
+from approvals.actions import deadlines, erasure, outages, sweeps
 from approvals.actions.auditing import checkpoints, verification
 from approvals.notify import sending
 from audit import keys, sealing
@@ -36,8 +36,9 @@ def unless_outage() -> Iterator[None]:
 
 @unless_outage()
 def sweep() -> None:
-    """Enforce the deadlines that no request has met."""
+    """Enforce the deadlines that no request has met, and tell runs of the pauses that they have not met."""
     outages.note_worker_alive()
+    sweeps.advance(_RUNS_PER_SWEEP)
     deadlines.enforce(models.Run.objects.all(), _RUNS_PER_SWEEP)
 
 
@@ -68,6 +69,7 @@ def enqueue_due() -> None:
     pulse = models.WorkerPulse.last()
     if (
         deadlines.due(models.Run.objects.all(), 1)
+        or sweeps.is_due()
         or pulse is None
         or timezone.now() - pulse > models.WorkerPulse.INTERVAL
     ):

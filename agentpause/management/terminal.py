@@ -1,14 +1,11 @@
 """Text for a terminal, with nothing in it that a terminal would obey or hide."""
 
-import html
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
-from django.utils.html import strip_tags
-from django.utils.safestring import SafeString
 
 from approvals.admin.words.text import escape_hidden, has_hidden
 from audit import jsontext
@@ -18,11 +15,6 @@ def printable(text: str) -> str:
     """On one line."""
     unseen = (character for character in set(text) if not character.isprintable() or has_hidden(character))
     return text.translate({ord(character): character.encode("unicode_escape").decode() for character in unseen})
-
-
-def plain(sentence: SafeString) -> str:
-    """One of the pages' sentences, without its markup. It is not yet `printable`."""
-    return html.unescape(strip_tags(sentence))
 
 
 def clipped(text: str, most: int) -> str:

@@ -3,10 +3,19 @@
 from typing import Literal
 
 from approvals import models
-from approvals.access.callers import Caller, administers, minds, person_of, reads_all, refuse, why_not_write
+from approvals.access.callers import (
+    Caller,
+    administers,
+    minds,
+    person_of,
+    reads_all,
+    refuse,
+    require_administrator,
+    why_not_write,
+)
 from approvals.access.querysets import addressed_to, visible_grants, visible_tokens
 from approvals.contract.refusals import Forbidden, NotFound
-from approvals.contract.state import Agent, Grant, Token
+from approvals.contract.state import Agent, Grant, Portal, Token
 from approvals.contract.world import World
 from audit.format import Actor
 
@@ -20,6 +29,14 @@ def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pau
     if act != "read":
         refuse(why_not_for_agent(world, caller, agent, act))
     return agent
+
+
+def agents_for(world: World, caller: Caller, name: str | None, act: Literal["pause", "resume"]) -> Agent | Portal:
+    """What holds the pauses of one agent or, with no name, of all of them."""
+    if name is not None:
+        return agent_for(world, caller, name, act)
+    require_administrator(world, caller)
+    return world.portal()
 
 
 def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: Literal["pause", "resume"]) -> str | None:

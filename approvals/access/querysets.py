@@ -83,8 +83,10 @@ def candidate_runs(world: World, caller: Caller, most: int) -> list[str] | None:
     person = person_of(world, caller)
     if person is None or reads_all(world, caller):
         return None
-    direct = (Q(owner=caller.name), Q(agent__in=_backed_up_by(caller)))
-    controlled = [models.Run.objects.filter(condition).values_list("id") for condition in direct]
+    controlled: list[QuerySet[Any, Any]] = [
+        models.Ownership.objects.filter(person=caller.name).order_by().values_list("run"),
+        models.Run.objects.filter(agent__in=_backed_up_by(caller)).values_list("id"),
+    ]
     sources: tuple[QuerySet[Any, Any], ...] = (
         *controlled,
         models.NamedApprover.objects.filter(name__in=person.handles).values_list("approval__run"),
@@ -115,7 +117,10 @@ def _sees(world: World, caller: Caller) -> Q:
         return Q(pk__in=[])
     named = _naming(models.NamedApprover.objects.filter(approval__run=OuterRef("pk")), "name", person.handles)
     guest = _naming(models.Guest.objects.filter(run=OuterRef("pk")), "person", [caller.name])
-    return _controls(caller) | named | guest
+    ownerships = models.Ownership.objects.filter(run=OuterRef("pk"))
+    above = models.Ownership.objects.filter(run=OuterRef("ancestor"))
+    once_owned = _naming(ownerships, "person", [caller.name]) | _above(_naming(above, "person", [caller.name]))
+    return _controls(caller) | named | guest | once_owned
 
 
 def _controls(caller: Caller, *, voting: bool = False) -> Q:

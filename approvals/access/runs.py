@@ -34,6 +34,8 @@ _SAFETY_CONTACT_ACTS = {"wake", "pause"}
 
 _ADMINISTRATOR_ACTS = {"pause", "abort", "reassign", "takeover"}
 
+_HOLDERS_ACTS = {"resume", "undo", "edit", "abort"}
+
 
 def run_for(world: World, caller: Caller, run_id: str, act: Act = "read") -> Run:
     run = world.find(Run, run_id)
@@ -84,7 +86,7 @@ def can_see(world: World, caller: Caller, run: Run) -> bool:
         return True
     person = person_of(world, caller)
     return person is not None and (
-        caller.name in (*authority.controllers(world, run), *run.guests)
+        caller.name in (*authority.controllers(world, run), *run.guests, *_former_owners(world, run))
         or models.NamedApprover.objects.filter(approval__run=run.id, name__in=person.handles).exists()
     )
 
@@ -98,26 +100,57 @@ def why_not(world: World, caller: Caller, run: Run, act: Act) -> str | None:
     if act == "work" or (act == "signal" and caller.kind == "agent"):
         return None if caller.actor == Actor("agent", run.agent) else "Only the run's own agent may do this."
     if caller.kind == "agent":
-        return None if act in _AGENT_ACTS else "Only a person may do this."
+        return _why_kept(world, caller, run, act) if act in _AGENT_ACTS else "Only a person may do this."
     if act in _ADMINISTRATOR_ACTS and is_administrator(world, caller):
+        return None
+    # Whoever may pause the whole agent may still pause a run of it that was once theirs.
+    if act == "pause" and any(caller.name == world.agent(r.agent).owner in r.former_owners for r in world.lineage(run)):
         return None
     if act in _SAFETY_CONTACT_ACTS and caller.name == run.safety_contact:
         return None
+    if act == "reassign" and run.taken_over:
+        return _kept(run, run)
+    if reason := _why_kept(world, caller, run, act):
+        return reason
     if caller.name not in authority.controllers(world, run):
         return "Only the owners and backups of this run, or of a run above it, may do this."
-    if act == "reassign" and run.taken_over:
-        return f"{run.owner} has taken this run over, and keeps it until an administrator reassigns it."
-    kept = _kept_by_a_takeover(world, run) if act in ("resume", "undo") else None
-    if kept and caller.name != kept.owner:
-        which = "this run" if kept.id == run.id else "a run above this one"
-        return f"{kept.owner} has taken {which} over, and keeps it until an administrator reassigns it."
     return None
 
 
-def _kept_by_a_takeover(world: World, run: Run) -> Run | None:
+def may_resume(world: World, caller: Caller, run: Run) -> bool:
+    return why_not(world, caller, run, "resume") is None
+
+
+def _former_owners(world: World, run: Run) -> list[str]:
+    return [name for above in world.lineage(run) for name in above.former_owners]
+
+
+def _why_kept(world: World, caller: Caller, run: Run, act: Act) -> str | None:
+    """An abort, an undo or another takeover reaches down, so a takeover below stands in its way too."""
+    if act in _HOLDERS_ACTS and (kept := kept_by_a_takeover(world, run)):
+        return None if _is_holder(caller, kept) else _kept(kept, run)
+    if act in ("abort", "undo", "takeover") and run.children and not _is_holder(caller, run):
+        takeovers = models.Ownership.objects.filter(how="took_over", run__ancestry__ancestor=run.id)
+        for below in map(world.run, takeovers.values_list("run", flat=True)):
+            at_stake = below.taken_over and (act == "undo" or not below.ending)
+            if at_stake and not _is_holder(caller, below):
+                return _kept(below, run)
+    return None
+
+
+def _is_holder(caller: Caller, run: Run) -> bool:
+    return run.taken_over and caller.actor == Actor("person", run.owner)
+
+
+def _kept(kept: Run, run: Run) -> str:
+    which = "this run" if kept.id == run.id else f"a run {'above' if kept.id in run.ancestors else 'under'} this one"
+    return f"{kept.owner} has taken {which} over, and keeps it until an administrator reassigns it."
+
+
+def kept_by_a_takeover(world: World, run: Run) -> Run | None:
     """The topmost takeover decides. It binds the runs below while its pause stands, or once its run has ended."""
     for above in reversed(world.lineage(run)):
-        holds_up = above.ending or any(pause.source == above.stream for pause in above.pauses)
+        holds_up = above.ending or above.own_pauses
         if above.taken_over and (holds_up or above.id == run.id):
             return above
     return None

@@ -1,22 +1,32 @@
 """Pausing, inspecting and resuming: a tree of runs, an agent, or everything."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import Literal, TypeVar
+
+from django.db import OperationalError
 
 from approvals import access
 from approvals.access import Caller
+from approvals.actions import sweeps
 from approvals.actions.write import write, write_run
 from approvals.contract import edits, events, ownership, pauses, runs, undo
 from approvals.contract.pauses import PauseOrder
-from approvals.contract.state import Agent, Portal, Run
+from approvals.contract.state import Agent, Pause, Portal, Run
 from approvals.contract.turn import Turn
+from approvals.contract.undo import UndoOrder
+
+T = TypeVar("T")
+Lifted = tuple[Pause, ...]
 
 
 def pause(caller: Caller, run_id: str, order: PauseOrder) -> Run:
     return write_run(caller, run_id, "pause", partial(pauses.pause_and_tell, order=order))[0]
 
 
-def resume(caller: Caller, run_id: str, reason: str, seq: int) -> Run:
-    return write_run(caller, run_id, "resume", partial(pauses.resume_run, reason=reason, seq=seq))[0]
+def resume(caller: Caller, run_id: str, reason: str, seq: int) -> tuple[Run, Lifted]:
+    return write_run(caller, run_id, "resume", partial(pauses.resume_run, reason=reason, seq=seq))
 
 
 def abort(caller: Caller, run_id: str, reason: str, force: bool = False) -> Run:
@@ -39,38 +49,29 @@ def recheck(caller: Caller, run_id: str, seq: int, credentials: dict[str, bool])
     return write_run(caller, run_id, "work", partial(edits.recheck, seq=seq, credentials=credentials))[0]
 
 
-def request_undo(caller: Caller, run_id: str, reason: str, retry: bool = False, seq: int | None = None) -> Run:
-    return write_run(caller, run_id, "undo", partial(undo.request_undo, reason=reason, retry=retry, seq=seq))[0]
+def request_undo(caller: Caller, run_id: str, order: UndoOrder) -> Run:
+    def rule(turn: Turn, run: Run) -> None:
+        undo.request_undo(turn, run, order, partial(access.may_resume, turn.world, caller))
+
+    return write_run(caller, run_id, "undo", rule)[0]
 
 
-# These reach many trees, so they keep out every other writer instead of locking each.
+def pause_agents(caller: Caller, name: str | None, order: PauseOrder) -> Agent | Portal:
+    """Pause one agent or, with no name, all of them."""
+    return _switch(caller, name, "pause", partial(pauses.pause_agents, order=order))[0]
 
 
-def pause_agent(caller: Caller, name: str, order: PauseOrder) -> Agent:
-    def rule(turn: Turn) -> None:
-        pauses.pause_agent(turn, access.agent_for(turn.world, caller, name, "pause"), order)
-
-    return write(caller, rule, exclusive=True)[0].world.agent(name)
+def resume_agents(caller: Caller, name: str | None, reason: str, seq: int) -> tuple[Agent | Portal, Lifted]:
+    return _switch(caller, name, "resume", partial(pauses.resume_agents, reason=reason, seq=seq))
 
 
-def resume_agent(caller: Caller, name: str, reason: str, seq: int) -> Agent:
-    def rule(turn: Turn) -> None:
-        pauses.resume_agent(turn, access.agent_for(turn.world, caller, name, "resume"), reason, seq)
-
-    return write(caller, rule, exclusive=True)[0].world.agent(name)
-
-
-def pause_all(caller: Caller, order: PauseOrder) -> Portal:
-    def rule(turn: Turn) -> None:
-        access.require_administrator(turn.world, caller)
-        pauses.pause_all(turn, order)
-
-    return write(caller, rule, exclusive=True)[0].world.portal()
-
-
-def resume_all(caller: Caller, reason: str, seq: int) -> Portal:
-    def rule(turn: Turn) -> None:
-        access.require_administrator(turn.world, caller)
-        pauses.resume_all(turn, reason, seq)
-
-    return write(caller, rule, exclusive=True)[0].world.portal()
+def _switch(
+    caller: Caller, name: str | None, act: Literal["pause", "resume"], rule: Callable[[Turn, Agent | Portal], T]
+) -> tuple[Agent | Portal, T]:
+    """It keeps out every other writer, so that no grant can race it, and so it writes to no run itself."""
+    turn, answer = write(
+        caller, lambda turn: rule(turn, access.agents_for(turn.world, caller, name, act)), exclusive=True
+    )
+    with suppress(OperationalError):  # it has taken effect, and the worker does the rest
+        sweeps.advance(sweeps.RUNS_IN_A_REQUEST)
+    return turn.world.agent(name) if name else turn.world.portal(), answer

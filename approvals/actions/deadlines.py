@@ -25,15 +25,15 @@ def due(runs: QuerySet[models.Run], limit: int) -> list[str]:
 
 def enforce(runs: QuerySet[models.Run], limit: int = MOST_PER_READ) -> int:
     """Enforce the passed deadlines of these runs. Returns how many runs had one."""
-    return _enforce(due(runs, limit))
+    return bring_up_to_date(due(runs, limit))
 
 
 def enforce_in_tree(run: Run) -> int:
     """`enforce` for the run's tree. Every long-poll asks, and most runs stand alone."""
     now = timezone.now()
     if not (run.ancestors or run.children or run.awaited):
-        return _enforce([run.id] if run.due_at and run.due_at <= now else [])
-    return _enforce([run_id for (run_id,) in (*_late_in_tree(run.root, now), *_waited_in_tree(run.root))])
+        return bring_up_to_date([run.id] if run.due_at and run.due_at <= now else [])
+    return bring_up_to_date([run_id for (run_id,) in (*_late_in_tree(run.root, now), *_waited_in_tree(run.root))])
 
 
 def _late(runs: QuerySet[models.Run], now: datetime) -> QuerySet[models.Run, tuple[str]]:
@@ -50,7 +50,8 @@ _late_in_tree = Prepared(lambda root, now: _late(models.Run.objects.filter(root=
 _waited_in_tree = Prepared(lambda root: _waited(models.Run.objects.filter(root=root))[:MOST_PER_READ])
 
 
-def _enforce(run_ids: list[str]) -> int:
+def bring_up_to_date(run_ids: list[str]) -> int:
+    """An empty command on each, which meets its deadlines and the pauses above it."""
     for run_id in run_ids:
         try:
             write(Caller(SYSTEM), lambda turn: None, run_id=run_id)

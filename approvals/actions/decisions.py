@@ -2,9 +2,10 @@
 
 from approvals import access
 from approvals.access import Caller
+from approvals.actions import lookups
 from approvals.actions.write import write
 from approvals.contract import decisions, escalations
-from approvals.contract.refusals import NotFound
+from approvals.contract.refusals import Conflict, NotFound
 from approvals.contract.state import Approval, Decision, Escalation, Person, Step
 from approvals.contract.turn import Turn
 from approvals.models.store import by_key, stored_world
@@ -22,7 +23,11 @@ def decide(caller: Caller, token: str, decision: Decision) -> Approval:
 
 def acknowledge(caller: Caller, escalation_id: str, reason: str) -> Escalation:
     def rule(turn: Turn) -> None:
-        escalations.acknowledge(turn, access.escalation_for(turn.world, caller, escalation_id), reason)
+        escalation = access.escalation_for(turn.world, caller, escalation_id)
+        entry, first = lookups.acknowledgement(escalation) or (None, None)
+        if entry and first and (entry.actor, first.reason) != (caller.actor, reason):
+            raise Conflict("already_decided", f"{entry.actor.name} has already acknowledged this: {first.reason}")
+        escalations.acknowledge(turn, escalation, reason)
 
     run_id = access.escalation_for(stored_world(), caller, escalation_id).run
     return write(caller, rule, run_id=run_id)[0].world.get(Escalation, escalation_id)

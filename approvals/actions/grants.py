@@ -8,12 +8,12 @@ from approvals.contract.state import Grant, GrantTerms
 from approvals.contract.turn import Turn
 
 
-def create(caller: Caller, terms: GrantTerms) -> tuple[Grant, bool]:
+def create(caller: Caller, terms: GrantTerms, made_from: str | None = None) -> tuple[Grant, bool]:
     """The caller's grant with this key, and whether it is new."""
 
     def rule(turn: Turn) -> tuple[Grant, bool]:
         access.agent_to_grant(turn.world, caller, terms.agent)
-        return grants.create(turn, terms)
+        return grants.create(turn, terms, made_from)
 
     return write(caller, rule, exclusive=True)[1]
 

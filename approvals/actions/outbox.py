@@ -16,6 +16,7 @@ from approvals.actions import locks
 from approvals.contract import events
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Approval, Destination, Escalation, Run
+from approvals.contract.state.escalations import ABOUT_A_STEP
 from approvals.contract.turn import Turn
 from approvals.models.outbox import Notice
 from approvals.models.store import records, stored_world
@@ -59,8 +60,12 @@ def _notice(turn: Turn, run: Run, queued: events.NotificationQueued) -> Notice:
         return _about(notice, turn.world.approval(queued.subject))
     raised = turn.world.get(Escalation, queued.subject)
     notice = replace(notice, type="escalation.raised", escalation=raised.id, kind=raised.kind, message=raised.message)
-    unanswered = raised.kind == "unanswered"
-    return _about(notice, turn.world.approval_of(turn.step(run, raised.subject))) if unanswered else notice
+    if raised.kind not in ABOUT_A_STEP:
+        return notice
+    step = turn.step(run, raised.subject)
+    if raised.kind == "unanswered":
+        return _about(notice, turn.world.approval_of(step))
+    return replace(notice, tool=step.tool, args=step.args)
 
 
 def _about(notice: Notice, approval: Approval) -> Notice:
@@ -103,11 +108,11 @@ def send_test(caller: Caller, destination_id: str) -> models.Delivery:
     return models.Delivery.objects.create(**_delivery(destination, notice))
 
 
-def send_again(caller: Caller, delivery_id: str) -> None:
-    """Try a delivery that has not arrived now, with all its retries."""
+def send_again(caller: Caller, delivery_id: str) -> bool:
+    """Try a delivery now, with all its retries. False if it has arrived."""
     access.require_administrator(stored_world(), caller)
     unsent = models.Delivery.objects.filter(id=delivery_id).exclude(state="sent")
-    unsent.update(state="pending", tries=0, due_at=timezone.now())
+    return bool(unsent.update(state="pending", tries=0, due_at=timezone.now()))
 
 
 def take(limit: int) -> list[models.Delivery]:
@@ -126,6 +131,10 @@ def take(limit: int) -> list[models.Delivery]:
 def note_sent(delivery: models.Delivery) -> None:
     models.Delivery.objects.filter(id=delivery.id).update(state="sent", due_at=None, error="")
     models.Address.objects.filter(id=delivery.destination.id).exclude(disabled_at=None).update(disabled_at=None)
+
+
+def note_unsent(delivery: models.Delivery, why: str) -> None:
+    models.Delivery.objects.filter(id=delivery.id).update(state="unsent", due_at=None, error=why)
 
 
 def note_failed(delivery: models.Delivery, error: str, *, final: bool, disable: bool) -> None:

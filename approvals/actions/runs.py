@@ -5,15 +5,17 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+from django.db.models import Exists, OuterRef, Q
+
 from approvals import access, models
 from approvals.access import Caller
 from approvals.actions import deadlines, locks
 from approvals.actions.write import write, write_run
 from approvals.contract import events, runs, workers
-from approvals.contract.state import PORTAL, Agent, Memo, Portal, Run
+from approvals.contract.state import Agent, Memo, Run
 from approvals.contract.turn import Turn
 from approvals.models import prepared
-from approvals.models.store import by_key
+from approvals.models.store import ANY_PAUSE, by_key
 from audit import keys
 
 
@@ -30,12 +32,7 @@ def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
         return runs.open_run(turn, new_id, opening).id
 
     lock = None if opening.parent else partial(locks.new_tree, caller.name, opening.key)
-    expects = [
-        by_key(Agent, caller.name),
-        by_key(Portal, PORTAL),
-        by_key(Run, new_id),
-        (prepared.spent_keys, (key_digest,)),
-    ]
+    expects = [by_key(Agent, caller.name), ANY_PAUSE, by_key(Run, new_id), (prepared.spent_keys, (key_digest,))]
     turn, run_id = write(caller, rule, run_id=opening.parent, lock=lock, expects=expects)
     if any(isinstance(draft.data, events.RunOpened) for draft in turn.drafts):
         return turn.world.run(run_id), True
@@ -68,7 +65,7 @@ def claim(caller: Caller, worker: str, tasks: Collection[str] | None = None) -> 
     """Hand the worker the run that has waited longest for one."""
     access.require_agent(caller)
     own = models.Run.objects.filter(agent=caller.name)
-    own = own if tasks is None else own.filter(task__in=tasks)
+    own = own if tasks is None else own.filter(Q(task__in=tasks) | _inline_undos(caller.name, tasks))
     deadlines.enforce(own)
     waiting = own.filter(claimable_since__isnull=False).order_by("claimable_since").values_list("id", flat=True)
     while run_id := waiting.first():
@@ -76,6 +73,12 @@ def claim(caller: Caller, worker: str, tasks: Collection[str] | None = None) -> 
         if won:
             return turn.world.run(run_id)
     return None
+
+
+def _inline_undos(agent: str, tasks: Collection[str]) -> Q:
+    """A child with no task ran inside one of these, so their worker has its undos, and the tree waits for them."""
+    above = models.Ancestry.objects.filter(run=OuterRef("pk"), ancestor__agent=agent, ancestor__task__in=tasks)
+    return Q(Exists(above), ~Q(undo_queue=()), task=None)
 
 
 def _claim(turn: Turn, run_id: str, worker: str) -> bool:

@@ -5,14 +5,16 @@ from functools import partial
 from typing import TypeVar
 
 from approvals.access import Caller
-from approvals.actions import locks
+from approvals.actions import locks, lookups
 from approvals.actions.write import write_run
 from approvals.contract import events, once, results, steps
+from approvals.contract.refusals import Conflict
 from approvals.contract.state import Agent, Run, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 from approvals.models import prepared
 from approvals.models.store import Read, by_key
+from audit import jsontext
 
 T = TypeVar("T")
 
@@ -55,4 +57,14 @@ def report(caller: Caller, run_id: str, reported: events.StepReported) -> tuple[
 
 
 def settle(caller: Caller, run_id: str, settled: events.StepSettled) -> tuple[Run, Step]:
-    return write_run(caller, run_id, "settle", partial(results.settle, settled=settled))
+    def rule(turn: Turn, run: Run) -> Step:
+        step = turn.world.find(Step, run.id, settled.key)
+        attempt = step.granted(settled.attempt) if step else None
+        if step and attempt and attempt.settled_as and attempt.outcome != "unknown":
+            entry, first = lookups.settlements(step)[attempt.id]
+            if (entry.actor, jsontext.dumps(first)) != (caller.actor, jsontext.dumps(settled)):
+                detail = f"{entry.actor.name} has already settled this as {first.outcome}: {first.reason}"
+                raise Conflict("not_unknown", detail, state=step.state)
+        return results.settle(turn, run, settled)
+
+    return write_run(caller, run_id, "settle", rule)

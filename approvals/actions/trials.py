@@ -53,7 +53,7 @@ def try_configuration(caller: Caller, configuration: Configuration) -> Applied:
     return Applied(configure(turn, configuration, "A trial"), turn.world)
 
 
-def try_grant(caller: Caller, terms: GrantTerms) -> list[str]:
+def try_grant(caller: Caller, terms: GrantTerms, made_from: str) -> list[str]:
     """The tokens of the waiting requests that this grant would approve at once."""
     world = stored_world()
     access.agent_to_grant(world, caller, terms.agent)
@@ -62,7 +62,7 @@ def try_grant(caller: Caller, terms: GrantTerms) -> list[str]:
     for record in (*records(pending), *records(models.Run.objects.filter(active=True, id__in=asking))):
         world.put(record)
     turn = Turn(world, caller.actor, timezone.now())
-    grants.create(turn, terms)
+    grants.create(turn, terms, made_from)
     return [draft.data.token for draft in turn.drafts if isinstance(draft.data, events.ApprovalCovered)]
 
 

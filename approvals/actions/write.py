@@ -1,12 +1,14 @@
 """The one write path: lock, authorise, decide, append, project, queue notifications, commit, wake listeners."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import TypeVar
 
 from django.utils import timezone
 
-from approvals import access
+from approvals import access, models
 from approvals.access import Act, Caller
 from approvals.actions import locks, outbox, wakeups
 from approvals.contract import workers
@@ -18,8 +20,10 @@ from approvals.contract.turn import Turn
 from approvals.contract.world import World
 from approvals.models import store
 from audit import journal, statements
+from audit.format import Draft
 
 T = TypeVar("T")
+_recorded: ContextVar[list[Draft] | None] = ContextVar("recorded", default=None)
 
 
 def write(
@@ -40,7 +44,10 @@ def write(
         source, last_entry = _lock_and_read(run_id, lock, expects, exclusive)
         turn = Turn(World(source), caller.actor, timezone.now(), caller.acts_for)
         try:
-            return turn, execute(turn, rule, (lambda _: None) if dry_run else partial(_keep, last_entry), run_id)
+            answer = execute(turn, rule, (lambda _: None) if dry_run else partial(_keep, last_entry), run_id)
+            if not dry_run and (recorded := _recorded.get()) is not None:
+                recorded += turn.drafts
+            return turn, answer
         except Refusal as refusal:
             refused = refusal  # raised after the commit, which keeps the deadlines that were enforced
     try:
@@ -67,6 +74,17 @@ def write_run(
     return turn.world.run(run_id), answer
 
 
+@contextmanager
+def recording() -> Iterator[list[Draft]]:
+    """Collects the entries of the commands inside, so that a person can be told what theirs really did."""
+    drafts: list[Draft] = []
+    token = _recorded.set(drafts)
+    try:
+        yield drafts
+    finally:
+        _recorded.reset(token)
+
+
 def note(caller: Caller, stream: str, event: Event) -> None:
     """Journal something that a person's or the portal's stream is to show, and that changes no state."""
     write(caller, lambda turn: turn.append(stream, event), lock=partial(locks.stream, stream))
@@ -86,7 +104,7 @@ def _lock_and_read(
         source.expect(expects)
         if run_id is None:
             return source, list
-        source.expect([store.by_key(Run, run_id)])
+        source.expect([store.by_key(Run, run_id), store.ANY_PAUSE])
         last_entry = journal.last_entry.later(f"run:{run_id}")
     if not has_tree():
         source.overlook(Run, run_id)  # it may have been opened since, and must not be written to unlocked
@@ -105,4 +123,5 @@ def _keep(last_entry: statements.Later, turn: Turn) -> None:
             for stream in erased:
                 journal.erase(stream)
             outbox.fill(turn)
+            statements.insert(models.Sweep, [{"source": source, "run_id": ""} for source in sorted(turn.to_sweep)])
             wakeups.announce({draft.stream for draft in turn.drafts})

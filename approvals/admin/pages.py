@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -12,6 +12,7 @@ from django.urls import URLPattern
 from django.views.decorators.http import require_http_methods
 
 from approvals.access import Caller
+from approvals.actions.write import recording
 from approvals.contract.refusals import Forbidden, NotFound
 
 View = Callable[..., HttpResponse]
@@ -29,7 +30,8 @@ def page(view: View) -> View:
     @require_http_methods(["GET", "HEAD", "POST"])
     def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
-            return view(request, caller_of(request), **arguments)
+            with recording() as vars(request)["recorded"]:
+                return view(request, caller_of(request), **arguments)
         except NotFound as refusal:
             why = f"{refusal.detail} The link may be wrong, or lead to something that you have no part in."
             return show(request, "refused", "Not found", status=404, why=why)
@@ -37,6 +39,14 @@ def page(view: View) -> View:
             return show(request, "refused", "Not allowed", status=403, why=refusal.detail)
 
     return answer
+
+
+def confirm(request: HttpRequest, said: str) -> None:
+    """Say what the request did, unless it wrote nothing: someone else may have done the same a moment before."""
+    if vars(request)["recorded"]:
+        messages.success(request, said)
+    else:
+        messages.info(request, "Nothing changed, and nothing of yours was recorded. Someone may have done it already.")
 
 
 def show(request: HttpRequest, template: str, title: str, status: int = 200, **context: Any) -> HttpResponse:

@@ -29,7 +29,7 @@ class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
         if self.has_permission(request):
             world = stored_world()
             context["links"] = navigation.links(request, world)
-            context["portal_pause"] = world.portal().pause
+            context["portal_pauses"] = world.portal().pauses
             context["reads_all"] = access.reads_all(world, caller_of(request))
             context["administers"] = access.is_administrator(world, caller_of(request))
             context["health"] = health.check(administers=context["administers"])

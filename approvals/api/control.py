@@ -12,7 +12,7 @@ from approvals.models.store import stored_world
 class Pause(Endpoint):
     @describe("pause_run", "Control", responses.Run, body=requests.Pause)
     def post(self, request: Request, run_id: str) -> Response:
-        """Reaches the whole tree, children opened later included."""
+        """Stops the very next step of the whole tree, children opened later included."""
         run = control.pause(self.caller, run_id, self.run_body(requests.Pause, run_id, "pause"))
         return Response(responses.run(run))
 
@@ -20,8 +20,8 @@ class Pause(Endpoint):
 class Resume(Endpoint):
     @describe("resume_run", "Control", responses.Run, body=requests.Resume)
     def post(self, request: Request, run_id: str) -> Response:
-        """Lifts the pause placed on this run. 409 if a pause is newer than `seq`, or stands above it."""
-        run = control.resume(self.caller, run_id, **self.run_body(requests.Resume, run_id, "resume"))
+        """Lifts the pauses placed on this run. 409 if one is newer than `seq`, one stands above, or it was undone."""
+        run, _ = control.resume(self.caller, run_id, **self.run_body(requests.Resume, run_id, "resume"))
         return Response(responses.run(run))
 
 
@@ -68,8 +68,8 @@ class Recheck(Endpoint):
 class Undo(Endpoint):
     @describe("undo_run", "Control", responses.Run, body=requests.UndoRun)
     def post(self, request: Request, run_id: str) -> Response:
-        """Queues the undo of each done step of a paused or ended run, newest first, as steps keyed `undo:KEY`."""
-        run = control.request_undo(self.caller, run_id, **self.run_body(requests.UndoRun, run_id, "undo"))
+        """Queues the undo of each done step in a paused or ended tree, newest first, as steps keyed `undo:KEY`."""
+        run = control.request_undo(self.caller, run_id, self.run_body(requests.UndoRun, run_id, "undo"))
         return Response(responses.run(run))
 
 
@@ -83,15 +83,15 @@ class AgentPause(Endpoint):
     def post(self, request: Request, name: str) -> Response:
         """Pauses all of the agent's runs, present and future."""
         access.agent_for(stored_world(), self.caller, name, "pause")
-        return Response(responses.pause_state(control.pause_agent(self.caller, name, self.body(requests.Pause))))
+        return Response(responses.pause_state(control.pause_agents(self.caller, name, self.body(requests.Pause))))
 
 
 class AgentResume(Endpoint):
     @describe("resume_agent", "Control", responses.PauseState, body=requests.Resume)
     def post(self, request: Request, name: str) -> Response:
-        """Lifts the pause placed on the agent, not those placed on its runs."""
+        """Lifts the pauses placed on the agent, not those placed on its runs."""
         access.agent_for(stored_world(), self.caller, name, "resume")
-        agent = control.resume_agent(self.caller, name, **self.body(requests.Resume))
+        agent, _ = control.resume_agents(self.caller, name, **self.body(requests.Resume))
         return Response(responses.pause_state(agent))
 
 
@@ -105,12 +105,13 @@ class PauseAll(Endpoint):
     def post(self, request: Request) -> Response:
         """An administrator pauses every agent."""
         access.require_administrator(stored_world(), self.caller)
-        return Response(responses.pause_state(control.pause_all(self.caller, self.body(requests.Pause))))
+        return Response(responses.pause_state(control.pause_agents(self.caller, None, self.body(requests.Pause))))
 
 
 class ResumeAll(Endpoint):
     @describe("resume_everything", "Control", responses.PauseState, body=requests.Resume)
     def post(self, request: Request) -> Response:
-        """Lifts the pause placed on every agent, and no other."""
+        """Lifts the pauses placed on every agent, and no other."""
         access.require_administrator(stored_world(), self.caller)
-        return Response(responses.pause_state(control.resume_all(self.caller, **self.body(requests.Resume))))
+        portal, _ = control.resume_agents(self.caller, None, **self.body(requests.Resume))
+        return Response(responses.pause_state(portal))

@@ -98,10 +98,7 @@ class Globs(Names):
         return names
 
 
-class Flags(serializers.DictField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(child=Flag(), **options)
-
+class _ByName(serializers.DictField):
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict) and (len(data) > MAX_NAMES or any(len(name) > KEY_LENGTH for name in data)):
             raise serializers.ValidationError(f"Must have at most {MAX_NAMES} names, of {KEY_LENGTH} characters each.")
@@ -189,3 +186,11 @@ class Plan(serializers.Field[Any, Any, Any, Any]):
             raise serializers.ValidationError(f"Must have at most {MAX_PLAN_ITEMS} items.")
         kept(data)
         return data
+
+
+class Flags(_ByName):
+    child = Flag()
+
+
+class Totals(_ByName):
+    child = serializers.DecimalField(max_digits=1000, decimal_places=None)

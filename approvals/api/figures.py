@@ -66,7 +66,7 @@ def _runs(now: datetime) -> Iterator[Metric]:
     yield _gauge("unknown_outcomes", "Steps that may or may not have had their effect.", unknown.count())
     unanswered = models.Escalation.objects.filter(status="open")
     yield _gauge("escalations_open", "Escalations that nobody has acknowledged.", unanswered.count())
-    yield _gauge("paused", "1 while every agent is paused.", stored_world().portal().pause is not None)
+    yield _gauge("paused", "1 while every agent is paused.", bool(stored_world().portal().pauses))
 
 
 def _outbox(now: datetime) -> Iterator[Metric]:

@@ -22,6 +22,7 @@ from approvals.api.fields import (
     Strict,
     Text,
     Time,
+    Totals,
     Wait,
     Whole,
     kept,
@@ -33,6 +34,7 @@ from approvals.contract.pauses import PauseOrder
 from approvals.contract.runs import Opening
 from approvals.contract.state.sleeps import SleepType
 from approvals.contract.steps import StepRequest
+from approvals.contract.undo import UndoOrder
 
 
 def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -209,6 +211,7 @@ class Decision(Reasoned):
     args = JsonObject(required=False, help_text="For a steer: the whole new set.")
     instruction = Text(required=False, allow_null=True)
     answer = Json(required=False)
+    totals = Totals(required=False, help_text="The approval's totals, as the person saw them. Growth makes this 409.")
 
     def validate(self, data: dict[str, Any]) -> state.Decision:
         kind = data["decision"]
@@ -242,7 +245,7 @@ class Forceful(Reasoned):
 
 
 class Pause(Forceful):
-    grace_seconds = Seconds(min_value=0, required=False, help_text="How long a run has to reach a pause point: 30.")
+    grace_seconds = Seconds(min_value=0, required=False, help_text="Lets a run go on to its next pause point: 0.")
 
     def validate(self, data: dict[str, Any]) -> PauseOrder:
         return PauseOrder(**data)
@@ -271,6 +274,9 @@ class Edit(Reasoned):
 class UndoRun(Reasoned):
     retry = Flag(required=False, help_text="Also queue the undos that failed or were denied before.")
     seq = Seq(required=False, help_text="The seq that the person saw. A newer effect makes this 409.")
+
+    def validate(self, data: dict[str, Any]) -> UndoOrder:
+        return UndoOrder(**data)
 
 
 class Recheck(Strict):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar
 
@@ -10,14 +11,16 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from approvals import models
-from approvals.contract import budgets, dormancy, grants, state, verdicts
+from approvals.contract import budgets, dormancy, figures, grants, state, verdicts
 from approvals.contract.policy import Match
 from approvals.contract.state import Call, Denial, Obligation, Question
 from approvals.contract.state.grants import GrantStatus
 from approvals.contract.state.runs import Status
 from approvals.contract.state.sleeps import WokenBy
 from approvals.contract.state.steps import ApprovalStatus, StepState
+from approvals.contract.world import World
 from approvals.models.store import stored_world
+from audit.format import Actor
 
 T = TypeVar("T")
 
@@ -47,6 +50,21 @@ class Dormancy(state.Dormancy, frozen=True, kw_only=True):
     budget: budgets.Balance
 
 
+class Pause(Struct, kw_only=True):
+    """`source` is the stream that it was placed on."""
+
+    source: str
+    by: Actor
+    reason: str
+    at: datetime
+    grace_until: datetime
+    seq: int
+
+
+def _pauses(records: Sequence[state.Pause]) -> list[Pause]:
+    return [Pause(**_copied(record, Pause)) for record in records]
+
+
 class Run(state.Declaration, frozen=True, kw_only=True):
     id: str
     seq: int
@@ -67,10 +85,11 @@ class Run(state.Declaration, frozen=True, kw_only=True):
     edits: tuple[state.Edit, ...]
     in_flight: list[str]
     open_interruptions: tuple[state.OpenInterruption, ...]
-    pauses: tuple[state.Pause, ...]
+    pauses: list[Pause]
     unacknowledged: list[str]
     undelivered: tuple[str, ...]
     undo_queue: tuple[str, ...]
+    undo_below: bool
     released: bool
     worker: str | None
     dormancy: Dormancy | None
@@ -95,8 +114,10 @@ def runs(records: Sequence[state.Run]) -> list[Run]:
                 "open_interruptions",
                 "unacknowledged",
                 "dormancy",
+                "pauses",
             ),
             dormancy=_dormancy(run),
+            pauses=_pauses(run.pauses),
             edits=run.unconfirmed_edits,
             in_flight=list(run.leases),
             open_interruptions=run.interruptions,
@@ -243,6 +264,7 @@ class Approval(Struct, kw_only=True):
     reason: str | None
     rules: list[str]
     matches: tuple[Match, ...]
+    totals: dict[str, Decimal]
     votes: tuple[state.Vote, ...]
     decision: state.Decision | None
     decided_by: str | None
@@ -255,13 +277,21 @@ def approvals(records: Sequence[state.Approval]) -> list[Approval]:
     world, now = stored_world(), timezone.now()
     return [
         Approval(
-            **_copied(record, Approval, "rules", "matches", "votes"),
+            **_copied(record, Approval, "rules", "matches", "totals", "votes"),
             rules=record.rule_names,
             matches=record.rules,
+            totals=_totals(world, record, now),
             votes=grants.votes_on(world, record, now),
         )
         for record in records
     ]
+
+
+def _totals(world: World, record: state.Approval, now: datetime) -> dict[str, Decimal]:
+    if record.status != "pending" or all(rule.reached is None for rule in record.rules):
+        return {}
+    present = figures.present(world, world.get(state.Step, record.run, record.key), record.args, record.rules, now)
+    return {rule: figure.total for rule, figure in present.items()}
 
 
 def approval(record: state.Approval) -> Approval:
@@ -283,15 +313,17 @@ def grant(record: state.Grant) -> Grant:
 
 
 class PauseState(Struct):
-    """The pause on an agent or on every agent, and the `seq` that its resume takes."""
+    """The pauses on an agent or on every agent, and the `seq` that a resume takes. `pause` is the latest."""
 
     seq: int
     paused: bool
-    pause: state.Pause | None
+    pause: Pause | None
+    pauses: list[Pause]
 
 
 def pause_state(record: state.Agent | state.Portal) -> PauseState:
-    return PauseState(record.seq, record.pause is not None, record.pause)
+    pauses = _pauses(record.pauses)
+    return PauseState(record.seq, bool(pauses), pauses[-1] if pauses else None, pauses)
 
 
 class Token(Struct):

@@ -5,17 +5,31 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from approvals.contract.state import Extension, Run, Sleep
 from approvals.contract.world import World
 
 
 class Allowance(Struct, frozen=True):
-    """One measure of a budget. `limit` and `left` are None where it has no limit."""
+    """One measure of a budget. `limit` and `left` are None where it has no limit.
+
+    `reserved` is the part of `used` that sleeps under way hold, and give back if they end early.
+    """
 
     limit: int | None
     used: int
     left: int | None
+    reserved: int = 0
+
+    @property
+    def spent(self) -> int:
+        return self.used - self.reserved
+
+    @property
+    def total(self) -> int:
+        """More than `limit` after an extension, or if the limit was lowered."""
+        return self.used + (self.left or 0)
 
     def covers(self, wanted: int) -> bool:
         return self.left is None or wanted <= self.left
@@ -36,9 +50,10 @@ def balance(world: World, run: Run, now: datetime) -> Balance:
     budget = world.agent(run.agent).settings.dormancy
     since = now - timedelta(seconds=budget.per) if budget.per else None
     sleeps, extensions = world.sleeps_charged(run, since), world.extensions(run, since)
+    seconds = _allowance(run, budget.max_total, sleeps, lambda s: s.seconds_charged, extensions, lambda e: e.seconds)
     return Balance(
         _allowance(run, budget.max_count, sleeps, lambda sleep: 1, extensions, lambda more: more.count),
-        _allowance(run, budget.max_total, sleeps, lambda s: s.seconds_charged, extensions, lambda more: more.seconds),
+        replace(seconds, reserved=sum(sleep.seconds_charged for sleep in sleeps if sleep.woken_at is None)),
         budget.per,
     )
 

@@ -1,4 +1,4 @@
-"""The order of things in every command: passed deadlines, then its rule, then what follows from any command."""
+"""The order in every command: pauses from above and passed deadlines, its rule, and what follows from any command."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from approvals.contract import (
     dormancy,
     escalations,
     events,
+    inheritance,
     interruptions,
     notifications,
     obligations,
@@ -25,10 +26,10 @@ _ABOUT_A_STEP = (events.StepReported, events.StepSettled, events.StepDenied)
 
 
 def execute(turn: Turn, rule: Callable[[Turn], T], keep: Callable[[Turn], None], run_id: str | None = None) -> T:
-    """The passed deadlines of `run_id` are enforced and kept first, so they stand even if the rule refuses."""
+    """What has befallen the run `run_id` since its last command is kept first, and stands even if the rule refuses."""
     if run_id and (run := turn.world.find(Run, run_id)):
         enforcing = Turn(turn.world, SYSTEM, turn.now)
-        deadlines.enforce(enforcing, run)
+        deadlines.enforce(enforcing, inheritance.catch_up(enforcing, run))
         if enforcing.drafts:
             _conclude(enforcing)
             keep(enforcing)
@@ -40,12 +41,16 @@ def execute(turn: Turn, rule: Callable[[Turn], T], keep: Callable[[Turn], None],
 
 def _conclude(turn: Turn) -> None:
     """Worked out in one place, so that no rule can forget it."""
-    pauses.hand_down(turn, map(turn.world.run, _changed_steps(turn)))
     changed = _changed_steps(turn)
+    if moved := undo.trees_that_moved(turn, changed):
+        for root in moved:
+            undo.put_in_order(turn, root)
+        changed = _changed_steps(turn)
     runs = {above.id: above for run_id in changed for above in turn.world.lineage(turn.world.run(run_id))}
     # Deepest first: whether a run has stopped depends on the runs below it.
     for run in sorted(runs.values(), key=lambda run: -len(run.ancestors)):
-        if run.id in changed:
+        seq = turn.current(run).seq
+        if inheritance.catch_up(turn, run).seq > seq or run.id in changed:
             interruptions.review(turn, turn.current(run), changed[run.id])
             undo.review(turn, turn.current(run), changed[run.id])
             _withdraw_after_end(turn, turn.current(run))

@@ -1,6 +1,6 @@
 """What goes with a person who is deactivated. None of it comes back if they are activated again."""
 
-from approvals.contract import escalations, events, grants, obligations
+from approvals.contract import escalations, events, grants, obligations, ownership
 from approvals.contract.state import Step
 from approvals.contract.turn import Turn
 
@@ -20,6 +20,7 @@ def see_off(turn: Turn, username: str) -> None:
     for step in world.unused_steps():
         if username in (step.clearance.voters if step.clearance else _pending_voters(turn, step)):
             turn.record(world.run(step.run), events.VoteVoided(step.key, username))
+    ownership.give_back(turn, username)
     for run in world.runs_escalated_to(username):
         escalations.readdress(turn, run)
         obligations.review(turn, run)

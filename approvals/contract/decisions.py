@@ -1,9 +1,10 @@
 """Asking people, and what they answer."""
 
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
-from approvals.contract import authority, events, grants, questions, quorums
+from approvals.contract import authority, events, figures, grants, questions, quorums
 from approvals.contract.authority import Assessment
 from approvals.contract.policy import Match
 from approvals.contract.refusals import Conflict, Invalid
@@ -45,12 +46,16 @@ def decide(turn: Turn, approval: Approval, decision: Decision) -> None:
     _check_fit(approval, decision)
     token, reason, instruction = approval.token, decision.reason, decision.instruction
     if decision.decision == "approve":
+        if denial := authority.assess(turn.world, run, step, step.args, turn.now).denial:
+            raise Invalid("decision", f"Today's policy denies this. {denial}", code="denied_by_policy")
+        present = _figures_seen(turn, step, approval, decision)
+        seen = {rule: figure.total for rule, figure in present.items() if rule in decision.totals}
         complete = authority.quorums_met(turn.world, run, step, approval.rules, (*approval.voters, turn.actor.name))
         if complete:
-            turn.record(run, events.ApprovalApproved(token, reason))
+            turn.record(run, events.ApprovalApproved(token, reason, seen))
             return
         if turn.actor.name not in approval.voters:
-            turn.record(run, events.ApprovalVoted(token, reason))
+            turn.record(run, events.ApprovalVoted(token, reason, seen))
         grants.complete(turn, run, turn.world.approval(token))
     elif decision.decision == "deny":
         turn.record(run, events.ApprovalDenied(token, reason, instruction))
@@ -64,10 +69,37 @@ def decide(turn: Turn, approval: Approval, decision: Decision) -> None:
 
 def already_closed(approval: Approval) -> Conflict:
     if approval.decided_by:
-        detail = f"This request was already {approval.status} by {approval.decided_by}."
+        detail = f"This request was already {approval.status} by {' and '.join(deciders(approval))}."
     else:
         detail = f"This request {'has expired' if approval.status == 'expired' else 'was withdrawn'}."
     return Conflict("already_decided", detail, approval_status=approval.status, decided_by=approval.decided_by)
+
+
+def deciders(approval: Approval) -> list[str]:
+    """All the voters of one that was approved, and otherwise whoever closed it."""
+    voters = [vote.person for vote in approval.votes] if approval.status == "approved" else []
+    return list(dict.fromkeys(voters or filter(None, [approval.decided_by])))
+
+
+def _figures_seen(turn: Turn, step: Step, approval: Approval, decision: Decision) -> dict[str, figures.Figure]:
+    """The request's present totals, which must be no more than the voter says that they saw."""
+    present = figures.present(turn.world, step, step.args, approval.rules, turn.now)
+    for rule, figure in present.items():
+        if rule in decision.totals and figure.total > decision.totals[rule]:
+            grown = f"has grown from {decision.totals[rule]:f} to {figure.total:f}"
+            raise Conflict("stale", f"A total {grown} since you looked. Check it, then decide again.")
+    return present
+
+
+def _totals_after_steer(
+    turn: Turn, step: Step, approval: Approval, decision: Decision, rules: tuple[Match, ...]
+) -> dict[str, Decimal]:
+    """With the new arguments, less any growth that the person has not seen."""
+    before = _figures_seen(turn, step, approval, decision)
+    seen = {rule.id: decision.totals.get(rule.id, rule.reached) for rule in approval.rules if rule.reached is not None}
+    unseen = {rule: max(figure.total - seen[rule], Decimal(0)) for rule, figure in before.items()}
+    after = figures.present(turn.world, step, decision.args, rules, turn.now)
+    return {rule: figure.total - unseen.get(rule, 0) for rule, figure in after.items()}
 
 
 def _sent_before(person: str, approval: Approval, decision: Decision) -> bool:
@@ -107,10 +139,11 @@ def _steer(turn: Turn, run: Run, step: Step, approval: Approval, decision: Decis
         holding = authority.assess(world, run, step, step.args, turn.now).asks or approval.rules
         under = next((rule for rule in holding if person in authority.eligible(world, run, step, rule)), holding[0])
         rules = (Match(agent=under.agent, name=authority.STEERED, then="ask", approvers=under.approvers),)
-    turn.record(run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules))
+    seen = _totals_after_steer(turn, step, approval, decision, rules)
+    turn.record(run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules, seen))
     if grants.completing(world, run, step, args, rules, [person], turn.now) is None:
         counts = person in authority.eligible_for_any(world, run, step, rules)
-        votes = (Vote(person=person, at=turn.now, reason=decision.reason),) if counts else ()
+        votes = (Vote(person=person, at=turn.now, reason=decision.reason, totals=seen),) if counts else ()
         request_approval(turn, run, step, rules, assessment, votes)
 
 

@@ -1,15 +1,16 @@
 """Sleeping on purpose, within a budget, and waking."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from approvals.contract import authority, budgets, escalations, events, obligations, pauses
 from approvals.contract.refusals import Conflict, InFlight, Invalid, RunEnded
-from approvals.contract.state import Extension, Obligation, Run, Signal, Sleep, SleepTerms
+from approvals.contract.state import EscalationKind, Extension, Obligation, Run, Signal, Sleep, SleepTerms
 from approvals.contract.state.escalations import topic
 from approvals.contract.turn import SYSTEM, Turn
+from approvals.contract.world import World
 
 SleepVerdict = Literal["dormant", "awake", "escalated", "paused", "ended"]
 MAX_UNUSED_SIGNALS = 1000
@@ -31,7 +32,7 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
         return "awake"
     if run.ending:
         return "ended"
-    if known and known.state == "escalated" and topic("budget_spent", known.key) in run.escalations:
+    if known and is_with_a_person(run, known):
         return "escalated"
     if known is None:
         _validate(turn, run, request)
@@ -45,42 +46,66 @@ def sleep(turn: Turn, run: Run, request: SleepRequest) -> SleepVerdict:
         raise Conflict("already_dormant", "The run is in another sleep.", key=run.dormancy.key)
     if run.in_flight:
         raise InFlight
-    if run.undo_queue:
+    if run.undo_queue:  # only 0.1.0 resumed a run that had any
         raise Conflict("in_flight", "Undos are queued. Run them first.")
     if known is None:
         promised = obligations.merged(run, request.obligations)
         run = turn.record(run, events.SleepRequested(request.key, request.terms, request.notes, promised))
-    return _begin(turn, run, turn.world.get(Sleep, run.id, request.key), escalated_before=known is not None)
+    return _begin(turn, run, turn.world.get(Sleep, run.id, request.key))
+
+
+def is_with_a_person(run: Run, wanted: Sleep) -> bool:
+    """It was refused, and nobody has resumed the run since."""
+    return wanted.state == "escalated" and topic(_kind_of_refusal(wanted), wanted.key) in run.escalations
+
+
+def objection_to(world: World, run: Run, wanted: Sleep, now: datetime) -> str | None:
+    """What has become wrong with the sleep while the run was held."""
+    if not authority.active(world, [wanted.terms.safety_contact]):
+        return f"Its safety contact, {wanted.terms.safety_contact}, is no longer active."
+    if abandoned := obligations.first_abandoned(
+        world, run.obligations, now + timedelta(seconds=wanted.terms.max_seconds)
+    ):
+        return f'"{abandoned.what[:100]}" would now fall due before it wakes, and has no delegate.'
+    return None
 
 
 def _validate(turn: Turn, run: Run, request: SleepRequest) -> None:
-    if not authority.active(turn.world, [request.terms.safety_contact]):
+    """Refuses the agent's own mistakes. What a hold may have brought about goes to a person instead."""
+    if not obligations.could_have_named(turn.world, run, request.terms.safety_contact):
         raise Invalid("safety_contact", "The safety contact must be an active person.")
-    wake_by = turn.now + timedelta(seconds=request.terms.max_seconds)
-    obligations.require_valid(turn.world, request.obligations, wake_by)
-    obligations.require_covered(turn.world, obligations.merged(run, request.obligations), wake_by)
+    wake_by = (run.opened_at if obligations.was_held(run) else turn.now) + timedelta(seconds=request.terms.max_seconds)
+    obligations.require_valid(turn.world, request.obligations, wake_by, run)
+    obligations.require_covered(turn.world, obligations.merged(run, request.obligations), wake_by, run)
 
 
-def _begin(turn: Turn, run: Run, wanted: Sleep, escalated_before: bool) -> SleepVerdict:
+def _begin(turn: Turn, run: Run, wanted: Sleep) -> SleepVerdict:
     if signal_key := next((key for key, name in run.signals.items() if name == wanted.terms.signal), None):
         turn.record(run, events.SleepEnded(wanted.key, "signal", signal=signal_key), SYSTEM)
         return "awake"
-    if budgets.balance(turn.world, run, turn.now).covers(wanted.terms.max_seconds):
-        wake_by = turn.now + timedelta(seconds=wanted.terms.max_seconds)
-        # A sleep that waited for more budget ends later than it would have when its request was checked.
-        obligations.require_covered(turn.world, run.obligations, wake_by)
-        turn.record(run, events.SleepStarted(wanted.key, wake_by))
+    is_covered = budgets.balance(turn.world, run, turn.now).covers(wanted.terms.max_seconds)
+    objection = objection_to(turn.world, run, wanted, turn.now) if is_covered else None
+    if is_covered and not objection:
+        turn.record(run, events.SleepStarted(wanted.key, turn.now + timedelta(seconds=wanted.terms.max_seconds)))
         return "dormant"
-    if escalated_before:
+    if wanted.state == "escalated" and (wanted.objection or not objection):  # a person has seen why, and resumed
         turn.record(run, events.SleepEnded(wanted.key, "budget"), SYSTEM)
         return "awake"
-    reason = "It asked for more sleep than its dormancy budget covers."
-    turn.record(run, events.SleepEscalated(wanted.key), SYSTEM)
-    pauses.pause_run(turn, run, pauses.PauseOrder(reason, grace_seconds=0), by=SYSTEM)
+    if objection:
+        reason, remedy = f"It asked to sleep. {objection}", "Resume it to keep it awake, or abort it."
+    else:
+        reason = "It asked for more sleep than its dormancy budget covers."
+        remedy = "Extend the budget and resume it to let it sleep, or only resume it to keep it awake."
+    turn.record(run, events.SleepEscalated(wanted.key, objection), SYSTEM)
+    pauses.pause_run(turn, run, pauses.PauseOrder(reason), by=SYSTEM)
     turn.record(run, events.PauseDelivered(None))
-    message = f"{reason} Extend the budget and resume it to let it sleep, or only resume it to keep it awake."
-    escalations.escalate(turn, run, "budget_spent", wanted.key, message)
+    kind = _kind_of_refusal(turn.world.get(Sleep, run.id, wanted.key))
+    escalations.escalate(turn, run, kind, wanted.key, f"{reason} {remedy}")
     return "escalated"
+
+
+def _kind_of_refusal(refused: Sleep) -> EscalationKind:
+    return "sleep_refused" if refused.objection else "budget_spent"
 
 
 def wake(turn: Turn, run: Run, key: str, reason: str) -> None:

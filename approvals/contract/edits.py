@@ -59,6 +59,6 @@ def recheck(turn: Turn, run: Run, seq: int, credentials: dict[str, bool]) -> Non
         run = turn.record(run, events.RunRechecked(credentials, confirmed))
     if failed:
         message = f"These credentials no longer work: {', '.join(failed)}."
-        pauses.pause_run(turn, run, pauses.PauseOrder(message, grace_seconds=0))
+        pauses.pause_run(turn, run, pauses.PauseOrder(message))
         turn.record(run, events.PauseDelivered(None))
         escalations.escalate(turn, run, "credentials_failed", "", message)

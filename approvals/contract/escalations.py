@@ -99,6 +99,7 @@ def review(turn: Turn, run: Run) -> None:
             "paused_by_agent": not run.pauses,
             "credentials_failed": not run.pauses,
             "budget_spent": not run.pauses,
+            "sleep_refused": not run.pauses,
             "not_stopping": not run.pauses or run.frozen_seq is not None,
         }
         if over.get(kind):
@@ -118,6 +119,9 @@ def readdress(turn: Turn, run: Run) -> None:
     """Tell whoever is accountable now of what is still open, after an owner changes or a person leaves."""
     for escalation_id in run.escalations.values():
         open_one = turn.world.get(Escalation, escalation_id)
-        if open_one.status == "open" and open_one.kind != "obligation":  # those have a review of their own
+        if open_one.kind == "handed_over":  # news for those who were told, and for nobody in their place
+            if not authority.active(turn.world, open_one.recipients):
+                resolve(turn, run, "handed_over")
+        elif open_one.status == "open" and open_one.kind != "obligation":  # those have a review of their own
             told = authority.active(turn.world, [*open_one.recipients, *accountable(turn.world, run)])
             escalate(turn, run, open_one.kind, open_one.subject, open_one.message, list(dict.fromkeys(told)))

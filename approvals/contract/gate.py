@@ -1,6 +1,7 @@
 """The last check before an effect: permissions, policy and people's votes, as they stand at that moment."""
 
-from typing import NamedTuple
+from datetime import datetime
+from typing import Literal, NamedTuple
 
 from approvals.contract import authority, decisions, events, grants, interruptions, verdicts
 from approvals.contract.authority import Assessment
@@ -8,6 +9,7 @@ from approvals.contract.policy import Match, tallies
 from approvals.contract.state import Clearance, Denial, Grant, Run, Step
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.verdicts import Verdict
+from approvals.contract.world import World
 
 DEFAULT_LEASE_SECONDS = 300
 
@@ -17,6 +19,11 @@ class _Grounds(NamedTuple):
 
     approval: str | None
     standing: list[Grant]
+
+
+class Obstacle(NamedTuple):
+    kind: Literal["ended", "denied", "asks"]
+    denial: str | None = None
 
 
 def judge(turn: Turn, run: Run, step: Step, attempt: str, lease_seconds: int | None) -> Verdict:
@@ -40,6 +47,17 @@ def judge(turn: Turn, run: Run, step: Step, attempt: str, lease_seconds: int | N
     return verdicts.wait(step, turn.world.approval_of(step))
 
 
+def obstacle(world: World, step: Step, now: datetime) -> Obstacle | None:
+    """What would keep a step that is `ready` from going, if its agent asked now. A pause only delays it."""
+    run = world.run(step.run)
+    if run.ending and step.key not in run.undo_queue and not interruptions.awaits(run, step.tool):
+        return Obstacle("ended")
+    assessment = authority.assess(world, run, step, step.args, now)
+    if assessment.denial:
+        return Obstacle("denied", assessment.denial)
+    return None if _grounds(Turn(world, SYSTEM, now), run, step, assessment) else Obstacle("asks")
+
+
 def _grounds(turn: Turn, run: Run, step: Step, assessment: Assessment) -> _Grounds | None:
     """None unless the step may go. Every yes that it needs must come from someone who may still give one."""
     # A denied step gets here when a late report puts an earlier attempt in doubt.
@@ -61,7 +79,7 @@ def _rules_to_ask(run: Run, step: Step, assessment: Assessment) -> tuple[Match, 
 
 
 def _valid_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -> Clearance | None:
-    """What people agreed to, unless it has expired, the run was edited since, or they were not shown every rule."""
+    """What people agreed to, unless it has expired, the run was edited since, or they were not shown it all."""
     clearance = step.clearance
     if clearance is None:
         return None
@@ -69,8 +87,16 @@ def _valid_clearance(turn: Turn, run: Run, step: Step, assessment: Assessment) -
     edited_since = not in_use and clearance.seq < interruptions.edit_that_binds(run, step)
     if turn.now >= clearance.expires_at or edited_since:
         return None
-    shown = {(rule.agent, rule.name) for rule in clearance.rules}
-    return clearance if all((rule.agent, rule.name) in shown for rule in assessment.asks) else None
+    shown = {rule.id: rule for rule in clearance.rules}
+    return (
+        clearance
+        if all(rule.id in shown and not _has_grown(shown[rule.id], rule) for rule in assessment.asks)
+        else None
+    )
+
+
+def _has_grown(shown: Match, now: Match) -> bool:
+    return shown.reached is not None and now.reached is not None and now.reached > shown.reached
 
 
 def _grant(

@@ -15,8 +15,8 @@ from approvals.contract.world import World
 LONGEST = timedelta(days=366)
 
 
-def create(turn: Turn, terms: GrantTerms) -> tuple[Grant, bool]:
-    """The acting person's grant with this key, and whether it is new."""
+def create(turn: Turn, terms: GrantTerms, made_from: str | None = None) -> tuple[Grant, bool]:
+    """The acting person's grant with this key, and whether it is new. `made_from` is an approval's token."""
     grant_id = policy.digest(turn.actor.name, terms.key)
     if existing := turn.world.find(Grant, grant_id):
         if existing.terms != terms:
@@ -29,18 +29,22 @@ def create(turn: Turn, terms: GrantTerms) -> tuple[Grant, bool]:
     except ValueError as error:
         raise Invalid("when", str(error)) from None
     turn.append(f"grant:{grant_id}", events.GrantCreated(terms))
-    _cover_pending(turn, turn.world.get(Grant, grant_id))
+    _cover_pending(turn, turn.world.get(Grant, grant_id), made_from)
     return turn.world.get(Grant, grant_id), True
 
 
-def _cover_pending(turn: Turn, grant: Grant) -> None:
-    """The oldest first, and no more than it has uses for."""
-    waiting = [step for step in turn.world.waiting_steps() if step.agent == grant.agent]
-    left = grant.terms.max_uses
-    for approval in sorted(map(turn.world.approval_of, waiting), key=lambda approval: approval.requested_at):
+def _cover_pending(turn: Turn, grant: Grant, made_from: str | None) -> None:
+    """The request that it was made from, then the oldest, and no more than it has uses for."""
+    waiting = [turn.world.approval_of(step) for step in turn.world.waiting_steps() if step.agent == grant.agent]
+    reserved: list[str] = []
+    for approval in sorted(waiting, key=lambda approval: (approval.token != made_from, approval.requested_at)):
         run = turn.world.run(approval.run)
-        if left and turn.now < approval.expires_at and covers(grant.terms, turn.step(run, approval.key), approval.args):
-            left -= complete(turn, run, approval)
+        has_room = len(reserved) < grant.terms.max_uses and turn.now < approval.expires_at
+        is_covered = has_room and covers(grant.terms, turn.step(run, approval.key), approval.args)
+        if is_covered and (complete(turn, run, approval) or approval.token == made_from):
+            reserved.append(approval.token)
+    if reserved:
+        turn.append(grant.stream, events.GrantReserved(tuple(reserved)), SYSTEM)
 
 
 def complete(turn: Turn, run: Run, approval: Approval) -> bool:
@@ -75,10 +79,27 @@ def standing(world: World, run: Run, step: Step, args: Any, rules: Sequence[Matc
     usable = sorted(world.usable_grants(now, run.agent), key=lambda grant: (grant.terms.expires_at, grant.id))
     by_author: dict[str, Grant] = {}
     for grant in (*kept, *usable):
-        if grant.author not in by_author and covers(grant.terms, step, args):
+        if grant.author not in by_author and covers(grant.terms, step, args) and _has_use_for(world, grant, step, now):
             by_author[grant.author] = grant
     eligible = authority.eligible_for_any(world, run, step, rules) if by_author else []
     return [grant for author, grant in by_author.items() if author in eligible]
+
+
+def _has_use_for(world: World, grant: Grant, step: Step, now: datetime) -> bool:
+    """A later call may not take a use that is kept for a request which the grant's author saw."""
+    left = grant.terms.max_uses - grant.uses
+    if left > len(grant.reserved_for) or grant.id in step.grants or step.approval in grant.reserved_for:
+        return True
+    return left > sum(_may_yet_use(world, grant, token, now) for token in grant.reserved_for)
+
+
+def _may_yet_use(world: World, grant: Grant, token: str, now: datetime) -> bool:
+    approval = world.find(Approval, token)
+    if approval is None or now >= approval.expires_at:
+        return False
+    step = world.get(Step, approval.run, approval.key)
+    is_open = step.approval == token and step.state in ("waiting", "ready") and world.run(step.run).active
+    return is_open and grant.id not in step.grants
 
 
 def completing(

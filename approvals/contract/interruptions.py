@@ -3,6 +3,7 @@
 from approvals.contract import escalations, events
 from approvals.contract.state import OpenInterruption, Run, Step
 from approvals.contract.turn import SYSTEM, Turn
+from audit.format import Actor
 
 _WHY_INCOMPLETE: dict[events.Closing, str] = {
     "failed": "one of its steps failed",
@@ -71,9 +72,14 @@ def review(turn: Turn, run: Run, changed_keys: set[str]) -> None:
             close(turn, run, interruption, "completed" if set(states) == {"done"} else "unknown")
 
 
-def close(turn: Turn, run: Run, interruption: OpenInterruption, how: events.Closing) -> None:
+def cut_all(turn: Turn, run: Run, by: Actor | None = None) -> None:
+    for interruption in turn.current(run).interruptions:
+        close(turn, run, interruption, "forced", by or turn.actor)
+
+
+def close(turn: Turn, run: Run, interruption: OpenInterruption, how: events.Closing, by: Actor = SYSTEM) -> None:
     first = interruption.keys[0]
-    turn.record(run, events.InterruptionClosed(interruption.name, first, how), None if how == "forced" else SYSTEM)
+    turn.record(run, events.InterruptionClosed(interruption.name, first, how), by)
     if why := _WHY_INCOMPLETE.get(how):
         message = f'The prohibited interruption "{interruption.name}" closed incomplete: {why}.'
         escalations.escalate(turn, run, "interrupted", first, message)

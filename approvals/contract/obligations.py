@@ -6,7 +6,7 @@ from datetime import datetime
 
 from approvals.contract import authority, escalations
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import Obligation, Run
+from approvals.contract.state import Obligation, Person, Run
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
 
@@ -18,22 +18,31 @@ def merged(run: Run, promised: Sequence[Obligation]) -> tuple[Obligation, ...]:
     return tuple({obligation.what: obligation for obligation in (*run.obligations, *promised)}.values())
 
 
-def require_valid(world: World, promised: Sequence[Obligation], wake_by: datetime | None) -> None:
+def require_valid(world: World, promised: Sequence[Obligation], wake_by: datetime | None, run: Run) -> None:
     """For those in a request. `wake_by` is the end of the sleep that they fall in, if any."""
     for index, obligation in enumerate(promised):
         if any(earlier.what == obligation.what for earlier in promised[:index]):
             raise Invalid(f"obligations.{index}.what", "An obligation is known by this, and another says the same.")
-        if obligation.delegate and not _delegates(world, obligation):
+        if obligation.delegate and not could_have_named(world, run, obligation.delegate):
             raise Invalid(f"obligations.{index}.delegate", "A delegate must be an active person.")
-        if wake_by and _abandoned(world, obligation, wake_by):
+        if wake_by and _is_due(obligation, wake_by) and not obligation.delegate:
             raise Invalid(f"obligations.{index}.delegate", "This is due before the run wakes, so it needs a delegate.")
 
 
-def require_covered(world: World, still_open: Sequence[Obligation], wake_by: datetime) -> None:
+def could_have_named(world: World, run: Run, username: str) -> bool:
+    """The person is active, or may have been until the run was held. A wait must not make a request invalid."""
+    return bool(world.find(Person, username) if was_held(run) else authority.active(world, [username]))
+
+
+def was_held(run: Run) -> bool:
+    return bool(run.pauses or run.hold_ended_at)
+
+
+def require_covered(world: World, still_open: Sequence[Obligation], wake_by: datetime, run: Run) -> None:
     if len(still_open) > MAX_OBLIGATIONS:
         raise Invalid("obligations", f"A run has at most {MAX_OBLIGATIONS}. Close some with a checkpoint.")
     for obligation in still_open:
-        if _abandoned(world, obligation, wake_by):
+        if _is_due(obligation, wake_by) and not could_have_named(world, run, obligation.delegate or ""):
             raise Invalid(
                 "obligations",
                 f'"{obligation.what[:100]}" is still open and is due before the run wakes. '
@@ -41,8 +50,12 @@ def require_covered(world: World, still_open: Sequence[Obligation], wake_by: dat
             )
 
 
-def _abandoned(world: World, obligation: Obligation, wake_by: datetime) -> bool:
-    return obligation.due is not None and obligation.due < wake_by and not _delegates(world, obligation)
+def first_abandoned(world: World, still_open: Sequence[Obligation], wake_by: datetime) -> Obligation | None:
+    return next((one for one in still_open if _is_due(one, wake_by) and not _delegates(world, one)), None)
+
+
+def _is_due(obligation: Obligation, wake_by: datetime) -> bool:
+    return obligation.due is not None and obligation.due < wake_by
 
 
 def _delegates(world: World, obligation: Obligation) -> list[str]:

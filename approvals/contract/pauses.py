@@ -1,35 +1,36 @@
 """Pausing and resuming a tree of runs, an agent, or everything."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from approvals.contract import escalations, events, interruptions
+from approvals.contract import escalations, events, inheritance, interruptions
 from approvals.contract.policy import names_tool
 from approvals.contract.refusals import Conflict, RunEnded
-from approvals.contract.state import PORTAL_STREAM, Agent, Pause, Proposal, Run
+from approvals.contract.state import Agent, Pause, Portal, Proposal, Run
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.verdicts import Verdict
+from approvals.contract.world import World
 from audit.format import Actor
+
+# Each is kept on the run's row, and copied to every run below. A person's pause is never refused.
+MAX_PAUSES_BY_AGENTS = 20
 
 
 class PauseOrder(Struct, frozen=True):
     reason: str
-    grace_seconds: int = 30
+    grace_seconds: int = 0
     force: bool = False  # also cuts open prohibited interruptions
 
 
 def pause_run(turn: Turn, run: Run, order: PauseOrder, by: Actor | None = None) -> None:
-    below = turn.world.active_descendants(run)
-    if run.active:
-        _place(turn, [run, *below], run.stream, order, by)
-    elif not below:
+    # An ended run holds no pause to lift, so each run still busy below it gets one of its own.
+    places = [run] if run.active else turn.world.active_descendants(run)
+    if not places:
         raise RunEnded(run.ending)
-    else:
-        # An ended run holds no pause to lift, so each run still busy below it gets one of its own.
-        for busy in below:
-            _place(turn, [busy], busy.stream, order, by)
+    for place in places:
+        _place(turn, turn.current(place), order, by or turn.actor)
 
 
 def pause_and_tell(turn: Turn, run: Run, order: PauseOrder) -> None:
@@ -38,68 +39,60 @@ def pause_and_tell(turn: Turn, run: Run, order: PauseOrder) -> None:
         escalations.escalate(turn, run, "paused_by_agent", "", f"The agent {turn.actor.name} paused this run.")
 
 
-def resume_run(turn: Turn, run: Run, reason: str, seq: int) -> None:
-    own = _from(run, run.stream)
-    if run.ending and not own:
-        raise RunEnded(run.ending)
+def resume_run(turn: Turn, run: Run, reason: str, seq: int) -> tuple[Pause, ...]:
+    """Returns the pauses that it lifted."""
+    own = run.own_pauses
     _require_seen(own, seq)
-    if above := next((pause for pause in run.pauses if pause is not own), None):
-        raise _paused_above(above)
-    _lift(turn, [run, *turn.world.active_descendants(run)], run.stream, reason)
+    if refusal := why_not_resume(turn.world, run):
+        raise refusal
+    if own:
+        turn.record(run, events.RunResumed(run.stream, reason, tuple(pause.seq for pause in own)))
+        inheritance.tell_descendants(turn, run)
+    return own
 
 
-def pause_agent(turn: Turn, agent: Agent, order: PauseOrder) -> None:
-    stream = f"agent:{agent.name}"
-    if not _is_resend(turn, agent.pause, order.reason):
-        turn.append(stream, events.AgentPaused(order.reason))
-    _place(turn, turn.world.active_runs_under(agent.name), stream, order)
+def why_not_resume(world: World, run: Run) -> Conflict | None:
+    if run.ending and not run.pauses:
+        return RunEnded(run.ending)
+    if is_undone(world, run):
+        return Conflict("undone", "What it did is being or has been undone, so it cannot go on. Abort it.")
+    return next((paused_above(pause) for pause in run.pauses if pause.source != run.stream), None)
 
 
-def resume_agent(turn: Turn, agent: Agent, reason: str, seq: int) -> None:
-    _require_seen(agent.pause, seq)
-    if above := turn.world.portal().pause:
-        raise _paused_above(above)
-    if agent.pause:
-        turn.append(agent.pause.source, events.AgentResumed(reason))
-        _lift(turn, turn.world.active_runs_under(agent.name), agent.pause.source, reason)
+def is_undone(world: World, run: Run) -> bool:
+    """Whether an open run would go on from effects that are no longer there."""
+    if run.ending or not run.undo_seq or not run.pauses:
+        return False
+    return run.undo_under_way or any(step.undone for step in world.done_steps(run))
 
 
-def pause_all(turn: Turn, order: PauseOrder) -> None:
-    if not _is_resend(turn, turn.world.portal().pause, order.reason):
-        turn.append(PORTAL_STREAM, events.PortalPaused(order.reason))
-    _place(turn, turn.world.active_runs(), PORTAL_STREAM, order)
+def pause_agents(turn: Turn, holder: Agent | Portal, order: PauseOrder) -> None:
+    """Pause one agent, or all of them."""
+    grace_until = turn.now + timedelta(seconds=order.grace_seconds)
+    if not _is_resend(holder.pauses, turn.actor, order, grace_until):
+        paused = events.AgentPaused if isinstance(holder, Agent) else events.PortalPaused
+        turn.append(holder.stream, paused(order.reason, grace_until, order.force))
+        turn.to_sweep.add(holder.stream)
 
 
-def resume_all(turn: Turn, reason: str, seq: int) -> None:
-    pause = turn.world.portal().pause
-    _require_seen(pause, seq)
-    if pause and pause.by.kind == "system" and seq > turn.world.portal().seq:
+def resume_agents(turn: Turn, holder: Agent | Portal, reason: str, seq: int) -> tuple[Pause, ...]:
+    """Returns the pauses that it lifted."""
+    _require_seen(holder.pauses, seq)
+    if isinstance(holder, Agent) and (above := turn.world.portal().pauses):
+        raise paused_above(above[0])
+    if isinstance(holder, Portal) and seq > holder.seq and any(pause.by.kind == "system" for pause in holder.pauses):
         raise Conflict("stale", "That seq is from before the portal was restored. Read why, then resume again.")
-    if pause:
-        turn.append(PORTAL_STREAM, events.PortalResumed(reason))
-        _lift(turn, turn.world.active_runs(), PORTAL_STREAM, reason)
+    if holder.pauses:
+        resumed = events.AgentResumed if isinstance(holder, Agent) else events.PortalResumed
+        turn.append(holder.stream, resumed(reason, tuple(pause.seq for pause in holder.pauses)))
+        turn.to_sweep.add(holder.stream)
+    return holder.pauses
 
 
 def inherit(turn: Turn, run: Run) -> None:
     """A run that opens under a pause is born stopped."""
-    world = turn.world
-    above = world.run(run.parent).pauses if run.parent else ()
-    standing = filter(None, (*above, world.agent(run.agent).pause, world.portal().pause))
-    for pause in {pause.source: pause for pause in standing}.values():
-        run = turn.record(run, events.PauseRequested(pause.source, pause.reason, turn.now), pause.by)
-    if run.pauses:
+    if inheritance.catch_up(turn, run).pauses:
         turn.record(run, events.RunPaused(), SYSTEM)
-
-
-def hand_down(turn: Turn, changed: Iterable[Run]) -> None:
-    """A run that is over keeps no pause to lift. Where its pause holds up an undo below, it becomes that run's."""
-    over = {run.id: run for run in changed if run.children and not run.active}
-    for top in (run for run in over.values() if run.parent not in over):
-        for run in turn.world.active_descendants(top):
-            for pause in (pause for pause in run.pauses if _has_lost_its_run(turn, pause)):
-                if pause.seq > run.undo_seq:
-                    turn.record(run, events.PauseRequested(run.stream, pause.reason, pause.grace_until), pause.by)
-                turn.record(run, events.RunResumed(pause.source, "The run that it was placed on has ended."), SYSTEM)
 
 
 def stops_here(run: Run, tool: str | None, now: datetime) -> bool:
@@ -134,49 +127,31 @@ def review(turn: Turn, run: Run) -> None:
         turn.record(run, events.RunStopped(), SYSTEM)
 
 
-def cut_interruptions(turn: Turn, run: Run) -> None:
-    for interruption in turn.current(run).interruptions:
-        interruptions.close(turn, run, interruption, "forced")
-
-
-def _place(turn: Turn, runs: Iterable[Run], source: str, order: PauseOrder, by: Actor | None = None) -> None:
-    asked_until = turn.now + timedelta(seconds=order.grace_seconds)
-    for run in runs:
-        earlier = _from(run, source)
-        grace_until = min(asked_until, earlier.grace_until) if earlier else asked_until
-        # A pause that an undo has overtaken is no longer the same pause.
-        unchanged = earlier and earlier.grace_until == grace_until and earlier.seq > run.undo_seq
-        if not (unchanged and _is_resend(turn, earlier, order.reason)):
-            turn.record(run, events.PauseRequested(source, order.reason, grace_until), by)
-        if order.force:
-            cut_interruptions(turn, run)
-
-
-def _lift(turn: Turn, runs: Iterable[Run], source: str, reason: str) -> None:
-    for run in runs:
-        if _from(run, source):
-            turn.record(run, events.RunResumed(source, reason))
-
-
-def _from(run: Run, source: str) -> Pause | None:
-    return next((pause for pause in run.pauses if pause.source == source), None)
-
-
-def _has_lost_its_run(turn: Turn, pause: Pause) -> bool:
-    kind, _, run_id = pause.source.partition(":")
-    return kind == "run" and not _from(turn.world.run(run_id), pause.source)
-
-
-def _is_resend(turn: Turn, earlier: Pause | None, reason: str) -> bool:
-    return earlier is not None and (earlier.by, earlier.reason) == (turn.actor, reason)
-
-
-def _require_seen(pause: Pause | None, seq: int) -> None:
-    if pause and pause.seq > seq:
-        raise Conflict("stale", f"{pause.by.name} paused it after you last looked. Read why, then resume again.")
-
-
-def _paused_above(pause: Pause) -> Conflict:
+def paused_above(pause: Pause) -> Conflict:
     kind, _, name = pause.source.partition(":")
     what = {"run": "A run above this one", "agent": f"The agent {name}", "portal": "Every agent"}[kind]
     return Conflict("paused_above", f"{what} is paused. Resume that first.", source=pause.source)
+
+
+def _place(turn: Turn, run: Run, order: PauseOrder, by: Actor) -> None:
+    grace_until = turn.now + timedelta(seconds=order.grace_seconds)
+    # A pause that an undo passes is no longer the same pause, and an undo below may pass any of them.
+    holding = [] if run.undo_below else [pause for pause in run.own_pauses if pause in run.pauses_on_undo]
+    if _is_resend(holding, by, order, grace_until):
+        return
+    if by.kind == "agent" and sum(pause.by.kind == "agent" for pause in run.own_pauses) >= MAX_PAUSES_BY_AGENTS:
+        raise Conflict("paused", f"Agents have paused this run {MAX_PAUSES_BY_AGENTS} times already.")
+    turn.record(run, events.PauseRequested(run.stream, order.reason, grace_until, turn.now, force=order.force), by)
+    if order.force:
+        interruptions.cut_all(turn, run)
+    inheritance.tell_descendants(turn, run)
+
+
+def _is_resend(standing: Sequence[Pause], by: Actor, order: PauseOrder, grace_until: datetime) -> bool:
+    same = (pause for pause in standing if (pause.by, pause.reason) == (by, order.reason))
+    return any(pause.grace_until <= grace_until and pause.force >= order.force for pause in same)
+
+
+def _require_seen(standing: Sequence[Pause], seq: int) -> None:
+    if unseen := next((pause for pause in standing if pause.seq > seq), None):
+        raise Conflict("stale", f"{unseen.by.name} paused it after you last looked. Read why, then resume again.")

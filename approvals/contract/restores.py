@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from approvals.contract import erasure, events, grants, pauses
+from approvals.contract import erasure, events, grants, inheritance, pauses
 from approvals.contract.state import PORTAL_STREAM
 from approvals.contract.turn import Turn
 
@@ -21,12 +21,12 @@ class Precautions(Struct, frozen=True):
 
 def begin_again(turn: Turn, restored: events.PortalRestored, hold_id: str, grant_authors: Iterable[str]) -> Precautions:
     world, reason = turn.world, _reason(restored)
-    earlier = world.portal().pause  # which this one replaces
-    why = f"{reason} It was paused already, by {earlier.by.name}: {earlier.reason}" if earlier else reason
     runs = world.active_runs()
     turn.append(PORTAL_STREAM, restored)
     # A prohibited interruption goes on through a pause, and its remaining steps may have run since.
-    pauses.pause_all(turn, pauses.PauseOrder(why, grace_seconds=0, force=not restored.moved))
+    pauses.pause_agents(turn, world.portal(), pauses.PauseOrder(reason, force=not restored.moved))
+    for run in runs:  # nothing else is writing, and there may be no worker yet
+        inheritance.catch_up(turn, run)
     if restored.moved:
         return Precautions(len(runs))
     # Used up or not, since a grant still counts for the steps that used it.

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from approvals.contract import events, obligations, pauses, policy
+from approvals.contract import events, interruptions, obligations, pauses, policy, undo
 from approvals.contract.refusals import Conflict, Forbidden, InFlight, Invalid, RunEnded
 from approvals.contract.state import Agent, Checkpoint, Declaration, Memo, Run
 from approvals.contract.turn import SYSTEM, Turn
@@ -99,9 +99,8 @@ def checkpoint(turn: Turn, run: Run, checkpointed: events.RunCheckpointed) -> No
         raise RunEnded(run.ending)
     if run.unconfirmed_edits:
         raise Conflict("edit_unconfirmed", "A person edited this run. Read the edit and confirm it with a recheck.")
-    obligations.require_valid(
-        turn.world, checkpointed.obligations or (), run.dormancy.wake_by if run.dormancy else None
-    )
+    wake_by = run.dormancy.wake_by if run.dormancy else None
+    obligations.require_valid(turn.world, checkpointed.obligations or (), wake_by, run)
     turn.record(run, checkpointed)
 
 
@@ -116,20 +115,26 @@ def finish(turn: Turn, run: Run, finished: events.RunFinished) -> None:
         raise Conflict("paused", "The run is paused, and can finish once a person resumes it.")
     if run.open_children and finished.outcome == "completed":
         raise Conflict("open_children", "The run has children that have not ended.")
+    below = turn.world.active_descendants(run)
+    if any(other.taken_over and other.own_pauses and not other.ending for other in below):
+        raise Conflict("paused", "A person has taken over a run under this one, and failing would abort it.")
     _end(turn, run, finished)
-    for descendant in turn.world.active_descendants(run):
+    for descendant in below:
         if not descendant.ending:
             _end(turn, descendant, events.RunAborted(run.stream, "A run above it failed."), by_system=True)
 
 
 def abort(turn: Turn, run: Run, reason: str, force: bool = False) -> None:
-    if run.ending in ("completed", "failed"):
+    below = turn.world.active_descendants(run)
+    if run.ending in ("completed", "failed") and not (force and any(other.interruptions for other in below)):
         raise RunEnded(run.ending)
-    for member in [run, *turn.world.active_descendants(run)]:
+    if run.pauses and any(other.undo_queue for other in below):
+        undo.put_in_order(turn, run.root)  # 0.1.0 did not note undos below, and the pause on them must outlive the run
+    for member in [turn.current(run), *below]:
         if not member.ending:
             _end(turn, member, events.RunAborted(run.stream, reason))
         if force:
-            pauses.cut_interruptions(turn, member)
+            interruptions.cut_all(turn, member)
 
 
 def _end(turn: Turn, run: Run, event: events.Event, by_system: bool = False) -> None:

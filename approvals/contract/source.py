@@ -33,7 +33,7 @@ class Source:
     def active_runs(self) -> Iterable[Run]:
         return ()
 
-    def active_descendants(self, run: Run) -> Iterable[Run]:
+    def active_descendants(self, run: Run, limit: int | None = None) -> Iterable[Run]:
         return ()
 
     def active_runs_under(self, agent: str) -> Iterable[Run]:
@@ -46,6 +46,26 @@ class Source:
         return ()
 
     def done_steps(self, run: Run) -> Iterable[Step]:
+        """Its own and those of the runs under it."""
+        return ()
+
+    def unpaused_descendants(self, run: Run, limit: int) -> Iterable[Run]:
+        return ()
+
+    def runs_with_undos(self, root: str) -> Iterable[Run]:
+        return ()
+
+    def runs_taken_over_by(self, username: str) -> Iterable[Run]:
+        return ()
+
+    def any_agent_is_paused(self) -> bool:
+        """By itself, or with all the others."""
+        return True
+
+    def paused_agents(self) -> Iterable[Agent]:
+        return ()
+
+    def cleared_steps(self, agent: str) -> Iterable[Step]:
         return ()
 
     def sleeps_charged(self, run: Run, since: datetime | None) -> Iterable[Sleep]:

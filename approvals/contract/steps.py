@@ -119,9 +119,11 @@ def _from_run_state(turn: Turn, run: Run, step: Step | None, request: StepReques
     if interruptions.protects(run, step, request.proposal.tool):
         return None
     if step and step.is_undo and step.key in run.undo_queue:
-        if not run.undoing:
+        # An undo that 0.1.0 queued counts as passing even the pauses on agents, which none may.
+        if run.pauses_on_undo or any(not pause.source.startswith("run:") for pause in run.pauses):
             return pauses.tell(turn, run, request.key, request.proposal)
-        return None if step.key == run.undo_queue[0] else verdicts.busy("A newer effect must be undone first.")
+        is_next = step.key == run.undo_queue[0] and not run.undo_behind
+        return None if is_next else verdicts.busy("A newer effect must be undone first.")
     if run.ending or (step and step.is_undo):
         return Verdict("unknown" if step and step.state == "unknown" else "ended")
     if pauses.stops_here(run, request.proposal.tool, turn.now):

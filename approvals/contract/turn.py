@@ -21,6 +21,7 @@ class Turn:
         self.now = now
         self.acts_for = acts_for
         self.drafts: list[Draft] = []
+        self.to_sweep: set[str] = set()  # the streams whose pauses have changed, and have runs yet to hear of it
 
     def append(self, stream: str, event: Event, actor: Actor | None = None) -> None:
         seq = latest_seq(self.world, stream) + 1

@@ -38,6 +38,8 @@ class World:
         self._before: dict[tuple[type[Record], Key], Record | None] = {}
         self._below: dict[str, set[str]] = defaultdict(set)  # the known runs under each run
         self._groups_read: set[str] = set()
+        self._pauses_read = False
+        self._cleared_steps_read: set[str] = set()
 
     def find(self, kind: type[R], *key: str) -> R | None:
         known = self._records[kind]
@@ -103,9 +105,38 @@ class World:
     def active_runs(self) -> list[Run]:
         return self._select(Run, self._source.active_runs(), lambda run: run.active)
 
-    def active_descendants(self, run: Run) -> list[Run]:
-        stored = self._source.active_descendants(run) if run.children else ()
-        return self._select(Run, stored, lambda other: other.active and run.id in other.ancestors)
+    def active_descendants(self, run: Run, limit: int | None = None) -> list[Run]:
+        stored = self._source.active_descendants(run, limit) if run.children else ()
+        return self._select(Run, stored, lambda other: other.active and run.id in other.ancestors)[:limit]
+
+    def runs_with_undos(self, root: str) -> list[Run]:
+        return self._select(Run, self._source.runs_with_undos(root), lambda r: r.root == root and r.undo_under_way)
+
+    def runs_taken_over_by(self, username: str) -> list[Run]:
+        return self._select(
+            Run, self._source.runs_taken_over_by(username), lambda r: r.taken_over and r.owner == username
+        )
+
+    def paused_holders(self) -> list[Agent | Portal]:
+        """The agents that are paused, and the portal if it is. Every command asks, and there are seldom any."""
+        if not self._pauses_read and self._source.any_agent_is_paused():
+            self._select(Agent, self._source.paused_agents(), lambda agent: True)
+            self.portal()
+        self._pauses_read = True
+        holders: list[Agent | Portal] = [*self.known(Agent), *self.known(Portal)]
+        return [holder for holder in holders if holder.pauses]
+
+    def cleared_steps(self, agent: str) -> list[Step]:
+        """The steps of the agent and its subagents that people have approved, and that have yet to be granted."""
+
+        def cleared(step: Step) -> bool:
+            if not (step.clearance and step.state == "ready" and self.run(step.run).active):
+                return False
+            return any(above.agent == agent for above in self.lineage(self.run(step.run)))
+
+        stored = () if agent in self._cleared_steps_read else self._source.cleared_steps(agent)
+        self._cleared_steps_read.add(agent)
+        return self._select(Step, stored, cleared)
 
     def active_runs_under(self, agent: str) -> list[Run]:
         """The agent's active runs and their descendants."""
@@ -116,21 +147,24 @@ class World:
         )
 
     def has_unstopped_descendant(self, run: Run) -> bool:
+        """For a paused run. One that has yet to hear of the pause has not stopped either."""
         if not run.children:
             return False
         known = self._below[run.id]
-        if any(self.run(run_id).unstopped for run_id in known):
+        if any(below.unstopped or (below.active and not below.pauses) for below in map(self.run, known)):
             return True
         # Stored rows may be stale only for runs already known here, so one more than those is enough.
-        return any(other.id not in known for other in self._source.unstopped_descendants(run, limit=len(known) + 1))
+        queries = (self._source.unstopped_descendants, self._source.unpaused_descendants)
+        return any(other.id not in known for query in queries for other in query(run, len(known) + 1))
 
     def once_steps(self, agent: str, key: str) -> list[Step]:
         stored = self._source.once_steps(agent, key)
         return self._select(Step, stored, lambda step: step.once and (step.agent, step.key) == (agent, key))
 
     def done_steps(self, run: Run) -> list[Step]:
-        stored = self._source.done_steps(run)
-        return self._select(Step, stored, lambda step: step.run == run.id and step.state == "done")
+        """Its own and those of the runs under it."""
+        tree = {run.id, *(below.id for below in self.descendants(run))}
+        return self._select(Step, self._source.done_steps(run), lambda step: step.run in tree and step.state == "done")
 
     def sleeps_charged(self, run: Run, since: datetime | None) -> list[Sleep]:
         """The run's own sleeps or, with `since`, its agent's that began after then or are not yet over."""

@@ -1,4 +1,4 @@
-"""Projections of the journal, the outbox and the worker's pulse. Only `approvals.actions` writes them."""
+"""Projections of the journal, the outbox, sweeps and the worker's pulse. Only `approvals.actions` writes them."""
 
 from approvals.models.agents import Agent, Backup
 from approvals.models.erasure import Erasure, LegalHold, SpentKey
@@ -12,6 +12,7 @@ from approvals.models.pulse import WorkerPulse
 from approvals.models.runs import Ancestry, Guest, OnceWait, Ownership, PausePoint, ProhibitedInterruption, Run
 from approvals.models.sleeps import Extension, Signal, Sleep
 from approvals.models.steps import Approval, NamedApprover, Step
+from approvals.models.sweeps import Sweep
 from approvals.models.tokens import Token
 from approvals.models.totals import Tally
 
@@ -44,6 +45,7 @@ __all__ = [
     "Sleep",
     "SpentKey",
     "Step",
+    "Sweep",
     "Tally",
     "Token",
     "WorkerPulse",

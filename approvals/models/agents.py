@@ -8,7 +8,7 @@ from approvals.models.projection import Companion, Projection
 
 class Agent(Projection[state.Agent]):
     RECORD = state.Agent
-    DERIVED = ("owner",)
+    DERIVED = ("owner", "paused")
     COMPANIONS = (
         Companion("backups", "settings", lambda agent: [{"person_id": name} for name in agent.settings.backups]),
     )
@@ -19,7 +19,12 @@ class Agent(Projection[state.Agent]):
     settings = JsonText(state.AgentSettings)
     policy_version = models.PositiveIntegerField()
     measures = JsonText(dict[str, int])
-    pause = JsonText(state.Pause | None)
+    pauses = JsonText(tuple[state.Pause, ...])
+    resumed = JsonText(state.Resumption | None)
+    paused = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["name"], condition=models.Q(paused=True), name="agent_paused")]
 
     def __str__(self) -> str:
         return self.name

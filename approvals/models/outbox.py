@@ -52,7 +52,9 @@ class Delivery(models.Model):
     run = models.ForeignKey(Run, on_delete=models.PROTECT, null=True, related_name="deliveries")
     destination = JsonText(Destination)
     notice = JsonText(Notice)
-    state = models.CharField(max_length=8, default="pending")  # pending, sent or failed
+    state = models.CharField(
+        max_length=8, default="pending"
+    )  # pending, sent, failed, or unsent for want of a mail server
     created_at = models.DateTimeField()
     tries = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(null=True)

@@ -10,5 +10,6 @@ class Portal(Projection[state.Portal]):
 
     id = models.CharField(max_length=8, primary_key=True)
     seq = models.PositiveBigIntegerField()
-    pause = JsonText(state.Pause | None)
+    pauses = JsonText(tuple[state.Pause, ...])
+    resumed = JsonText(state.Resumption | None)
     audit = JsonText(state.AuditSettings)

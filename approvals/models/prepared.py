@@ -39,6 +39,12 @@ def unstopped_descendants(limit: int) -> Records[Any]:
     return Records(models.Run, lambda root, above: unstopped.filter(root=root, ancestry__ancestor=above)[:limit])
 
 
+@lru_cache(maxsize=32)
+def unpaused_descendants(limit: int) -> Records[Any]:
+    unpaused = models.Run.objects.filter(active=True, pauses=())
+    return Records(models.Run, lambda root, above: unpaused.filter(root=root, ancestry__ancestor=above)[:limit])
+
+
 def _valid_token(token_id: str, now: datetime) -> QuerySet[models.Token]:
     return models.Token.objects.filter(
         Q(expires_at=None) | Q(expires_at__gt=now),
@@ -57,4 +63,11 @@ child_run = Records(
 once_steps = Records(models.Step, lambda agent, key: models.Step.objects.filter(agent=agent, key=key, once=True))
 spent_keys = Records(models.SpentKey, lambda digest: models.SpentKey.objects.filter(digest=digest))
 usable_grants = Records(models.Grant, lambda agent, now: models.Grant.objects.filter(agent=agent, usable_until__gt=now))
+paused_names = Prepared(
+    lambda: (
+        models.Agent.objects.filter(paused=True)
+        .values_list("name")
+        .union(models.Portal.objects.exclude(pauses=()).values_list("id"), all=True)
+    )
+)
 administrators = Records(models.Person, lambda: models.Person.objects.filter(is_administrator=True, is_active=True))

@@ -69,6 +69,7 @@ class Run(Projection[state.Run]):
     escalations = JsonText(dict[str, str])
 
     pauses = JsonText(tuple[state.Pause, ...])
+    resumed = JsonText(state.Resumption | None)
     told_to_stop = models.BooleanField()
     stopped = models.BooleanField()
     frozen_seq = models.PositiveBigIntegerField(null=True)
@@ -76,6 +77,10 @@ class Run(Projection[state.Run]):
     interruptions = JsonText(tuple[state.OpenInterruption, ...])
     undo_queue = JsonText(tuple[str, ...])
     undo_seq = models.PositiveBigIntegerField()
+    undo_passes = JsonText(tuple[str, ...] | None)
+    undo_times = JsonText(dict[str, datetime])
+    undo_behind = models.BooleanField()
+    undo_below = models.BooleanField()
 
     dormancy = JsonText(state.Dormancy | None)
     not_back = models.BooleanField()

@@ -22,6 +22,7 @@ class Sleep(Projection[state.Sleep]):
     woken_at = models.DateTimeField(null=True)
     woken_by = models.CharField(max_length=16, null=True)
     data = JsonText()
+    objection = JsonText(str | None)
     state = models.CharField(max_length=16)
 
     class Meta:

@@ -41,7 +41,8 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
 MODELS = {model.RECORD: model for model in PROJECTIONS}
 _ORDER: dict[type[Model], int] = {model: place for place, model in enumerate(PROJECTIONS)}
 OF_A_RUN = [model for model in PROJECTIONS if "run" in model.RECORD.__struct_fields__]
-Read = tuple[prepared.Records[Any], tuple[str, ...]]
+Read = tuple[prepared.Records[Any] | statements.Prepared, tuple[str, ...]]
+ANY_PAUSE: Read = (prepared.paused_names, ())
 
 
 def stored_world() -> World:
@@ -56,6 +57,18 @@ def records(rows: Iterable[Projection[R]]) -> list[R]:
 
 def descendants(run_id: str) -> QuerySet[models.Run]:
     return models.Run.objects.filter(ancestry__ancestor=run_id)
+
+
+def steps_of_tree(run: state.Run) -> QuerySet[models.Step]:
+    """The run's steps, and those of the runs under it."""
+    if not run.children:
+        return models.Step.objects.filter(run=run.id)
+    return models.Step.objects.filter(run__in=subtree(run).values("id"))
+
+
+def subtree(run: state.Run) -> QuerySet[models.Run]:
+    tree = models.Run.objects.filter(root=run.root)
+    return tree.filter(Q(id=run.id) | Q(id__in=descendants(run.id).values("id"))) if run.parent else tree
 
 
 def under(agent: str, run: str) -> Q:
@@ -94,8 +107,8 @@ class Database(Source):
     def active_runs(self) -> Iterable[state.Run]:
         return records(models.Run.objects.filter(active=True))
 
-    def active_descendants(self, run: state.Run) -> Iterable[state.Run]:
-        return records(descendants(run.id).filter(active=True).order_by("opened_at"))
+    def active_descendants(self, run: state.Run, limit: int | None = None) -> Iterable[state.Run]:
+        return records(descendants(run.id).filter(active=True).order_by("opened_at")[:limit])
 
     def active_runs_under(self, agent: str) -> Iterable[state.Run]:
         return records(models.Run.objects.filter(under(agent, "pk"), active=True))
@@ -107,7 +120,27 @@ class Database(Source):
         return self._read(prepared.once_steps, agent, key)
 
     def done_steps(self, run: state.Run) -> Iterable[state.Step]:
-        return records(models.Step.objects.filter(run=run.id, state="done"))
+        return records(steps_of_tree(run).filter(state="done"))
+
+    def unpaused_descendants(self, run: state.Run, limit: int) -> Iterable[state.Run]:
+        return prepared.unpaused_descendants(limit)(run.root, run.id)
+
+    def runs_with_undos(self, root: str) -> Iterable[state.Run]:
+        return records(models.Run.objects.filter(~Q(undo_queue=()) | Q(undo_below=True), root=root, active=True))
+
+    def runs_taken_over_by(self, username: str) -> Iterable[state.Run]:
+        takeovers = models.Ownership.objects.filter(person=username, how="took_over")
+        return records(models.Run.objects.filter(id__in=takeovers.values("run"), owner=username))
+
+    def any_agent_is_paused(self) -> bool:
+        return bool((self._expected.pop(ANY_PAUSE, None) or prepared.paused_names)())
+
+    def paused_agents(self) -> Iterable[state.Agent]:
+        return records(models.Agent.objects.filter(paused=True))
+
+    def cleared_steps(self, agent: str) -> Iterable[state.Step]:
+        ready = models.Step.objects.filter(under(agent, "run"), run__active=True, state="ready")
+        return records(ready.exclude(approval=None))
 
     def sleeps_charged(self, run: state.Run, since: datetime | None) -> Iterable[state.Sleep]:
         shared = Q(agent=run.agent) & (Q(entered_at__gt=since) | Q(state="dormant")) if since else Q(run=run.id)

@@ -4,6 +4,7 @@ import ssl
 from functools import cache
 
 import httpx2
+from django.conf import settings
 from django.core.mail import EmailMessage
 from django.utils import timezone
 from standardwebhooks import Webhook
@@ -22,6 +23,16 @@ class NotDelivered(Exception):
         super().__init__(why)
         self.final = final
         self.gone = gone
+
+
+class NoMailServer(NotDelivered):
+    def __init__(self) -> None:
+        super().__init__("No mail server is set (AGENTPAUSE_EMAIL_URL), so it was not sent.", final=True)
+
+
+def has_mail_server() -> bool:
+    """Without one, Django writes an email to the console or a file, or drops it."""
+    return not any(f".{kind}." in settings.EMAIL_BACKEND for kind in ("console", "filebased", "dummy"))
 
 
 def send(delivery: models.Delivery, address: models.Address | None) -> None:
@@ -46,6 +57,8 @@ def _email(delivery: models.Delivery) -> None:
         EmailMessage(subject, body, to=[delivery.destination.label], headers=headers).send()
     except OSError as error:
         raise NotDelivered(f"The mail server did not take it: {error}") from None
+    if not has_mail_server():
+        raise NoMailServer
 
 
 def _apprise(delivery: models.Delivery, address: models.Address) -> None:

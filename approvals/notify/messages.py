@@ -27,6 +27,8 @@ _HEADLINES = {
     "not_undone": "has a step that was not undone",
     "not_stopping": "has not stopped for a pause",
     "budget_spent": "has spent its dormancy budget",
+    "sleep_refused": "asked for a sleep that can no longer go ahead",
+    "handed_over": "has a run that changed hands",
     "obligation": "has left an obligation to be seen to",
 }
 _TITLES = {

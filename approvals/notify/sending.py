@@ -56,6 +56,8 @@ def _start(delivery: models.Delivery, outcomes: Outcomes) -> None:
 def _note(delivery: models.Delivery, failure: NotDelivered | None) -> None:
     if failure is None:
         outbox.note_sent(delivery)
+    elif isinstance(failure, channels.NoMailServer):
+        outbox.note_unsent(delivery, str(failure))
     else:
         outbox.note_failed(delivery, str(failure).replace("\x00", "")[:500], final=failure.final, disable=failure.gone)
 

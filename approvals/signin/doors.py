@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from approvals import models
 from approvals.access import Caller
 from approvals.actions import accounts
+from approvals.browsers import UNSENT_FORM
 from approvals.contract import events
 from approvals.signin import limits
 
@@ -15,7 +16,10 @@ def enter(
     request: HttpRequest, person: models.Person, method: events.SignInMethod, next_url: str | None = None
 ) -> HttpResponse:
     """For someone who has proved who they are. allauth first asks for their code, if they have an authenticator app."""
+    unsent = request.session.get(UNSENT_FORM)
     leave(request)
+    if unsent:
+        request.session[UNSENT_FORM] = unsent
     response: HttpResponse = perform_login(request, person, redirect_url=next_url, signal_kwargs={"method": method})
     return response
 

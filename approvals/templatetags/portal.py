@@ -1,6 +1,7 @@
 """Filters for the portal's templates. Whatever an agent or a person wrote goes through one of them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from django import template
@@ -9,11 +10,14 @@ from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from approvals.admin.pages import paged
-from approvals.admin.words import rules, runs, sleeps, text, timeline, times, values
-from approvals.contract.state import Away, Person
+from approvals.admin.queries.progress import Progress
+from approvals.admin.words import outlooks, rules, runs, sleeps, text, timeline, times, values
+from approvals.contract.state import Away, Pause, Person, Run, Step, pauses
+from approvals.models.store import stored_world
 from audit import jsontext
 
 _ROWS = 50
+_LABELS = {"ready": "not run", "unsent": "not sent"}
 
 register = template.Library()
 
@@ -39,7 +43,10 @@ register.filter("status_sentence", runs.status_sentence)
 register.filter("why_not_stopped", runs.why_not_stopped)
 register.filter("pause_scope", runs.pause_scope)
 register.filter("states", runs.states)
-register.filter("escalation_text", runs.escalation_text)
+register.filter("grace", runs.grace_of)
+register.filter("action", values.action)
+register.simple_tag(runs.escalation_text)
+register.simple_tag(runs.actions)
 register.filter("sleep_type", sleeps.sleep_type)
 register.filter("sleep_ending", sleeps.sleep_ending)
 register.filter("budget_sentence", sleeps.budget_sentence)
@@ -50,6 +57,28 @@ register.filter("lines", timeline.lines)
 def absence(person: Person) -> Away | None:
     """One whose date has passed stays in the settings, and means nothing."""
     return person.away if person.away and timezone.now() < person.away.until else None
+
+
+@register.filter
+def grace_end(standing: Sequence[Pause]) -> datetime | None:
+    return pauses.grace_end(standing, timezone.now())
+
+
+@register.simple_tag
+def agent_state(own: tuple[Pause, ...], of_all: tuple[Pause, ...]) -> str:
+    return "active" if not (own or of_all) else "pausing" if grace_end((*own, *of_all)) else "paused"
+
+
+@register.filter
+def is_past(progress: Progress, run: Run) -> bool:
+    return progress.is_past(run)
+
+
+@register.filter
+def obstacle(listed: Step) -> str | None:
+    """A listed step may be abridged, so one that is `ready` is read whole."""
+    world = stored_world()
+    return outlooks.obstacle_to(world, world.get(Step, *listed.identity)) if listed.state == "ready" else None
 
 
 @register.filter
@@ -64,7 +93,7 @@ def spaced(name: str) -> str:
 
 @register.inclusion_tag("portal/parts/pill.html")
 def pill(state: str) -> dict[str, str]:
-    return {"state": state, "label": spaced(state)}
+    return {"state": state, "label": _LABELS.get(state, spaced(state))}
 
 
 @register.inclusion_tag("portal/parts/icon.html")

@@ -7,6 +7,7 @@ from benchmarks.cpu import Meter
 from benchmarks.findings import LARGE, SMALL, Finding, Sample, Target, in_turns, require
 from benchmarks.portal import Portal
 from benchmarks.stage import Stage
+from tests.support.portal import eventually
 
 _CHILDREN = 10
 _TARGET = Target(LARGE, (SMALL,), "at most", 12)
@@ -62,6 +63,7 @@ def _pause(stage: Stage, tree: list[str]) -> tuple[Sample, Sample]:
 
 
 def _require_all(portal: Portal, tree: list[str], status: str) -> None:
+    eventually(lambda: not portal.database.value("SELECT count(*) FROM approvals_sweep"), 300)
     found = portal.database.value(
         f"SELECT count(*) FROM approvals_run WHERE root_id = '{tree[0]}' AND status = '{status}'"
     )

@@ -25,7 +25,7 @@ def test_pause_edit_resume_abort_and_undo(live_team, sign_in, ledger):
 
     use(page, "Pause", "Pause this run")
     late = page.locator("#unstopped li")
-    expect(late).to_contain_text(["has not been told yet", "Find hotels. The step search is in flight"])
+    expect(late).to_contain_text(["has not been told yet", "Find hotels. In flight: search"])
     assert root.act(ledger, "hotel")["verdict"] == "paused"
     expect(late).to_have_count(1)
     child.report("search", searching)

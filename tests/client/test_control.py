@@ -141,7 +141,26 @@ def test_a_block_is_undone_by_resume_and_builds_on_nothing_undone(kit, owner, le
     owner.control(kit.run(), "undo")
     with pytest.raises(Paused):
         kit.resume(kit.run().id)
-    owner.control(kit.run(), "resume")
+    assert owner.control(kit.run(), "resume", 409)["code"] == "undone"
+    with pytest.raises(Paused):
+        kit.do(main)
+    assert ledger == [("debit",), "put back"]
+
+
+def test_a_replay_that_comes_to_an_undone_step_does_not_build_on_it(kit, owner, ledger):
+    """A run that has ended can be undone, and a block of that key can then be entered again."""
+    debit = kit.effect("debit")
+
+    @debit.undo
+    def put_back(args, result):
+        ledger.append("put back")
+
+    async def main():
+        async with kit.block():
+            await got(debit())
+
+    kit.do(main)
+    owner.control(kit.run(), "undo")
     with pytest.raises(StepUndone):
         kit.do(main)
     assert ledger == [("debit",), "put back"]

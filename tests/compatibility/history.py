@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from approvals import tasks
 from approvals.actions.auditing import verification
+from approvals.contract.inheritance import TOLD_AT_ONCE
 from approvals.signin import identities
 from approvals.signin.claims import Claims
 from tests.approvals.signin import kit
@@ -92,6 +93,7 @@ def _control(team, wait):
     run.act([], "debit", undo=UNDO)
     run.act([], "credit")
     child = run.child(team.subagent(), **LONG)
+    child.act([], "book", undo=UNDO)
     owner.control(run, "pause")
     run.post("heartbeat")
     child.post("heartbeat")
@@ -103,6 +105,7 @@ def _control(team, wait):
     team.admin.control(run, "reassign", owner=owner.name)
     owner.control(run, "abort")
     owner.control(run, "undo")
+    child.act([], "reverse", UNDO["args"], key="undo:book")
     team.agent.claim(tasks=["support"])
     run.act([], "reverse", UNDO["args"], key="undo:debit")
     for person, prefix in ((owner, f"/agents/{team.agent.name}"), (team.admin, "")):
@@ -184,6 +187,11 @@ def _left_open(team):
     busy.child(**LONG).ask("lookup", ODD, key="busy", once="agent")
     team.agent.open(**LONG).sleep(team.name("outsider"), max_seconds=86400)
     team.grant(tool="email")
+    crowded = team.subagent("crowded").open(**LONG)
+    for _ in range(TOLD_AT_ONCE + 1):  # so that the sweep of its pause is left unfinished
+        crowded.child(**LONG)
+    team.outsider.control(crowded, "pause")
+    team.outsider.post(f"/agents/{crowded.agent.name}/pause", reason="An incident")
     return {
         "tokens": {who: getattr(team, who).token for who in ("agent", "owner", "admin")},
         "administrator": {"username": team.admin.name, "password": PASSWORD, "totp": phone.key},

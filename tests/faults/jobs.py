@@ -10,11 +10,12 @@ _LOOK_AFTER_SECONDS = 10
 
 
 class Jobs:
-    def __init__(self, seed, shop, balancer):
+    def __init__(self, seed, effects, shop, balancer):
         self.wanted = True
         self.by_run = {}
         self.planned = {}  # each ref's job and effect
         self.open = {}
+        self._routine = scenes.routine_effects(effects)
         self._seed, self._shop, self._balancer = seed, shop, balancer
 
     def supply(self, before_start, after_end):
@@ -29,7 +30,7 @@ class Jobs:
                 after_end(self.by_run[run])
                 del self.open[run]
         while self.wanted and self._has_room():
-            job = scenes.job(self._seed, len(self.by_run))
+            job = scenes.job(self._seed, len(self.by_run), self._routine)
             before_start(job)
             self._open(job)
 
@@ -40,6 +41,7 @@ class Jobs:
     def _open(self, job):
         self.planned |= {effect["ref"]: (job, effect) for effect in job.effects}
         declared = {"heartbeat_seconds": work.HEARTBEAT_SECONDS, "prohibited_interruptions": [work.TRANSFER]}
+        declared["pause_points"] = ["wire"]  # which a pause with no grace must not wait for
         task = {"task": "job", "input": {"actions": job.actions}}
         run = self._shop.open(f"job-{job.number}", f"Do job {job.number}", **task, **declared)
         job.run = run.id

@@ -110,18 +110,37 @@ PATCHES = [
         "a pause is ignored", granted_while_stopped, "steps", "if pauses.stops_here(", "if False and pauses.stops_here("
     ),
     Patch(
-        "a run's pause misses its subagents",
+        "a run's pause misses its subagents", granted_while_stopped, "inheritance", "in lineage[1:] for", "in () for"
+    ),
+    Patch(
+        "a pause waits for a pause point",
         granted_while_stopped,
         "pauses",
-        "_place(turn, [run, *below],",
-        "_place(turn, [run],",
+        "grace_seconds: int = 0",
+        "grace_seconds: int = 30",
     ),
+    Patch(
+        "an agent's pause misses its subagents",
+        granted_while_stopped,
+        "inheritance",
+        "for above in lineage)",
+        "for above in lineage[:1])",
+    ),
+    Patch("a pause of everything is ignored", granted_while_stopped, "inheritance", "{PORTAL_STREAM, *", "{*"),
+    Patch(
+        "an undo passes every pause",
+        granted_while_stopped,
+        "state/runs",
+        "if pause.id not in self.undo_passes",
+        "if False",
+    ),
+    Patch("an undo leaves out the subagents", wrongly_undone, "undo", "(top, *world.descendants(top))", "[top]"),
     Patch(
         "an abort misses the subagents",
         granted_while_stopped,
         "runs",
-        "for member in [run, *turn.world.active_descendants(run)]:",
-        "for member in [run]:",
+        "for member in [turn.current(run), *below]:",
+        "for member in [turn.current(run)]:",
     ),
     Patch("an undo goes oldest first", wrongly_undone, "undo", "reverse=True", "reverse=False"),
 ]

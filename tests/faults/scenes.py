@@ -10,7 +10,6 @@ from random import Random
 
 from tests.faults import work
 
-_ROUTINE_EFFECTS = 12
 _SLEEP = {"do": "sleep"}
 
 
@@ -76,12 +75,12 @@ def silent_receivers(job, effect):
 
 def undone(job, effect):
     job.is_undone = True
-    return []
+    return [errand(effect("email", 10), effect("charge", 10))]
 
 
 def aborted_and_undone(job, effect):
     job.is_undone = True
-    return [errand(effect("email", 300, decision="approve", cue="abort the job"))]
+    return [errand(effect("email", 10), effect("email", 300, decision="approve", cue="abort the job"))]
 
 
 def paused_in_a_transfer(job, effect):
@@ -113,7 +112,12 @@ SCENES = [
 ]
 
 
-def job(seed, number):
+def routine_effects(effects):
+    """For each job of a trial of this size. A long one meets each scene often enough with longer jobs."""
+    return min(max(effects // 1000, 12), 60)
+
+
+def job(seed, number, routine):
     """Scenes are dealt from a shuffled deck, so that a short trial meets each."""
     made, random, indexes = Job(number), Random(f"{seed} job {number}"), count()
 
@@ -125,11 +129,11 @@ def job(seed, number):
 
     deck, place = divmod(number, len(SCENES))
     scene = Random(f"{seed} deck {deck}").sample(SCENES, len(SCENES))[place](made, effect)
-    parts = [[effect(random.choice(["charge", "email"]), _amount(random))] for _ in range(_ROUTINE_EFFECTS)]
+    parts = [[effect(random.choice(["charge", "email"]), _amount(random))] for _ in range(routine)]
     # Three jobs at a time race for one bonus, and for coupons of which only two fit under the total.
     rivals = number // 3
     coupon = effect("coupon", 40, account=rivals)
-    in_an_errand = number % 3 == 0 and not made.is_undone and not any("actions" in action for action in scene)
+    in_an_errand = number % 3 == 0 and not any("actions" in action for action in scene)
     parts.append([errand(coupon) if in_an_errand else coupon])
     if not made.is_undone:
         parts.append([effect("bonus", 20, ref=f"bonus.{rivals}", account=rivals)])

@@ -34,7 +34,7 @@ def trial(directory, *, seed, effects, faults, postgresql_programs=None, say=lam
         server = postgresql_programs and stack.enter_context(throwaway_server(postgresql_programs, durable=True))
         deployment = stack.enter_context(closing(Deployment(directory, server.url if server else "")))
         with ExitStack() as running:
-            course = _Course(running, seed, deployment, server)
+            course = _Course(running, seed, effects, deployment, server)
             (directory / "export-before.jsonl").write_text(deployment.operator.command("audit", "export"))
             stalled = not course.work_under_faults(effects, faults, say)
             course.finish()
@@ -43,7 +43,7 @@ def trial(directory, *, seed, effects, faults, postgresql_programs=None, say=lam
 
 
 class _Course:
-    def __init__(self, stack, seed, deployment, server):
+    def __init__(self, stack, seed, effects, deployment, server):
         self.deployment = deployment
         self.receiver = stack.enter_context(http_receiver())
         self.receiver.socket.listen(128)  # the outbox sends 64 at once
@@ -53,7 +53,7 @@ class _Course:
         self.injector = Injector(seed, deployment, self.ledger, self.balancer, server)
         tokens = deployment.configure(self.receiver.destination)
         deployment.add_agents(self.balancer.url, self.ledger.port, tokens)
-        self.jobs = Jobs(seed, self.routines.caller(work.SHOP, tokens[work.SHOP]), self.balancer)
+        self.jobs = Jobs(seed, effects, self.routines.caller(work.SHOP, tokens[work.SHOP]), self.balancer)
         self.notes = Notes()
         people = {name: self.routines.caller(name, tokens[name]) for name in work.PEOPLE}
         self.stopping = Stopping(seed, self.notes, people, self.jobs, self.ledger)

@@ -34,7 +34,8 @@ class Memory(Source):
         return self.all(state.Step)
 
     runs_keyed = active_runs = active_descendants = active_runs_under = unstopped_descendants = _runs
-    once_steps = done_steps = unused_steps = granted_under = _steps
+    descendants = unpaused_descendants = runs_with_undos = runs_taken_over_by = _runs
+    once_steps = done_steps = unused_steps = granted_under = cleared_steps = _steps
 
     def usable_grants(self, now, agent):
         return self.all(state.Grant)
@@ -59,8 +60,10 @@ class Memory(Source):
     def administrators(self):
         return self.all(state.Person)
 
-    def agents_owned_by(self, username):
+    def agents_owned_by(self, username=None):
         return self.all(state.Agent)
+
+    paused_agents = agents_owned_by
 
     def _keep(self, turn):
         for _, record in turn.world.take_changes():

@@ -5,7 +5,8 @@ from agentpause.management import ids, listing
 from agentpause.management.approvals import selection
 from agentpause.management.approvals.words import agents_of
 from agentpause.management.base import OperatorCommand
-from agentpause.management.terminal import as_json, plain, table, when
+from agentpause.management.terminal import as_json, table, when
+from approvals.admin.words.text import plain
 from approvals.admin.words.values import request
 from approvals.api import responses
 from approvals.contract.state.steps import ApprovalStatus

@@ -8,8 +8,9 @@ from agentpause.management import ids, tailing
 from agentpause.management.approvals import selection, words
 from agentpause.management.arguments import add_json
 from agentpause.management.base import OperatorCommand
-from agentpause.management.terminal import as_json, plain, printable, when
+from agentpause.management.terminal import as_json, printable, when
 from approvals import models
+from approvals.admin.words.text import plain
 from approvals.admin.words.values import request
 from approvals.api import responses
 from approvals.contract import events

@@ -45,7 +45,7 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
     if cursor:
         command.note(listing.more(cursor))
     world = stored_world()
-    for pause in filter(None, [world.portal().pause, *(agent.pause for agent in world.agents())]):
+    for pause in (pause for holder in world.paused_holders() for pause in holder.pauses):
         command.note(pause_sentence(pause))
 
 

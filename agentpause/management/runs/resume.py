@@ -12,7 +12,7 @@ from approvals.actions import control
 from approvals.api import requests, responses
 from approvals.api.fields import MAX_SEQ
 from approvals.contract.refusals import Invalid
-from approvals.contract.state import Agent, Pause, Portal
+from approvals.contract.state import Pause
 from approvals.models.store import stored_world
 
 HELP = "lift the pause on a run, an agent or every agent; it takes your token"
@@ -35,29 +35,28 @@ def run(command: OperatorCommand, options: dict[str, Any]) -> None:
     caller, world, name = identity.person(options), stored_world(), options["agent"]
     if options["run"]:
         seen = access.run_for(world, caller, ids.run_id(caller, options["run"]), "resume")
-        own = next((pause for pause in seen.pauses if pause.source == seen.stream), None)
-        resumed = control.resume(caller, seen.id, **_request(own, options))
-        said = f"{_outcome(own, 'this run')}\n{standing(resumed)}"
+        resumed, lifted = control.resume(caller, seen.id, **_request(seen.own_pauses, options))
+        said = f"{_outcome(lifted, 'this run')}\n{standing(resumed)}"
         command.say(as_json(responses.run(resumed)) if options["json"] else said)
         return
-    holder: Agent | Portal
-    if name:
-        pause = access.agent_for(world, caller, name, "resume").pause
-        holder = control.resume_agent(caller, name, **_request(pause, options))
-    else:
-        access.require_administrator(world, caller)
-        pause = world.portal().pause
-        holder = control.resume_all(caller, **_request(pause, options))
-    said = _outcome(pause, f"the agent {name}" if name else "every agent")
+    shown = access.agents_for(world, caller, name, "resume").pauses
+    holder, lifted = control.resume_agents(caller, name, **_request(shown, options))
+    said = _outcome(lifted, f"the agent {name}" if name else "every agent")
     command.say(as_json(responses.pause_state(holder)) if options["json"] else said)
 
 
-def _outcome(lifted: Pause | None, what: str) -> str:
-    return f"Lifted the pause on {what}. Any other pause stands." if lifted else f"There was no pause on {what}."
+def _outcome(lifted: tuple[Pause, ...], what: str) -> str:
+    if not lifted:
+        return f"There was no pause on {what}."
+    named = (f"  {pause_sentence(pause)}" for pause in lifted)
+    return "\n".join([f"Lifted the pause{'s' * (len(lifted) > 1)} on {what}. Any other pause stands.", *named])
 
 
-def _request(pause: Pause | None, options: dict[str, Any]) -> Any:
-    if pause and options["seq"] is None:
-        raise Invalid("--seq", f"{pause_sentence(pause)}. To lift that pause, add --seq {pause.seq}.")
+def _request(pauses: tuple[Pause, ...], options: dict[str, Any]) -> Any:
+    if pauses and options["seq"] is None:
+        which = "that pause" if len(pauses) == 1 else "those pauses"
+        raise Invalid(
+            "--seq", f"{'. '.join(map(pause_sentence, pauses))}. To lift {which}, add --seq {pauses[-1].seq}."
+        )
     # With no pause to see, 0 lifts none that is placed meanwhile.
     return as_request(requests.Resume, reason=options["reason"], seq=options["seq"] or 0)

@@ -6,10 +6,11 @@ from agentpause.management import ids
 from agentpause.management.arguments import add_json, non_blank
 from agentpause.management.base import OperatorCommand
 from agentpause.management.runs.words import how_to_resume, pause_sentence, standing
-from agentpause.management.terminal import as_json, clipped, facts, plain, table, when
+from agentpause.management.terminal import as_json, clipped, facts, table, when
 from approvals import models, sizes
 from approvals.actions.reads import read_run
 from approvals.admin.words.runs import why_not_stopped
+from approvals.admin.words.text import plain
 from approvals.admin.words.values import call
 from approvals.api import responses
 from approvals.contract.state import Run, Step
@@ -58,7 +59,7 @@ def _facts(run: Run) -> Iterator[tuple[str, str | None]]:
     for pause in run.pauses:
         yield "Pause", pause_sentence(pause)
         # Only a run's own pause has its seq from this run's journal. For another, `resume` gives it.
-        yield "To resume", how_to_resume(pause) if pause.source == run.stream else None
+        yield "To resume", how_to_resume(pause) if pause in run.own_pauses[-1:] else None
     if run.pauses and not run.stopped:
         yield "Not stopped", plain(why_not_stopped(run))
 

@@ -7,9 +7,10 @@ from msgspec.structs import asdict
 from agentpause.management import ids, listing, tailing
 from agentpause.management.arguments import add_json, non_blank, whole_number
 from agentpause.management.base import OperatorCommand
-from agentpause.management.terminal import as_json, clipped, plain, printable, when
+from agentpause.management.terminal import as_json, clipped, printable, when
 from approvals.actions.reads import read_run
 from approvals.admin.words import timeline
+from approvals.admin.words.text import plain
 from audit import journal
 from audit.models import Entry
 

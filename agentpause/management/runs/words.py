@@ -1,8 +1,9 @@
 """How a run and a pause read in a terminal."""
 
 from agentpause.management import ids
-from agentpause.management.terminal import clipped, plain, printable, when
+from agentpause.management.terminal import clipped, printable, when
 from approvals.admin.words.runs import status_sentence
+from approvals.admin.words.text import plain
 from approvals.contract.state import Pause, Run
 
 

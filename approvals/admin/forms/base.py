@@ -3,6 +3,7 @@ from typing import Any, ClassVar
 
 from django import forms
 
+from approvals.admin.unsent import Unsent
 from approvals.contract.refusals import Forbidden, Invalid, Refusal
 from audit import jsontext
 
@@ -38,7 +39,7 @@ class ActionForm(forms.Form):
         raise NotImplementedError
 
     def submit(self) -> bool:
-        if not self.is_valid():
+        if not self.is_valid() or isinstance(self.data, Unsent):
             return False
         try:
             self.act()

@@ -1,4 +1,8 @@
+from decimal import Decimal
 from typing import Any, ClassVar
+
+import msgspec
+from django import forms
 
 from approvals.access import Caller
 from approvals.actions import decisions
@@ -10,9 +14,21 @@ class DecisionForm(ReasonedForm):
     verb: ClassVar[str]
     outcome: Approval
 
+    totals = forms.JSONField(required=False, widget=forms.HiddenInput)
+
     def __init__(self, data: Any, caller: Caller, approval: Approval) -> None:
         super().__init__(data)
         self.caller, self.approval = caller, approval
+
+    def clean_totals(self) -> dict[str, Decimal]:
+        """The figures that the page showed."""
+        try:
+            seen = msgspec.convert(self.cleaned_data["totals"] or {}, dict[str, Decimal])
+        except msgspec.ValidationError:
+            seen = None
+        if seen is None or not all(total.is_finite() for total in seen.values()):
+            raise forms.ValidationError("These are not totals.")
+        return seen
 
     def decision(self) -> Decision:
         raise NotImplementedError
@@ -30,7 +46,7 @@ class Approve(DecisionForm):
     presets = ("Checked and correct", "Within policy", "Confirmed with the requester")
 
     def decision(self) -> Decision:
-        return Decision(decision="approve", reason=self.why)
+        return Decision(decision="approve", reason=self.why, totals=self.cleaned_data["totals"])
 
 
 class Deny(DecisionForm):

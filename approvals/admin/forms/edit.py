@@ -9,8 +9,9 @@ from approvals.admin.forms import typed
 from approvals.admin.forms.base import Prose, digest
 from approvals.admin.forms.controls import ENDED, Control
 from approvals.admin.forms.pauses import Seen
-from approvals.contract import edits, events
+from approvals.contract import edits, events, pauses
 from approvals.contract.state import Run
+from approvals.models.store import stored_world
 
 
 class Edit(Control, Seen):
@@ -55,6 +56,8 @@ class Edit(Control, Seen):
     def moot(run: Run) -> str | None:
         if run.ending:
             return ENDED
+        if pauses.is_undone(stored_world(), run):
+            return "What it did is undone, so it will not go on."
         return None if edits.is_editable(run) else "Only a run that is paused, asleep or waiting can be edited."
 
     def act(self) -> None:

@@ -20,7 +20,8 @@ from approvals.admin.forms.parsed import Parsed
 from approvals.admin.similar_calls import Bound
 from approvals.admin.words.text import say
 from approvals.configfile import durations, numbers
-from approvals.contract.grants import LONGEST, completing, covers
+from approvals.contract import authority
+from approvals.contract.grants import LONGEST, covers
 from approvals.contract.policy import conditions
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Approval, Grant, GrantTerms, Step
@@ -36,7 +37,6 @@ class Review(NamedTuple):
     terms: GrantTerms
     words: SafeString
     covers: bool
-    enough: bool  # whether the request would have its votes with this one
     approves: bool
     others: int
 
@@ -79,6 +79,9 @@ class AllowSimilar(ReasonedForm):
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
         if any(rule.error for rule in approval.rules):
             return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
+        run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
+        if authority.assess(world, run, step, approval.args, timezone.now()).denial:
+            return "Today's policy denies this call, and a standing grant never overrides that."
         return access.why_not_decide(world, caller, approval)
 
     def _add_argument(self, index: int, value: Any) -> None:
@@ -147,19 +150,20 @@ class AllowSimilar(ReasonedForm):
         if seen := re.fullmatch(r"([0-9]{1,10})-\w+", self.data.get("reviewed", "")):
             terms = self._terms(when, int(seen[1]))
             if terms.key == seen[0] and int(seen[1]) > now:
-                self.grant = grants.create(self.caller, terms)[0]
+                self.grant = grants.create(self.caller, terms, self.approval.token)[0]
                 return
         self.review = self._review(self._terms(when, now + self.cleaned_data["lasts"]))
 
     def _review(self, terms: GrantTerms) -> Review:
         world, approval = self.world, self.approval
-        run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
-        approved, voters = trials.try_grant(self.caller, terms), (*approval.voters, self.caller.name)
+        step, approved = (
+            world.get(Step, approval.run, approval.key),
+            trials.try_grant(self.caller, terms, approval.token),
+        )
         return Review(
             terms=terms,
             words=similar_calls.in_words(self.args, self.bounds) if self.picking else say("the condition below holds"),
             covers=covers(terms, step, self.args),
-            enough=completing(world, run, step, self.args, approval.rules, voters, timezone.now()) is not None,
             approves=approval.token in approved,
             others=len(set(approved) - {approval.token}),
         )

@@ -120,4 +120,5 @@ class Steer(DecisionForm):
         return False
 
     def decision(self) -> Decision:
-        return Decision(decision="steer", reason=self.why, args=self.after, instruction=self.instructed)
+        seen = self.cleaned_data["totals"]
+        return Decision(decision="steer", reason=self.why, args=self.after, instruction=self.instructed, totals=seen)

@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.conf import settings
+from django.db.models import Count, Q
 from django.utils import timezone
 
 from approvals import models
+from approvals.notify.channels import has_mail_server
 
 _STARTED = timezone.now()
 _RECENT = timedelta(days=1)
@@ -15,8 +16,9 @@ _RECENT = timedelta(days=1)
 class Health(NamedTuple):
     worker_down: bool
     worker_seen: datetime | None
-    failing: int
-    mail_to_console: bool
+    failing: int = 0
+    unsent: int = 0
+    no_mail_server: bool = False
 
 
 def check(*, administers: bool) -> Health:
@@ -25,7 +27,10 @@ def check(*, administers: bool) -> Health:
     # A worker that starts with the portal gets as long for its first pulse as for any other.
     down = models.WorkerPulse.is_down(seen) and models.WorkerPulse.is_down(_STARTED)
     if not administers:
-        return Health(down, seen, failing=0, mail_to_console=False)
+        return Health(down, seen)
     troubled = models.Delivery.objects.exclude(error="").filter(tried_at__gt=timezone.now() - _RECENT)
     tests_aside = troubled.exclude(notice__startswith='{"type":"destination.tested"')  # the column is JSON text
-    return Health(down, seen, tests_aside.count(), settings.EMAIL_BACKEND.endswith(".console.EmailBackend"))
+    counts = tests_aside.aggregate(
+        failing=Count("pk", filter=~Q(state="unsent")), unsent=Count("pk", filter=Q(state="unsent"))
+    )
+    return Health(down, seen, no_mail_server=not has_mail_server(), **counts)

@@ -14,8 +14,10 @@ from approvals.admin.pages import caller_of
 from approvals.admin.queries.abridged import abridged
 from approvals.admin.queries.ballots import Ballot
 from approvals.admin.queries.preloading import world_around
+from approvals.admin.queries.subjects import steps_at
 from approvals.contract import escalations, notifications
-from approvals.contract.state import Approval, Run
+from approvals.contract.state import Approval, Escalation, Run, Step
+from approvals.contract.state.escalations import ABOUT_A_STEP
 from approvals.contract.turn import SYSTEM, Turn
 from approvals.contract.world import World
 from approvals.models.plans import IN_DOUBT, any_of
@@ -136,6 +138,13 @@ def with_runs(rows: QuerySet[Any]) -> list[tuple[Any, Run]]:
     found = records(rows) if rows.model is models.Escalation else abridged(rows)
     runs = {run.id: run for run in abridged(models.Run.objects.filter(id__in={record.run for record in found}))}
     return [(record, runs[record.run]) for record in found if record.run in runs]
+
+
+def with_subjects(rows: QuerySet[models.Escalation]) -> list[tuple[Escalation, Run, Step | None]]:
+    """Each beside its run, and the step that it is about if there is one."""
+    found = with_runs(rows)
+    steps = steps_at((told.run, told.subject) for told, _ in found if told.kind in ABOUT_A_STEP)
+    return [(told, run, steps.get((told.run, told.subject))) for told, run in found]
 
 
 def _stands_in_for(world: World, caller: Caller) -> list[str]:

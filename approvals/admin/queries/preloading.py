@@ -19,6 +19,7 @@ class _Snapshot(Database):
     """Its world holds the members of `groups`, and the usable grants of `agents`, from the start."""
 
     def __init__(self, groups: set[str], agents: set[str]) -> None:
+        super().__init__()
         self._groups, self._agents = groups, agents
 
     def administrators(self) -> Iterable[Person]:

@@ -1,16 +1,23 @@
-"""What a run has done and would do next, from its rows or from the state at a freeze."""
+"""What a run and those under it have done and would do next, from its rows or from the state at a freeze."""
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
+from django.db.models.lookups import Exact
 
-from approvals import models
+from approvals import access, models
+from approvals.access import Caller
 from approvals.admin.queries.abridged import abridged
+from approvals.contract.events import RunCheckpointed
 from approvals.contract.state import Run, Step
 from approvals.contract.state.steps import OPEN_STATES, UNDO_PREFIX
+from approvals.contract.world import World
+from approvals.models.store import steps_of_tree, subtree
+from audit import journal
 
 SHOWN = 6
+_IS_UNDO = Q(Exact(Left("key", len(UNDO_PREFIX)), UNDO_PREFIX))  # SQLite's `startswith` ignores letter case
 
 
 @dataclass(frozen=True)
@@ -29,16 +36,36 @@ class Progress:
         return self.open_count - len(self.open)
 
     @classmethod
-    def now(cls, run: Run) -> "Progress":
-        steps = models.Step.objects.filter(run=run.id)
-        done, still_open = steps.filter(state="done"), steps.filter(state__in=OPEN_STATES)
-        if run.ending:
-            still_open = still_open.filter(key__in=[*run.undo_queue[:500], *run.leases, *run.unknown, *run.pending])
-        latest = abridged(done.order_by("-done_seq")[:SHOWN])[::-1]
-        return cls(latest, done.count(), abridged(still_open.order_by("seq")[:SHOWN]), still_open.count())
+    def now(cls, steps: QuerySet[models.Step]) -> "Progress":
+        done = steps.filter(state="done")
+        will_never_go = Q(state="ready", run__ending__isnull=False) & ~_IS_UNDO
+        still_open = steps.filter(~will_never_go, state__in=OPEN_STATES)
+        latest = abridged(done.order_by("-done_at", "-done_seq")[:SHOWN])[::-1]
+        first = abridged(still_open.order_by("proposed_at", "seq")[:SHOWN])
+        return cls(latest, done.count(), first, still_open.count())
+
+    def is_past(self, run: Run) -> bool:
+        """Whether what the agent last said that it would do next is older than a step that it has done since."""
+        done_at = [step.done_at for step in self.done if step.done_at]
+        if run.next is None or not done_at:
+            return False
+        checkpoints = journal.read(run.stream).filter(type=RunCheckpointed.TYPE, seq__lte=run.seq)
+        said = checkpoints.filter(payload__text__contains='"next":').reverse()  # the column is JSON text
+        said_at = said.values_list("time", flat=True).first()
+        return said_at is not None and said_at < max(done_at)
 
 
-def calls_of(run: Run) -> QuerySet[models.Step]:
-    """The rows of its ledger, newest first. An undo stands beside the step that it reverses."""
-    calls = models.Step.objects.filter(run=run.id, tool__isnull=False)
-    return calls.alias(start=Left("key", len(UNDO_PREFIX))).exclude(start=UNDO_PREFIX).order_by("-seq")
+def steps_seen(world: World, caller: Caller, run: Run) -> QuerySet[models.Step]:
+    """Those of the run, and of the runs under it that the caller may see."""
+    if not run.children:
+        return steps_of_tree(run)
+    return models.Step.objects.filter(run__in=(access.visible_runs(world, caller) & subtree(run)).values("id"))
+
+
+def calls_among(steps: QuerySet[models.Step]) -> QuerySet[models.Step]:
+    """The rows of a ledger, newest first. An undo stands beside the step that it reverses."""
+    return steps.filter(~_IS_UNDO, tool__isnull=False).order_by("-proposed_at", "-seq")
+
+
+def undos_among(steps: QuerySet[models.Step]) -> QuerySet[models.Step]:
+    return steps.filter(_IS_UNDO)

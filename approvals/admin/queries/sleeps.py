@@ -5,28 +5,30 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from approvals import models
-from approvals.contract import budgets
+from approvals.contract import budgets, dormancy
 from approvals.contract.state import Run, Sleep
-from approvals.contract.state.escalations import topic
 from approvals.contract.world import World
 from approvals.models.store import records
 
 
 @dataclass(frozen=True)
 class Sleeps:
-    """`refused` is a sleep that the budget did not cover, and that a person has yet to settle by resuming the run."""
+    """`refused` is a sleep that the portal did not allow, and that a person has yet to settle by resuming the run."""
 
     balance: budgets.Balance
     present: Sleep | None
     refused: Sleep | None
+    objection: str | None  # to the refused sleep, as things are now
 
     @classmethod
     def of(cls, world: World, run: Run) -> "Sleeps":
         escalated = records(models.Sleep.objects.filter(run=run.id, state="escalated").order_by("-seq"))
+        refused = next((sleep for sleep in escalated if not run.ending and dormancy.is_with_a_person(run, sleep)), None)
         return cls(
             budgets.balance(world, run, timezone.now()),
             world.get(Sleep, run.id, run.dormancy.key) if run.dormancy else None,
-            next((sleep for sleep in escalated if _stands(run, sleep)), None),
+            refused,
+            dormancy.objection_to(world, run, refused, timezone.now()) if refused else None,
         )
 
     @property
@@ -40,7 +42,3 @@ class Sleeps:
             return 0, 0
         wanted, left = self.refused.terms.max_seconds, self.balance.seconds.left
         return int(not self.balance.count.covers(1)), 0 if left is None else max(0, wanted - left)
-
-
-def _stands(run: Run, sleep: Sleep) -> bool:
-    return not run.ending and topic("budget_spent", sleep.key) in run.escalations

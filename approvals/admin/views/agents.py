@@ -1,4 +1,3 @@
-from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -9,11 +8,11 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.forms.agents import AddAgent, EditAgent
 from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
-from approvals.admin.pages import paged, show
+from approvals.admin.pages import confirm, paged, show
 from approvals.admin.queries import destinations
 from approvals.browsers import posted
 from approvals.contract.configuration import warnings
-from approvals.contract.state import Agent, Person, Portal
+from approvals.contract.state import Person
 from approvals.models.store import records, stored_world
 
 
@@ -30,14 +29,15 @@ def agent_list(request: HttpRequest, caller: Caller) -> HttpResponse:
 def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     world = stored_world()
     agent = access.agent_for(world, caller, name)
-    why_not = access.why_not_for_agent(world, caller, agent, "resume" if agent.pause else "pause")
+    why_not_pause = access.why_not_for_agent(world, caller, agent, "pause")
     now = timezone.now()
     return show(
         request,
         "agent",
         agent.name,
         agent=agent,
-        why_not=why_not,
+        why_not=ResumeAgents.why_not(world, caller, agent) if agent.paused else why_not_pause,
+        may_pause=why_not_pause is None,
         routes=destinations.routes([agent])[0],
         warnings=warnings(world, agent),
         owner_has_left=not world.get(Person, agent.owner).is_active,
@@ -54,7 +54,7 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
         calls = "asks before every call until it has rules"
         if not form.cleaned_data["tools"]:
             calls = "is denied every call until it has tools"
-        messages.success(request, f"You added {name}. It needs a token, and {calls}.")
+        confirm(request, f"You added {name}. It needs a token, and {calls}.")
         return redirect("admin:agent", name)
     return show(request, "agents/form", "Add an agent", form.status, form=form)
 
@@ -65,7 +65,7 @@ def edit(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     access.require_administrator(world, caller)
     form = EditAgent(posted(request), caller, agent)
     if form.submit():
-        messages.success(request, f"You saved {name}.")
+        confirm(request, f"You saved {name}.")
         return redirect("admin:agent", name)
     return show(request, "agents/form", f"Edit {name}", form.status, form=form, agent=agent)
 
@@ -73,19 +73,13 @@ def edit(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
 def switch(request: HttpRequest, caller: Caller, resuming: bool, name: str | None = None) -> HttpResponse:
     """Pause or resume one agent or, with no name, all of them."""
     world = stored_world()
-    target: Agent | Portal
-    if name:
-        target = access.agent_for(world, caller, name, "resume" if resuming else "pause")
-    else:
-        access.require_administrator(world, caller)
-        target = world.portal()
+    target = access.agents_for(world, caller, name, "resume" if resuming else "pause")
     form = (ResumeAgents if resuming else PauseAgents)(posted(request), caller, target)
-    what = name or "every agent"
     leave_to = reverse("admin:agent", args=[name]) if name else reverse("admin:agents")
     if form.submit():
-        messages.success(request, f"You {'resumed' if resuming else 'paused'} {what}.")
+        confirm(request, form.done)
         return redirect(leave_to)
-    title = f"{'Resume' if resuming else 'Pause'} {what}"
-    why_not = "There is no pause to lift." if resuming and not target.pause else None
+    title = f"{'Resume' if resuming else 'Pause'} {form.what}"
+    why_not = ResumeAgents.why_not(world, caller, target) if resuming else None
     context = {"form": form, "target": target, "resuming": resuming, "why_not": why_not, "cancel": leave_to}
     return show(request, "switch", title, form.status, **context)

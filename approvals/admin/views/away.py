@@ -1,4 +1,3 @@
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -6,7 +5,7 @@ from django.urls import reverse
 from approvals import access
 from approvals.access import Caller
 from approvals.admin.forms.away import ComeBack, GoAway
-from approvals.admin.pages import show
+from approvals.admin.pages import confirm, show
 from approvals.browsers import posted
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Person
@@ -24,7 +23,7 @@ def away(request: HttpRequest, caller: Caller, name: str, back: bool) -> HttpRes
     form = (ComeBack if back else GoAway)(posted(request), caller, person)
     state = "back" if back else "away"
     if form.submit():
-        messages.success(request, f"{'You are' if myself else f'{name} is'} marked as {state}.")
+        confirm(request, f"{'You are' if myself else f'{name} is'} marked as {state}.")
         return redirect(leave_to)
     title = f"I am {state}" if myself else f"Mark {name} as {state}"
     return show(request, "away", title, form.status, form=form, person=person, back=back, cancel=leave_to)

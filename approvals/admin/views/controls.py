@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from approvals import access, models
 from approvals.access import Caller
+from approvals.actions import lookups
 from approvals.actions.reads import read_run
 from approvals.admin.forms.controls import Abort, Control, Pause, Reassign, Resume, TakeOver
 from approvals.admin.forms.edit import Edit
@@ -15,7 +15,7 @@ from approvals.admin.forms.settle import Settle
 from approvals.admin.forms.sleeps import ExtendBudget, SendSignal, Wake
 from approvals.admin.forms.steer import changes
 from approvals.admin.forms.undo import Undo
-from approvals.admin.pages import show
+from approvals.admin.pages import confirm, show
 from approvals.admin.queries.sleeps import Sleeps
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.admin.words.timeline import readable
@@ -41,7 +41,7 @@ def control(request: HttpRequest, caller: Caller, run_id: str, kind: type[Contro
     world, run = read_run(caller, run_id)
     form = kind(posted(request), caller, run)
     if form.submit():
-        messages.success(request, form.done)
+        confirm(request, form.done)
         return redirect("admin:run", run.id)
     if form.is_bound:
         world, run = read_run(caller, run_id)
@@ -58,8 +58,13 @@ def step_page(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> Ht
     step = row.record
     form = Settle(posted(request), caller, step)
     if form.submit():
-        messages.success(request, "You settled the step.")
+        confirm(request, "You settled the step.")
         return redirect("admin:run", run.id)
+    if form.is_bound:  # someone else may have come first
+        world, run = read_run(caller, run_id)
+        step = world.get(Step, *step.identity)
+    settlements = lookups.settlements(step)
+    is_open = any(attempt.outcome == "unknown" for attempt in step.attempts)
     return show(
         request,
         "step",
@@ -70,7 +75,8 @@ def step_page(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> Ht
         step=step,
         doubt=_doubt(run, step),
         steered=changes(step.proposal.args or {}, step.args or {}),
-        why_not=access.why_not(world, caller, run, "settle"),
+        attempts=[(attempt, settlements.get(attempt.id)) for attempt in step.attempts],
+        why_not=access.why_not(world, caller, run, "settle") or (None if is_open else "No outcome is unknown now."),
     )
 
 

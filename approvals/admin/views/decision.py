@@ -1,34 +1,39 @@
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
 from approvals import access
 from approvals.access import Caller
+from approvals.actions import lookups
 from approvals.actions.reads import read_approval
 from approvals.admin.forms.answer import Answer
-from approvals.admin.forms.controls import Abort
+from approvals.admin.forms.controls import Abort, Pause
 from approvals.admin.forms.decisions import Approve, DecisionForm, Deny
 from approvals.admin.forms.grants import AllowSimilar
 from approvals.admin.forms.steer import Steer, changes
-from approvals.admin.pages import show
+from approvals.admin.pages import confirm, show
 from approvals.admin.queries.ballots import Ballot
 from approvals.admin.queries.inbox import Inbox, told_next
-from approvals.admin.queries.progress import Progress
-from approvals.contract import authority, decisions, events, grants, quorums
+from approvals.admin.queries.progress import Progress, steps_seen
+from approvals.admin.words import outlooks
+from approvals.admin.words.text import plain
+from approvals.admin.words.values import action
+from approvals.browsers import posted
+from approvals.contract import authority, decisions, events, figures, grants, quorums
 from approvals.contract.state import Approval, Step
 from approvals.contract.world import World
 from approvals.models.store import stored_world
-from audit import journal
+from audit import journal, jsontext
 
 
 def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
     world, approval = read_approval(caller, token)
     kinds: tuple[type[DecisionForm], ...] = (Answer, Deny) if approval.question else (Approve, Steer, Deny)
-    chosen = request.POST.get("decision")
-    forms = {kind.verb: kind(request.POST if kind.verb == chosen else None, caller, approval) for kind in kinds}
+    data = posted(request)
+    chosen = data.get("decision") if data else None
+    forms = {kind.verb: kind(data if kind.verb == chosen else None, caller, approval) for kind in kinds}
     sent = forms.get(chosen or "")
     if sent:
         if sent.submit():
@@ -49,22 +54,32 @@ def _facts(world: World, caller: Caller, approval: Approval) -> dict[str, Any]:
     voted = mine is not None and mine.grant is None
     cast = [vote.grant for vote in ballot.votes if vote.grant]
     steered = approval.decision.args if approval.decision else None
+    present = {} if closed else figures.present(world, step, step.args, approval.rules, timezone.now())
+    denial = None if closed else authority.assess(world, run, step, step.args, timezone.now()).denial
+    has_voted = "You have voted. It needs someone else's vote now." if voted else None
     return {
         "approval": approval,
+        "standing": outlooks.status_of(world, approval, step),
+        "obstacle": outlooks.obstacle_to(world, step) if closed else None,
+        "withdrawal": lookups.withdrawal(approval),
+        "denial_now": denial,
+        "holds": [(hold, present.get(hold.rule.id)) for hold in ballot.holds],
+        "totals": jsontext.dumps({rule: figure.total for rule, figure in present.items()}) if present else None,
+        "may_pause": Pause.why_not(world, caller, run) is None,
         "run": run,
         "step": step,
         "ballot": ballot,
         "shortfalls": [] if closed else quorums.of_step(world, run, step.key),
         "readable_grants": set(access.visible_grants(world, caller).filter(id__in=cast).values_list("id", flat=True)),
         "policy_versions": _asked_under(approval),
-        "progress": Progress.now(run),
+        "progress": Progress.now(steps_seen(world, caller, run)),
         "told_next": told_next(world, approval),
         "closed": closed,
         "completes": ballot.completed_by(caller.name),
         "voted_by_grant": mine is not None and not voted,
         "why_not_grant": AllowSimilar.why_not(world, caller, approval),
         "why_not": why_not,
-        "why_not_approve": why_not or ("You have voted. It needs someone else's vote now." if voted else None),
+        "why_not_approve": why_not or ("Today's policy denies this call." if denial else has_voted),
         "why_not_abort": Abort.why_not(world, caller, run),
         "steered_before": changes(step.proposal.args or {}, approval.args or {}),
         "steered": [] if steered is None else changes(approval.args or {}, steered),
@@ -90,12 +105,18 @@ def _review(world: World, caller: Caller, approval: Approval, sent: DecisionForm
 
 
 def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> HttpResponse:
-    what = decided.key[:80]
+    world = stored_world()
+    step = world.get(Step, decided.run, decided.key)
+    what = plain(action(step))
     said = f"Your vote on {what} is counted." if decided.status == "pending" else f"You {decided.status} {what}."
-    if stored_world().get(Step, decided.run, decided.key).state == "waiting":
+    if step.state == "waiting":
         said += " It needs more votes before it runs."
+    elif step.state == "denied" and decided.status == "steered":
+        said = f"You stopped {what}, and sent your instruction."
+    elif obstacle := outlooks.obstacle_to(world, step):
+        said += f" {obstacle}"
     if waiting := Inbox(caller).requests.values_list("token", flat=True).first():
-        messages.success(request, f"{said} This is the next request.")
+        confirm(request, f"{said} This is the next request.")
         return redirect("admin:decision", waiting)
-    messages.success(request, said)
+    confirm(request, said)
     return redirect("admin:inbox")

@@ -1,4 +1,3 @@
-from django.contrib import messages
 from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -8,7 +7,7 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_approval
 from approvals.admin.forms.grants import AllowSimilar, RevokeGrant
-from approvals.admin.pages import paged, show
+from approvals.admin.pages import confirm, paged, show
 from approvals.browsers import posted
 from approvals.contract import events
 from approvals.models.store import records, stored_world
@@ -32,7 +31,7 @@ def grant_page(request: HttpRequest, caller: Caller, grant_id: str) -> HttpRespo
     grant = access.grant_for(world, caller, grant_id)
     form = RevokeGrant(posted(request), caller, grant)
     if form.submit():
-        messages.success(request, "The grant is revoked.")
+        confirm(request, "The grant is revoked.")
         return redirect("admin:grant", grant.id)
     entries = journal.read(grant.stream)
     page = paged(request, entries.filter(type=events.GrantUsed.TYPE).reverse(), 50)
@@ -60,6 +59,6 @@ def allow_similar(request: HttpRequest, caller: Caller, token: str) -> HttpRespo
     form.submit()
     if form.grant:
         approved = approval.status == "pending" and stored_world().approval(token).status == "approved"
-        messages.success(request, f"The grant is made{', and has approved the request' if approved else ''}.")
+        confirm(request, f"The grant is made{', and has approved the request' if approved else ''}.")
         return redirect("admin:grant", form.grant.id)
     return show(request, "grants/new", "Allow ones like this", form.status, form=form, approval=approval, run=run)

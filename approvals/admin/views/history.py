@@ -1,18 +1,18 @@
 """A run's past: one raw entry, and the state as it was at a freeze."""
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
 from approvals import access
 from approvals.access import Caller
 from approvals.admin.pages import paged, show
 from approvals.admin.queries.freezes import at_freeze
-from approvals.admin.queries.progress import calls_of
+from approvals.admin.queries.progress import calls_among, steps_seen
 from approvals.admin.views.audit.entry import details
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.admin.words.timeline import FREEZES
 from approvals.contract.refusals import NotFound
-from approvals.contract.state import Run, Step
-from approvals.contract.state.steps import UNDO_PREFIX
+from approvals.contract.state import Run
 from approvals.models.store import stored_world
 from audit import journal
 from audit.models import Entry
@@ -36,16 +36,10 @@ def freeze(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpR
     run, entry = _entry(caller, run_id, seq)
     if entry.type not in FREEZES:
         raise NotFound("freeze")
-    page = paged(request, calls_of(run).filter(seq__lte=seq).values_list("key", flat=True), 50, "steps")
-    world, progress = at_freeze(run, seq, page)
+    then = Q(proposed_at__lte=entry.time) & (Q(seq__lte=seq) | ~Q(run=run.id))
+    steps = steps_seen(stored_world(), caller, run).filter(then)
+    page = paged(request, calls_among(steps).values_list("run", "key"), 50, "steps")
+    frozen = at_freeze(run, entry, steps, list(page))
     return show(
-        request,
-        "freeze",
-        "The run at its freeze",
-        run=world.run(run.id),
-        entry=entry,
-        frozen=True,
-        progress=progress,
-        ledger_page=page,
-        ledger=[(world.get(Step, run.id, key), world.find(Step, run.id, UNDO_PREFIX + key)) for key in page],
+        request, "freeze", "The run at its freeze", entry=entry, frozen=True, ledger_page=page, **frozen._asdict()
     )

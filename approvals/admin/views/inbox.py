@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import Any, get_args
 
-from django.contrib import messages
 from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,23 +8,26 @@ from django.shortcuts import redirect
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import deadlines
+from approvals.actions import deadlines, lookups
 from approvals.admin.forms.controls import Resume
 from approvals.admin.forms.decisions import Acknowledge
 from approvals.admin.forms.sleeps import ExtendBudget
-from approvals.admin.pages import paged, show, stretch
+from approvals.admin.pages import confirm, paged, show, stretch
 from approvals.admin.queries.abridged import abridged
-from approvals.admin.queries.inbox import as_requests, inbox_of, sleepers_minded_by, with_runs
+from approvals.admin.queries.inbox import as_requests, inbox_of, sleepers_minded_by, with_runs, with_subjects
 from approvals.admin.queries.sleeps import Sleeps
+from approvals.admin.queries.subjects import steps_at
 from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.views.controls import buttons
+from approvals.admin.words.outlooks import status_of
 from approvals.browsers import posted
-from approvals.contract.state import Person
+from approvals.contract.state import Approval, Person, Run, Step
 from approvals.contract.state.steps import ApprovalStatus
 from approvals.models.store import stored_world
 
 _CLOSED = [status for status in get_args(ApprovalStatus) if status != "pending"]
 _ROWS = 20
+_REMEDIES = {"budget_spent": (ExtendBudget, Resume), "sleep_refused": (Resume,)}
 
 
 def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
@@ -45,8 +47,8 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         inbox=inbox,
         requests=section(inbox.requests, as_requests, "requests"),
         unknown=section(inbox.unknown, with_runs, "unknown"),
-        escalations=section(inbox.escalations, with_runs, "escalations"),
-        obligations=section(inbox.obligations, with_runs, "obligations"),
+        escalations=section(inbox.escalations, with_subjects, "escalations"),
+        obligations=section(inbox.obligations, with_subjects, "obligations"),
         standing_in=section(inbox.standing_in, as_requests, "standing_in"),
         sleepers=section(sleepers_minded_by(caller).order_by("due_at", "id"), abridged, "sleepers"),
         me=world.get(Person, caller.name),
@@ -62,8 +64,16 @@ def past_decisions(request: HttpRequest, caller: Caller) -> HttpResponse:
     rows = VisibleHistory(world, caller).closed_approvals()
     if status in _CLOSED:
         rows = rows.filter(status=status)
-    page = stretch(request, rows.order_by("-closed_at", "token"), 50, with_runs)
+    page = stretch(request, rows.order_by("-closed_at", "token"), 50, _with_statuses)
     return show(request, "decisions", "Decisions", page=page, statuses=_CLOSED, chosen=status)
+
+
+def _with_statuses(rows: QuerySet[models.Approval]) -> list[tuple[Approval, Run, str]]:
+    found, world = with_runs(rows), stored_world()
+    steps = steps_at((approval.run, approval.key) for approval, _ in found)
+    return [
+        (one, run, status_of(world, one, steps[one.run, one.key])) for one, run in found if (one.run, one.key) in steps
+    ]
 
 
 def acknowledge(request: HttpRequest, caller: Caller, escalation_id: str) -> HttpResponse:
@@ -71,11 +81,12 @@ def acknowledge(request: HttpRequest, caller: Caller, escalation_id: str) -> Htt
     escalation = access.escalation_for(world, caller, escalation_id)
     form = Acknowledge(posted(request), caller, escalation)
     if form.submit():
-        messages.success(request, "The escalation is off the list.")
+        confirm(request, "The escalation is off the list.")
         return redirect("admin:inbox")
-    run = world.run(escalation.run)
+    world = stored_world()  # someone else may have come first
+    run, escalation = world.run(escalation.run), access.escalation_for(world, caller, escalation_id)
     sleeps = Sleeps.of(world, run)
-    remedies = (ExtendBudget, Resume) if escalation.kind == "budget_spent" and sleeps.refused else ()
+    remedies = _REMEDIES.get(escalation.kind, ()) if sleeps.refused else ()
     return show(
         request,
         "acknowledge",
@@ -83,6 +94,8 @@ def acknowledge(request: HttpRequest, caller: Caller, escalation_id: str) -> Htt
         form.status,
         form=form,
         escalation=escalation,
+        step=world.find(Step, run.id, escalation.subject),
+        acknowledged=lookups.acknowledgement(escalation),
         run=run,
         sleeps=sleeps,
         controls=buttons(world, caller, run, remedies),

@@ -15,7 +15,7 @@ from approvals.access import Caller
 from approvals.actions import outbox
 from approvals.actions.destinations import Holder
 from approvals.admin.forms.destinations import AddDestination, RemoveDestination
-from approvals.admin.pages import paged, show, text_in
+from approvals.admin.pages import confirm, paged, show, text_in
 from approvals.admin.queries import destinations
 from approvals.browsers import posted
 from approvals.contract.refusals import Forbidden, NotFound
@@ -62,8 +62,10 @@ def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
 def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
     shared = _shared(caller)
     if request.method == "POST":
-        outbox.send_again(caller, text_in(request.POST, "again"))
-        messages.success(request, "It is queued again, unless it has arrived meanwhile.")
+        if outbox.send_again(caller, text_in(request.POST, "again")):
+            messages.success(request, "It is queued again.")
+        else:
+            messages.info(request, "Nothing changed: it has arrived meanwhile.")
         return redirect(request.get_full_path())
     failures_first = Case(When(error="", then=Value(1)), default=Value(0))
     recent = models.Delivery.objects.filter(Q(created_at__gt=timezone.now() - _RECENT) | Q(due_at__isnull=False))
@@ -94,7 +96,7 @@ def add(request: HttpRequest, caller: Caller, holder: Holder, name: str = "log")
     if form.secret:
         # In this answer and nowhere else: a redirect would have to keep it in a cookie or the session.
         return show(request, "notifications/secret", "Copy the webhook's secret", form=form)
-    messages.success(request, f"You added a destination for {_called(holder, name)}. Send a test to see that it works.")
+    confirm(request, f"You added a destination for {_called(holder, name)}. Send a test to see that it works.")
     return redirect("admin:notifications")
 
 
@@ -105,6 +107,6 @@ def remove(request: HttpRequest, caller: Caller, holder: Holder, name: str = "lo
         raise NotFound("destination")
     form = RemoveDestination(posted(request), caller, holder, name, destination)
     if form.submit():
-        messages.success(request, f"You removed a destination of {_called(holder, name)}.")
+        confirm(request, f"You removed a destination of {_called(holder, name)}.")
         return redirect("admin:notifications")
     return show(request, "notifications/remove", "Remove a destination", form.status, form=form)

@@ -14,7 +14,7 @@ from approvals.actions import deadlines
 from approvals.admin.navigation import has_inbox
 from approvals.admin.overview import columns, decisions, dormancy, feed, statuses, window
 from approvals.admin.pages import show
-from approvals.admin.queries.inbox import Inbox, as_requests, inbox_of, with_runs
+from approvals.admin.queries.inbox import Inbox, as_requests, inbox_of, with_runs, with_subjects
 from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.words.text import counted
 from approvals.contract.state import Person
@@ -53,8 +53,8 @@ def _sections(inbox: Inbox) -> list[Section]:
     kinds: list[tuple[str, str, QuerySet[Any], Callable[[Any], list[Any]], int, str, str]] = [
         ("requests", "request", inbox.requests, as_requests, 3, "request", "to decide"),
         ("unknown", "unknown", inbox.unknown, with_runs, 2, "unknown outcome", ""),
-        ("escalations", "escalation", inbox.escalations, with_runs, 2, "escalation", ""),
-        ("obligations", "escalation", inbox.obligations, with_runs, 1, "obligation", ""),
+        ("escalations", "escalation", inbox.escalations, with_subjects, 2, "escalation", ""),
+        ("obligations", "escalation", inbox.obligations, with_subjects, 1, "obligation", ""),
         ("standing_in", "request", inbox.standing_in, as_requests, 1, "request", "for someone who is away"),
     ]
     return [

@@ -1,7 +1,6 @@
 """People. Administrators change them, and auditors read."""
 
 from django.conf import settings
-from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,7 +11,7 @@ from approvals.actions import accounts
 from approvals.actions.people import why_not_step_down
 from approvals.admin.forms.departures import Deactivate
 from approvals.admin.forms.people import AddPerson, EditPerson, Invite, Reactivate, ResetSecondFactor
-from approvals.admin.pages import paged, show, text_in
+from approvals.admin.pages import confirm, paged, show, text_in
 from approvals.browsers import posted
 from approvals.contract import events
 from approvals.contract.refusals import NotFound
@@ -131,5 +130,5 @@ def _invited(request: HttpRequest, name: str, invitation: signin.Invitation) -> 
 
 
 def _done(request: HttpRequest, name: str, said: str) -> HttpResponse:
-    messages.success(request, said)
+    confirm(request, said)
     return redirect("admin:person", name)

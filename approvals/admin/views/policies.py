@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from approvals.actions import policies
 from approvals.admin.forms.policies import PolicyForm, ReplacePolicy, SetDefault
 from approvals.admin.forms.rule import RuleForm
 from approvals.admin.forms.trials import DraftFile, Sample
-from approvals.admin.pages import paged, show
+from approvals.admin.pages import confirm, paged, show
 from approvals.browsers import posted
 from approvals.contract import configuration
 from approvals.contract.policy import Rule
@@ -78,7 +77,7 @@ def _edit(request: HttpRequest, form: PolicyForm, template: str, title: str) -> 
     caller, name = form.caller, form.agent.name
     sound = form.submit()
     if form.saved:
-        messages.success(request, f"You saved version {form.saved.policy_version}. It applies from now on.")
+        confirm(request, f"You saved version {form.saved.policy_version}. It applies from now on.")
         return redirect("admin:policy", name)
     if sound and "try" in request.POST:
         sample = Sample(request.POST, caller, name, form.draft())

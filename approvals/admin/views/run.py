@@ -10,23 +10,28 @@ from django.http import HttpRequest, HttpResponse
 from approvals import access, models, sizes
 from approvals.access import Caller
 from approvals.actions.reads import read_run
+from approvals.admin.forms.controls import Pause
 from approvals.admin.pages import paged, show
 from approvals.admin.queries.abridged import abridged
-from approvals.admin.queries.progress import Progress, calls_of
+from approvals.admin.queries.inbox import with_subjects
+from approvals.admin.queries.progress import Progress, calls_among, steps_seen
 from approvals.admin.queries.sleeps import Sleeps
+from approvals.admin.queries.subjects import steps_at
 from approvals.admin.views.audit.erasure import evidence_card, or_erased
 from approvals.admin.views.controls import CONTROLS, SLEEP_CONTROLS, buttons
-from approvals.admin.words.timeline import lines
-from approvals.contract.state import Run
+from approvals.admin.words.timeline import lines, with_unsent
+from approvals.contract import pauses
+from approvals.contract.state import Escalation, Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.contract.world import World
-from approvals.models.store import descendants, records
+from approvals.models.store import descendants, subtree
 from audit import journal
 
 _ENTRIES = 40
 _STEPS = 20
 _RUNS = 100
 _SLEEPS = 10
+_CALM = ("obligation", "handed_over")
 
 
 class Permissions(NamedTuple):
@@ -40,9 +45,7 @@ class Permissions(NamedTuple):
 def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     world, run = read_run(caller, run_id)
     seen = access.visible_runs(world, caller).filter(root=run.root)
-    escalations = records(models.Escalation.objects.filter(run=run.id, status="open").order_by("raised_at")[:_STEPS])
-    if run.status == "dormant" and not run.lost:  # a sound sleep lists its obligations itself, and raises no alarm
-        escalations = [escalation for escalation in escalations if escalation.kind != "obligation"]
+    steps, escalations = steps_seen(world, caller, run), _escalations(run, seen)
     holders = access.visible_runs(world, caller).filter(id__in=[awaited.first_run for awaited in run.awaited])
     return show(
         request,
@@ -50,9 +53,12 @@ def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
         f"Run of {run.agent}",
         run=run,
         controls=buttons(world, caller, run, CONTROLS),
-        progress=Progress.now(run),
+        progress=Progress.now(steps),
         escalations=escalations,
-        alarming=any(escalation.kind != "obligation" for escalation in escalations),
+        alarming=any(escalation.kind not in _CALM for escalation, _, _ in escalations),
+        undone=pauses.is_undone(world, run),
+        kept=access.kept_by_a_takeover(world, run),
+        may_pause=Pause.why_not(world, caller, run) is None,
         open_to_me=set(holders.values_list("id", flat=True)),
         pause_points=models.PausePoint.objects.filter(run=run.id),
         interruptions=models.ProhibitedInterruption.objects.filter(run=run.id),
@@ -62,10 +68,19 @@ def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
         **_dormancy(request, world, caller, run),
         **_unstopped(run, seen),
         **_tree(run, seen),
-        **_ledger(request, run),
+        **_ledger(request, steps),
         **_timeline(request, run),
         **evidence_card(world, caller, run),
     )
+
+
+def _escalations(run: Run, seen: QuerySet[models.Run]) -> list[tuple[Escalation, Run, Step | None]]:
+    """The open ones of its whole tree. A sound sleep lists its obligations itself, and raises no alarm."""
+    of_the_tree = Q(run__in=seen & subtree(run)) if run.children else Q(run=run.id)
+    rows = models.Escalation.objects.filter(of_the_tree, status="open").order_by("raised_at")
+    if run.status == "dormant" and not run.lost:
+        rows = rows.exclude(run=run.id, kind="obligation")
+    return with_subjects(rows[:_STEPS])
 
 
 def _permissions(world: World, run: Run) -> Permissions:
@@ -112,16 +127,14 @@ def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
             yield child, depth, counts.get(child.id, 0)
             yield from walk(child.id, depth + 1)
 
-    below = effects.filter(run__in=family.exclude(id__in=[*run.ancestors, run.id])).count()
-    return {"tree": list(walk(None, 0)), "more_runs": family.count() - len(members), "done_below": below}
+    return {"tree": list(walk(None, 0)), "more_runs": family.count() - len(members)}
 
 
-def _ledger(request: HttpRequest, run: Run) -> dict[str, Any]:
-    steps = models.Step.objects.filter(run=run.id)
-    page = paged(request, calls_of(run), _STEPS, "steps")
+def _ledger(request: HttpRequest, steps: QuerySet[models.Step]) -> dict[str, Any]:
+    page = paged(request, calls_among(steps), _STEPS, "steps")
     shown = abridged(page.object_list)
-    undos = {step.key: step for step in abridged(steps.filter(key__in=[UNDO_PREFIX + step.key for step in shown]))}
-    return {"ledger_page": page, "ledger": [(step, undos.get(UNDO_PREFIX + step.key)) for step in shown]}
+    undos = steps_at((step.run, UNDO_PREFIX + step.key) for step in shown)
+    return {"ledger_page": page, "ledger": [(step, undos.get((step.run, UNDO_PREFIX + step.key))) for step in shown]}
 
 
 def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:
@@ -130,5 +143,5 @@ def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:
     until = min(int(asked), run.seq) if asked.isdecimal() and len(asked) < 19 else run.seq
     entries, _ = sizes.first_page(journal.read(run.stream).filter(seq__lte=until).reverse(), _ENTRIES)
     after = entries[-1].seq - 1 if entries else 0
-    worth_reading = [line for line in lines(entries) if not line.bookkeeping]
+    worth_reading = [line for line in with_unsent(lines(entries)) if not line.bookkeeping]
     return {"lines": worth_reading, "older": after, "newer": until + _ENTRIES if until < run.seq else None}

@@ -1,6 +1,5 @@
 """What holds for the whole portal: the log's settings, and the configuration as a file."""
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -8,7 +7,7 @@ from approvals import access, configfile
 from approvals.access import Caller
 from approvals.actions import configuration
 from approvals.admin.forms.audit_settings import EditAuditSettings
-from approvals.admin.pages import show
+from approvals.admin.pages import confirm, show
 from approvals.browsers import posted
 from approvals.models.store import stored_world
 
@@ -28,6 +27,6 @@ def edit_audit(request: HttpRequest, caller: Caller) -> HttpResponse:
     access.require_administrator(world, caller)
     form = EditAuditSettings(posted(request), caller, world.portal().audit)
     if form.submit():
-        messages.success(request, "You saved the audit log's settings.")
+        confirm(request, "You saved the audit log's settings.")
         return redirect("admin:settings")
     return show(request, "settings/audit", "The audit log's settings", form.status, form=form)

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -13,7 +12,7 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.tokens import id_of
 from approvals.admin.forms.tokens import MakeAgentToken, MakeOwnToken, RevokeToken, RotateToken
-from approvals.admin.pages import paged, show, text_in
+from approvals.admin.pages import confirm, paged, show, text_in
 from approvals.browsers import posted
 from approvals.contract.state import Token
 from approvals.contract.world import World
@@ -78,7 +77,7 @@ def revoke(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
     access.refuse(access.why_not_revoke_token(world, caller, token))
     form = RevokeToken(posted(request), caller, token)
     if form.submit():
-        messages.success(request, f"You revoked ap_{token.id}.")
+        confirm(request, f"You revoked ap_{token.id}.")
         return redirect("admin:tokens")
     return show(request, "tokens/revoke", "Revoke a token", form.status, form=form, token=token)
 

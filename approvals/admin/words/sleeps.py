@@ -14,7 +14,7 @@ _ENDINGS: dict[WokenBy, str] = {
     "timer": "its time was up",
     "signal": "its signal came",
     "person": "a person woke it",
-    "budget": "the budget did not cover it",
+    "budget": "it could not begin, and a person kept the run awake",
     "end": "the run ended",
 }
 

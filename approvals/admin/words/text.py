@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterable
+from html import unescape
 from itertools import islice
 
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, strip_tags
 from django.utils.safestring import SafeString, mark_safe
 
 from approvals.contract.turn import SYSTEM
@@ -64,6 +65,11 @@ def visible(value: object, limit: int | None = None) -> SafeString:
 def say(sentence: str, *values: object) -> SafeString:
     """`sentence` is ours and may hold markup. The values are not trusted."""
     return format_html(sentence, *map(visible, values)) if values else mark_safe(sentence)
+
+
+def plain(sentence: SafeString) -> str:
+    """Without its markup, for a terminal or a message. It is then text like any other, to be escaped again."""
+    return unescape(strip_tags(sentence))
 
 
 def code(value: object) -> SafeString:

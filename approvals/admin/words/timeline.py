@@ -7,9 +7,13 @@ from django.utils.safestring import SafeString
 from msgspec import MsgspecError
 
 from approvals import models
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.subjects import steps_at
 from approvals.admin.words.events import SENTENCES, About
 from approvals.admin.words.text import code, say, who
+from approvals.admin.words.values import action, request
 from approvals.contract import events
+from approvals.contract.state import Approval, Step
 from approvals.models.replay import event_of
 from audit.models import Entry
 
@@ -26,6 +30,7 @@ class Line(NamedTuple):
     token: str | None = None
     child: str | None = None
     bookkeeping: bool = False
+    unsent: tuple[models.Delivery, ...] = ()
 
     @property
     def run(self) -> str | None:
@@ -40,10 +45,43 @@ class Line(NamedTuple):
 def lines(entries: Iterable[Entry]) -> list[Line]:
     read = [(entry, readable(entry)) for entry in entries]
     tokens = {getattr(event, "token", "") for _, event in read}
-    keys = dict(models.Approval.objects.filter(token__in=tokens).values_list("token", "key"))
+    asked = {approval.token: approval for approval in abridged(models.Approval.objects.filter(token__in=tokens))}
     blank = {entry.stream.removeprefix("run:") for entry, _ in read if entry.erased}
     erased = {f"run:{run}" for run in models.Erasure.objects.filter(run__in=blank).values_list("run", flat=True)}
-    return [_line(entry, event, keys) if event else _without_data(entry, erased) for entry, event in read]
+    places = {
+        entry.pk: (_run_of(entry), _key_in(event)) for entry, event in read if event and entry.stream.startswith("run:")
+    }
+    steps = steps_at(places.values())
+    return [
+        _line(entry, event, asked, steps.get(places.get(entry.pk, ()))) if event else _without_data(entry, erased)
+        for entry, event in read
+    ]
+
+
+def with_unsent(found: list[Line]) -> list[Line]:
+    """For one run's lines: adds the notifications that were queued and never went, which the journal does not know."""
+    queued = [line.entry for line in found if isinstance(line.event, events.NotificationQueued)]
+    if not queued:
+        return found
+    made = models.Delivery.objects.filter(run=_run_of(queued[0]), created_at__in={entry.time for entry in queued})
+    unsent = list(made.filter(state__in=("unsent", "failed")))
+
+    def of(line: Line) -> tuple[models.Delivery, ...]:
+        if not isinstance(event := line.event, events.NotificationQueued):
+            return ()
+        same = (one for one in unsent if one.created_at == line.entry.time and one.destination in event.destinations)
+        return tuple(one for one in same if (one.notice.escalation or one.notice.approval) == event.subject)
+
+    return [line._replace(unsent=of(line)) for line in found]
+
+
+def _key_in(event: events.Event) -> str:
+    """That of the step which it may be about."""
+    return next((key for name in ("key", "first_key", "subject") if (key := getattr(event, name, None))), "")
+
+
+def _run_of(entry: Entry) -> str:
+    return entry.stream.removeprefix("run:")
 
 
 def readable(entry: Entry) -> events.Event | None:
@@ -64,11 +102,13 @@ def _without_data(entry: Entry, erased: set[str]) -> Line:
     return Line(entry, say("<b>{}</b> recorded {}, and {}", who(entry.actor), code(entry.type), fate))
 
 
-def _line(entry: Entry, event: events.Event, keys: dict[str, str]) -> Line:
+def _line(entry: Entry, event: events.Event, asked: dict[str, Approval], subject: Step | None) -> Line:
     token = getattr(event, "token", None)
-    about = About(entry.stream, code(keys.get(token or "", "")))
+    named = request(asked[token]) if token in asked else action(subject) if subject else code(_key_in(event))
+    about = About(entry.stream, named, subject)
     sentence = say("<b>{}</b> {}", who(entry.actor), SENTENCES[entry.type](event, about))
     reason = getattr(event.proposal if isinstance(event, events.StepProposed) else event, "reason", None)
     instruction = getattr(event, "instruction", None) or None
     bookkeeping = isinstance(event, events.MemoStored) and event.key.startswith(_CLIENTS_OWN)
+    bookkeeping |= isinstance(event, events.UndoOrdered | events.UndoBelow)
     return Line(entry, sentence, event, reason, instruction, token, getattr(event, "child", None), bookkeeping)

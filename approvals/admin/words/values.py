@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 
 from approvals.admin.words.text import code, counted, escape_hidden, joined, say, visible
 from approvals.contract.costs import shapes
-from approvals.contract.state import Approval
+from approvals.contract.state import Approval, Step
 from audit import jsontext
 
 _BRIEF_MEMBERS = 4
@@ -106,6 +106,12 @@ def request(approval: Approval) -> SafeString:
     if approval.question:
         return visible(approval.question.prompt, 160)
     return call(approval.tool or "", _key_arguments(approval))
+
+
+def action(step: Step) -> SafeString:
+    if step.proposal.question:
+        return say("“{}”", visible(step.proposal.question.prompt, 160))
+    return call(step.tool or "", step.args)
 
 
 def call(tool: str, args: Any) -> SafeString:

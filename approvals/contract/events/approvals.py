@@ -1,6 +1,7 @@
 """Approvals."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from approvals.contract.events.base import Event
@@ -23,6 +24,7 @@ class ApprovalVoted(Event, frozen=True):
     TYPE = "approval.voted"
     token: str
     reason: str
+    totals: dict[str, Decimal] = {}
 
 
 class ApprovalApproved(Event, frozen=True):
@@ -31,6 +33,7 @@ class ApprovalApproved(Event, frozen=True):
     TYPE = "approval.approved"
     token: str
     reason: str
+    totals: dict[str, Decimal] = {}
 
 
 class ApprovalCovered(Event, frozen=True):
@@ -57,6 +60,7 @@ class ApprovalSteered(Event, frozen=True):
     instruction: str | None
     args: dict[str, Any] | None = None
     rules: tuple[Match, ...] = ()
+    totals: dict[str, Decimal] = {}
 
 
 class ApprovalAnswered(Event, frozen=True):

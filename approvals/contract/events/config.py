@@ -59,20 +59,25 @@ class TokenRevoked(Event, frozen=True):
 
 
 class AgentPaused(Event, frozen=True):
+    """With no `grace_until`, as 0.1.0 wrote it, it takes the place of any earlier pause."""
+
     TYPE = "agent.paused"
     reason: str
+    grace_until: datetime | None = None
+    force: bool = False
 
 
 class AgentResumed(Event, frozen=True):
+    """`lifted` has the seq of each pause."""
+
     TYPE = "agent.resumed"
     reason: str
+    lifted: tuple[int, ...] = ()
 
 
-class PortalPaused(Event, frozen=True):
+class PortalPaused(AgentPaused, frozen=True):
     TYPE = "portal.paused"
-    reason: str
 
 
-class PortalResumed(Event, frozen=True):
+class PortalResumed(AgentResumed, frozen=True):
     TYPE = "portal.resumed"
-    reason: str

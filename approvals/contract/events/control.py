@@ -11,10 +11,17 @@ Closing = Literal["completed", "never_started", "failed", "denied", "unknown", "
 
 
 class PauseRequested(Event, frozen=True):
+    """For a pause from above, `placed_at` and `source_seq` are the original's. With no `placed_at`, as 0.1.0 wrote
+    it, it takes the place of any earlier pause from its source.
+    """
+
     TYPE = "pause.requested"
     source: str
     reason: str
     grace_until: datetime
+    placed_at: datetime | None = None
+    source_seq: int = 0
+    force: bool = False
 
 
 class PauseDelivered(Event, frozen=True):
@@ -35,9 +42,12 @@ class RunPaused(Event, frozen=True):
 
 
 class RunResumed(Event, frozen=True):
+    """`lifted` has the seq of each pause, if they were placed on this run."""
+
     TYPE = "run.resumed"
     source: str
     reason: str
+    lifted: tuple[int, ...] = ()
 
 
 class RunEdited(Event, frozen=True):
@@ -90,7 +100,25 @@ class InterruptionClosed(Event, frozen=True):
 
 
 class UndoRequested(Event, frozen=True):
+    """`passes` are the pauses that do not hold it, and `times` say when each effect was granted."""
+
     TYPE = "undo.requested"
     reason: str
     queue: tuple[str, ...]
     irreversible: tuple[str, ...]
+    passes: tuple[str, ...] | None = None
+    times: dict[str, datetime] = {}
+
+
+class UndoOrdered(Event, frozen=True):
+    """Whether this run's next undo is `behind` that of a newer effect elsewhere in its tree."""
+
+    TYPE = "undo.ordered"
+    behind: bool
+
+
+class UndoBelow(Event, frozen=True):
+    """Whether any run under this one has undos `queued`."""
+
+    TYPE = "undo.below"
+    queued: bool

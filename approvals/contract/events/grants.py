@@ -9,6 +9,13 @@ class GrantCreated(Event, frozen=True):
     terms: GrantTerms
 
 
+class GrantReserved(Event, frozen=True):
+    """Each of these approvals, which were waiting when it was made, keeps a use from later calls."""
+
+    TYPE = "grant.reserved"
+    approvals: tuple[str, ...]
+
+
 class GrantUsed(Event, frozen=True):
     """`seq` is the run's `step.granted` entry. The step's key stays there, where it can be erased."""
 

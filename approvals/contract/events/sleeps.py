@@ -25,8 +25,11 @@ class SleepStarted(Event, frozen=True):
 
 
 class SleepEscalated(Event, frozen=True):
+    """With no `objection`, the budget does not cover it."""
+
     TYPE = "sleep.escalated"
     key: str
+    objection: str | None = None
 
 
 class SleepEnded(Event, frozen=True):

@@ -31,29 +31,35 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         if status != "withdrawn":
             has_news(world, run, entry, step.key)
 
-    def clearance(rules: tuple[Match, ...], voters: tuple[str, ...], seq: int = approval.seq) -> Clearance:
+    def clearance(rules: tuple[Match, ...], votes: tuple[Vote, ...], seq: int = approval.seq) -> Clearance:
         """Its votes may be as old as the request."""
-        return Clearance(rules=rules, voters=voters, expires_at=approval.expires_at, seq=seq)
+        in_person = [vote for vote in votes if vote.grant is None]
+        agreed = tuple(_as_seen(rule, in_person) for rule in rules)
+        voters = tuple(vote.person for vote in in_person)
+        return Clearance(rules=agreed, voters=voters, expires_at=approval.expires_at, seq=seq)
 
     match event:
         case events.ApprovalVoted():
             _vote(world, approval, entry)
         case events.ApprovalApproved():
-            cleared = clearance(approval.rules, _vote(world, approval, entry).voters)
-            close("approved", Decision(decision="approve", reason=event.reason), stage="ready", clearance=cleared)
+            cleared = clearance(approval.rules, _vote(world, approval, entry).votes)
+            decision = Decision(decision="approve", reason=event.reason, totals=event.totals)
+            close("approved", decision, stage="ready", clearance=cleared)
         case events.ApprovalCovered():
             world.change(approval, votes=(*approval.votes, *event.votes))
             decision = Decision(decision="approve", reason=event.votes[0].reason)
-            close("approved", decision, stage="ready", clearance=clearance(approval.rules, approval.voters))
+            close("approved", decision, stage="ready", clearance=clearance(approval.rules, approval.votes))
         case events.ApprovalDenied():
             decision = Decision(decision="deny", reason=event.reason, instruction=event.instruction)
             close("denied", decision, stage="denied", denial=Denial(by="person", reason=event.reason))
         case events.ApprovalSteered(reason=reason, args=args, instruction=instruction):
-            decision = Decision(decision="steer", reason=reason, args=args, instruction=instruction)
+            decision = Decision(
+                decision="steer", reason=reason, args=args, instruction=instruction, totals=event.totals
+            )
             if args is None:
                 close("steered", decision, stage="denied", denial=Denial(by="person", reason=reason))
             else:
-                cleared = clearance(event.rules, (entry.actor.name,), entry.seq)
+                cleared = clearance(event.rules, (_vote_in(entry),), entry.seq)
                 earlier = tuple(replace(a, steered_at=a.steered_at or approval.token) for a in step.attempts)
                 close("steered", decision, stage="ready", steered_args=args, clearance=cleared, attempts=earlier)
         case events.ApprovalAnswered(reason=reason, answer=answer, instruction=instruction):
@@ -93,7 +99,18 @@ def _request(world: World, run: Run, entry: Draft, event: events.ApprovalRequest
     world.change(run, hold_seq=entry.seq)
 
 
+def _as_seen(rule: Match, votes: list[Vote]) -> Match:
+    """With the lowest figure that any voter saw. One who named none saw the request's own."""
+    if rule.reached is None or not votes:
+        return rule
+    return replace(rule, reached=min(vote.totals.get(rule.id, rule.reached) for vote in votes))
+
+
+def _vote_in(entry: Draft) -> Vote:
+    return Vote(person=entry.actor.name, at=entry.time, reason=entry.data.reason, totals=entry.data.totals)
+
+
 def _vote(world: World, approval: Approval, entry: Draft) -> Approval:
-    vote = Vote(person=entry.actor.name, at=entry.time, reason=entry.data.reason)
+    vote = _vote_in(entry)
     others = tuple(other for other in approval.votes if other.person != vote.person)
     return world.change(approval, votes=(*others, vote))

@@ -1,6 +1,9 @@
+from typing import Any
+
 from msgspec.structs import replace
 
 from approvals.contract import events
+from approvals.contract.fold.marks import resumption
 from approvals.contract.state import PORTAL_STREAM, Agent, Pause, Person, Token
 from approvals.contract.world import World
 from audit.format import Draft
@@ -39,7 +42,8 @@ def fold(world: World, name: str, entry: Draft) -> None:
                     settings=event.settings,
                     policy_version=event.policy_version,
                     measures={measure: kept.get(measure, event.policy_version) for measure in measures},
-                    pause=before.pause if before else None,
+                    pauses=before.pauses if before else (),
+                    resumed=before.resumed if before else None,
                 )
             )
         case events.TokenCreated():
@@ -60,14 +64,9 @@ def fold(world: World, name: str, entry: Draft) -> None:
             world.change(world.get(Token, name), seq=entry.seq, expires_at=event.expires_at, successor=event.successor)
         case events.TokenRevoked():
             world.change(world.get(Token, name), seq=entry.seq, revoked_at=entry.time)
-        case events.AgentPaused():
-            world.change(world.agent(name), seq=entry.seq, pause=_pause(entry))
-        case events.AgentResumed():
-            world.change(world.agent(name), seq=entry.seq, pause=None)
-        case events.PortalPaused():
-            world.put(replace(world.portal(), seq=entry.seq, pause=_pause(entry)))
-        case events.PortalResumed():
-            world.put(replace(world.portal(), seq=entry.seq, pause=None))
+        case events.AgentPaused() | events.AgentResumed():
+            holder = world.portal() if entry.stream == PORTAL_STREAM else world.agent(name)
+            world.put(replace(holder, seq=entry.seq, **_paused_or_resumed(holder.pauses, entry)))
         case events.AuditConfigured():
             world.put(replace(world.portal(), seq=entry.seq, audit=event.settings))
         # What is left is there for auditors, and changes no state.
@@ -77,12 +76,17 @@ def fold(world: World, name: str, entry: Draft) -> None:
             world.change(world.get(Person, name), seq=entry.seq)
 
 
-def _pause(entry: Draft) -> Pause:
-    return Pause(
+def _paused_or_resumed(standing: tuple[Pause, ...], entry: Draft) -> dict[str, Any]:
+    event = entry.data
+    if isinstance(event, events.AgentResumed):
+        return {"pauses": (), **resumption(entry)}
+    pause = Pause(
         source=entry.stream,
         by=entry.actor,
-        reason=entry.data.reason,
+        reason=event.reason,
         at=entry.time,
-        grace_until=entry.time,
+        grace_until=event.grace_until or entry.time,
         seq=entry.seq,
+        force=event.force,
     )
+    return {"pauses": (*standing, pause) if event.grace_until else (pause,)}

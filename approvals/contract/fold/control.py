@@ -5,7 +5,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from approvals.contract import events
-from approvals.contract.fold.marks import end_hold, given, unblock, unpause, worked_on
+from approvals.contract.fold.marks import end_hold, given, resumption, unblock, unpause, worked_on
 from approvals.contract.state import Edit, OpenInterruption, Ownership, Pause, Run
 from approvals.contract.world import World
 from audit.format import Draft
@@ -18,11 +18,15 @@ def fold(world: World, run: Run, entry: Draft) -> None:
                 source=event.source,
                 by=entry.actor,
                 reason=event.reason,
-                at=entry.time,
+                at=event.placed_at or entry.time,
                 grace_until=event.grace_until,
                 seq=entry.seq,
+                force=event.force,
+                source_seq=event.source_seq,
+                reached_at=entry.time if event.source_seq else None,
             )
-            world.change(run, pauses=(*_other_pauses(run, event.source), pause), hold_seq=entry.seq)
+            standing = run.pauses if event.placed_at else _other_pauses(run, event.source)
+            world.change(run, pauses=(*standing, pause), hold_seq=entry.seq)
             if run.stopped and (run.leases or run.children):
                 # An undo may be in flight in a tree that had stopped, so it has to be seen to stop again.
                 world.change(run, told_to_stop=True, stopped=not run.leases, frozen_seq=None)
@@ -33,7 +37,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.RunPaused():
             world.change(run, stopped=True, frozen_seq=entry.seq)
         case events.RunResumed():
-            run = world.change(run, pauses=_other_pauses(run, event.source))
+            run = world.change(run, pauses=_other_pauses(run, event.source), **resumption(entry))
             if not run.pauses:
                 unpause(world, run)
             end_hold(world, run, entry)
@@ -65,7 +69,14 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             world.change(run, interruptions=tuple(i for i in run.interruptions if not _is(i, name, first_key)))
         case events.UndoRequested():
             run = world.change(run, undo_queue=event.queue, undo_seq=entry.seq)
+            world.change(run, undo_passes=event.passes, undo_times=event.times)
             unblock(world, world.change(run, released=True, worker=None), entry)
+        case events.UndoOrdered():
+            world.change(run, undo_behind=event.behind)
+            if not event.behind:
+                unblock(world, world.change(run, released=True, worker=None), entry)
+        case events.UndoBelow():
+            world.change(run, undo_below=event.queued)
 
 
 def _other_pauses(run: Run, source: str) -> tuple[Pause, ...]:

@@ -9,6 +9,8 @@ def fold(world: World, grant_id: str, entry: Draft) -> None:
         case events.GrantCreated():
             author = entry.actor.name
             world.put(Grant(id=grant_id, seq=entry.seq, author=author, terms=event.terms, created_at=entry.time))
+        case events.GrantReserved():
+            world.change(world.get(Grant, grant_id), seq=entry.seq, reserved_for=event.approvals)
         case events.GrantUsed():
             world.change(world.get(Grant, grant_id), seq=entry.seq, uses=event.use)
         case events.GrantRevoked():

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from approvals.contract.state import Run
+from approvals.contract.state import Resumption, Run
 from approvals.contract.world import World
 from audit.format import Draft
 
@@ -38,6 +38,11 @@ def end_hold(world: World, run: Run, entry: Draft) -> None:
 
 def unpause(world: World, run: Run) -> None:
     world.change(run, pauses=(), told_to_stop=False, stopped=False, frozen_seq=None, stopped_before=None)
+
+
+def resumption(entry: Draft) -> dict[str, Resumption]:
+    """The field to set, if the entry lifts pauses at their source."""
+    return {"resumed": Resumption(by=entry.actor, reason=entry.data.reason, seq=entry.seq)} if entry.data.lifted else {}
 
 
 def invite(world: World, run: Run, people: Iterable[str | None]) -> None:

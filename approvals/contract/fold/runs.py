@@ -89,7 +89,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
 def _end(world: World, run: Run, entry: Draft, ending: Ending) -> None:
     run = world.change(run, ending=ending, ended_at=entry.time, lost=False, not_back=False, awaited=())
     # An undo outlives its run, and so does a pause that holds it up.
-    if not run.undo_queue or run.undoing:
+    if not (run.undo_below or (run.undo_queue and run.pauses_on_undo)):
         unpause(world, run)
 
 

@@ -26,7 +26,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             invite(world, run, [event.terms.safety_contact, *(promise.delegate for promise in event.obligations)])
             worked_on(world, run)
         case events.SleepEscalated():
-            world.change(world.get(Sleep, run.id, event.key), state="escalated")
+            world.change(world.get(Sleep, run.id, event.key), state="escalated", objection=event.objection)
         case events.SleepStarted():
             sleep = world.get(Sleep, run.id, event.key)
             world.change(sleep, state="dormant", entered_at=entry.time, seq=entry.seq)

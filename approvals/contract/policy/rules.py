@@ -104,6 +104,10 @@ class Match(Struct, frozen=True, kw_only=True):
     reached: Decimal | None = None
     error: str | None = None
 
+    @property
+    def id(self) -> str:
+        return f"{self.agent}:{self.name}"
+
 
 # What a rule's total comes to for a group, with this call's amount. It may raise `Unreadable`.
 Reckon = Callable[[Rule, str, Decimal], Decimal]

@@ -7,7 +7,7 @@ from approvals.contract.state.erasure import Erasure, LegalHold, SpentKey
 from approvals.contract.state.escalations import Escalation, EscalationKind
 from approvals.contract.state.grants import Grant, GrantTerms
 from approvals.contract.state.memos import Checkpoint, Memo
-from approvals.contract.state.pauses import Pause
+from approvals.contract.state.pauses import Pause, Resumption
 from approvals.contract.state.people import Away, Person, PersonSettings, Role
 from approvals.contract.state.portal import PORTAL, PORTAL_STREAM, AuditSettings, Portal
 from approvals.contract.state.record import Key, Record
@@ -73,6 +73,7 @@ __all__ = [
     "Proposal",
     "Question",
     "Record",
+    "Resumption",
     "Role",
     "Run",
     "Scope",

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from approvals.contract.policy import Policy
 from approvals.contract.state.destinations import Destination
-from approvals.contract.state.pauses import Pause
+from approvals.contract.state.pauses import Pause, Resumption
 from approvals.contract.state.record import Record
 
 
@@ -52,8 +52,17 @@ class Agent(Record, frozen=True, kw_only=True):
     settings: AgentSettings
     policy_version: int
     measures: dict[str, int] = {}  # for each that its totals have, the policy version since which it has been kept
-    pause: Pause | None = None
+    pauses: tuple[Pause, ...] = ()
+    resumed: Resumption | None = None
 
     @property
     def owner(self) -> str:
         return self.settings.owner
+
+    @property
+    def stream(self) -> str:
+        return f"agent:{self.name}"
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.pauses)

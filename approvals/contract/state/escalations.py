@@ -20,7 +20,11 @@ EscalationKind = Literal[
     "obligation",
     "quorum_unreachable",
     "once_key_unused",
+    "sleep_refused",
+    "handed_over",
 ]
+# The subject of these is a step's key.
+ABOUT_A_STEP = ("unanswered", "quorum_unreachable", "unknown_outcome", "contradiction", "interrupted", "not_undone")
 
 
 class Escalation(Record, frozen=True, kw_only=True):

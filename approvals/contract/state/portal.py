@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from approvals.contract.state.destinations import Destination
-from approvals.contract.state.pauses import Pause
+from approvals.contract.state.pauses import Pause, Resumption
 from approvals.contract.state.record import Record
 
 PORTAL = "all"
@@ -27,5 +27,10 @@ class Portal(Record, frozen=True, kw_only=True):
 
     id: str = PORTAL
     seq: int = 0
-    pause: Pause | None = None
+    pauses: tuple[Pause, ...] = ()
+    resumed: Resumption | None = None
     audit: AuditSettings = AuditSettings()
+
+    @property
+    def stream(self) -> str:
+        return PORTAL_STREAM

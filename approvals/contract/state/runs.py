@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from approvals.contract.state.declarations import Declaration
 from approvals.contract.state.escalations import topic
-from approvals.contract.state.pauses import Pause
+from approvals.contract.state.pauses import Pause, Resumption
 from approvals.contract.state.record import Record
 from approvals.contract.state.sleeps import Dormancy, Obligation
 
@@ -100,6 +100,7 @@ class Run(Record, frozen=True, kw_only=True):
     escalations: dict[str, str] = {}  # open ones: topic to id
 
     pauses: tuple[Pause, ...] = ()
+    resumed: Resumption | None = None
     told_to_stop: bool = False
     stopped: bool = False
     frozen_seq: int | None = None  # set once its descendants have stopped too
@@ -107,6 +108,10 @@ class Run(Record, frozen=True, kw_only=True):
     interruptions: tuple[OpenInterruption, ...] = ()
     undo_queue: tuple[str, ...] = ()
     undo_seq: int = 0
+    undo_passes: tuple[str, ...] | None = None  # the pauses that do not hold it, by `Pause.id`
+    undo_times: dict[str, datetime] = {}  # when each queued undo's effect was granted
+    undo_behind: bool = False  # another run of the tree has a newer effect to undo first
+    undo_below: bool = False  # a run under this one has undos queued
 
     dormancy: Dormancy | None = None
     not_back: bool = False  # silent since it last woke
@@ -147,6 +152,10 @@ class Run(Record, frozen=True, kw_only=True):
         return self.ownerships[-1].person
 
     @property
+    def former_owners(self) -> list[str]:
+        return [ownership.person for ownership in self.ownerships[:-1]]
+
+    @property
     def edited_seq(self) -> int:
         return self.last_edit.seq if self.last_edit else 0
 
@@ -175,7 +184,7 @@ class Run(Record, frozen=True, kw_only=True):
     @property
     def active(self) -> bool:
         """Whether it could still have an effect. An ended run can, by what is in flight or by an undo."""
-        return not self.ending or self.in_flight or bool(self.undo_queue)
+        return not self.ending or self.in_flight or self.undo_under_way
 
     @property
     def unstopped(self) -> bool:
@@ -183,8 +192,22 @@ class Run(Record, frozen=True, kw_only=True):
         return self.in_flight if self.ending else bool(self.pauses) and not self.stopped
 
     @property
+    def own_pauses(self) -> tuple[Pause, ...]:
+        return tuple(pause for pause in self.pauses if pause.source == self.stream)
+
+    @property
+    def pauses_on_undo(self) -> tuple[Pause, ...]:
+        if self.undo_passes is None:  # an undo that 0.1.0 queued passes every pause before it
+            return tuple(pause for pause in self.pauses if pause.seq > self.undo_seq)
+        return tuple(pause for pause in self.pauses if pause.id not in self.undo_passes)
+
+    @property
+    def undo_under_way(self) -> bool:
+        return bool(self.undo_queue) or self.undo_below
+
+    @property
     def undoing(self) -> bool:
-        return bool(self.undo_queue) and all(pause.seq < self.undo_seq for pause in self.pauses)
+        return bool(self.undo_queue) and not self.undo_behind and not self.pauses_on_undo
 
     @property
     def may_act(self) -> bool:
@@ -227,7 +250,7 @@ class Run(Record, frozen=True, kw_only=True):
         if self.frozen_seq or topic("not_stopping") in self.escalations:
             return None
         own = [p for p in self.pauses if not self.ancestors or p.source in (self.stream, f"agent:{self.agent}")]
-        return min((max(pause.grace_until, pause.at + LEAST_TIME_TO_STOP) for pause in own), default=None)
+        return min((max(p.grace_until, (p.reached_at or p.at) + LEAST_TIME_TO_STOP) for p in own), default=None)
 
     @property
     def unclaimed_at(self) -> datetime | None:

@@ -50,6 +50,7 @@ class Sleep(Record, frozen=True, kw_only=True):
     woken_at: datetime | None = None
     woken_by: WokenBy | None = None
     data: Any = None
+    objection: str | None = None  # what, other than the budget, brought it to a person
 
     @property
     def seconds_charged(self) -> int:

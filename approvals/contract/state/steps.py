@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -62,7 +63,10 @@ class Denial(Struct, frozen=True, kw_only=True):
 
 
 class Clearance(Struct, frozen=True, kw_only=True):
-    """What people agreed to, kept so that it can be checked again at the moment of the grant."""
+    """What people agreed to, kept so that it can be checked again at the moment of the grant.
+
+    A rule's `reached` is here the most that its total may have come to by then.
+    """
 
     rules: tuple[Match, ...]
     voters: tuple[str, ...]
@@ -153,12 +157,13 @@ class Step(Record, frozen=True, kw_only=True):
 
 
 class Vote(Struct, frozen=True, kw_only=True):
-    """With a `grant`, that standing grant cast it."""
+    """With a `grant`, that standing grant cast it. `totals` are the figures that its voter saw, by `Match.id`."""
 
     person: str
     at: datetime
     reason: str
     grant: str | None = None
+    totals: dict[str, Decimal] = {}
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -167,6 +172,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     args: dict[str, Any] | None = None
     instruction: str | None = None
     answer: Any = None
+    totals: dict[str, Decimal] = {}
 
 
 class Approval(Record, frozen=True, kw_only=True):

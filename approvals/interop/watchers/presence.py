@@ -53,7 +53,7 @@ def read(caller: Caller, name: str) -> Presence:
     shown = open_runs.filter(id__in=list(open_runs.values_list("id", flat=True)[:MOST_RUNS]))
     deadlines.enforce(shown, MOST_RUNS)
     runs = [_of_run(row.record) for row in shown]
-    return Presence(agent=name, paused=agent.pause is not None, open_runs=open_runs.count(), runs=runs)
+    return Presence(agent=name, paused=agent.paused, open_runs=open_runs.count(), runs=runs)
 
 
 def _of_run(run: Run) -> RunPresence:

@@ -18,6 +18,9 @@ const STATES = {
   refused: "Not live: you are signed out, or may no longer see this. Reload the page.",
 };
 
+// No page may be stored, so going back to one that answered a form would fail. Replacing its entry makes that a GET.
+history.replaceState(history.state, "");
+
 const tree = document.querySelector("main").dataset.follow;
 const indicator = document.getElementById("connection");
 const behind = document.getElementById("behind");

@@ -19,9 +19,9 @@ from agentpause_client.values import Json, round_trip
 
 logger = logging.getLogger("agentpause_client")
 BRANCH_POLL_SECONDS = 1
-BUDGET_SPENT = (
-    "Its dormancy budget is spent. Its owner can extend the budget and resume it, to let it sleep, "
-    "or only resume it, to keep it awake."
+SLEEP_REFUSED = (
+    "Its dormancy budget is spent, or the sleep has become unsound. Its owner can extend the budget and resume it, "
+    "to let it sleep, or only resume it, to keep it awake."
 )
 
 
@@ -113,7 +113,7 @@ async def _ask(execution: Execution, driver: Driver, request: Json) -> Json:
 async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -> Hold:
     match verdict["verdict"]:
         case "escalated":
-            return waiting.paused(execution, key, BUDGET_SPENT)
+            return waiting.paused(execution, key, SLEEP_REFUSED)
         case "in_flight":
             message = f"Sleep {key!r} cannot begin during a step or a prohibited interruption. Resume the run after it."
             return Busy(message, run=execution.id, key=key)

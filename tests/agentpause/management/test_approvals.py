@@ -1,9 +1,10 @@
 import json
+import shlex
 
 import pytest
 
-from tests.agentpause.management.kit import as_json, refused, said
-from tests.support.team import REFUND
+from tests.agentpause.management.kit import as_json, refused, said, shell
+from tests.support.team import REFUND, SPLIT_REFUND
 
 WHY = ("--reason", "Checked the order")
 
@@ -124,3 +125,16 @@ def test_a_mistaken_decision_decides_nothing(team, held, use, mistake):
     use(team.owner)
     assert "--" in refused(2, "approvals", "decide", held[1], *mistake, *WHY)
     assert listed() == [held[1]]
+
+
+def test_a_total_that_has_grown_is_shown_and_must_be_named(team, use):
+    team.set_rules(SPLIT_REFUND)
+    run = team.agent.open()
+    held, other = (run.ask("refund", REFUND, key=key)["approval"] for key in "ab")
+    team.backup.decide(other, "approve")
+    run.ask("refund", REFUND, key="b")
+    use(team.owner)
+    assert "360, with 0 approved and not run" in said("approvals", "show", held)
+    flag = shlex.split(shell("approvals", "decide", held, "approve", *WHY).err.partition(", add ")[2])
+    assert "lapsed" not in said("approvals", "decide", held, "approve", *WHY, *flag)
+    assert run.ask("refund", REFUND, key="a")["verdict"] == "go"

@@ -64,7 +64,8 @@ def test_an_operator_follows_a_waiting_agent_and_wakes_it_with_a_decision(live_t
         )
         assert woken.result()["status"] == "running"
         assert f"approved by {live_team.owner.name}" in approvals.stdout.readline()
-        assert any(f"{live_team.owner.name} approved refund. Reason: “OK”" in line for line in sentences.stdout)
+        approved = next(line for line in sentences.stdout if f"{live_team.owner.name} approved" in line)
+        assert 'approved refund (order: "ORD-3300", amount: 180). Reason: “OK”' in approved
 
         run.act([], "refund", REFUND)
         run.post("finish", outcome="completed")

@@ -122,7 +122,8 @@ def test_earlier_pauses_are_not_lost(team):
     team.owner.control(run, "pause")
     team.admin.post("/pause", reason="Incident 17")
     restore()
-    assert f"paused already, by {team.admin.name}: Incident 17" in json.dumps(team.admin.get("/pause"))
+    first, _ = team.admin.get("/pause")["pauses"]
+    assert (first["by"]["name"], first["reason"]) == (team.admin.name, "Incident 17")
     resume(team)
     assert run.ask("email")["verdict"] == "paused"
 

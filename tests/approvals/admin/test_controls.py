@@ -17,6 +17,7 @@ ALLOWED = {"backup": set(EVENTS), "admin": {"pause", "takeover", "reassign", "ab
 @pytest.fixture
 def paused(team):
     run = team.agent.open(plan=["Look up", "Refund"], context={"note": "a\r\nb"})
+    run.act([], "reserve", undo={"tool": "release", "args": {}})
     team.owner.control(run, "pause")
     run.post("heartbeat")
     return run

@@ -119,8 +119,8 @@ def test_a_total_is_shown_against_its_threshold(team, visit, ledger):
     run, owner = team.agent.open(), visit("owner")
     run.act(ledger, "refund", {**REFUND, "amount": 60})
     held = run.ask("refund", {**REFUND, "amount": 50.5}, key="second")
-    assert "in the last day came to 110.5, over the threshold of 100" in owner.request(held).text
-    assert "total 110.5, over 100" in owner.get("inbox/").text
+    assert "in the last day now comes to 110.5, against a threshold of 100" in owner.request(held).text
+    assert "total 110.5 when asked, over 100" in owner.get("inbox/").text
 
 
 @pytest.mark.one_database

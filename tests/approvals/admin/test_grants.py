@@ -80,7 +80,7 @@ def test_a_grant_says_what_it_will_approve_and_is_made_once(team, form_for, cloc
     form = form_for(held["a"])
     assert "approves no other request" in form.send(reason="As suggested").text
     assert "It does not cover this request" in form.send(**{**UP_TO_200, "limit1": "100"}).text
-    assert "older ones would take all" in form_for(held["b"]).send(**UP_TO_200, max_uses=1).text
+    assert "approves it at once. It approves no other" in form_for(held["b"]).send(**UP_TO_200, max_uses=1).text
     review = form.send(**UP_TO_200)
     assert "order is anything, amount is from 0 to 200, and it has no other arguments" in review.text
     assert "approves it at once" in review.text

@@ -7,17 +7,20 @@ import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals.admin.queries import visible_history
-from approvals.admin.queries.freezes import at_freeze
+from approvals import models
+from approvals.admin.queries import freezes, visible_history
+from approvals.contract.events import StepProposed
+from approvals.contract.fold import fold
 from approvals.contract.state import Step
 from approvals.models.replay import replay
 from approvals.models.store import stored_world
+from audit.models import Entry
 from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 52, "inbox/": 37, "runs/": 23, "decisions/": 22, "run": 41},
-    "admin": {"": 38, "inbox/": 27, "runs/": 23, "decisions/": 23, "run": 46},
+    "owner": {"": 53, "inbox/": 37, "runs/": 23, "decisions/": 23, "run": 50},
+    "admin": {"": 39, "inbox/": 27, "runs/": 23, "decisions/": 24, "run": 52},
 }
 
 
@@ -72,7 +75,7 @@ def test_the_list_of_runs_is_paged_and_filtered_without_a_count(team, visit, mon
         assert runs_on(owner.get("runs/", status=status, agent=team.name(agent))) == {runs[run].id}
 
 
-def test_a_freeze_folds_only_the_steps_that_it_shows_and_agrees_with_the_whole_fold(team, ledger, clock):
+def test_a_freeze_folds_only_the_steps_that_it_shows_and_agrees_with_the_whole_fold(team, ledger, clock, monkeypatch):
     run, undo = team.agent.open(), {"tool": "cancel", "args": {}}
     team.owner.decide(run.ask("refund", REFUND), "approve")
     run.act(ledger, "refund", REFUND)
@@ -91,10 +94,13 @@ def test_a_freeze_folds_only_the_steps_that_it_shows_and_agrees_with_the_whole_f
     team.owner.post(f"/runs/{run.id}/settle", key="doubt", attempt=doubt["attempt"], outcome="done", reason="Checked")
 
     whole = replay(f"run:{run.id}", until=seq)
-    world, progress = at_freeze(stored_world().run(run.id), seq, ["book0"])
-    kept = {step.key: step for step in world.known(Step)}
-    assert set(kept) == {"doubt", "undo:book1", *(f"book{number}" for number in range(8) if number != 2)}
-    assert kept == {key: whole.get(Step, run.id, key) for key in kept}
+    entry, steps = Entry.objects.get(stream=f"run:{run.id}", seq=seq), models.Step.objects.filter(run=run.id)
+    folded = []
+    monkeypatch.setattr(freezes, "fold", lambda world, draft: (folded.append(draft.data), fold(world, draft)))
+    _, progress, [(shown, _)] = freezes.at_freeze(stored_world().run(run.id), entry, steps, [(run.id, "book0")])
+    kept = {event.key for event in folded if isinstance(event, StepProposed)}
+    assert kept == {"doubt", "undo:book1", *(f"book{number}" for number in range(8) if number != 2)}
+    assert [step for step in (shown, *progress.done, *progress.open) if step != whole.get(Step, *step.identity)] == []
     assert (progress.done_count, progress.done[-1].key, [s.key for s in progress.open]) == (11, "undo:book1", ["doubt"])
 
 

@@ -113,7 +113,7 @@ def test_the_feed_tells_the_news_in_sentences_and_leaves_out_routine(team, visit
     run.post("memos", key="quote", value=7)
     page = visit("owner").get("")
     feed = part(page, "feed")
-    assert feed.index("denied refund") < feed.index("held refund for a decision") < feed.index("opened the run")
+    assert feed.index("denied refund") < feed.index("held refund ( order") < feed.index("opened the run")
     assert ("quote" in feed, "<script>alert" in page.html, f"runs/{run.id}/" in page.links) == (False, False, True)
 
 

@@ -37,7 +37,7 @@ def test_the_page_tells_the_run_in_sentences(team, visit, ledger):
         'book (to: "LIS")',
         "Can be undone with cancel",
         "Cannot be undone",
-        "It may be stopped before debit",
+        "until it comes to debit",
         "debit then credit, for at most 1 minute. Money in flight",
         f"{team.name('backup')} assigned by {team.name('owner')}",
         "Taken away since: email",
@@ -54,7 +54,8 @@ def test_a_parent_that_only_delegates_does_not_seem_to_have_done_nothing(team, v
     child.act(ledger, "debit")
     child.child().act(ledger, "credit")
     text = visit("owner").get(f"runs/{root.id}/").text
-    assert ("have done 2 steps" in text, text.count("1 step done"), "Nothing yet" in text) == (True, 2, False)
+    assert all(f"{tool} by {team.agent.name}" in text for tool in ("debit", "credit"))
+    assert (text.count("1 step done"), "Nothing yet" in text) == (2, False)
 
 
 def test_a_pause_names_who_has_not_stopped_and_why(team, visit, ledger):
@@ -68,11 +69,11 @@ def test_a_pause_names_who_has_not_stopped_and_why(team, visit, ledger):
     text = visit("owner").run(root).text
     assert f"{team.name('owner')} paused this run on" in text
     assert "Root (this run). The prohibited interruption “transfer” is open: credit may still go" in text
-    assert "Child. The step search is in flight" in text
+    assert "Child. In flight: search" in text
     assert "Grandchild. It has not been told yet" in text
     below = visit("outsider").run(child)
     assert "Root" not in below.text
-    assert "The pause was placed above this run" in below.text
+    assert "A run above this one is paused" in below.text
 
 
 def test_a_freeze_shows_the_run_as_it_was(team, visit, ledger):

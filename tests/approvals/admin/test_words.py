@@ -79,7 +79,7 @@ def test_no_page_lets_an_agents_text_act_or_hide(team, visit, ledger):
     team.agent.open(intent=x).sleep(contact, x, max_seconds=10**8, **terms)
     team.set_person("owner", roles=["approver", "auditor"])
 
-    owner, queue, seen = visit("owner"), ["inbox/"], set()
+    owner, queue, seen = visit("owner"), ["inbox/", f"runs/{run.id}/undo/"], set()
     while queue:
         path = queue.pop().partition("#")[0]
         if path not in seen and "?" not in path and "audit/entries/" not in path:

@@ -12,15 +12,15 @@ from tests.support.team import REFUND
 # On SQLite, then on PostgreSQL, which takes locks but writes an entry and its payload in one statement.
 EXPECTED = {
     "open a run": (10, 11),
-    "store a memo": (8, 8),
-    "grant a step": (13, 13),
-    "report it": (8, 8),
-    "hold a step": (21, 20),
-    "read the run": (2, 2),
-    "approve": (14, 14),
-    "grant it": (13, 14),
-    "heartbeat": (3, 5),
-    "finish": (6, 6),
+    "store a memo": (9, 9),
+    "grant a step": (14, 14),
+    "report it": (9, 9),
+    "hold a step": (22, 21),
+    "read the run": (3, 3),
+    "approve": (15, 15),
+    "grant it": (14, 15),
+    "heartbeat": (4, 6),
+    "finish": (7, 7),
 }
 
 
@@ -93,5 +93,5 @@ def test_statements_share_their_round_trips_to_postgresql(team, ledger, monkeypa
 
     monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)
     take_each_hot_path(team, ledger, counting)
-    others = {"open a run": 4, "hold a step": 7, "read the run": 2, "approve": 6, "grant it": 5}
+    others = {"open a run": 4, "hold a step": 7, "read the run": 3, "approve": 6, "grant it": 5}
     assert found == dict.fromkeys(EXPECTED, 3) | others

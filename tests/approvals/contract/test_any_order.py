@@ -107,6 +107,8 @@ class Portal(RuleBasedStateMachine):
     def send(self, actor, run, command, then=lambda answer: None):
         """Send a command, and keep it so that the network can deliver it again at any later time."""
 
+        self.memory.now += timedelta(microseconds=1)  # so that effects have an order
+
         def on_run(turn):
             current = turn.current(run)
             return command(turn, workers.note_contact(turn, current) if actor == BOT else current)
@@ -213,7 +215,9 @@ class Portal(RuleBasedStateMachine):
         assert not asleep or key.startswith("undo:"), "granted while dormant"
         stops = [stop for stop in self.stops.values() if stop.reaches(run)]
         if key.startswith("undo:"):
+            assert "agent" not in self.stops, "an undo ignored the agent's pause"
             assert all(stop.at < self.undo_requested[run.id] for stop in stops), "an undo ignored a later pause"
+            self.check_undo_is_the_newest(run, key, resent)
         elif stops or run.id in self.aborted:
             completes_transfer = tool == "credit" and self.credits_owed[run.id] > 0
             short_of_a_pause_point = (
@@ -223,6 +227,14 @@ class Portal(RuleBasedStateMachine):
                 and run.id not in self.seen_paused | self.aborted
             )
             assert completes_transfer or short_of_a_pause_point, "granted after a pause or an abort"
+
+    def check_undo_is_the_newest(self, run, key, resent):
+        def acted_at(run_id, undo_key):
+            return self.memory.load(state.Step, (run_id, undo_key.removeprefix("undo:"))).acted_at
+
+        tree = [other for other in self.memory.all(state.Run) if other.root == run.root]
+        queued = [acted_at(other.id, queued_key) for other in tree for queued_key in other.undo_queue]
+        assert resent or acted_at(run.id, key) == max(queued), "an undo overtook a newer one"
 
     @precondition(lambda self: self.unreported)
     @rule(index=any_index)
@@ -346,7 +358,7 @@ class Portal(RuleBasedStateMachine):
         source = list(self.stops)[index % len(self.stops)]
         if source == "agent":
             agent = self.memory.load(state.Agent, ("bot",))
-            self.memory.execute(OWNER, partial(pauses.resume_agent, agent=agent, reason="Go on", seq=agent.seq))
+            self.memory.execute(OWNER, partial(pauses.resume_agents, holder=agent, reason="Go on", seq=agent.seq))
             self.lift(source, None)
         else:
             run = self.memory.load(state.Run, (source,))
@@ -362,7 +374,7 @@ class Portal(RuleBasedStateMachine):
     @rule()
     def pause_agent(self):
         agent = self.memory.load(state.Agent, ("bot",))
-        self.memory.execute(OWNER, partial(pauses.pause_agent, agent=agent, order=pauses.PauseOrder("Stop", 0)))
+        self.memory.execute(OWNER, partial(pauses.pause_agents, holder=agent, order=pauses.PauseOrder("Stop", 0)))
         self.stops["agent"] = Stop(lambda run: True, self.memory.now, next(self.counter))
 
     @rule(index=any_index, burst=bursts)
@@ -396,13 +408,13 @@ class Portal(RuleBasedStateMachine):
         def note(_):
             # Sent again while its undos wait, it is still the request that was made back then.
             was_waiting = self.undo_waiting.get(run.id)
-            self.undo_requested[run.id] = max(
-                self.undo_requested.get(run.id, 0), asked_at if was_waiting else next(self.counter)
-            )
+            at = asked_at if was_waiting else next(self.counter)
+            for other in (other for other in self.memory.all(state.Run) if run.id in (other.id, *other.ancestors)):
+                self.undo_requested[other.id] = max(self.undo_requested.get(other.id, 0), at)
 
         def command(turn, current):
-            self.undo_waiting[run.id] = bool(current.undo_queue) and not current.undoing
-            undo.request_undo(turn, current, "Put it back", retry, seq=run.seq)
+            self.undo_waiting[run.id] = current.undo_seq and current.undo_under_way and current.pauses_on_undo
+            undo.request_undo(turn, current, undo.UndoOrder("Put it back", retry, run.seq), lambda above: True)
 
         self.send(OWNER, run, command, note)
 
@@ -499,7 +511,9 @@ class Portal(RuleBasedStateMachine):
         for run in self.memory.all(state.Run):
             a_person_must_resume = run.pauses and run.frozen_seq and not run.undoing
             awaits_another_run = (
-                run.awaited or (run.open_children and not run.ending) or (run.stopped and not run.frozen_seq)
+                (run.awaited or (run.open_children and not run.ending) or (run.stopped and not run.frozen_seq))
+                or run.undo_behind
+                or run.undo_below
             )
             calls_for_help = any(
                 not topic.startswith(("not_undone", "interrupted", "not_stopping")) for topic in run.escalations

@@ -3,14 +3,18 @@ import pytest
 from tests.support.team import REFUND
 
 
+def told(run):
+    return {escalation["kind"]: escalation["recipients"] for escalation in run.escalations()}
+
+
 def test_reassigning_moves_control_the_vote_and_open_escalations(team, run):
     team.owner.decide(run.ask("refund", REFUND), "approve")
     run.report("deploy", run.ask("deploy"), "unknown")
     team.owner.control(run, "reassign", 422, owner=team.name("auditor"))
     team.owner.control(run, "reassign", owner=team.outsider.name)
 
-    team.owner.get(f"/runs/{run.id}", 404)
-    assert team.outsider.name in run.escalations()[0]["recipients"]
+    team.owner.control(run, "edit", 403, instruction="Stop")
+    assert told(run) == {"unknown_outcome": [team.owner.name, team.outsider.name]}
     team.outsider.decide(run.ask("refund", REFUND), "approve")
 
 
@@ -59,7 +63,57 @@ def test_of_two_takeovers_the_topmost_decides(team, ledger):
     child = team.agent.open(parent=parent.id)
     child.act(ledger, "email", undo={"tool": "retract"})
     team.owner.control(child, "takeover")
-    team.backup.control(parent, "takeover")
-    team.backup.control(parent, "abort")
+    team.admin.control(parent, "takeover")
+    team.admin.control(parent, "abort")
     team.owner.control(child, "undo", 403)
-    assert team.backup.control(child, "undo")["undo_queue"] == ["undo:email"]
+    assert team.admin.control(child, "undo")["undo_queue"] == ["undo:email"]
+
+
+@pytest.mark.parametrize("verb", ["reassign", "takeover"])
+def test_the_owner_who_loses_a_run_keeps_sight_of_its_tree_is_told_and_may_still_pause_it(team, run, verb):
+    child = run.child(team.subagent())
+    team.admin.control(run, verb, reason="An incident", **({"owner": team.backup.name} if verb == "reassign" else {}))
+    assert {found["id"] for found in team.owner.get("/runs")["results"]} == {run.id, child.id}
+    assert team.owner.get(f"/runs/{child.id}")["parent"] == run.id
+    [news] = team.owner.get("/escalations", status="open")["results"]
+    assert (news["kind"], news["recipients"], "An incident" in news["message"]) == (
+        "handed_over",
+        [team.owner.name],
+        True,
+    )
+    team.owner.control(run, "pause")
+    team.owner.control(run, "abort", 403)
+
+
+def test_a_run_that_was_taken_over_is_edited_by_its_holder_and_aborted_by_them_or_an_administrator(team, run):
+    team.owner.control(run, "takeover")
+    run.post("heartbeat")
+    team.backup.control(run, "pause")
+    for caller, verb, more in (
+        (team.backup, "edit", {"instruction": "Go on"}),
+        (team.backup, "abort", {}),
+        (team.agent, "abort", {}),
+    ):
+        assert f"{team.owner.name} has taken this run over" in caller.control(run, verb, 403, **more)["detail"]
+    team.owner.control(run, "edit", instruction="Go on")
+    assert team.admin.control(run, "abort")["status"] == "aborted"
+
+
+def test_a_takeover_cannot_be_ended_or_undone_from_above(team, run):
+    child = run.child(team.subagent())
+    team.outsider.control(child, "takeover")
+    for verb in ("abort", "undo", "takeover"):
+        assert "a run under this one" in team.owner.control(run, verb, 403)["detail"]
+    assert run.post("finish", 409, outcome="failed")["code"] == "paused"
+    assert child.status == "pausing"
+
+
+def test_a_run_whose_holder_is_deactivated_stays_paused_and_returns_to_the_agents_owner(team, run):
+    team.backup.control(run, "takeover")
+    run.post("heartbeat")
+    team.set_person("backup", active=False)
+    shown = team.owner.get(f"/runs/{run.id}")
+    assert (shown["status"], shown["owner"], shown["taken_over"]) == ("paused", team.owner.name, False)
+    [news] = run.escalations()
+    assert (news["recipients"], "was deactivated" in news["message"]) == ([team.owner.name], True)
+    assert team.owner.control(run, "resume")["status"] == "running"

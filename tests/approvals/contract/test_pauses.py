@@ -6,7 +6,7 @@ from tests.support.team import REFUND
 class TestPause:
     def test_it_is_honoured_at_a_pause_point_and_then_everywhere(self, team, ledger):
         run = team.agent.open(pause_points=["email.*"])
-        team.owner.control(run, "pause")
+        team.owner.control(run, "pause", grace_seconds=30)
         assert (run.act(ledger, "search")["verdict"], run.status) == ("go", "pausing")
         assert (run.act(ledger, "email.send")["verdict"], run.status) == ("paused", "paused")
         assert run.act(ledger, "search", key="again")["verdict"] == "paused"

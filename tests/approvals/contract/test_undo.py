@@ -54,7 +54,7 @@ def test_sent_again_it_does_not_overrule_a_later_pause_and_nor_does_an_abort(tea
     stop(team, run)
     seen = run.read()["seq"]
     team.owner.control(run, "undo", seq=seen)
-    team.admin.post("/pause", reason="Incident")
+    team.admin.control(run, "pause", reason="Incident")
     team.owner.control(run, "undo")
     team.owner.control(run, "undo", seq=seen)
     team.agent.control(run, "abort")
@@ -105,7 +105,8 @@ def test_pausing_an_ended_root_reaches_an_undo_below_it(team, ledger):
     team.owner.control(child, "undo")
     team.owner.control(root, "pause")
     assert undo(child, "first")["verdict"] == "paused"
-    team.owner.control(child, "resume")
+    assert team.owner.control(child, "resume", 409)["code"] == "paused_above"
+    team.owner.control(root, "resume")
     assert undo(child, "first")["verdict"] == "go"
 
 
@@ -168,32 +169,30 @@ def test_a_pause_from_a_run_that_has_ended_since_can_still_be_lifted(team, ledge
     team.owner.control(parent, "abort")
 
     assert undo(child, "first")["verdict"] == "paused"
-    team.owner.control(child, "resume")
+    team.owner.control(parent, "resume")
     assert undo(child, "first")["verdict"] == "go"
 
 
 def test_a_run_does_not_go_to_sleep_on_it(team, run):
     stop(team, run)
     team.owner.control(run, "undo")
-    team.owner.control(run, "resume")
-    terms = {"type": "predictive", "reason": "Idle", "resume_condition": "Later", "max_seconds": 60}
-    assert run.post("sleep", 409, key="nap", safety_contact=team.owner.name, **terms)["code"] == "in_flight"
+    team.owner.control(run, "resume", 409)
+    assert run.sleep(team.owner.name)["verdict"] == "paused"
 
 
 def test_a_pause_from_a_run_whose_last_undo_has_finished_since_can_still_be_lifted(team, ledger):
     parent = team.agent.open()
     child = team.agent.open(parent=parent.id)
-    for each in (parent, child):
+    for each in (child, parent):
         each.act(ledger, "first", undo={"tool": "un-first"})
     team.owner.control(parent, "abort")
-    for each in (parent, child):
-        team.owner.control(each, "undo")
+    team.owner.control(parent, "undo")
     granted = undo(parent, "first")
     team.owner.control(parent, "pause")
     parent.report("undo:first", granted)
 
     assert undo(child, "first")["verdict"] == "paused"
-    team.owner.control(child, "resume")
+    team.owner.control(parent, "resume")
     assert undo(child, "first")["verdict"] == "go"
 
 

@@ -63,7 +63,8 @@ class Deciding:
         allowed = {"approve": args, "steer": {**args, "amount": args["amount"] // 2}, "deny": None}[verb]
         vote = Vote(person, args["ref"], allowed, time.monotonic())
         more = {"args": allowed} if verb == "steer" else {}
-        if act(self._people[person], f"/approvals/{approval['token']}/decision", 403, 404, decision=verb, **more):
+        refusals = (403, 404, 422)  # no vote, no sight, or embargoed meanwhile
+        if act(self._people[person], f"/approvals/{approval['token']}/decision", *refusals, decision=verb, **more):
             self._notes.votes.append(vote)
             self._notes.counts[verb] += 1
 

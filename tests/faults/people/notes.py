@@ -40,6 +40,7 @@ class Notes:
     grants: dict = field(default_factory=dict)  # by account
     stops: list = field(default_factory=list)
     undos: dict = field(default_factory=dict)  # when each run's was first sent
+    settled_as_done: set = field(default_factory=set)  # the keys of steps, for which no agent could name an undo
     counts: Counter = field(default_factory=Counter)
 
 

@@ -39,5 +39,7 @@ class Settling:
         for attempt in (attempt["id"] for attempt in step["attempts"] if attempt["outcome"] == "unknown"):
             receipt = self._ledger.investigate(attempt)
             found = {"outcome": "done", "result": receipt} if receipt else {"outcome": "not_run"}
+            if receipt:  # before it is sent, since its answer may be lost
+                self._notes.settled_as_done.add(key)
             if act(self._owner, f"/runs/{run}/settle", key=key, attempt=attempt, **found):
                 self._notes.counts[f"settle as {found['outcome']}"] += 1

@@ -3,14 +3,14 @@
 import math
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from random import Random
 
 from tests.faults import work
 from tests.faults.people.notes import Stop, act
 
 _PAUSE_SECONDS = 0.5
-_EFFECTS_PER_PAUSE = 60
+_EFFECTS_PER_PAUSE = 100
 
 
 class Stopping:
@@ -28,7 +28,7 @@ class Stopping:
         person = self._people[work.ADMINISTRATOR if kind == "everything" else work.OWNER]
         place = {"run": f"/runs/{run}", "agent": f"/agents/{work.SHOP}", "everything": ""}[kind]
         with self._turns.setdefault(place, threading.Lock()):
-            paused = act(person, f"{place}/pause", grace_seconds=0)
+            paused = act(person, f"{place}/pause")
             since = time.monotonic()
             yield
             if paused:
@@ -62,10 +62,13 @@ class Stopping:
         for run in self.to_undo.copy():
             if run not in self._notes.undos:
                 sent_at = time.monotonic()
-                if act(self._owner, f"/runs/{run}/undo"):
-                    self._notes.undos[run] = sent_at
-                    self._notes.counts["undo"] += 1
-            elif not self._owner.get(f"/runs/{run}")["undo_queue"]:
+                # Every other one is asked for while the agent is paused, and must wait for the resume.
+                with self.paused("agent") if len(self._notes.undos) % 2 else nullcontext():
+                    if act(self._owner, f"/runs/{run}/undo"):
+                        self._notes.undos[run] = sent_at
+                        self._notes.counts["undo"] += 1
+                        time.sleep(_PAUSE_SECONDS)
+            elif not ((shown := self._owner.get(f"/runs/{run}"))["undo_queue"] or shown["undo_below"]):
                 self.to_undo.remove(run)
 
     def _resume(self, person, place, seq):

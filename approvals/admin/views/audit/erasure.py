@@ -3,7 +3,6 @@
 from functools import wraps
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -12,7 +11,7 @@ from approvals import access
 from approvals.access import Caller
 from approvals.actions.reads import read_run
 from approvals.admin.forms.erasure import Erase
-from approvals.admin.pages import View, show
+from approvals.admin.pages import View, confirm, show
 from approvals.admin.words.timeline import lines
 from approvals.browsers import posted
 from approvals.contract.erasure import holds_on
@@ -59,7 +58,7 @@ def erase(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     access.require_reader(world, caller)
     form = Erase(posted(request), caller, run)
     if form.submit():
-        messages.success(request, "You erased the run. This is what the log keeps of it.")
+        confirm(request, "You erased the run. This is what the log keeps of it.")
         return redirect(f"{reverse('admin:audit_log')}?run={run.id}")
     below = world.descendants(run)
     context = {"run": run, "below": below[:_RUNS], "more": len(below[_RUNS:])}

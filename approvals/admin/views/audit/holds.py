@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,7 +9,7 @@ from django.shortcuts import redirect
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.forms.holds import LiftHold, PlaceHold
-from approvals.admin.pages import paged, show
+from approvals.admin.pages import confirm, paged, show
 from approvals.admin.words.events.erasure import held
 from approvals.browsers import posted
 from approvals.contract.refusals import NotFound
@@ -39,7 +38,7 @@ def place(request: HttpRequest, caller: Caller) -> HttpResponse:
     shared = _shared(caller)
     form = PlaceHold(posted(request), caller, request.GET.get("run", ""))
     if form.submit():
-        messages.success(request, "You placed a legal hold.")
+        confirm(request, "You placed a legal hold.")
         return redirect("admin:legal_holds")
     return show(request, "audit/place_hold", "Place a legal hold", form.status, form=form, **shared)
 
@@ -50,7 +49,7 @@ def lift(request: HttpRequest, caller: Caller, hold_id: str) -> HttpResponse:
         raise NotFound("legal hold")
     form = LiftHold(posted(request), caller, hold)
     if form.submit():
-        messages.success(request, "The legal hold is lifted.")
+        confirm(request, "The legal hold is lifted.")
         return redirect("admin:legal_holds")
     if hold.lifted_at:
         shared["why_not"] = "It has been lifted already."

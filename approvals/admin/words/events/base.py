@@ -5,13 +5,15 @@ from django.utils.safestring import SafeString
 from msgspec import UNSET
 
 from approvals.contract import events as ev
+from approvals.contract.state import Step
 
 
 class About(NamedTuple):
-    """What an event leaves unsaid: its stream, and the step of the approval that it names."""
+    """What an event leaves unsaid: its stream, and the action of the step or approval that it names."""
 
     stream: str
     step: SafeString
+    subject: Step | None = None
 
     @property
     def name(self) -> str:

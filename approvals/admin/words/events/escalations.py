@@ -7,7 +7,7 @@ from approvals.contract import events as ev
 
 
 def _escalated(e: ev.EscalationRaised, a: About) -> SafeString:
-    return say("told {}. {}", listing(e.recipients or ["nobody"]), escalation_text(e))
+    return say("told {}. {}", listing(e.recipients or ["nobody"]), escalation_text(e, a.subject))
 
 
 def _notified(e: ev.NotificationQueued | ev.NotificationSkipped) -> SafeString:

@@ -16,3 +16,9 @@ def _created(e: ev.GrantCreated, a: About) -> SafeString:
 on(ev.GrantCreated, _created)
 on(ev.GrantUsed, lambda e, a: say("counted use {} of the standing grant {}.", e.use, code(a.name[:8])))
 on(ev.GrantRevoked, lambda e, a: say("revoked the standing grant {}.", code(a.name[:8])))
+on(
+    ev.GrantReserved,
+    lambda e, a: say(
+        "kept uses of the standing grant {} for {}.", code(a.name[:8]), counted(len(e.approvals), "waiting request")
+    ),
+)

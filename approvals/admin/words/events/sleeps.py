@@ -13,6 +13,12 @@ def _sleep_requested(e: ev.SleepRequested, a: About) -> SafeString:
     return say(sentence, code(e.key), duration(e.terms.max_seconds), visible(e.terms.reason, 300))
 
 
+def _refused(e: ev.SleepEscalated, a: About) -> SafeString:
+    if e.objection:
+        return say("refused the sleep {}. {}", code(e.key), e.objection)
+    return say("refused the sleep {}, which the dormancy budget does not cover.", code(e.key))
+
+
 def _sleep_ended(e: ev.SleepEnded, a: About) -> SafeString:
     if e.woken_by == "person":
         return say("woke the run from the sleep {}.", code(e.key))
@@ -29,7 +35,7 @@ def _extended(e: ev.BudgetExtended, a: About) -> SafeString:
 
 on(ev.SleepRequested, _sleep_requested)
 on(ev.SleepStarted, lambda e, a: say("began the sleep {}, until {} at the latest.", code(e.key), when(e.wake_by)))
-on(ev.SleepEscalated, lambda e, a: say("refused the sleep {}, which the dormancy budget does not cover.", code(e.key)))
+on(ev.SleepEscalated, _refused)
 on(ev.SleepDelivered, lambda e, a: say("learnt that the sleep {} is over, and took the run up again.", code(e.key)))
 on(ev.SleepEnded, _sleep_ended)
 on(ev.SignalReceived, _signalled)

@@ -25,24 +25,24 @@ def _reported(e: ev.StepReported, a: About) -> SafeString:
         "unknown": say("may or may not have taken effect"),
         "not_run": say("did not run"),
     }
-    return say("reported that {} {}.", code(e.key), outcomes[e.outcome])
+    return say("reported that {} {}.", a.step, outcomes[e.outcome])
 
 
 _SETTLED = {"done": "it took effect", "not_run": "it did not run"}
 
 
 on(ev.StepProposed, _proposed)
-on(ev.StepReopened, lambda e, a: say("reopened {} for another try.", code(e.key)))
-on(ev.StepDeduplicated, lambda e, a: say("did not repeat {}: another run has that step already.", code(e.key)))
+on(ev.StepReopened, lambda e, a: say("reopened {} for another try.", a.step))
+on(ev.StepDeduplicated, lambda e, a: say("did not repeat {}: another run has that step already.", a.step))
 on(ev.OnceAwaited, lambda e, a: say("must wait for another run, which holds the once key {}.", code(e.key)))
-on(ev.OnceMoved, lambda e, a: say("noted that the other run's step {} has moved on.", code(e.key)))
-on(ev.StepReassessed, lambda e, a: say("found that the new configuration denies {}. {}", code(e.key), e.denial.reason))
-on(ev.StepDenied, lambda e, a: say("denied {}. {}", code(e.key), e.denial.reason))
+on(ev.OnceMoved, lambda e, a: say("noted that the other run's step {} has moved on.", a.step))
+on(ev.StepReassessed, lambda e, a: say("found that the new configuration denies {}. {}", a.step, e.denial.reason))
+on(ev.StepDenied, lambda e, a: say("denied {}. {}", a.step, e.denial.reason))
 on(ev.StepGranted, _granted)
-on(ev.StepCounted, lambda e, a: say("added {} to {}.", code(e.key), counted(len(e.tallies), "running total")))
-on(ev.VoteVoided, lambda e, a: say("voided the vote of {} on {}, by deactivating them.", e.person, code(e.key)))
-on(ev.StepDelivered, lambda e, a: say("learnt the verdict on {}: {}.", code(e.key), e.verdict))
-on(ev.LeaseRenewed, lambda e, a: say("is still working on {}.", code(e.key)))
-on(ev.LeaseLapsed, lambda e, a: say("had no report on {} in time, so its outcome is unknown.", code(e.key)))
+on(ev.StepCounted, lambda e, a: say("added {} to {}.", a.step, counted(len(e.tallies), "running total")))
+on(ev.VoteVoided, lambda e, a: say("voided the vote of {} on {}, by deactivating them.", e.person, a.step))
+on(ev.StepDelivered, lambda e, a: say("learnt the verdict on {}: {}.", a.step, e.verdict))
+on(ev.LeaseRenewed, lambda e, a: say("is still working on {}.", a.step))
+on(ev.LeaseLapsed, lambda e, a: say("had no report on {} in time, so its outcome is unknown.", a.step))
 on(ev.StepReported, _reported)
-on(ev.StepSettled, lambda e, a: say("settled {}: {}.", code(e.key), _SETTLED[e.outcome]))
+on(ev.StepSettled, lambda e, a: say("settled {}: {}.", a.step, _SETTLED[e.outcome]))

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from tests.approvals.contract.dormancy.kit import in_seconds, told
@@ -50,8 +52,9 @@ def test_the_need_for_a_delegate_cannot_be_slipped(team, run, contact, clock):
     clock(600)
     team.owner.control(run, "budget", key="more", count=1)
     team.owner.control(run, "resume")
-    run.sleep(contact, expect=422)
+    assert run.sleep(contact)["verdict"] == "escalated"
 
+    team.owner.control(run, "resume")
     run.post("checkpoint", key="closed", obligations=[])
     assert run.sleep(contact)["verdict"] == "dormant"
     run.post("checkpoint", 422, key="again", obligations=promises)
@@ -72,3 +75,28 @@ def test_a_delegate_gains_no_vote_and_is_relieved_when_the_run_is_back(team, run
     team.owner.control(run, "wake", key="night")
     run.post("heartbeat")
     assert told(run) == []
+
+
+@pytest.mark.parametrize("held_by", ["its budget", "a pause"])
+@pytest.mark.parametrize("meanwhile", ["an obligation comes near", "the contact leaves"])
+def test_a_sleep_that_went_wrong_during_a_hold_goes_to_a_person_and_never_fails_the_run(
+    team, run, contact, clock, held_by, meanwhile
+):
+    sleep = partial(run.sleep, contact, obligations=[{"what": "Reply", "due": in_seconds(4000)}])
+    if held_by == "its budget":
+        team.configure(dormancy={"max_count": 0})
+        sleep()
+        team.owner.control(run, "budget", key="more", count=1)
+    else:
+        team.owner.control(run, "pause")
+    if meanwhile == "the contact leaves":
+        team.set_person("outsider", active=False)
+    else:
+        clock(600)
+    assert sleep()["verdict"] in ("paused", "escalated")
+    team.owner.control(run, "resume")
+
+    assert (sleep()["verdict"], run.status) == ("escalated", "paused")
+    assert ("sleep_refused", [team.owner.name]) in told(run)
+    team.owner.control(run, "resume")
+    assert (sleep()["verdict"], run.status) == ("awake", "running")

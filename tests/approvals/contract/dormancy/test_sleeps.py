@@ -13,7 +13,10 @@ def test_a_sleeper_says_why_and_until_when_and_gets_no_grant(team, run, contact,
     dormancy = run.read()["dormancy"]
     assert (run.status, run.read()["liveness"], told(run)) == ("dormant", "ok", [])
     assert (dormancy["reason"], dormancy["wake_by"]) == ("Waiting for the supplier", asleep["wake_by"])
-    assert (dormancy["budget"]["count"], dormancy["safety_contact"]) == ({"limit": 10, "used": 1, "left": 9}, contact)
+    assert (dormancy["budget"]["count"], dormancy["safety_contact"]) == (
+        {"limit": 10, "used": 1, "left": 9, "reserved": 0},
+        contact,
+    )
     assert (run.ask("email")["verdict"], team.agent.claim()) == ("dormant", None)
     assert run.sleep(contact, "another", expect=409)["code"] == "already_dormant"
 

@@ -68,8 +68,8 @@ def test_a_dormant_run_is_a_working_task_with_the_documented_payload(team, watch
         "heartbeatIntervalMs": 60_000,
         "lastHeartbeatAt": shown["last_contact_at"],
         "budget": {
-            "count": {"limit": 10, "used": 1, "left": 9},
-            "seconds": {"limit": 604_800, "used": 3600, "left": 601_200},
+            "count": {"limit": 10, "used": 1, "left": 9, "reserved": 0},
+            "seconds": {"limit": 604_800, "used": 3600, "left": 601_200, "reserved": 3600},
             "perSeconds": None,
         },
         "safetyContact": team.backup.name,
