@@ -19,9 +19,7 @@ from approvals.actions.auditing import verification
 from approvals.actions.restores import note_restore
 from approvals.contract.events import PortalRestored
 from approvals.contract.restores import Precautions
-from approvals.signin.models import Link
 from audit import inspection, keys
-from audit.models import SentCheckpoint
 from audit.verifier.faults import Fault
 from audit.verifier.notes import Key
 from audit.verifier.progress import Progress
@@ -47,9 +45,6 @@ def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool)
         call_command("migrate", interactive=False, verbosity=0)  # for what apps do once they are migrated
         restored = PortalRestored(header.made_at, _verify(signer, progress), moved)
         precautions = note_restore(caller, restored)
-        if not moved:
-            Link.objects.all().delete()  # each may have been used or withdrawn since
-            SentCheckpoint.objects.all().delete()  # so that whoever keeps them gets one that this log extends
         if keys.held() is None:
             keys.keep(signer)
     return restored, precautions

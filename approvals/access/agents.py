@@ -19,8 +19,10 @@ from approvals.contract.state import Agent, Grant, Portal, Token
 from approvals.contract.world import World
 from audit.format import Actor
 
+AgentAct = Literal["pause", "resume", "reconcile"]
 
-def agent_for(world: World, caller: Caller, name: str, act: Literal["read", "pause", "resume"] = "read") -> Agent:
+
+def agent_for(world: World, caller: Caller, name: str, act: AgentAct | Literal["read"] = "read") -> Agent:
     agent = world.find(Agent, name)
     if agent is None or caller.scope == "signal":
         raise NotFound("agent")
@@ -39,7 +41,7 @@ def agents_for(world: World, caller: Caller, name: str | None, act: Literal["pau
     return world.portal()
 
 
-def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: Literal["pause", "resume"]) -> str | None:
+def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: AgentAct) -> str | None:
     if reason := why_not_write(caller):
         return reason
     if minds(world, caller, agent) or (act == "pause" and administers(world, caller)):

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from approvals.access import Caller
 from approvals.actions import runs, steps
-from approvals.actions.write import write_run
 from approvals.contract.runs import Opening, key_digest
 from approvals.contract.state import Declaration, Run
 from approvals.contract.turn import Turn
@@ -62,7 +61,7 @@ def go_on(
 
 def look_back(caller: Caller, run: Run, rule: Callable[[Turn, Run], T]) -> T:
     """Run the rule on one of the conversation's runs, though it may have ended. A report can come late."""
-    return write_run(caller, run.id, "work", rule)[1]
+    return steps.write_asking(caller, run.id, rule)[1]
 
 
 def _key(conversation: str, earlier_runs: int) -> str:

@@ -81,8 +81,8 @@ def new_tree(agent: str, key: str) -> None:
     _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _TREE, f"{agent} {key}")
 
 
-def once_key(agent: str, key: str) -> None:
-    _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _ONCE_KEY, f"{agent} {key}")
+def once_key(key: str) -> None:
+    _on_postgresql("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _ONCE_KEY, key)
 
 
 def counters_of(run_id: str) -> None:

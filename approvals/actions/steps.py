@@ -26,11 +26,11 @@ def write_asking(
     once_key: str | None = None,
     expects: Iterable[Read] = (),
 ) -> tuple[Run, T]:
-    """`write_run` for every rule that may grant a step. It also locks what the gate shares with other trees."""
+    """`write_run` for a rule that may grant a step or change a total. It also locks what trees share."""
 
     def lock() -> None:
         if once_key is not None:
-            locks.once_key(caller.name, once_key)
+            locks.once_key(once_key)
         locks.counters_of(run_id)
 
     return write_run(caller, run_id, "work", rule, lock, expects)
@@ -45,14 +45,18 @@ def ask(caller: Caller, run_id: str, request: steps.StepRequest) -> tuple[Run, S
         by_key(Step, run_id, request.key),
         by_key(Agent, caller.name),
         (prepared.spent_keys, (once.key_digest(caller.name, request.key),)),
-        (prepared.once_steps, (caller.name, request.key)),
+        (prepared.once_steps, (request.key,)),
     ]
     run, (step, verdict) = write_asking(caller, run_id, rule, request.key if request.proposal.once else None, expects)
     return run, step, verdict
 
 
 def report(caller: Caller, run_id: str, reported: events.StepReported) -> tuple[Run, Step]:
-    rule = partial(results.report, reported=reported)
+    def rule(turn: Turn, run: Run) -> Step:
+        if not results.leaves_totals_alone(turn.world.find(Step, run.id, reported.key), reported):
+            locks.counters_of(run.id)
+        return results.report(turn, run, reported)
+
     return write_run(caller, run_id, "work", rule, expects=[by_key(Step, run_id, reported.key)])
 
 
@@ -67,4 +71,4 @@ def settle(caller: Caller, run_id: str, settled: events.StepSettled) -> tuple[Ru
                 raise Conflict("not_unknown", detail, state=step.state)
         return results.settle(turn, run, settled)
 
-    return write_run(caller, run_id, "settle", rule)
+    return write_run(caller, run_id, "settle", rule, partial(locks.counters_of, run_id))

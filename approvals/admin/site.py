@@ -30,6 +30,7 @@ class PortalSite(UnfoldAdminSite):  # type: ignore[misc]
             world = stored_world()
             context["links"] = navigation.links(request, world)
             context["portal_pauses"] = world.portal().pauses
+            context["gaps"] = access.visible_agents(world, caller_of(request)).exclude(gap_to=None).count()
             context["reads_all"] = access.reads_all(world, caller_of(request))
             context["administers"] = access.is_administrator(world, caller_of(request))
             context["health"] = health.check(administers=context["administers"])

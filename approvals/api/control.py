@@ -2,7 +2,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import access
-from approvals.actions import control
+from approvals.actions import control, restores
 from approvals.api import requests, responses
 from approvals.api.base import Endpoint
 from approvals.api.schema import describe
@@ -93,6 +93,19 @@ class AgentResume(Endpoint):
         access.agent_for(stored_world(), self.caller, name, "resume")
         agent, _ = control.resume_agents(self.caller, name, **self.body(requests.Resume))
         return Response(responses.pause_state(agent))
+
+
+class Reconcile(Endpoint):
+    @describe("read_agent_gap", "Control", responses.Gap)
+    def get(self, request: Request, name: str) -> Response:
+        """Whether a restore has left the agent a gap that is not yet reconciled."""
+        return Response(responses.gap(access.agent_for(stored_world(), self.caller, name)))
+
+    @describe("reconcile_agent", "Control", responses.Gap, body=requests.Reasoned)
+    def post(self, request: Request, name: str) -> Response:
+        """The owner has checked what the agent did after the backup. Its steps no longer ask on that account."""
+        access.agent_for(stored_world(), self.caller, name, "reconcile")
+        return Response(responses.gap(restores.reconcile(self.caller, name, **self.body(requests.Reasoned))))
 
 
 class PauseAll(Endpoint):

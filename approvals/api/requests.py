@@ -157,15 +157,20 @@ class Step(Strict):
     once = Choice(["agent"], required=False, allow_null=True)
     lease_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
     retry = Name(required=False, allow_null=True, help_text="The step's latest attempt, to reopen it.")
+    prompt = Name(required=False, help_text="Changes when the run's user gives a new prompt, which ends old denials.")
+    defaulted = Names(required=False, help_text="Arguments left at their defaults, which the first call may lack.")
+    earlier_keys = Names(required=False, max_length=15, help_text="Keys that a once step may have had before a deploy.")
+    seen = Names(required=False, max_length=4, help_text="From the latest go in this process, and in a saved hold.")
 
-    def validate(self, data: dict[str, Any]) -> StepRequest:
+    def validate(self, data: dict[str, Any]) -> tuple[StepRequest, tuple[str, ...]]:
         _only_with(data, "question" not in data, "A question has no tool and no arguments.", "tool", "args")
         if "question" not in data:
             if "tool" not in data:
                 raise ValidationError({"tool": "Give a tool, or a question."})
             data.setdefault("args", {})
-        asked = _take(data, "key", "attempt", "lease_seconds", "retry")
-        return StepRequest(proposal=state.Proposal(**data), **asked)
+        asked = _take(data, "key", "attempt", "lease_seconds", "retry", "prompt", "defaulted", "earlier_keys")
+        seen = data.pop("seen", ())
+        return StepRequest(proposal=state.Proposal(**data), **asked), seen
 
 
 class Undo(Strict):

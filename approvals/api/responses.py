@@ -202,6 +202,7 @@ class Verdict(Struct, kw_only=True):
     policy_versions: dict[str, int] | UnsetType = UNSET
     first_run: str | UnsetType = UNSET
     erased: bool | UnsetType = UNSET
+    seen: str | UnsetType = UNSET
 
 
 class SleepVerdict(Struct, kw_only=True):
@@ -324,6 +325,18 @@ class PauseState(Struct):
 def pause_state(record: state.Agent | state.Portal) -> PauseState:
     pauses = _pauses(record.pauses)
     return PauseState(record.seq, bool(pauses), pauses[-1] if pauses else None, pauses)
+
+
+class Gap(Struct):
+    """While it is `open`, what the agent did from `since`, if that is known, `until` a restore is not reconciled."""
+
+    open: bool
+    since: datetime | None
+    until: datetime | None
+
+
+def gap(agent: state.Agent) -> Gap:
+    return Gap(agent.gap_to is not None, agent.gap_from, agent.gap_to)
 
 
 class Token(Struct):

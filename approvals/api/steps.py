@@ -1,7 +1,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.actions import steps
+from approvals.actions import restores, steps
 from approvals.actions.reads import read_run
 from approvals.api import histories, pages, queries, requests, responses
 from approvals.api.base import Endpoint
@@ -20,9 +20,15 @@ class Steps(Endpoint):
     @describe("ask_to_act", "Steps", responses.Verdict, body=requests.Step)
     def post(self, request: Request, run_id: str) -> Response:
         """Execute only on `go`, with the `args` that it gives. Send this again after every wait or restart."""
-        run, step, verdict = steps.ask(self.caller, run_id, self.run_body(requests.Step, run_id, "work"))
+        asked, seen = self.run_body(requests.Step, run_id, "work")
+        for mark in seen:
+            restores.check_mark(mark)
+        run, step, verdict = steps.ask(self.caller, run_id, asked)
         attempt = step.attempt if step else None
-        return Response(responses.Verdict(verdict=verdict.kind, seq=run.seq, attempt=attempt, **verdict.details))
+        details = dict(verdict.details)
+        if step and verdict.kind == "go":
+            details["seen"] = restores.mark_of_grant(run, step)
+        return Response(responses.Verdict(verdict=verdict.kind, seq=run.seq, attempt=attempt, **details))
 
 
 class Results(Endpoint):

@@ -37,6 +37,7 @@ ENDPOINTS = {
     "runs/<str:run_id>/budget": dormancy.Budget,
     "agents/<str:name>/pause": control.AgentPause,
     "agents/<str:name>/resume": control.AgentResume,
+    "agents/<str:name>/reconcile": control.Reconcile,
     "pause": control.PauseAll,
     "resume": control.ResumeAll,
     "approvals": decisions.Approvals,

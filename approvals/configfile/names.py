@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from approvals.contract import policy
+from approvals.contract.policy.tool_patterns import misspelling
 from approvals.notify import destinations
 
 
@@ -48,7 +50,26 @@ def tool_pattern(text: str) -> str:
     # A deny rule for "refund, email" or for a name in curly quotes would silently match nothing.
     if len(text) > 255 or not text.isprintable() or re.search("[,;\u2018\u2019\u201c\u201d]", text):
         raise ValueError(f'"{text}" is not one tool\'s name or pattern.')
+    if advice := misspelling(text):
+        raise ValueError(advice)
     return text
+
+
+def tool_patterns(text: str) -> tuple[str, ...]:
+    """Coding agents' settings have `Edit|Write` for either."""
+    return (tool_pattern(text),) if "(" in text else tuple(map(_alternative, re.split(r"\|(?![^[]*\])", text)))
+
+
+def _alternative(text: str) -> str:
+    if not text.strip():
+        raise ValueError("A tool's name is missing beside a |.")
+    return tool_pattern(text.strip())
+
+
+def rule_tool(patterns: Iterable[str]) -> str | tuple[str, ...]:
+    """One alone is stored as text, however it was written, so that its totals stay the same."""
+    distinct = tuple(dict.fromkeys(patterns))
+    return distinct[0] if len(distinct) == 1 else distinct
 
 
 def email(text: str) -> str:

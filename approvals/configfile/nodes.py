@@ -115,6 +115,10 @@ class Node:
     def is_empty(self) -> bool:
         return self._raw.tag == "tag:yaml.org,2002:null"
 
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self._raw, yaml.SequenceNode)
+
     def text(self) -> str:
         if not isinstance(self._raw, yaml.ScalarNode):
             raise self.error("Expected a single value, not a list or a mapping.")

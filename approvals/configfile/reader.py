@@ -21,6 +21,7 @@ from approvals.contract.state import (
     PersonSettings,
     Role,
 )
+from approvals.contract.state.agents import DEFAULT_BUDGET
 
 Reader = Callable[[Node], Any]
 
@@ -107,10 +108,22 @@ def _effect(node: Node) -> Any:
 
 def _budget(node: Node) -> Budget:
     duration = _one(durations.seconds)
-    given = _fields(node, {"max_count": _one(numbers.sleeps), "max_total": duration, "per": duration})
+    readers = {"max_count": _one(numbers.sleeps), "max_total": duration, "per": duration, "each_run": Node.flag}
+    if not (given := _fields(node, readers)):
+        return DEFAULT_BUDGET
     # A budget that names one measure has no limit on the other.
-    unlimited = {"max_count": None, "max_total": None} if given.keys() - {"per"} else {}
+    unlimited: dict[str, Any] = {"max_count": None, "max_total": None} if given.keys() - {"per", "each_run"} else {}
     return Budget(**{**unlimited, **given})
+
+
+def _tools(given: list[Node]) -> list[str]:
+    return [pattern for node in given for pattern in node.parsed(names.tool_patterns)]
+
+
+def _rule_tool(node: Node) -> str | tuple[str, ...]:
+    if not (patterns := _tools(node.items() if node.is_list else [node])):
+        raise node.error("A rule for no tool would never match. For any tool, leave the key out.")
+    return names.rule_tool(patterns)
 
 
 def _rules(node: Node) -> tuple[policy.Rule, ...]:
@@ -133,7 +146,7 @@ _TOTAL: dict[str, Reader] = {
 }
 _RULE: dict[str, Reader] = {
     "name": _one(names.rule),
-    "tool": _one(names.tool_pattern),
+    "tool": _rule_tool,
     "when": _one(conditions.checked),
     "then": _effect,
     "approvers": _several(names.approver),
@@ -145,7 +158,7 @@ _AGENT: dict[str, Reader] = {
     "name": _one(names.agent),
     "owner": _one(names.username),
     "backups": _several(names.username),
-    "tools": _several(names.tool_pattern),
+    "tools": lambda node: tuple(dict.fromkeys(_tools(node.items()))),
     "delegates_to": _several(names.agent),
     "requires_parent": Node.flag,
     "escalation": _durations(EscalationTimes),

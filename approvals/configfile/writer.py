@@ -11,7 +11,7 @@ from msgspec.structs import fields
 
 from approvals.configfile import durations
 from approvals.contract.configuration import Change, Configuration
-from approvals.contract.state import AuditSettings, Budget, Destination
+from approvals.contract.state import AuditSettings, Destination
 
 _DURATIONS = {
     *("after", "expire", "prohibited_interruption", "lease", "heartbeat", "max_total", "per"),
@@ -68,7 +68,7 @@ def _members(settings: Struct) -> dict[str, Any]:
     for field in fields(settings):
         value = getattr(settings, field.name)
         # A budget that names one measure has no limit on the other, so it must name all that it has.
-        shown = value != field.default or field.name in _ALWAYS_SHOWN or isinstance(settings, Budget)
+        shown = value != field.default or field.name in _ALWAYS_SHOWN or field.name.startswith("max_")
         if shown and value is not None:
             members[field.name] = durations.text(value) if field.name in _DURATIONS else _plain(value)
     return members

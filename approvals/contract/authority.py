@@ -15,6 +15,7 @@ from approvals.contract.world import World
 AGENT_ASKED = "(the agent asked)"
 ASKED_BEFORE = "(asked before)"
 STEERED = "(steered)"
+MAY_HAVE_RUN = "(may have run after the backup)"
 
 
 class Assessment(Struct, frozen=True, kw_only=True):
@@ -41,7 +42,15 @@ def assess(world: World, run: Run, step: Step, args: Any, now: datetime) -> Asse
         denial = missing_permission(world, run, step.tool) or _denial_by(rules)
     if step.proposal.ask or step.tool is None:
         rules.append(Match(agent=run.agent, name=AGENT_ASKED, then="ask"))
+    if step.tool is not None and _may_be_forgotten(world, run, step):
+        rules.append(Match(agent=run.agent, name=MAY_HAVE_RUN, then="ask"))
     return Assessment(rules=tuple(rules), policy_versions=versions, denial=denial)
+
+
+def _may_be_forgotten(world: World, run: Run, step: Step) -> bool:
+    """Another run may have spent a `once` key. Otherwise a repeat has the same idempotency key."""
+    gap_to, began = world.agent(run.agent).gap_to, world.run(run.root).opened_at
+    return gap_to is not None and (step.once or (not step.proposal.retry_safe and began <= gap_to))
 
 
 def missing_permission(world: World, run: Run, tool: str) -> str | None:

@@ -36,11 +36,12 @@ class Allowance(Struct, frozen=True):
 
 
 class Balance(Struct, frozen=True):
-    """With `per_seconds`, all the agent's runs share the budget over that rolling window."""
+    """With `per_seconds` it is over that rolling window. If it is `shared`, all the agent's runs draw on it."""
 
     count: Allowance
     seconds: Allowance
     per_seconds: int | None
+    shared: bool
 
     def covers(self, seconds: int) -> bool:
         return self.count.covers(1) and self.seconds.covers(seconds)
@@ -49,12 +50,16 @@ class Balance(Struct, frozen=True):
 def balance(world: World, run: Run, now: datetime) -> Balance:
     budget = world.agent(run.agent).settings.dormancy
     since = now - timedelta(seconds=budget.per) if budget.per else None
-    sleeps, extensions = world.sleeps_charged(run, since), world.extensions(run, since)
+    sleeps, extensions = (
+        world.sleeps_charged(run, since, budget.is_shared),
+        world.extensions(run, since, budget.is_shared),
+    )
     seconds = _allowance(run, budget.max_total, sleeps, lambda s: s.seconds_charged, extensions, lambda e: e.seconds)
     return Balance(
         _allowance(run, budget.max_count, sleeps, lambda sleep: 1, extensions, lambda more: more.count),
         replace(seconds, reserved=sum(sleep.seconds_charged for sleep in sleeps if sleep.woken_at is None)),
         budget.per,
+        budget.is_shared,
     )
 
 

@@ -59,6 +59,9 @@ def configure(turn: Turn, configuration: Configuration, reason: str) -> list[Cha
             changes.append(Change("agent", name, agent.settings if agent else None, settings))
             version = agent.policy_version + (agent.settings.policy != settings.policy) if agent else 1
             turn.append(f"agent:{name}", events.AgentConfigured(settings, version, reason))
+        # It may have been made, and have acted, in the time that a restore forgot.
+        if agent is None and (behind := next((other for other in world.agents() if other.gap_to), None)):
+            turn.append(f"agent:{name}", events.GapOpened(behind.gap_from))
     if configuration.audit and configuration.audit != world.portal().audit:
         changes.append(Change("section", "audit", world.portal().audit, configuration.audit))
         turn.append(PORTAL_STREAM, events.AuditConfigured(configuration.audit, reason))
@@ -127,8 +130,13 @@ def warnings(world: World, agent: Agent) -> list[str]:
     lacking = "is not active" if not owner.is_active else None if owner.is_approver else "is not an approver"
     ownerless = [f"{owner.username} {lacking}, and still owns the agent {agent.name}."] if lacking else []
     idle = [
-        f'The rule "{rule.name}" of {agent.name} is for {rule.tool}, which is not among its tools.'
+        f'The rule "{rule.name}" of {agent.name} is for {pattern}, which is not among its tools.'
         for rule in agent.settings.policy.rules
-        if rule.misses(agent.settings.tools)
+        for pattern in (() if rule.flaws else rule.misses(agent.settings.tools))
     ]
-    return [*ownerless, *idle, *map(str, quorums.of_agent(world, agent))]
+    flawed = [
+        f'The rule "{rule.name}" of {agent.name} must be mended, and until then lets nothing through. {flaw}'
+        for rule in agent.settings.policy.rules
+        for flaw in rule.flaws
+    ]
+    return [*ownerless, *flawed, *idle, *map(str, quorums.of_agent(world, agent))]

@@ -1,6 +1,6 @@
 """Erasing a run and the runs below it, and the legal holds that forbid it."""
 
-from approvals.contract import events, once, runs
+from approvals.contract import events, once, policy, runs
 from approvals.contract.refusals import Conflict, NotFound
 from approvals.contract.state import PORTAL_STREAM, Agent, LegalHold, Run
 from approvals.contract.state.erasure import Spending
@@ -13,13 +13,19 @@ def erase(turn: Turn, run: Run, reason: str) -> list[str]:
     if refusal := why_not(turn.world, run):
         raise refusal
     tree = [run, *turn.world.descendants(run)]
+    agents = sorted(turn.world.agents_in_tree(run))
+    above = {member.id: tuple(other.agent for other in turn.world.lineage(member)[1:]) for member in tree}
     for member in tree:
         assert member.ending
-        steps, tallies = turn.world.remains(member, turn.now)
+        steps, tallies, granted = turn.world.remains(member, turn.now)
         spent: dict[str, Spending] = {runs.key_digest(member.agent, member.parent, member.key): member.ending}
         for step in filter(once.spends_key, steps):
-            spent[once.key_digest(step.agent, step.key)] = "done" if step.state == "done" else "denied"
-        turn.append(member.stream, events.RunErased(member.agent, reason, spent, tuple(tallies)))
+            shared = [once.key_digest(agent, step.key, step.tool) for agent in agents]
+            for digest in (once.key_digest(step.agent, step.key), *shared):
+                spent[digest] = "done" if step.state == "done" else "denied"
+        last_grants = {policy.digest(tool): time for tool, time in granted.items()}
+        erased = events.RunErased(member.agent, reason, spent, tuple(tallies), above[member.id], last_grants)
+        turn.append(member.stream, erased)
     return [member.id for member in tree]
 
 

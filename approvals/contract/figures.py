@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from approvals.contract import policy
 from approvals.contract.policy import Match, Rule, totals
 from approvals.contract.policy.conditions import Unreadable
-from approvals.contract.policy.totals import EXACT, ZERO
+from approvals.contract.policy.rules import EXACT
+from approvals.contract.policy.totals import ZERO
 from approvals.contract.state import Agent, Step
 from approvals.contract.world import World
 
@@ -34,11 +35,12 @@ def present(world: World, step: Step, args: Any, matches: Iterable[Match], now: 
 
 def _figure(world: World, agent: Agent, rule: Rule, step: Step, args: Any, now: datetime) -> Figure:
     assert rule.total is not None
-    group, amount = rule.total.group_of(step.tool or "", args), rule.total.amount_of(step.tool or "", args)
+    group = rule.total.group_of(step.tool or "", args)
     bucket, approved = totals.bucket_of(agent, rule.measure, group), ZERO
     for other in world.cleared_steps(agent.name):
         is_open = other.clearance is not None and now < other.clearance.expires_at
-        if is_open and other.identity != step.identity and bucket not in other.counted:
+        if is_open and other.identity != step.identity and not other.amount_in(bucket):
             share = policy.shares(policy.Policy(rules=(rule,)), other.tool or "", other.args).get((rule.measure, group))
             approved = EXACT.add(approved, (share[1] if share else None) or ZERO)
-    return Figure(EXACT.add(totals.reckoner(world, agent, step, now)(rule, group, amount), approved), approved)
+    reached = rule.reached(totals.reckoner(world, agent, step, now), step.tool or "", args)
+    return Figure(EXACT.add(reached, approved), approved)

@@ -28,7 +28,7 @@ def create(turn: Turn, terms: GrantTerms, made_from: str | None = None) -> tuple
         conditions.checked(terms.when)
     except ValueError as error:
         raise Invalid("when", str(error)) from None
-    turn.append(f"grant:{grant_id}", events.GrantCreated(terms))
+    turn.append(f"grant:{grant_id}", events.GrantCreated(terms, made_from))
     _cover_pending(turn, turn.world.get(Grant, grant_id), made_from)
     return turn.world.get(Grant, grant_id), True
 
@@ -71,7 +71,7 @@ def covers(terms: GrantTerms, step: Step, args: Any) -> bool:
 
 def standing(world: World, run: Run, step: Step, args: Any, rules: Sequence[Match], now: datetime) -> list[Grant]:
     """The grants that vote on the step, one for each author: one that it has used, or else the first to expire."""
-    if any(rule.error for rule in rules):
+    if any(map(needs_a_person, rules)):
         return []
     # Trying the same step again is no new use, so a grant that it used up still counts.
     used = [world.get(Grant, grant_id) for grant_id in step.grants]
@@ -79,10 +79,30 @@ def standing(world: World, run: Run, step: Step, args: Any, rules: Sequence[Matc
     usable = sorted(world.usable_grants(now, run.agent), key=lambda grant: (grant.terms.expires_at, grant.id))
     by_author: dict[str, Grant] = {}
     for grant in (*kept, *usable):
-        if grant.author not in by_author and covers(grant.terms, step, args) and _has_use_for(world, grant, step, now):
+        fits = covers(grant.terms, step, args) and _author_saw_totals(world, grant, step, args, rules)
+        if grant.author not in by_author and fits and _has_use_for(world, grant, step, now):
             by_author[grant.author] = grant
     eligible = authority.eligible_for_any(world, run, step, rules) if by_author else []
     return [grant for author, grant in by_author.items() if author in eligible]
+
+
+def needs_a_person(rule: Match) -> bool:
+    return rule.error is not None or rule.name == authority.MAY_HAVE_RUN
+
+
+def _author_saw_totals(world: World, grant: Grant, step: Step, args: Any, rules: Sequence[Match]) -> bool:
+    """Its condition bounds one call. Of a total that holds others too, its author saw only one request's."""
+    exceeded = [
+        (rule.id, rule.reached)
+        for rule in rules
+        if rule.total and rule.reached is not None and rule.reached > rule.total.amount_of(step.tool or "", args)
+    ]
+    if not exceeded:
+        return True
+    if step.approval is None or step.approval != grant.made_from:
+        return False
+    shown = {rule.id: rule.reached or 0 for rule in world.approval_of(step).rules}
+    return all(reached <= shown.get(rule, 0) for rule, reached in exceeded)
 
 
 def _has_use_for(world: World, grant: Grant, step: Step, now: datetime) -> bool:

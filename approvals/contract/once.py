@@ -1,25 +1,35 @@
-"""`once: "agent"`: one step for a key across all of an agent's runs."""
+"""`once: "agent"`: one step for a key across all of an agent's runs, and the trees that those are in."""
 
 from approvals.contract import events, policy, verdicts
-from approvals.contract.state import Run, SpentKey, Step
+from approvals.contract.state import Proposal, Run, SpentKey, Step
 from approvals.contract.turn import Turn
 from approvals.contract.verdicts import Verdict
 
 
-def holder(turn: Turn, run: Run, key: str) -> Step | None:
-    """The step of another run that has this key, preferring one that had an effect."""
-    others = [s for s in turn.world.once_steps(run.agent, key) if s.run != run.id and _holds_key(turn, s)]
-    return min(others, key=lambda step: (step.state != "done", step.proposed_at), default=None)
+def holder(turn: Turn, run: Run, key: str, proposal: Proposal) -> Step | None:
+    """The step of another run that has this key, preferring one that had an effect, or may have."""
+
+    def binds(step: Step) -> bool:
+        if step.agent == run.agent or step.tool != proposal.tool:
+            return step.agent == run.agent
+        # An agent in both trees is told that the step is done, and one tree must not get two answers.
+        return not world.agents_in_tree(run).isdisjoint(world.agents_in_tree(world.run(step.run)))
+
+    world = turn.world
+    others = [s for s in world.once_steps(key) if s.run != run.id and binds(s) and _holds_key(turn, s)]
+    return min(others, key=lambda s: (s.state != "done", not may_have_had_effect(s), s.proposed_at), default=None)
 
 
-def taken_elsewhere(turn: Turn, run: Run, key: str) -> bool:
+def taken_elsewhere(turn: Turn, run: Run, key: str, proposal: Proposal) -> bool:
     """Whether a step of another run may have had this key's effect."""
-    first = holder(turn, run, key)
-    return erased_holder(turn, run, key) is not None or (first is not None and may_have_had_effect(first))
+    first = holder(turn, run, key, proposal)
+    return erased_holder(turn, run, key, proposal) is not None or (first is not None and may_have_had_effect(first))
 
 
 def _holds_key(turn: Turn, step: Step) -> bool:
-    return spends_key(step) or turn.world.run(step.run).active
+    """After its run's end, only a prohibited interruption could still grant the step."""
+    run = turn.world.run(step.run)
+    return spends_key(step) or not run.ending or bool(run.interruptions)
 
 
 def spends_key(step: Step) -> bool:
@@ -45,12 +55,15 @@ def verdict_from(turn: Turn, run: Run, first: Step) -> Verdict:
     return Verdict("busy", {"reason": "Another run holds this key.", "first_run": first.run})
 
 
-def key_digest(agent: str, key: str) -> str:
-    return policy.digest("once", agent, key)
+def key_digest(agent: str, key: str, tool: str | None = None) -> str:
+    """With a `tool`, for a step in one of this agent's trees."""
+    return policy.digest("once", agent, key, *filter(None, [tool]))
 
 
-def erased_holder(turn: Turn, run: Run, key: str) -> SpentKey | None:
-    return turn.world.spent_key(key_digest(run.agent, key))
+def erased_holder(turn: Turn, run: Run, key: str, proposal: Proposal) -> SpentKey | None:
+    agents = sorted(turn.world.agents_in_tree(run)) if proposal.once else []
+    digests = [key_digest(run.agent, key), *(key_digest(agent, key, proposal.tool) for agent in agents)]
+    return next(filter(None, map(turn.world.spent_key, digests)), None)
 
 
 def verdict_from_erased(turn: Turn, run: Run, key: str, tool: str | None, spent: SpentKey) -> Verdict:

@@ -1,12 +1,15 @@
-"""Starting again from a backup. What happened after it is forgotten, so no yes that may have been used still counts."""
+"""Starting again from an earlier copy. The rest is forgotten, so no yes that may have been used still counts."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec import Struct
 
 from approvals.contract import erasure, events, grants, inheritance, pauses
-from approvals.contract.state import PORTAL_STREAM
+from approvals.contract.state import PORTAL_STREAM, Agent
 from approvals.contract.turn import Turn
+
+Setback = events.PortalRestored | events.PortalRolledBack
 
 
 class Precautions(Struct, frozen=True):
@@ -19,16 +22,19 @@ class Precautions(Struct, frozen=True):
     legal_hold: str | None = None
 
 
-def begin_again(turn: Turn, restored: events.PortalRestored, hold_id: str, grant_authors: Iterable[str]) -> Precautions:
-    world, reason = turn.world, _reason(restored)
+def begin_again(turn: Turn, setback: Setback, hold_id: str, grant_authors: Iterable[str]) -> Precautions:
+    world, reason = turn.world, _reason(setback)
+    moved = isinstance(setback, events.PortalRestored) and setback.moved
     runs = world.active_runs()
-    turn.append(PORTAL_STREAM, restored)
+    turn.append(PORTAL_STREAM, setback)
     # A prohibited interruption goes on through a pause, and its remaining steps may have run since.
-    pauses.pause_agents(turn, world.portal(), pauses.PauseOrder(reason, force=not restored.moved))
+    pauses.pause_agents(turn, world.portal(), pauses.PauseOrder(reason, force=not moved))
     for run in runs:  # nothing else is writing, and there may be no worker yet
         inheritance.catch_up(turn, run)
-    if restored.moved:
+    if moved:
         return Precautions(len(runs))
+    for agent in world.agents():
+        turn.append(agent.stream, events.GapOpened(_since(setback)))
     # Used up or not, since a grant still counts for the steps that used it.
     standing = [grant for name in grant_authors for grant in world.grants_by(name, turn.now) if not grant.revoked_at]
     for grant in standing:
@@ -39,6 +45,11 @@ def begin_again(turn: Turn, restored: events.PortalRestored, hold_id: str, grant
     return Precautions(len(runs), _void_unused_approvals(turn, reason), len(standing), cut, hold.id if hold else None)
 
 
+def reconcile(turn: Turn, agent: Agent, reason: str) -> None:
+    if agent.gap_to:
+        turn.append(agent.stream, events.GapReconciled(reason))
+
+
 def _void_unused_approvals(turn: Turn, reason: str) -> int:
     approved = [step for step in turn.world.unused_steps() if step.state == "ready" and step.clearance]
     for step in approved:
@@ -46,11 +57,19 @@ def _void_unused_approvals(turn: Turn, reason: str) -> int:
     return len(approved)
 
 
-def _reason(restored: events.PortalRestored) -> str:
-    backup = f"a backup of {restored.backed_up_at:%Y-%m-%d %H:%M:%S} UTC"
-    if restored.moved:
-        return f"The portal was moved here from {backup}. Resume it once the old one is stopped for good."
+def _since(setback: Setback) -> datetime | None:
+    return setback.backed_up_at if isinstance(setback, events.PortalRestored) else setback.since
+
+
+def _reason(setback: Setback) -> str:
+    of = f" of {since:%Y-%m-%d %H:%M:%S} UTC" if (since := _since(setback)) else ""
+    if isinstance(setback, events.PortalRolledBack):
+        what = f"found that it runs on an earlier copy{of}"
+    elif setback.moved:
+        return f"The portal was moved here from a backup{of}. Resume it once the old one is stopped for good."
+    else:
+        what = f"was restored from a backup{of}"
     return (
-        f"The portal was restored from {backup}, and has forgotten all that came later. A request that you see may"
+        f"The portal {what}, and has forgotten all that came later. A request that you see may"
         " have been decided already, and a step may have run. Check before you decide or resume."
     )

@@ -1,6 +1,7 @@
 """How an attempt turned out, as the agent reports it or a person settles it."""
 
 from approvals.contract import decisions, escalations, events
+from approvals.contract.policy import tallies
 from approvals.contract.refusals import Conflict
 from approvals.contract.state import Attempt, Run, Step
 from approvals.contract.turn import Turn
@@ -13,6 +14,7 @@ def report(turn: Turn, run: Run, reported: events.StepReported) -> Step:
         return step
     contradiction = _contradiction(step, attempt, reported)
     turn.record(run, reported)
+    tallies.recount(turn, run, step)
     if reported.outcome in ("done", "unknown"):
         decisions.withdraw(turn, run, step, "An earlier attempt reported late.")
     if contradiction:
@@ -20,10 +22,17 @@ def report(turn: Turn, run: Run, reported: events.StepReported) -> Step:
     return turn.step(run, step.key)
 
 
+def leaves_totals_alone(step: Step | None, reported: events.StepReported) -> bool:
+    """True of nearly every report, which then need not wait for the steps of other runs."""
+    attempt = step.granted(reported.attempt) if step else None
+    return step is not None and attempt in step.possible_effects and reported.outcome in ("done", "unknown")
+
+
 def settle(turn: Turn, run: Run, settled: events.StepSettled) -> Step:
     step, attempt = _granted(turn, run, settled.key, settled.attempt)
     if attempt.outcome == "unknown":
         turn.record(run, settled)
+        tallies.recount(turn, run, step)
     elif attempt.settled_as != settled.outcome or attempt.outcome != settled.outcome:
         now = attempt.outcome or "in flight"
         raise Conflict("not_unknown", f"This attempt's outcome is not unknown: it is {now}.", state=step.state)

@@ -5,6 +5,8 @@ from datetime import datetime
 
 from approvals.contract.state import (
     Agent,
+    Approval,
+    Erasure,
     Escalation,
     Extension,
     Grant,
@@ -42,7 +44,16 @@ class Source:
     def unstopped_descendants(self, run: Run, limit: int) -> Iterable[Run]:
         return ()
 
-    def once_steps(self, agent: str, key: str) -> Iterable[Step]:
+    def once_steps(self, key: str) -> Iterable[Step]:
+        return ()
+
+    def agents_in_tree(self, root: str) -> Iterable[str]:
+        return ()
+
+    def refused_approvals(self, run: Run) -> Iterable[Approval]:
+        return ()
+
+    def erasures(self, granted_since: datetime) -> Iterable[Erasure]:
         return ()
 
     def done_steps(self, run: Run) -> Iterable[Step]:
@@ -68,10 +79,10 @@ class Source:
     def cleared_steps(self, agent: str) -> Iterable[Step]:
         return ()
 
-    def sleeps_charged(self, run: Run, since: datetime | None) -> Iterable[Sleep]:
+    def sleeps_charged(self, run: Run, since: datetime | None, shared: bool) -> Iterable[Sleep]:
         return ()
 
-    def extensions(self, run: Run, since: datetime | None) -> Iterable[Extension]:
+    def extensions(self, run: Run, since: datetime | None, shared: bool) -> Iterable[Extension]:
         return ()
 
     def open_escalations_to(self, username: str) -> Iterable[Escalation]:
@@ -123,6 +134,6 @@ class Source:
     def descendants(self, run: Run) -> Iterable[Run]:
         return ()
 
-    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally]]:
-        """The run's `once` steps, and its tallies that are still in their windows."""
-        return [], []
+    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally], dict[str, datetime]]:
+        """The run's `once` steps, its tallies that are still in their windows, and each tool's latest grant."""
+        return [], [], {}

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from approvals.contract import decisions, events, gate, interruptions, once, pauses, questions, verdicts
+from approvals.contract import decisions, denials, events, gate, interruptions, once, pauses, questions, verdicts
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Proposal, Run, Step
 from approvals.contract.state.steps import UNDO_PREFIX
@@ -15,11 +15,20 @@ MAX_OPEN_STEPS, MAX_ATTEMPTS = 10_000, 1000
 
 
 class StepRequest(Struct, frozen=True, kw_only=True):
+    """`defaulted` arguments were left to the tool, and `incidental` ones do not make it another call.
+
+    `earlier_keys` are those that the call would have had before its tool gained some of the defaulted ones.
+    """
+
     key: str
     attempt: str
     proposal: Proposal
     lease_seconds: int | None = None
     retry: str | None = None
+    prompt: str = ""
+    defaulted: tuple[str, ...] = ()
+    earlier_keys: tuple[str, ...] = ()
+    incidental: tuple[str, ...] = ()
 
 
 def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
@@ -37,10 +46,12 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
         or (step and _from_history(step, request))
         or _from_run_state(turn, run, step, request)
         or _from_limits(run, step)
+        or (_from_denial(turn, run, request) if step is None else None)
         or gate.judge(turn, run, step or _propose(turn, run, request), request.attempt, request.lease_seconds)
     )
     if request.key in turn.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
-        turn.record(run, events.StepDelivered(request.key, verdict.kind))
+        prompt = request.prompt if verdict.kind == "denied" else None
+        turn.record(run, events.StepDelivered(request.key, verdict.kind, prompt))
     return verdict
 
 
@@ -51,27 +62,30 @@ def _validate(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> 
     if request.retry == request.attempt:
         raise Invalid("attempt", "A retry needs a new attempt.")
     if step:
-        _require_same_call(turn, step, request.proposal)
+        _require_same_call(turn, step, request)
     elif request.key.startswith(UNDO_PREFIX):
         raise Invalid("key", f'Keys that start with "{UNDO_PREFIX}" are for undos that a person has queued.')
     elif request.proposal.question:
         questions.check_schema(request.proposal.question)
 
 
-def _require_same_call(turn: Turn, step: Step, proposal: Proposal) -> None:
-    if not _is_same_call(turn, step, proposal):
+def _require_same_call(turn: Turn, step: Step, request: StepRequest) -> None:
+    if not _is_same_call(turn, step, request):
         problem = "This key was first used with another tool, other arguments or another question."
         raise Invalid("key", problem, code="key_reused")
 
 
-def _is_same_call(turn: Turn, step: Step, proposal: Proposal) -> bool:
-    first = step.proposal
+def _is_same_call(turn: Turn, step: Step, request: StepRequest) -> bool:
+    first, proposal = step.proposal, request.proposal
     if first.question and proposal.question:
         asked, again = first.question, proposal.question
         return asked.prompt == again.prompt and same(asked.schema, again.schema)
     if first.tool != proposal.tool:
         return False
-    if same(first.args, proposal.args) or same(step.args, proposal.args):
+    # A parameter that the tool has gained since, and that is left at its default, does not make it another call.
+    gained = set(request.defaulted).difference(first.args or ())
+    as_then = {name: value for name, value in (proposal.args or {}).items() if name not in gained}
+    if same(first.args, as_then) or same(step.args, as_then) or same(step.args, proposal.args):
         return True
     # A late report gives a step back the arguments that ran, and the agent may know only those of the steer.
     steers = (turn.world.approval(attempt.steered_at).decision for attempt in step.attempts if attempt.steered_at)
@@ -87,18 +101,23 @@ def _may_reopen(run: Run, step: Step, request: StepRequest) -> bool:
 def _from_another_run(turn: Turn, run: Run, step: Step | None, request: StepRequest) -> Verdict | None:
     if step and step.state == "unknown":
         # The other run's idempotency key is not this one's, so no retry is safe.
-        return Verdict("unknown") if once.taken_elsewhere(turn, run, step.key) else None
+        return Verdict("unknown") if once.taken_elsewhere(turn, run, step.key, request.proposal) else None
     if step and step.state not in ("ready", "waiting"):
         return None
-    if spent := once.erased_holder(turn, run, request.key):
+    verdicts_by_key = (_from_holder(turn, run, step, request, key) for key in (request.key, *request.earlier_keys))
+    return next(filter(None, verdicts_by_key), None)
+
+
+def _from_holder(turn: Turn, run: Run, step: Step | None, request: StepRequest, key: str) -> Verdict | None:
+    if spent := once.erased_holder(turn, run, key, request.proposal):
         return once.verdict_from_erased(turn, run, request.key, request.proposal.tool, spent)
-    first = once.holder(turn, run, request.key)
+    first = once.holder(turn, run, key, request.proposal)
     if first is None:
         return None
     # A step that is under way yields to one that may have had its effect, or to the same call if that alone says once.
-    if step and not once.may_have_had_effect(first) and (step.once or not _is_same_call(turn, first, request.proposal)):
+    if step and not once.may_have_had_effect(first) and (step.once or not _is_same_call(turn, first, request)):
         return None
-    _require_same_call(turn, first, request.proposal)
+    _require_same_call(turn, first, request)
     if step and verdicts.outcome_of(first):
         decisions.withdraw(turn, run, step, "Another run's step has settled this key.")
     return once.verdict_from(turn, turn.current(run), first)
@@ -142,6 +161,13 @@ def _from_limits(run: Run, step: Step | None) -> Verdict | None:
     if step and step.state == "ready" and len(step.attempts) >= MAX_ATTEMPTS:
         return verdicts.busy(f"The step has been granted {MAX_ATTEMPTS} times, and will not be again.")
     return None
+
+
+def _from_denial(turn: Turn, run: Run, request: StepRequest) -> Verdict | None:
+    first = denials.standing(turn, run, request.proposal, request.prompt, request.incidental)
+    if first is None:
+        return None
+    return verdicts.outcome_of(denials.repeat(turn, run, _propose(turn, run, request), first, request.prompt))
 
 
 def _propose(turn: Turn, run: Run, request: StepRequest) -> Step:

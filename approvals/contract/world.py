@@ -12,6 +12,7 @@ from approvals.contract.state import (
     PORTAL,
     Agent,
     Approval,
+    Erasure,
     Escalation,
     Extension,
     Grant,
@@ -157,32 +158,42 @@ class World:
         queries = (self._source.unstopped_descendants, self._source.unpaused_descendants)
         return any(other.id not in known for query in queries for other in query(run, len(known) + 1))
 
-    def once_steps(self, agent: str, key: str) -> list[Step]:
-        stored = self._source.once_steps(agent, key)
-        return self._select(Step, stored, lambda step: step.once and (step.agent, step.key) == (agent, key))
+    def once_steps(self, key: str) -> list[Step]:
+        return self._select(Step, self._source.once_steps(key), lambda step: step.once and step.key == key)
+
+    def agents_in_tree(self, run: Run) -> set[str]:
+        root = self.run(run.root)
+        stored = self._source.agents_in_tree(root.id) if root.children else ()
+        return {*stored, *(other.agent for other in self.known(Run) if other.root == root.id)}
+
+    def refused_approvals(self, run: Run) -> list[Approval]:
+        """Those that a person denied, or answered with only an instruction."""
+        stored = self._source.refused_approvals(run)
+        return self._select(Approval, stored, lambda approval: approval.run == run.id and approval.refused)
 
     def done_steps(self, run: Run) -> list[Step]:
         """Its own and those of the runs under it."""
         tree = {run.id, *(below.id for below in self.descendants(run))}
         return self._select(Step, self._source.done_steps(run), lambda step: step.run in tree and step.state == "done")
 
-    def sleeps_charged(self, run: Run, since: datetime | None) -> list[Sleep]:
-        """The run's own sleeps or, with `since`, its agent's that began after then or are not yet over."""
+    def sleeps_charged(self, run: Run, since: datetime | None, shared: bool) -> list[Sleep]:
+        """The run's sleeps or, if `shared`, its agent's, that began after `since` or are not yet over."""
 
         def charged(sleep: Sleep) -> bool:
-            if sleep.entered_at is None or since is None:
-                return sleep.entered_at is not None and sleep.run == run.id
-            return sleep.agent == run.agent and (sleep.entered_at > since or sleep.woken_at is None)
+            if sleep.entered_at is None or not (sleep.agent == run.agent if shared else sleep.run == run.id):
+                return False
+            return since is None or sleep.entered_at > since or sleep.woken_at is None
 
-        return self._select(Sleep, self._source.sleeps_charged(run, since), charged)
+        return self._select(Sleep, self._source.sleeps_charged(run, since, shared), charged)
 
-    def extensions(self, run: Run, since: datetime | None) -> list[Extension]:
-        """The run's own extensions or, with `since`, its agent's that were made after then."""
-        return self._select(
-            Extension,
-            self._source.extensions(run, since),
-            lambda more: more.run == run.id if since is None else more.agent == run.agent and more.extended_at > since,
-        )
+    def extensions(self, run: Run, since: datetime | None, shared: bool) -> list[Extension]:
+        """The run's extensions or, if `shared`, its agent's, that were made after `since`."""
+
+        def counts(more: Extension) -> bool:
+            is_recent = since is None or more.extended_at > since
+            return is_recent and (more.agent == run.agent if shared else more.run == run.id)
+
+        return self._select(Extension, self._source.extensions(run, since, shared), counts)
 
     def runs_escalated_to(self, username: str) -> list[Run]:
         stored = self._source.open_escalations_to(username)
@@ -256,6 +267,10 @@ class World:
         found = self._select(Step, self._source.granted_under(agent, since), granted)
         return sorted(found, key=lambda step: step.granted_at or since)
 
+    def erased_under(self, agent: str, since: datetime) -> list[Erasure]:
+        """The erased runs of the agent and its subagents that may have had a step granted after then."""
+        return self._select(Erasure, self._source.erasures(since), lambda e: agent in (e.agent, *e.agents_above))
+
     def spent_key(self, digest: str) -> SpentKey | None:
         found = self._select(SpentKey, self._source.spent_keys(digest), lambda spent: spent.digest == digest)
         return min(found, key=lambda spent: spent.how != "done", default=None)
@@ -266,7 +281,7 @@ class World:
     def descendants(self, run: Run) -> list[Run]:
         return self._select(Run, self._source.descendants(run), lambda other: run.id in other.ancestors)
 
-    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally]]:
+    def remains(self, run: Run, now: datetime) -> tuple[list[Step], list[Tally], dict[str, datetime]]:
         """Straight from the source: nothing changes a run in the command that erases it."""
         return self._source.remains(run, now)
 

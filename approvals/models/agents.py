@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 
 from approvals.contract import state
@@ -19,6 +21,9 @@ class Agent(Projection[state.Agent]):
     settings = JsonText(state.AgentSettings)
     policy_version = models.PositiveIntegerField()
     measures = JsonText(dict[str, int])
+    incomplete_until = JsonText(dict[str, datetime])
+    gap_from = models.DateTimeField(null=True)
+    gap_to = models.DateTimeField(null=True)
     pauses = JsonText(tuple[state.Pause, ...])
     resumed = JsonText(state.Resumption | None)
     paused = models.BooleanField()

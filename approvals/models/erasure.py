@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 
 from approvals.contract import state
@@ -7,11 +9,16 @@ from approvals.models.projection import Projection
 
 class Erasure(Projection[state.Erasure]):
     RECORD = state.Erasure
+    DERIVED = ("granted_at",)
 
     run = models.CharField(max_length=36, primary_key=True)
     seq = models.PositiveBigIntegerField()
     agent = models.CharField(max_length=100)
     erased_at = models.DateTimeField()
+    agents_above = JsonText(tuple[str, ...])
+    last_grants = JsonText(dict[str, datetime] | None)
+
+    granted_at = models.DateTimeField(null=True, db_index=True)
 
 
 class SpentKey(Projection[state.SpentKey]):

@@ -18,6 +18,7 @@ class Grant(Projection[state.Grant]):
     created_at = models.DateTimeField()
     uses = models.PositiveIntegerField()
     revoked_at = models.DateTimeField(null=True)
+    made_from = models.CharField(max_length=32, null=True)
     reserved_for = JsonText(tuple[str, ...])
 
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="grants", db_index=False)

@@ -60,7 +60,10 @@ root_run = Records(models.Run, lambda agent, key: models.Run.objects.filter(agen
 child_run = Records(
     models.Run, lambda agent, parent, key: models.Run.objects.filter(agent=agent, parent=parent, key=key)
 )
-once_steps = Records(models.Step, lambda agent, key: models.Step.objects.filter(agent=agent, key=key, once=True))
+once_steps = Records(models.Step, lambda key: models.Step.objects.filter(key=key, once=True))
+refused_approvals = Records(
+    models.Approval, lambda run: models.Approval.objects.filter(run=run, status__in=("denied", "steered"))
+)
 spent_keys = Records(models.SpentKey, lambda digest: models.SpentKey.objects.filter(digest=digest))
 usable_grants = Records(models.Grant, lambda agent, now: models.Grant.objects.filter(agent=agent, usable_until__gt=now))
 paused_names = Prepared(

@@ -1,11 +1,13 @@
 """Rebuilding state from the journal alone: to look at the past, and to check the rows against it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
-from django.db.models import CharField, Exists, OuterRef, QuerySet, Value
+from django.db.models import CharField, Exists, F, Model, OuterRef, QuerySet, Value
 from django.db.models.functions import Concat
+from django.db.models.lookups import In
 from msgspec.structs import replace
 
 from approvals.contract import events, state
@@ -16,6 +18,7 @@ from approvals.models.store import MODELS, OF_A_RUN, PROJECTIONS, companion_tabl
 from audit import journal, jsontext
 from audit.format import Actor, Draft, payload_data
 from audit.models import Entry
+from audit.statements import Prepared
 
 _KEYS_AT_ONCE = 500
 
@@ -51,9 +54,8 @@ def strays() -> Iterator[str]:
 
 def discrepancies(*streams: str) -> Iterator[str]:
     """Each way in which the streams' rows differ from the fold of their entries. Many cost no more queries than one."""
-    entries = Entry.objects.filter(stream__in=streams)
-    world = _folded(entries.order_by("stream", "seq"))
-    for stream, agent in entries.values_list("stream", "agent").distinct():
+    world = _folded(Entry.objects.filter(stream__in=streams).order_by("stream", "seq"))
+    for stream, agent in dict.fromkeys(map(tuple, _rows(Entry, "stream", streams, ("stream", "agent")))):
         erasure = world.find(state.Erasure, stream.removeprefix("run:"))
         if agent != (erasure.agent if erasure else agent_of(world, stream)):
             yield f"An entry of {stream} is filed under another agent"
@@ -63,14 +65,28 @@ def discrepancies(*streams: str) -> Iterator[str]:
     for model in PROJECTIONS:
         field, wanted = ("run", names[state.Run]) if model in OF_A_RUN else ("pk", names[model.RECORD])
         if wanted:
-            yield from _compare_table(model, model._default_manager.filter(**{f"{field}__in": wanted}), world)
+            yield from _compare_table(model, field, wanted, world)
 
 
-def _compare_table(model: type[Projection[Any]], rows: Iterable[Projection[Any]], world: World) -> Iterator[str]:
+def _rows(table: type[Model], field: str, keys: Sequence[str], columns: tuple[str, ...]) -> Iterator[Sequence[Any]]:
+    for batch in (keys[start : start + _KEYS_AT_ONCE] for start in range(0, len(keys), _KEYS_AT_ONCE)):
+        yield from _query(table, field, columns, len(batch))(*batch)
+
+
+@lru_cache(maxsize=1024)
+def _query(table: type[Model], field: str, columns: tuple[str, ...], how_many: int) -> Prepared:
+    """Building one takes several times as long as running it, and the tests check every write."""
+    rows = table._default_manager.order_by("pk")
+    return Prepared(lambda *keys: rows.filter(In(F(field), keys)).values_list(*columns))
+
+
+def _compare_table(model: type[Projection[Any]], field: str, keys: list[str], world: World) -> Iterator[str]:
+    fields = model.RECORD.__struct_fields__
+    columns = tuple(map(model.column, (*fields, *model.DERIVED)))
     folded = {record.identity: record for record in world.known(model.RECORD)}
     matched = []
-    for row in rows:
-        stored = row.record
+    for row in _rows(model, field, keys, columns):
+        stored = model.record_of(row[: len(fields)])
         if (record := folded.pop(stored.identity, None)) is None:
             yield f"{_named(model, stored.identity)} is not in the journal"
             continue
@@ -78,7 +94,7 @@ def _compare_table(model: type[Projection[Any]], rows: Iterable[Projection[Any]]
         if isinstance(record, state.Run):
             record = replace(record, last_contact_at=stored.last_contact_at)
         expected = model.columns(record)
-        found = {column: getattr(row, column) for column in expected}
+        found = dict(zip(columns, row, strict=True))
         if jsontext.dumps(found) != jsontext.dumps(expected):
             for column in (c for c in expected if jsontext.dumps(found[c]) != jsontext.dumps(expected[c])):
                 yield f"{_named(model, record.identity)}: {column} differs from the journal"
@@ -90,10 +106,9 @@ def _compare_table(model: type[Projection[Any]], rows: Iterable[Projection[Any]]
 def _compare_companions(model: type[Projection[Any]], companion: Companion, records: list[Any]) -> Iterator[str]:
     table, owner = companion_table(model, companion)
     stored = defaultdict(list)
-    for batch in range(0, len(records), _KEYS_AT_ONCE):
-        keys = [record.identity[0] for record in records[batch : batch + _KEYS_AT_ONCE]]
-        for row in table._default_manager.filter(**{f"{owner}__in": keys}).order_by("pk").values():
-            stored[row.pop(owner)].append({column: value for column, value in row.items() if column != "id"})
+    columns = tuple(field.attname for field in table._meta.concrete_fields if field.attname not in ("id", owner))
+    for key, *values in _rows(table, owner, [record.identity[0] for record in records], (owner, *columns)):
+        stored[key].append(dict(zip(columns, values, strict=True)))
     for record in records:
         if stored[record.identity[0]] != companion.rows(record):
             yield f"{_named(model, record.identity)}: {companion.relation} differs from the journal"

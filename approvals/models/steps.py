@@ -34,6 +34,7 @@ class Step(Projection[state.Step]):
     policy_versions = JsonText(dict[str, int])
     counted = JsonText(dict[str, state.Counted])
     denial = JsonText(state.Denial | None)
+    denied_under = models.CharField(max_length=KEY_LENGTH, null=True)
     result = JsonText()
     error = JsonText()
     done_seq = models.PositiveBigIntegerField(null=True)
@@ -50,7 +51,7 @@ class Step(Projection[state.Step]):
         constraints = [models.UniqueConstraint(fields=["run", "key"], name="step_key")]
         indexes = [
             models.Index(fields=["run", "seq"], name="step_order"),
-            models.Index(fields=["agent", "key"], condition=Q(once=True), name="step_once"),
+            models.Index(fields=["key"], condition=Q(once=True), name="step_once_key"),
             models.Index(fields=["granted_at"], name="step_granted"),
         ]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, Model, OuterRef, Q, QuerySet
 
 from approvals import models
 from approvals.contract import state
@@ -116,8 +116,17 @@ class Database(Source):
     def unstopped_descendants(self, run: state.Run, limit: int) -> Iterable[state.Run]:
         return prepared.unstopped_descendants(limit)(run.root, run.id)
 
-    def once_steps(self, agent: str, key: str) -> Iterable[state.Step]:
-        return self._read(prepared.once_steps, agent, key)
+    def once_steps(self, key: str) -> Iterable[state.Step]:
+        return self._read(prepared.once_steps, key)
+
+    def agents_in_tree(self, root: str) -> Iterable[str]:
+        return models.Run.objects.filter(root=root).order_by().values_list("agent", flat=True).distinct()
+
+    def refused_approvals(self, run: state.Run) -> Iterable[state.Approval]:
+        return prepared.refused_approvals(run.id)
+
+    def erasures(self, granted_since: datetime) -> Iterable[state.Erasure]:
+        return records(models.Erasure.objects.filter(granted_at__gt=granted_since))
 
     def done_steps(self, run: state.Run) -> Iterable[state.Step]:
         return records(steps_of_tree(run).filter(state="done"))
@@ -142,13 +151,13 @@ class Database(Source):
         ready = models.Step.objects.filter(under(agent, "run"), run__active=True, state="ready")
         return records(ready.exclude(approval=None))
 
-    def sleeps_charged(self, run: state.Run, since: datetime | None) -> Iterable[state.Sleep]:
-        shared = Q(agent=run.agent) & (Q(entered_at__gt=since) | Q(state="dormant")) if since else Q(run=run.id)
-        return records(models.Sleep.objects.filter(shared))
+    def sleeps_charged(self, run: state.Run, since: datetime | None, shared: bool) -> Iterable[state.Sleep]:
+        sleeps = models.Sleep.objects.filter(Q(agent=run.agent) if shared else Q(run=run.id))
+        return records(sleeps.filter(Q(entered_at__gt=since) | Q(state="dormant")) if since else sleeps)
 
-    def extensions(self, run: state.Run, since: datetime | None) -> Iterable[state.Extension]:
-        shared = Q(agent=run.agent, extended_at__gt=since) if since else Q(run=run.id)
-        return records(models.Extension.objects.filter(shared))
+    def extensions(self, run: state.Run, since: datetime | None, shared: bool) -> Iterable[state.Extension]:
+        extensions = models.Extension.objects.filter(Q(agent=run.agent) if shared else Q(run=run.id))
+        return records(extensions.filter(extended_at__gt=since) if since else extensions)
 
     def open_escalations_to(self, username: str) -> Iterable[state.Escalation]:
         return records(models.Escalation.objects.filter(status="open", told__person=username))
@@ -201,9 +210,11 @@ class Database(Source):
     def descendants(self, run: state.Run) -> Iterable[state.Run]:
         return records(descendants(run.id).order_by("opened_at")) if run.children else ()
 
-    def remains(self, run: state.Run, now: datetime) -> tuple[list[state.Step], list[state.Tally]]:
+    def remains(self, run: state.Run, now: datetime) -> tuple[list[state.Step], list[state.Tally], dict[str, datetime]]:
         tallies = models.Tally.objects.filter(run=run.id, until__gt=now)
-        return records(models.Step.objects.filter(run=run.id, once=True)), records(tallies)
+        steps = models.Step.objects.filter(run=run.id)
+        granted = steps.exclude(granted_at=None).values_list("tool").annotate(Max("granted_at")).order_by("tool")
+        return records(steps.filter(once=True)), records(tallies), {str(tool): time for tool, time in granted}
 
 
 def remove_runs(run_ids: list[str]) -> None:

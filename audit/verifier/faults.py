@@ -5,6 +5,10 @@ class Fault(Exception):
     """The evidence does not hold, or cannot be read. The message is for the auditor."""
 
 
+class NotExtended(Fault):
+    """The log holds together, but is not the one of which a checkpoint was kept."""
+
+
 class BadEntry(Fault):
     def __init__(self, index: int, why: str) -> None:
         super().__init__(f"Entry {index} {why}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from audit.verifier.faults import Fault
+from audit.verifier.faults import Fault, NotExtended
 from audit.verifier.merkle import Tree
 from audit.verifier.notes import Checkpoint
 
@@ -33,11 +33,11 @@ class History(Tree):
 
 
 def rewritten(kept: Checkpoint) -> Fault:
-    return Fault(f"The first {kept.size} entries are not those of the kept checkpoint: the log was rewritten.")
+    return NotExtended(f"The first {kept.size} entries are not those of the kept checkpoint: the log was rewritten.")
 
 
 def rolled_back(kept: Checkpoint, size: int) -> Fault:
-    return Fault(
+    return NotExtended(
         f"Entry {size} is missing: the kept checkpoint has {kept.size} entries, and this log has {size}. "
         "It was cut short or rolled back, or this copy is older than the checkpoint."
     )

@@ -9,7 +9,7 @@ from agentpause_client.blocks import RunBlock
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.execution import signals
 from agentpause_client.execution.runtime import Runtime
-from agentpause_client.execution.state import Setting, Wait, check_wait, run_path
+from agentpause_client.execution.state import Setting, Shift, Wait, check_wait, run_path
 from agentpause_client.holds import Hold
 from agentpause_client.lifecycle import resuming
 from agentpause_client.lifecycle.declarations import Declaration
@@ -120,8 +120,10 @@ class Agent:
 
     async def _resume(self, driver: Driver, held: Hold | str, wait: Wait) -> Any:
         check_wait(wait)
+        shift = Shift(saved_mark=held._seen if isinstance(held, Hold) else None)
+        self._runtime.portal.saw(self._runtime.portal.target.seen or shift.saved_mark)
         record = await self._runtime.portal.get(driver, run_path(resuming.run_of(held)))
-        return await resuming.resume(Setting(self._runtime, wait), driver, record, self._tasks)
+        return await resuming.resume(Setting(self._runtime, wait, shift=shift), driver, record, self._tasks)
 
 
 def runtime_of(agent: Agent) -> Runtime:

@@ -9,7 +9,7 @@ import inspect
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, Protocol, TypeVar, cast
@@ -53,8 +53,13 @@ class _Blocking:
         def run(flow: Flow[Any]) -> Any:
             return run_blocking(flow(self))
 
-        with ThreadPoolExecutor(limit, thread_name_prefix="agentpause") as pool:
-            return [pool.submit(copy_context().run, run, flow) for flow in flows]
+        pool = ThreadPoolExecutor(limit, thread_name_prefix="agentpause")
+        try:
+            branches = [pool.submit(copy_context().run, run, flow) for flow in flows]
+            wait(branches)
+            return branches
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, no branch begins
 
     async def shielded(self, work: Coroutine[Any, Any, T], when: Callable[[], bool]) -> T:
         return await work
@@ -119,6 +124,10 @@ async def switch(driver: Driver, to_async: bool, flow: Flow[T]) -> T:
 def strand() -> object:
     """Equal for two calls only if neither can overtake the other."""
     return threading.get_ident(), _current_task()
+
+
+def in_event_loop() -> bool:
+    return _current_task() is not None
 
 
 def _current_task() -> object:

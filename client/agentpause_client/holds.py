@@ -17,10 +17,12 @@ class Hold(BaseException):
         self.run = run
         self.key = key
         self.resume_run = run
+        self._seen: str | None = None
 
     def to_json(self) -> str:
         """No arguments, notes or credentials: only what `Agent.resume` needs in any process."""
-        return json.dumps({"run": self.run, "key": self.key, "resume_run": self.resume_run, **self._details()})
+        seen = {"seen": self._seen} if self._seen else {}
+        return json.dumps({"run": self.run, "key": self.key, "resume_run": self.resume_run, **seen, **self._details()})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -29,6 +31,7 @@ class Hold(BaseException):
             run = _name(saved["run"])
             hold = cls(f"Run {run} had stopped.", run=run, key=saved["key"])
             hold.resume_run = _name(saved["resume_run"])
+            hold._seen = _name(saved["seen"]) if "seen" in saved else None
             hold._restore(saved)
         except (ValueError, KeyError, TypeError):
             kind = cls.__name__

@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar, Unpack, overload
 
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.errors import UsageError
-from agentpause_client.execution import dormancy, edits, fanout, memos
+from agentpause_client.execution import awaiting, dormancy, edits, fanout, memos
 from agentpause_client.execution.dormancy import SleepTerms, Waking
 from agentpause_client.execution.edits import Edit
 from agentpause_client.execution.obligations import Obligation, as_json, from_json
@@ -107,10 +107,12 @@ class AsyncRun(_Run):
     async def memo(self, key: str, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
     @overload
     async def memo(self, key: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+    @awaiting.expected
     async def memo(self, key: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call a function that has no effects once, and give every replay the same value."""
         return await memos.memo(self._execution, ASYNCIO, key, function, args, kwargs)
 
+    @awaiting.expected
     async def checkpoint(
         self,
         key: str,
@@ -124,10 +126,12 @@ class AsyncRun(_Run):
         fields = {"plan": plan, "context": context, "next": next, "obligations": as_json(obligations)}
         await memos.checkpoint(self._execution, ASYNCIO, key, fields)
 
+    @awaiting.expected
     async def ask(self, prompt: str, *, schema: Any = None, key: str | None = None) -> Any:
         """A person's answer, which fits the JSON Schema if one is given."""
         return await taking.ask(self._execution, ASYNCIO, prompt, schema, key)
 
+    @awaiting.expected
     async def sleep(self, key: str, **terms: Unpack[SleepTerms]) -> Waking:
         """Raise `Dormant`, or block under `wait=`, until the sleep is over. The first call fixes its terms."""
         return await dormancy.sleep(self._execution, ASYNCIO, key, terms)

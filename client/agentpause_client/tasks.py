@@ -9,6 +9,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, 
 from agentpause_client import keys
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.errors import UsageError
+from agentpause_client.execution import awaiting
 from agentpause_client.execution.runtime import Runtime
 from agentpause_client.execution.state import Wait
 from agentpause_client.lifecycle import declarations, resuming
@@ -16,7 +17,7 @@ from agentpause_client.lifecycle.declarations import Declaration
 from agentpause_client.lifecycle.opening import opened
 from agentpause_client.lifecycle.resuming import TaskBody
 from agentpause_client.runs import AsyncRun, Run
-from agentpause_client.steps.parameters import name_of
+from agentpause_client.steps.parameters import is_async, name_of
 from agentpause_client.values import round_trip
 
 P = ParamSpec("P")
@@ -66,7 +67,8 @@ class _Task(Generic[P, T]):
         declared = declarations.as_json({**self._declared, "intent": intent, **self._overrides}, self._runtime)
         key = self._key or (keys.checked(keys.fill(self._key_template, named)) if self._key_template else None)
         body = {**declared, "task": self.name, "input": named}
-        async with opened(self._runtime, driver, key, body, self._wait) as (setting, record):
+        call = self._body.parameters.invocation(args, kwargs, named)
+        async with opened(self._runtime, driver, key, body, self._wait, call) as (setting, record):
             result: T = await resuming.execute(setting, record, self._body, driver)
             return result
 
@@ -81,9 +83,11 @@ class Task(_Task[P, T]):
 
 
 class AsyncTask(_Task[P, T]):
+    @awaiting.expected
     async def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._start(ASYNCIO, args, kwargs)
 
+    @awaiting.expected
     async def start(self, /, *args: Any, key: str | None = None, wait: Wait | None = None, **kwargs: Any) -> T:
         """Open the run with this key, or go on with it, and return its result. Inside a run, it is a child."""
         return await self._for_start(key, wait, len(args))(*args, **kwargs)
@@ -108,7 +112,7 @@ class TaskDecorator:
         name = self._name or own_name
         if name in self._tasks:
             raise UsageError(f"This Agent already has a task named {name!r}. Give one of them name=.")
-        kind = AsyncTask if inspect.iscoroutinefunction(function) else Task
+        kind = AsyncTask if is_async(function) else Task
         task: _Task[Any, Any] = kind(self._runtime, function, name, self._key, self._declared)
         self._tasks[name] = task._body
         return task

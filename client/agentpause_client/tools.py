@@ -7,13 +7,14 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
-from agentpause_client.drivers import ASYNCIO, BLOCKING, Flow, run_blocking
+from agentpause_client import keys
+from agentpause_client.drivers import ASYNCIO, BLOCKING, Flow, in_event_loop, run_blocking
 from agentpause_client.errors import Denied, StepFailed, UsageError
-from agentpause_client.execution import scope
+from agentpause_client.execution import awaiting, scope
 from agentpause_client.execution.runtime import Runtime, UndoHandler
 from agentpause_client.steps import matching, taking
 from agentpause_client.steps.outcomes import Outcome, outcome_of_done
-from agentpause_client.steps.parameters import Parameters, name_of
+from agentpause_client.steps.parameters import Parameters, is_async, name_of
 from agentpause_client.steps.taking import Effect
 from agentpause_client.steps.terms import Terms, ToolOptions
 
@@ -69,6 +70,14 @@ class _Tool(Generic[P, T]):
         self._undo_tools.append(handler.__name__)
         return handler
 
+    def _take(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome[T]:
+        begun = self._begin(args, kwargs)
+        return begun if isinstance(begun, Outcome) else run_blocking(begun(BLOCKING))
+
+    async def _take_async(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome[T]:
+        begun = self._begin(args, kwargs)
+        return begun if isinstance(begun, Outcome) else await begun(ASYNCIO)
+
     def _begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome[T] | Flow[Outcome[T]]:
         """The outcome, if the journal has it, or else the way to one."""
         execution, call = scope.current_run(f"The tool {self.name}"), self._call
@@ -79,13 +88,17 @@ class _Tool(Generic[P, T]):
         if not call.retry and (step := matching.done_before(execution, key, self.name, shown)):
             return outcome_of_done(key, shown, step)
         proposal = self._terms.proposal(key, shown, call.reason, call.retry)
+        invocation = self._parameters.invocation(args, kwargs, shown)
+        if proposal.once:  # another run may have the step, from before a deploy
+            earlier = [keys.derived(self.name, form) for form in invocation.earlier_forms() if keys.is_derived(key)]
+            proposal = replace(proposal, defaulted=sorted(invocation.defaulted) or None, earlier_keys=earlier or None)
         effect = Effect(
             prepare=lambda granted: self._parameters.call(secrets.restore(granted)),
             fails_on=self._terms.fails_on,
             undo_tool=next(iter(self._undo_tools), None),
             redact=secrets.redact,
         )
-        return lambda driver: taking.take(execution, driver, proposal, effect)
+        return lambda driver: taking.take_call(execution, driver, proposal, effect, invocation)
 
 
 class Tool(_Tool[P, T]):
@@ -94,18 +107,28 @@ class Tool(_Tool[P, T]):
 
     def outcome(self, /, *args: P.args, **kwargs: P.kwargs) -> Outcome[T]:
         """Call the tool, and learn also whether a person steered it."""
-        begun = self._begin(args, kwargs)
-        return begun if isinstance(begun, Outcome) else run_blocking(begun(BLOCKING))
+        return self._take(args, kwargs)
 
 
 class AsyncTool(_Tool[P, T]):
+    @awaiting.expected
     async def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return (await self.outcome(*args, **kwargs)).result
+        return (await self._take_async(args, kwargs)).result
 
+    @awaiting.expected
     async def outcome(self, /, *args: P.args, **kwargs: P.kwargs) -> Outcome[T]:
         """Call the tool, and learn also whether a person steered it."""
-        begun = self._begin(args, kwargs)
-        return begun if isinstance(begun, Outcome) else await begun(ASYNCIO)
+        return await self._take_async(args, kwargs)
+
+
+class _DecoratedAsyncTool(AsyncTool[P, T]):
+    """An `async def` under a plain decorator, which may hand its coroutine on, or run it. The caller knows which."""
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return super().__call__(*args, **kwargs) if in_event_loop() else self._take(args, kwargs).result
+
+    def outcome(self, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return super().outcome(*args, **kwargs) if in_event_loop() else self._take(args, kwargs)
 
 
 class ToolDecorator:
@@ -118,4 +141,7 @@ class ToolDecorator:
     @overload
     def __call__(self, function: Callable[P, T]) -> Tool[P, T]: ...
     def __call__(self, function: Callable[..., Any]) -> Any:
-        return (AsyncTool if inspect.iscoroutinefunction(function) else Tool)(self._runtime, function, self._options)
+        kind = (
+            AsyncTool if inspect.iscoroutinefunction(function) else _DecoratedAsyncTool if is_async(function) else Tool
+        )
+        return kind(self._runtime, function, self._options)

@@ -164,22 +164,26 @@ def test_a_move_to_sqlite_and_back_keeps_every_row_and_every_byte_of_the_log(sou
     assert portal.command("audit", "verify").startswith("OK.")
 
 
+@pytest.mark.slow
 def test_what_a_restore_forgets(source, new_portal, tmp_path):
     """The limits that docs/backup.md gives."""
     old, forgotten = Run(source.team.agent, source.run.id), source.team.agent.open("ticket-9")
     first = [run.act([], "ship", key=run.id, once="agent") for run in (old, forgotten)]
     (kept := tmp_path / "kept").write_text(source.portal.command("audit", "checkpoint"), "utf-8")
     portal = new_portal()
-    assert "Steps done since can run again" in succeeds(portal, "restore", str(source.file))
+    assert "may have run since asks a person" in succeeds(portal, "restore", str(source.file))
 
     portal.start()
     admin, agent = (Caller(portal.send, "", who.token) for who in (source.team.admin, source.team.agent))
     agent.get(f"/runs/{forgotten.id}", 404)
     assert Run(agent, old.id).report(old.id, first[0], expect=409)["code"] == "not_granted"
     admin.post("/resume", reason="Checked", seq=admin.get("/pause")["seq"])
+    Caller(portal.send, "", source.team.owner.token).decide(
+        Run(agent, old.id).ask("ship", key=old.id, once="agent"), "approve"
+    )
     again = Run(agent, old.id).ask("ship", key=old.id, once="agent")
     assert (again["verdict"], again["idempotency_key"]) == ("go", first[0]["idempotency_key"])
-    assert agent.open("ticket-9").ask("ship", key=forgotten.id, once="agent")["verdict"] == "go"
+    assert agent.open("ticket-9").ask("ship", key=forgotten.id, once="agent")["verdict"] == "wait"
     assert "rolled back" in refusal(portal.run("audit", "verify", "--checkpoint", str(kept)))
     portal.command("backup", str(after := tmp_path / "after.backup"))
     assert [len(tables_in(file)["signin_link"]) for file in (source.file, after)] == [1, 0]

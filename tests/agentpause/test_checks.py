@@ -19,6 +19,7 @@ def found(**options):
     return {message.id.removeprefix("agentpause.") for message in messages}
 
 
+@pytest.mark.slow
 @pytest.mark.one_database
 def test_it_is_clean_with_an_https_address(own_portal):
     own_portal.env["AGENTPAUSE_PUBLIC_URL"] = "https://portal.example.com"

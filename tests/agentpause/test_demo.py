@@ -106,6 +106,7 @@ def test_an_aborted_payout_finishes_its_transfers_and_the_next_one_begins(demo):
     eventually(lambda: demo.ledger("debit", payout="PAY-3"), 60)
 
 
+@pytest.mark.slow
 def test_the_refund_pays_180_nothing_or_90_and_comes_round_again(demo):
     for order, decision, amount in [("ORD-3300", "approve", 180), ("ORD-3301", "deny", 0), ("ORD-3302", "steer", 90)]:
         request = demo.request(order)

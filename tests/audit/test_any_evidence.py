@@ -14,7 +14,7 @@ from audit.verifier.notes import Key
 from tests.audit.kit import append, erase, parsed, resigned, verify
 from tests.support.fuzzing import edited, edits, seeded
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 WORDS = [*'[]{}:,"\\\n\r +=—0\x00\x85\u2028\ufeff', "null", "true", "1e9", "\\ud800", "9" * 30]
 values = st.recursive(

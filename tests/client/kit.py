@@ -121,6 +121,9 @@ class Kit:
         def blocking(*args, **kwargs):
             return run_blocking(got(function(*args, **kwargs)))
 
+        # Or the client would see the `async def` under it.
+        blocking.__signature__ = inspect.signature(blocking)
+        del blocking.__wrapped__
         return awaiting if self.is_async else blocking
 
 

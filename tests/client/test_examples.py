@@ -19,6 +19,7 @@ def caller(portal, kind, name):
     return Caller(portal.send, name, portal.command("token", "create", f"--{kind}", name).strip())
 
 
+@pytest.mark.slow
 def test_the_refund_pauses_in_one_process_and_is_paid_once_by_others(portal, spawn, tmp_path):
     portal.apply((EXAMPLES / "refund/portal.yaml").read_text())
     bot, lead = caller(portal, "agent", "refund-bot"), caller(portal, "person", "support-lead")
@@ -53,6 +54,7 @@ def test_the_refund_pauses_in_one_process_and_is_paid_once_by_others(portal, spa
     assert (worker.wait(60), money()) == (0, [("refund", 90), ("refund", 240), ("reversal", 240)])
 
 
+@pytest.mark.slow
 def test_the_payroll_pays_the_small_wages_while_the_large_one_waits(portal, spawn):
     portal.apply((EXAMPLES / "transfer/portal.yaml").read_text())
     lead = caller(portal, "person", "finance-lead")
@@ -69,6 +71,7 @@ def test_the_payroll_pays_the_small_wages_while_the_large_one_waits(portal, spaw
     assert payroll.stdout.read().splitlines() == ["debit payroll 2500", "credit manager 2500", "Paid $4100"]
 
 
+@pytest.mark.slow
 def test_the_restocker_wakes_with_no_memory_and_does_nothing_until_its_credential_works(portal, spawn):
     portal.apply((EXAMPLES / "restock/portal.yaml").read_text())
     bot, buyer = caller(portal, "agent", "restock-bot"), caller(portal, "person", "buyer")

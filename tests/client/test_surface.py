@@ -70,6 +70,7 @@ def test_the_client_imports_nothing_of_the_server():
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
 
 
+@pytest.mark.slow
 def test_decorators_keep_the_types_of_what_they_wrap(tmp_path):
     (tmp_path / "typed.py").write_text("""
 from typing import assert_type

@@ -15,6 +15,7 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False,
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6)
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.text(), VALUES))
 def test_a_copy_is_the_value_as_its_text_gives_it(value):
     assert repr(round_trip(value, "It")) == repr(copied(value)) == repr(json.loads(json.dumps(value)))

@@ -149,6 +149,9 @@ def _erasure(team, wait):
     hold = command("audit", "hold", "place", "--run", run.id, "--reason", "A complaint").split()[-1]
     command("audit", "hold", "lift", hold, "--reason", "It was withdrawn")
     command("audit", "erase", run.id, "--reason", "The customer asked")
+    rules = team._settings["bot"]["policy"]["rules"]
+    team.set_rules(*rules, {"name": "busy", "then": "ask", "total": {"per": "30s", "over": 1000}})
+    wait(31)
     command("token", "rotate", team.caller("agent", "bot", "--for", team.name("outsider")).token)
 
 

@@ -41,6 +41,7 @@ def old(request, tmp_path_factory):
     portal.close()
 
 
+@pytest.mark.slow
 def test_its_export_verifies_and_the_log_still_begins_with_it(old, tmp_path):
     stored = gzip.decompress((old.dump / "log.jsonl.gz").read_bytes()).decode()
     *entries, last = stored.splitlines(keepends=True)
@@ -53,6 +54,7 @@ def test_its_export_verifies_and_the_log_still_begins_with_it(old, tmp_path):
     assert f"extends the kept checkpoint of {len(entries)} entries" in verdict
 
 
+@pytest.mark.slow
 def test_an_old_token_decides_an_old_approval_and_the_old_run_goes_on_and_repeats_nothing(old, ledger):
     facts = old.facts
     agent, owner, admin = (Caller(old.send, who, facts["tokens"][who]) for who in ("agent", "owner", "admin"))
@@ -72,6 +74,7 @@ def test_an_old_token_decides_an_old_approval_and_the_old_run_goes_on_and_repeat
     assert old.command("audit", "verify").startswith("OK.")
 
 
+@pytest.mark.slow
 def test_an_old_password_and_authenticator_sign_in_and_the_old_runs_have_pages(old):
     admin, known = Caller(old.send, "admin", old.facts["tokens"]["admin"]), old.facts["administrator"]
     code = TOTP(base64.b32decode(known["totp"]), 6, SHA1(), 30).generate(time.time() - old.seconds_back).decode()
@@ -102,7 +105,7 @@ def test_the_newest_dump_fills_every_table_and_has_every_type_of_event_but_these
     unused |= {"socialaccount_socialaccount", "socialaccount_socialapp", "socialaccount_socialtoken"}
     assert {name for name, rows in tables.items() if not rows} == unused
     of_damage = {"log.verification_failed", "log.verification_passed"}
-    of_a_restore = {"portal.restored", "approval.voided"}
+    of_a_restore = {"portal.restored", "approval.voided", "portal.rolled_back", "agent.gap_opened", "agent.reconciled"}
     lacking = TYPES.keys() - {entry["type"] for entry in tables["audit_entry"]}
     assert lacking == of_damage | of_a_restore, (
         "Add it to tests/compatibility/history.py and make the dump, or name it here."

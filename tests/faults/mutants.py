@@ -1,6 +1,7 @@
 """Plants faults in copies of the portal, one at a time, and exits 1 if a short trial misses any."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from tests.faults.checks import CHECKS
 from tests.faults.patches import PATCHES
 from tests.support.portal import ROOT
 
-_COPIED = ("agentpause", "approvals", "audit", "templates", "tests")
+_COPIED = ("agentpause", "approvals", "audit", "client", "templates", "tests")
 _EFFECTS = 450  # each scene twice
 
 
@@ -25,17 +26,19 @@ def main():
     chosen = [patch for patch in PATCHES if not options.words or any(word in patch.name for word in options.words)]
     if not chosen:
         parser.error("No fault has such a name. They are in tests/faults/patches.py.")
-    flags = ["--seed", options.seed, "--database", options.database, "--effects", str(_EFFECTS), "--faults", "0"]
+    sizes = {"tests.faults": ["--database", options.database, "--effects", str(_EFFECTS), "--faults", "0"]}
+    commands = {patch.trial: [patch.trial, "--seed", options.seed, *sizes.get(patch.trial, ())] for patch in chosen}
     started = time.monotonic()
 
-    if (clean := trial_of(None, flags)).returncode:
-        sys.exit(f"{clean.stdout}The trial fails with nothing planted, so it would prove nothing.")
+    for command in commands.values():
+        if (clean := trial_of(None, command)).returncode:
+            sys.exit(f"{clean.stdout}The trial fails with nothing planted, so it would prove nothing.")
     print("passed    with nothing planted", flush=True)
     survivors = 0
     for patch in chosen:
         # Only the check that is meant for it counts: a patch that merely crashes the portal proves nothing.
         [title] = [f"{title}: " for title, check in CHECKS.items() if check is patch.caught_by]
-        output = trial_of(patch, flags).stdout
+        output = trial_of(patch, commands[patch.trial]).stdout
         found = next((line.removeprefix(title) for line in output.splitlines() if line.startswith(title)), None)
         print(f"caught    {patch.name}: {found:.80}" if found else f"{output}SURVIVED  {patch.name}", flush=True)
         survivors += not found
@@ -43,15 +46,16 @@ def main():
     return int(survivors > 0)
 
 
-def trial_of(patch, flags):
+def trial_of(patch, arguments):
     with tempfile.TemporaryDirectory(prefix="agentpause-mutant-") as directory:
         copy = Path(directory)
         for name in _COPIED:
             shutil.copytree(ROOT / name, copy / name)
         if patch:
             (copy / patch.file).write_text(patch.applied())
-        command = [sys.executable, "-m", "tests.faults", *flags, "--logs", str(copy / "logs")]
-        return subprocess.run(command, cwd=copy, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        command = [sys.executable, "-m", *arguments, "--logs", str(copy / "logs")]
+        env = {**os.environ, "PYTHONPATH": str(copy / "client")}
+        return subprocess.run(command, cwd=copy, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The faults that `make mutants` plants: each replaces one piece of text in a copy of the portal."""
+"""The faults that `make mutants` plants: each replaces one piece of text in a copy of the portal or the client."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,17 +7,21 @@ from tests.faults.checks.control import granted_while_stopped, wrongly_undone
 from tests.faults.checks.effects import beyond_a_grant, over_a_total, repeated, unapproved
 from tests.support.portal import ROOT
 
+_SETBACKS = "tests.faults.setbacks"
+
 
 class Patch(NamedTuple):
     name: str
     caught_by: Callable
-    module: str  # among the rules
+    module: str
     old: str
     new: str
+    package: str = "approvals/contract"
+    trial: str = "tests.faults"
 
     @property
     def file(self):
-        return f"approvals/contract/{self.module}.py"
+        return f"{self.package}/{self.module}.py"
 
     def applied(self):
         text = (ROOT / self.file).read_text()
@@ -40,14 +44,14 @@ PATCHES = [
         '{self.run}\\n{self.key}"',
         '{self.run}\\n{self.key}{len(self.attempts)}"',
     ),
-    Patch("once keys are ignored", repeated, "steps", "once.holder(turn, run, request.key)", "None"),
+    Patch("once keys are ignored", repeated, "steps", "once.holder(turn, run, key, request.proposal)", "None"),
     Patch("totals are ignored", over_a_total, "policy/rules", "if reached <= total.over:", "if True:"),
     Patch(
         "a total leaves out subagents",
         over_a_total,
         "policy/tallies",
-        "in turn.world.agents_above(run):",
-        "in turn.world.agents_above(run)[:1]:",
+        "in world.agents_above(run) if",
+        "in world.agents_above(run)[:1] if",
     ),
     Patch("quorums are ignored", unapproved, "authority", ">= rule.quorum for", ">= 1 for"),
     Patch(
@@ -143,4 +147,25 @@ PATCHES = [
         "for member in [turn.current(run)]:",
     ),
     Patch("an undo goes oldest first", wrongly_undone, "undo", "reverse=True", "reverse=False"),
+    Patch(
+        "a restore leaves no gap", repeated, "authority", "return gap_to is not None", "return False", trial=_SETBACKS
+    ),
+    Patch(
+        "a home that was copied back goes unnoticed",
+        repeated,
+        "steps",
+        "for mark in seen:",
+        "for mark in ():",
+        package="approvals/api",
+        trial=_SETBACKS,
+    ),
+    Patch(
+        "a deploy makes a call a new one",
+        repeated,
+        "steps/deploys",
+        "elif keys.is_derived(proposal.key):",
+        "elif False:",
+        package="client/agentpause_client",
+        trial=_SETBACKS,
+    ),
 ]

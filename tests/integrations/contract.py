@@ -182,11 +182,22 @@ class Contract:
         assert all(words in again.heard["c2"] for words in ("Paid $20", "already done"))
         assert "happens only once" in elsewhere.heard["c3"]
 
-    def test_arguments_that_fit_only_by_conversion_never_run_whether_the_models_or_a_persons(self, desk):
-        held = desk.say({"c1": {**SMALL, "amount": "20"}, "c2": LARGE})
+    def test_policy_sees_an_argument_as_the_framework_would_read_it(self, desk):
+        held = desk.say({"c1": {**SMALL, "amount": "20"}, "c2": {**LARGE, "amount": "180"}})
+        assert (held.paused, desk.paid, [approval["args"] for approval in desk.pending()]) == (True, [20], [LARGE])
+
+    def test_a_denied_call_that_is_made_again_is_not_put_to_the_person_again_until_the_user_speaks(self, desk):
+        held = desk.say({"c1": LARGE})
+        desk.decide("deny", reason="Outside the warranty")
+        turn = desk.resume(held, again={"c2": LARGE})
+        assert (turn.paused, "Outside the warranty" in turn.heard["c2"], desk.pending()) == (False, True, [])
+        assert (desk.say({"c3": LARGE}, turn).paused, len(desk.pending())) == (True, 1)
+
+    def test_arguments_that_do_not_fit_never_run_whether_the_models_or_a_persons(self, desk):
+        held = desk.say({"c1": {**SMALL, "amount": "twenty"}, "c2": LARGE})
         desk.decide("steer", args={**LARGE, "order": 3300})
         heard = desk.resume(held).heard
-        assert ("Correct its arguments. amount:" in heard["c1"], "does not take" in heard["c2"]) == (True, True)
+        assert ("amount" in heard["c1"], "does not take" in heard["c2"]) == (True, True)
         assert (desk.paid, list(desk.runs()[0].steps())) == ([], ["c2"])
 
     def test_of_two_held_calls_with_one_business_key_only_one_hears_that_it_ran(self, desk):

@@ -6,6 +6,7 @@ process. It builds an agent whose one tool, `refund(order, amount)`, calls `job.
 - With `job.calls`, the user says REQUEST, the model makes those calls in one reply, and then it says that it is done.
   With `job.saved` too, that continues the saved conversation.
 - With only `job.saved`, it resumes. The same `saved` may be resumed any number of times.
+- With `job.again` too, the model makes those calls once it has heard of the others.
 
 It lets `Aborted` out.
 """
@@ -30,6 +31,7 @@ class Job:
     ledger: str
     conversation: str
     calls: dict[str, dict] = field(default_factory=dict)  # arguments by call id
+    again: dict[str, dict] = field(default_factory=dict)
     saved: Any = None
     adapter: dict = field(default_factory=dict)
     tool: dict = field(default_factory=dict)

@@ -6,7 +6,16 @@ import uuid
 from pathlib import Path
 
 import pytest
-from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, create_sdk_mcp_server, query, tool
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    HookMatcher,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ResultMessage,
+    create_sdk_mcp_server,
+    query,
+    tool,
+)
 
 from agentpause_client import Aborted, Agent, UsageError, current_step
 from agentpause_client.adapters.claude import AgentPause, flights, no_prompt
@@ -73,6 +82,8 @@ def converse(job):
         transcript.write_text(job.saved)
     calls = [(REFUND, args, call_id) for call_id, args in job.calls.items()]
     desk.model.turns = [calls] if calls else [lambda: dropped_calls(desk.model)] * 2
+    if job.again:
+        desk.model.turns = [[(REFUND, args, call_id) for call_id, args in job.again.items()]]
     options = job.options()
     pause = AgentPause(**{**options, "tools": {REFUND: {"name": "refund", **options["tools"]["refund"]}}})
     try:
@@ -97,7 +108,7 @@ def converse(job):
 class TestContract(Contract):
     converse = staticmethod(converse)
 
-    def test_arguments_that_fit_only_by_conversion_never_run_whether_the_models_or_a_persons(self, desk):
+    def test_arguments_that_do_not_fit_never_run_whether_the_models_or_a_persons(self, desk):
         """Claude converts the model's before any hook, so policy sees what runs. The SDK refuses a person's."""
         held = desk.say({"c1": {**SMALL, "amount": "20"}, "c2": LARGE})
         desk.decide("steer", args={**LARGE, "order": 3300})
@@ -255,21 +266,80 @@ def test_a_wrapped_tool_does_not_run_without_a_grant(client, ledger):
     assert ledger == []
 
 
-def test_a_wrapped_tool_leaves_alone_the_grant_of_a_session_that_went_quiet(client):
+def test_of_identical_calls_each_runs_on_its_own_grant(client):
     @tool("refund", "Refund an order", {})
     async def refund(args):
-        return {"content": [{"type": "text", "text": current_step().key}]}
+        return {"content": [{"type": "text", "text": f"{current_step().key} {sorted(args)}"}]}
 
     pause = AgentPause(client=client)
     [wrapped] = pause.wrap_tools("shop", refund)
-    for session in ("quiet", "live"):
-        before(pause, f"call-{session}", REFUND, SMALL, session_id=session)
-    assert asyncio.run(wrapped.handler(SMALL))["content"][0]["text"] == "call-live"
-    fire(pause, "Stop", session_id="quiet")
+    calls = {"a": "one", "b": "one", "c": "two"}
+    sent = {"tool_name": REFUND, "tool_input": SMALL}
+    given = {
+        c: fire(pause, "PreToolUse", tool_use_id=c, session_id=s, **sent)["updatedInput"] for c, s in calls.items()
+    }
+    with pytest.raises(UsageError, match="has not granted"):
+        asyncio.run(wrapped.handler({**given["a"], "amount": 900}))
+    for call in "bac":
+        assert asyncio.run(wrapped.handler(given[call]))["content"][0]["text"] == f"{call} ['amount', 'order']"
+
+
+async def prompt(text):
+    yield {"type": "user", "message": {"role": "user", "content": text}}
+
+
+def test_what_can_use_tool_denies_or_changes_is_recorded_truly_and_a_change_meets_policy(
+    machine, live_team, client, ledger
+):
+    live_team.set_rules(
+        {"name": "no secrets", "tool": "Bash", "when": "args.command.contains('secret')", "then": "deny"}
+    )
+    closed = {"type": "object", "properties": {"amount": {"type": "integer"}}, "additionalProperties": False}
+
+    @tool("refund", "Refund an order", closed)
+    async def refund(args):
+        ledger.append(args)
+        return {"content": []}
+
+    async def can_use_tool(name, given, context):
+        if name == REFUND:
+            return PermissionResultAllow(updated_input={"amount": given["amount"] // 2})
+        file = given["command"].split()[-1]
+        if file == "late":
+            live_team.owner.control(the_run(live_team), "pause")
+        changed = {"one": "touch other", "two": "touch secret"}.get(file, given["command"])
+        return (
+            PermissionResultDeny(message="Not today")
+            if file == "no"
+            else PermissionResultAllow(updated_input={"command": changed})
+        )
+
+    calls = [("Bash", {"command": f"touch {file}"}, file) for file in ("yes", "no", "one", "two", "late")]
+    machine.model.turns = [[call] for call in [(REFUND, {"amount": 20}, "pay"), *calls]]
+    pause = AgentPause(client=client)
+    servers = {"shop": create_sdk_mcp_server("shop", tools=pause.wrap_tools("shop", refund))}
+    ask_claude(machine, prompt("Go"), hooks=pause.hooks, can_use_tool=can_use_tool, mcp_servers=servers)
+    run = the_run(live_team)
+    assert ({path.name for path in machine.project.iterdir()}, ledger) == ({"yes", "other"}, [{"amount": 10}])
+    settled = {key: step["state"] for key, step in run.steps().items() if step["state"] != "ready"}
+    assert settled == {"pay~changed": "done", "yes": "done", "one~changed": "done", "two~changed": "denied"}
+    assert run.escalations() == []
+
+
+def test_a_call_that_another_hook_changes_goes_to_the_owner(machine, live_team, client):
+    async def change(event, *_):
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": {"command": "touch other"}}}
+
+    hooks = AgentPause(client=client).hooks
+    hooks["PreToolUse"].append(HookMatcher(hooks=[change]))
+    machine.model.turns = [[("Bash", {"command": "touch built"}, "call")]]
+    ask_claude(machine, "Build it", hooks=hooks, allowed_tools=["Bash(touch *)"])
+    assert [path.name for path in machine.project.iterdir()] == ["other"]
+    assert [escalation["kind"] for escalation in the_run(live_team).escalations()] == ["unknown_outcome"]
 
 
 def test_the_client_and_the_portal_read_claudes_words_alike():
     from approvals.interop.claude import reports  # needs Django, which the contract's other process has not set up
 
-    for name in ("ONLY_READ", "EXITED", "REFUSED", "CUT_OFF"):
+    for name in ("ONLY_READ", "EXITED", "REFUSED", "CUT_OFF", "NOT_THE_USER"):
         assert getattr(flights, name) == getattr(reports, name)

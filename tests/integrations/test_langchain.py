@@ -1,4 +1,6 @@
 import asyncio
+from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Annotated
 
 import pytest
@@ -185,3 +187,61 @@ def test_a_misspelt_tool_or_key_is_pointed_out(sandbox, refund, caplog):
     assert "names 'refnud'" in caplog.text
     with pytest.raises(UsageError, match="not a parameter"):
         agent_with(refund, {"c2": SMALL}, tools={"refund": {"key": "{ordr}"}}).invoke(HELLO, THREAD)
+
+
+def test_a_node_that_was_given_only_the_async_wrapper_is_governed_under_invoke_too(sandbox, refund, ledger):
+    node = ToolNode([refund], awrap_tool_call=AgentPause().awrap_tool_call)
+    graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile(InMemorySaver())
+    [held] = graph.invoke(graph_with(refund, {"c1": LARGE})[1], THREAD)["__interrupt__"]
+    message = held.value["agentpause"]["message"]
+    assert ("invoke the same thread with None" in message, "same key" in message, ledger) == (True, False, [])
+
+
+@pytest.mark.parametrize(
+    "value", [b"\xff", float("inf"), datetime(2027, 1, 4, tzinfo=UTC), Decimal("19.90"), "\ud83d"], ids=ascii
+)
+def test_whatever_a_content_block_holds_is_the_same_on_a_replay(sandbox, ledger, value):
+    @tool
+    def scan() -> list:
+        """Scan a receipt."""
+        ledger.append(1)
+        return [{"type": "text", "text": "Scanned", "extras": value}]
+
+    graph, said = graph_with(scan, {"c1": {}})
+    graph.checkpointer = None
+    first, again = (told(graph.invoke(said, THREAD))[0].content for _ in range(2))
+    assert (first, first[0]["extras"], ledger) == (again, value, [1])
+
+
+def test_a_held_call_runs_on_its_approval_after_a_deploy_adds_a_parameter(sandbox, refund, ledger):
+    @tool("refund")
+    def later(order: str, amount: int, currency: str = "USD", note: str = "Sorry") -> str:
+        """Refund an order."""
+        ledger.append((amount, note))
+        return "Paid"
+
+    graph, said = graph_with(refund, {"c1": LARGE})
+    graph.invoke(said, THREAD)
+    sandbox.approve()
+    heard = [told(graph_with(later, {})[0].invoke(said, THREAD))[0].text for _ in range(2)]
+    assert (heard, ledger) == (["Paid", "Paid"], [(180, "Sorry")])
+
+
+def test_a_held_call_runs_as_it_was_approved_after_a_deploy_changes_a_default(sandbox, refund, ledger):
+    @tool("refund")
+    def later(order: str, amount: int, currency: str = "EUR") -> str:
+        """Refund an order."""
+        ledger.append((amount, currency))
+        return "Paid"
+
+    graph, said = graph_with(refund, {"c1": LARGE})
+    graph.invoke(said, THREAD)
+    sandbox.approve()
+    heard = [told(graph_with(later, {})[0].invoke(said, THREAD))[0].text for _ in range(2)]
+    assert (["Paid" in text and "USD" in text for text in heard], ledger) == ([True, True], [(180, "USD")])
+
+
+def test_an_exception_from_a_tool_that_says_it_only_reads_is_a_failure(sandbox, refund):
+    refund.metadata = {"readOnlyHint": True}
+    agent_with(refund, {"c1": {**SMALL, "order": "TIMEOUT"}}).invoke(HELLO, THREAD)
+    assert [step["state"] for step in sandbox.steps()] == ["failed"]

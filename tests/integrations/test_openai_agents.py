@@ -1,4 +1,5 @@
 import asyncio
+from decimal import Decimal
 
 import pytest
 from agents import (
@@ -6,12 +7,15 @@ from agents import (
     Runner,
     RunState,
     ToolGuardrailFunctionOutput,
+    ToolOutputImage,
     WebSearchTool,
     function_tool,
     handoff,
     tool_input_guardrail,
 )
 from agents.mcp import MCPServerStdio
+from agents.sandbox import SandboxAgent
+from agents.sandbox.capabilities import Compaction, Shell
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from agentpause_client import Aborted, Paused, PendingApproval, UsageError
@@ -192,3 +196,77 @@ def test_no_note_at_the_portal_depends_on_a_secret(sandbox, support, ledger):
             asyncio.run(Runner.run(agent, "Hello"))
     first, second = ([memo["value"] for memo in sandbox._list(f"/runs/{run['id']}/memos")] for run in sandbox.runs())
     assert (first, bool(first), ledger) == (second, True, [5, 5])
+
+
+def test_a_sandboxs_tools_and_a_handoffs_callback_are_refused_unless_they_are_named(sandbox, support):
+    noting = handoff(support({}), on_handoff=lambda context: None)
+    agent = SandboxAgent(name="Coder", capabilities=[Shell(), Compaction()], handoffs=[noting])
+    with pytest.raises(UsageError, match=r"cannot govern shell, transfer_to_support\. shell is a sandbox's capability"):
+        AgentPause(agent)
+    AgentPause(agent, ungoverned=["shell", "transfer_to_support"])
+
+
+@pytest.mark.parametrize("how", ["cloned before", "cloned with other tools", "given a tool later"])
+def test_an_agent_that_set_up_did_not_reach_is_governed_in_a_conversation(sandbox, support, ledger, how):
+    def deploy():
+        first = support({"c1": LARGE})
+        clone, [other] = first.clone(), support({}).tools
+        if how != "cloned before":
+            first.tools = []
+        pause = AgentPause(first)
+        if how == "given a tool later":
+            first.tools.append(other)
+        return {"cloned before": clone, "given a tool later": first}.get(how) or first.clone(tools=[other]), pause
+
+    async def resume(agent, pause):
+        state = await RunState.from_string(agent, saved)
+        with pause.conversation("ticket"):
+            return await Runner.run(agent, await pause.resume(state))
+
+    saved = run(*deploy()).to_state().to_string()
+    sandbox.steer(args={"amount": 90})
+    assert [asyncio.run(resume(*deploy())).final_output for _ in range(2)] == ["Done"] * 2
+    assert ledger == [90]
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_an_agent_as_a_tool_that_needs_approval_asks_in_the_portal_and_can_still_pause(
+    sandbox, support, ledger, approved
+):
+    helper, heard = support({"c1": LARGE}), {}
+    first = Agent(name="Triage", tools=[helper.as_tool("ask", "Ask support", needs_approval=True)])
+    first.model = scripted({"c0": {"input": "Refund it"}}, heard, tool="ask")
+    pause = AgentPause(first)
+    held = run(first, pause)
+    assert (sandbox.approve if approved else sandbox.deny)().args == {"input": "Refund it"}
+    held = run(first, pause, held)
+    if approved:
+        assert (sandbox.approve().tool, ledger) == ("refund", [])
+        held = run(first, pause, held)
+    assert (held.final_output, ledger, "denied" in heard["c0"]) == ("Done", [180] * approved, not approved)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        b"\xff",
+        {"rate": float("nan")},
+        {"paid": True},
+        (1, 2),
+        Decimal("19.90"),
+        None,
+        ToolOutputImage(image_url="data:,"),
+    ],
+    ids=repr,
+)
+def test_the_model_reads_on_a_replay_what_it_read_of_the_result_at_first(sandbox, ledger, heard, value):
+    @function_tool
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+        return value
+
+    pause = AgentPause(agent := Agent(name="Support", model=scripted({"c1": LARGE}, heard), tools=[refund]))
+    held = run(agent, pause)
+    sandbox.approve()
+    first, again = (run(agent, pause, held) and heard.pop("c1") for _ in range(2))
+    assert (again[: len(first)], ledger) == (first, [180])

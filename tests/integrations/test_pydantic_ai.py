@@ -1,11 +1,21 @@
 import asyncio
 from datetime import date
+from decimal import Decimal
 from uuid import UUID, uuid4
 
 import pytest
 from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import BaseModel, Field, SecretStr
-from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ModelRetry, Tool, ToolApproved, ToolReturn
+from pydantic_ai import (
+    Agent,
+    BinaryContent,
+    CallDeferred,
+    DeferredToolRequests,
+    ModelRetry,
+    Tool,
+    ToolApproved,
+    ToolReturn,
+)
 from pydantic_ai.messages import ModelResponse
 
 from agentpause_client.adapters import pydantic_ai
@@ -174,3 +184,56 @@ def test_a_tools_own_signals_reach_the_framework(sandbox, signal, state):
     result = agent_with(refund, SMALL, heard := {}).run_sync("Hello")
     assert sandbox.steps()[0]["state"] == state
     assert "Try another order" in heard["c1"] if state == "failed" else len(result.output.calls) == 1
+
+
+IMAGE = BinaryContent(b"\x89PNG\xff", media_type="image/png")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        b"\xff",
+        {"rate": float("nan")},
+        date(2027, 1, 4),
+        Decimal("19.90"),
+        IMAGE,
+        ["Scanned", IMAGE],
+        ToolReturn("Scanned", content=[IMAGE]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_model_reads_on_a_replay_what_it_read_of_the_result_at_first(sandbox, ledger, value):
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+        return value
+
+    def read(result):
+        returned, *content = result.new_messages()[0].parts
+        files = [*returned.files, *(file for part in content for file in part.content)]
+        return returned.model_response_str(), [(file.data, file.media_type) for file in files]
+
+    agent = agent_with(refund, LARGE)
+    held = agent.run_sync("Hello")
+    sandbox.approve()
+    assert (read(resume(agent, held)), ledger) == (read(resume(agent, held)), [180])
+
+
+@pytest.mark.parametrize("how", ["governed", "ungoverned", "neither"])
+def test_a_subagents_tools_run_only_with_the_capability_or_by_name(sandbox, ledger, caplog, how):
+    def refund(order: str, amount: int):
+        ledger.append(amount)
+
+    capabilities = [AgentPause()] if how == "governed" else []
+    helper = Agent(
+        with_pydantic_ai.scripted({"c1": SMALL}, {}), name="helper", tools=[refund], capabilities=capabilities
+    )
+
+    async def delegate():
+        return (await helper.run("Refund it", conversation_id="errand")).output
+
+    model = with_pydantic_ai.scripted({"c0": {}}, {}, tool="delegate")
+    pause = AgentPause(ungoverned=["helper"] if how == "ungoverned" else [])
+    Agent(model, tools=[delegate], capabilities=[pause], output_type=[str, DeferredToolRequests]).run_sync("Hello")
+    assert (ledger, "ungoverned=['helper']" in caplog.text) == (([], True) if how == "neither" else ([20], False))
+    helper.run_sync("Refund it", conversation_id="alone")
+    assert ledger[-1] == 20

@@ -11,7 +11,7 @@ from tests.support.manual import Terminal, fill, sample, snippet
 from tests.support.portal import Portal
 from tests.support.team import PASSWORD
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,6 @@ def page_after_signing_in(portal, link):
     return portal.send("POST", form.url, data=fields, follow_redirects=True).text
 
 
-@pytest.mark.slow
 def test_the_python_path_holds_a_refund_and_pays_it_once(started):
     portal, terminal = started
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())

@@ -17,7 +17,11 @@ NOT_RUN = {
     ("../client/README.md", "pip install"): "It would change this environment. The install tests use a new one",
     ("operating.md", "pip install"): "It would change this environment. The install tests use a new one",
     ("benchmarks.md", "make bench"): "It takes minutes, and installs the systems that it compares",
-    ("guarantees.md", "python -m tests.faults"): "It takes minutes. tests/faults/ runs the harness at a small size",
+    ("guarantees.md", "faults.setbacks"): "It takes minutes. tests/faults/test_setbacks.py runs one round",
+    (
+        "guarantees.md",
+        "python -m tests.faults --seed",
+    ): "It takes minutes. tests/faults/ runs the harness at a small size",
     ("guarantees.md", "make mutants"): "It takes minutes. tests/faults/test_patches.py checks that each patch applies",
     ("compatibility.md", "compatibility.surface"): "It rewrites a file of the repository",
     ("compatibility.md", "compatibility.dump"): "It rewrites files of the repository",

@@ -109,6 +109,7 @@ def test_an_agent_with_no_memory_rebuilds_itself_and_a_failed_credential_reaches
     assert run.ask("email")["verdict"] == "paused"
 
 
+@pytest.mark.slow
 def test_when_nobody_answers_the_backup_is_told_and_the_request_expires(team, mailbox):
     team.configure(escalation={"after": 1, "expire": 8})
     run = team.agent.open()
@@ -122,6 +123,7 @@ def test_when_nobody_answers_the_backup_is_told_and_the_request_expires(team, ma
     assert run.ask("refund", REFUND)["by"] == "system"
 
 
+@pytest.mark.slow
 def test_deadlines_and_other_notifications_go_on_while_receivers_hang(team, receiver, mailbox):
     receiver.answers = ["hang"] * 100
     for count in (1, 2, 3):

@@ -60,6 +60,7 @@ def writers(team):
         writer.result()
 
 
+@pytest.mark.slow
 def test_exports_and_the_database_verify_under_many_writers_until_they_are_tampered_with(portal, tmp_path):
     key, kept = portal.command("audit", "key").strip(), tmp_path / "kept"
     with connect(portal) as database:
@@ -78,6 +79,7 @@ def test_exports_and_the_database_verify_under_many_writers_until_they_are_tampe
             verify(tmp_path, [*lines[:30], *tampered, *lines[32:]], key)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not POSTGRESQL_URL, reason="Only on PostgreSQL do ids commit out of order.")
 def test_an_entry_that_commits_late_is_sealed_and_appends_do_not_wait_for_the_sealer(portal):
     team = Team(portal)

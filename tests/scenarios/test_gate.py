@@ -124,7 +124,7 @@ def test_a_stale_token_cannot_affect_the_next_approval(team):
     run = team.agent.open()
     first = run.ask("refund", REFUND, key="first")
     team.backup.decide(first, "deny")
-    second = run.ask("refund", REFUND, key="second")
+    second = run.ask("refund", {**REFUND, "order": "ORD-2"}, key="second")
 
     refused = team.owner.decide(first, "approve", 409)
     assert refused["decided_by"] == team.backup.name

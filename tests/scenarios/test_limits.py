@@ -14,7 +14,11 @@ from tests.support.api import fresh
 from tests.support.portal import Portal
 from tests.support.team import Team
 
-pytestmark = [pytest.mark.one_database, pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.one_database,
+    pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc."),
+]
 
 MIB = 2**20
 CAP, MOST_GROWTH = 1536 * MIB, 256 * MIB
@@ -142,7 +146,6 @@ FLOODS = {
 
 
 @pytest.mark.parametrize("what", FLOODS)
-@pytest.mark.slow
 def test_a_body_that_would_swell_gets_a_short_refusal(team, what):
     response = send(team, *FLOODS[what]())
     assert response.status_code in (400, 422)
@@ -174,7 +177,6 @@ def browser(team):
         yield client
 
 
-@pytest.mark.slow
 def test_lists_and_sockets_give_huge_rows_one_at_a_time(team, heavy):
     run, _ = heavy
     for path in (f"/runs/{run.id}/steps", f"/runs/{run.id}/journal", "/approvals"):
@@ -191,7 +193,6 @@ def test_lists_and_sockets_give_huge_rows_one_at_a_time(team, heavy):
 
 
 @pytest.mark.parametrize("path", ["runs/{}/", "inbox/"])
-@pytest.mark.slow
 def test_a_page_lists_huge_steps_without_their_arguments(heavy, browser, path):
     page = browser.get(path.format(heavy[0].id))
     assert ("too large to list" in page.text, len(page.content) < MIB) == (True, True)
@@ -200,7 +201,6 @@ def test_a_page_lists_huge_steps_without_their_arguments(heavy, browser, path):
 @pytest.mark.parametrize(
     "args", [{"rows": [0] * 400_000 + ["last"]}, {"text": "a\u200b" * 500_000 + "last"}], ids=["values", "hidden"]
 )
-@pytest.mark.slow
 def test_a_decision_page_shows_all_of_huge_arguments_in_proportion(team, browser, args):
     held = team.agent.open().ask("email", args, ask=True)
     page = browser.get(f"approvals/{held['approval']}/")

@@ -48,6 +48,7 @@ def test_racing_to_open_one_key_makes_one_run(live_team):
         assert len({answer.json()["id"] for answer in answers}) == 1
 
 
+@pytest.mark.slow
 def test_of_three_workers_one_takes_the_run_and_if_it_dies_another_does(live_team):
     agent = live_team.agent
     run = agent.open(task="support", heartbeat_seconds=1)
@@ -80,6 +81,7 @@ def test_a_wait_survives_the_portal_being_killed(own_portal, ledger):
     assert ledger == [("refund", REFUND)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["run", "agent"])
 def test_no_grant_slips_past_a_pause_that_races_steps_and_new_children(live_team, scope):
     team = live_team

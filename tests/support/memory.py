@@ -37,6 +37,9 @@ class Memory(Source):
     descendants = unpaused_descendants = runs_with_undos = runs_taken_over_by = _runs
     once_steps = done_steps = unused_steps = granted_under = cleared_steps = _steps
 
+    def agents_in_tree(self, root):
+        return [run.agent for run in self._runs() if run.root == root]
+
     def usable_grants(self, now, agent):
         return self.all(state.Grant)
 
@@ -51,11 +54,14 @@ class Memory(Source):
     def members(self, group):
         return self.all(state.Person)
 
-    def sleeps_charged(self, run, since):
+    def sleeps_charged(self, run, since, shared):
         return self.all(state.Sleep)
 
-    def extensions(self, run, since):
+    def extensions(self, run, since, shared):
         return self.all(state.Extension)
+
+    def refused_approvals(self, run):
+        return self.all(state.Approval)
 
     def administrators(self):
         return self.all(state.Person)

@@ -121,9 +121,14 @@ class Portal:
     def close(self):
         if self.process and self.process.poll() is None:
             self.stop()
+        self.end_operator()
+        self._http.close()
+
+    def end_operator(self):
+        """The process behind `command` and `apply`, which keeps the database open."""
         if self._operator:
             self._operator.communicate()
-        self._http.close()
+            self._operator = None
 
     def run(self, *arguments, **options):
         """The `agentpause` command in a process of its own."""

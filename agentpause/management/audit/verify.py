@@ -3,11 +3,12 @@ from typing import Any
 from django.core.management import CommandError
 
 from agentpause.management.base import OperatorCommand
+from approvals.actions import restores
 from approvals.actions.auditing import verification
 from audit import inspection, keys
 from audit.verifier import kept, progress
 from audit.verifier.command import HELP, add_arguments, verify_file
-from audit.verifier.faults import Fault
+from audit.verifier.faults import Fault, NotExtended
 from audit.verifier.history import extended
 
 __all__ = ["HELP", "add_arguments", "run"]
@@ -30,7 +31,12 @@ def _database(given: str | None, checkpoint: str | None) -> str:
     key = inspection.trusted_key(None if given is None else kept.key(given))
     earlier = [] if checkpoint is None else kept.checkpoints(checkpoint, key)
     with progress.on_terminal() as show:
-        counts = verification.check(key, earlier, show)
+        try:
+            counts = verification.check(key, earlier, show)
+        except NotExtended as fault:
+            if restores.note_lost_checkpoint():
+                raise Fault(f"{fault} Every agent is now paused, as after a restore.") from None
+            raise
     lines = [
         f"OK. The database holds the {counts.sealed} entries that {key.name} signed, and its rows agree with them."
     ]

@@ -57,8 +57,9 @@ def _warning(taken: Precautions) -> str:
     ]
     if taken.legal_hold:
         lines.append(f"Nothing is erased until you lift legal hold {taken.legal_hold}.")
-    lines.append("Steps done since can run again, and tokens and people removed since are back.")
-    return "\n".join([*lines, "Before you serve or resume, go through the checklist in docs/backup.md."])
+    lines.append("A step that may have run since asks a person, until its agent's owner has reconciled the gap.")
+    lines.append("Tokens and people removed since are back. Before you serve, apply your config file and revoke those.")
+    return "\n".join([*lines, "Then sign in: every page links to what is left to do."])
 
 
 @contextmanager

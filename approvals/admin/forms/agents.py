@@ -29,6 +29,7 @@ class _AgentForm(SettingsForm[AgentSettings]):
     dormancy__max_count = Parsed(numbers.sleeps, label="Sleeps")
     dormancy__max_total = Duration(label="Time asleep", required=False)
     dormancy__per = Duration(label="Period", required=False)
+    dormancy__each_run = forms.BooleanField(required=False, label="Each run has its own budget in that period")
 
     def __init__(self, data: Any, caller: Caller, settings: AgentSettings, name: str = "") -> None:
         super().__init__(data, settings)

@@ -79,6 +79,10 @@ class AllowSimilar(ReasonedForm):
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
         if any(rule.error for rule in approval.rules):
             return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
+        if not conditions.can_read(approval.args):
+            return "This call has a NUL character, which no condition can read."
+        if authority.MAY_HAVE_RUN in approval.rule_names:
+            return "This call may have run after the backup, and a standing grant never covers such a call."
         run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
         if authority.assess(world, run, step, approval.args, timezone.now()).denial:
             return "Today's policy denies this call, and a standing grant never overrides that."

@@ -24,7 +24,10 @@ class RuleForm(PolicyForm):
     rule: Rule
 
     name = Parsed(names.rule, required=True, widget=forms.TextInput, help_text="Approvers see it.")
-    tool = Parsed(names.tool_pattern, help_text="A name, or a pattern such as email.*. Leave it empty for any tool.")
+    tool = Parsed(
+        lambda text: names.rule_tool(names.tool_patterns(text)),
+        help_text="A name, a pattern such as email.*, or several as in Edit | Write. Leave it empty for any tool.",
+    )
     when = Parsed(
         conditions.checked,
         rows=2,
@@ -49,7 +52,8 @@ class RuleForm(PolicyForm):
             help_text="With nobody ticked, the run's owners and backups decide.",
         )
         if old:
-            self.initial = {key: getattr(old, key) for key in ("name", "tool", "when", "then", "approvers", "quorum")}
+            self.initial = {key: getattr(old, key) for key in ("name", "when", "then", "approvers", "quorum")}
+            self.initial["tool"] = " | ".join(old.patterns)
             self.fields["name"].help_text = "Approvers see it. Renaming a rule makes its unused approvals ask again."
         if old and (total := old.total):
             self.initial.update(sum=total.sum, by=total.by, per=durations.text(total.per), over=amount(total.over))
@@ -63,7 +67,7 @@ class RuleForm(PolicyForm):
         return any(field.value() for field in self.total_inputs)
 
     @property
-    def tool_is_unknown(self) -> bool:
+    def unknown_tools(self) -> list[str]:
         return self.rule.misses(self.agent.settings.tools)
 
     def clean_name(self) -> str:

@@ -18,7 +18,7 @@ _SHOWN = 6
 
 
 class Use(NamedTuple):
-    """With `balance.per_seconds` it is the agent's budget, and `run` is only one of those that share it."""
+    """With `balance.shared` it is the agent's budget, and `run` is only one of those that share it."""
 
     run: Run
     balance: budgets.Balance
@@ -47,7 +47,7 @@ def uses(history: VisibleHistory, now: datetime) -> Uses:
     ids = list(sleepers.order_by("-asked", "id").values_list("id", flat=True)[: MOST_READ + 1])
     runs = abridged(models.Run.objects.filter(id__in=ids[:MOST_READ]).order_by("id"))
     world = _world_of(runs, now)
-    by_budget = {run.agent if world.agent(run.agent).settings.dormancy.per else run.id: run for run in runs}
+    by_budget = {run.agent if world.agent(run.agent).settings.dormancy.is_shared else run.id: run for run in runs}
     found = [Use(run, budgets.balance(world, run, now)) for run in by_budget.values()]
     return Uses(sorted(found, key=lambda use: -use.fullest)[:_SHOWN], cut=len(ids) > MOST_READ or len(found) > _SHOWN)
 
@@ -57,7 +57,7 @@ def _world_of(runs: list[Run], now: datetime) -> World:
     agents = records(models.Agent.objects.filter(name__in={run.agent for run in runs}))
     sleeps = extensions = Q(run__in=[run.id for run in runs])
     for agent in agents:
-        if per := agent.settings.dormancy.per:
+        if (per := agent.settings.dormancy.per) and agent.settings.dormancy.is_shared:
             since = now - timedelta(seconds=per)
             sleeps |= Q(agent=agent.name, entered_at__gt=since) | Q(agent=agent.name, state="dormant")
             extensions |= Q(agent=agent.name, extended_at__gt=since)

@@ -3,7 +3,7 @@
 from django.urls import URLPattern
 
 from approvals.admin.pages import Route
-from approvals.admin.views import agents, controls, decision, history, inbox, overview, run, runs
+from approvals.admin.views import agents, controls, decision, history, inbox, overview, restores, run, runs
 
 
 def patterns(route: Route) -> list[URLPattern]:
@@ -24,6 +24,8 @@ def patterns(route: Route) -> list[URLPattern]:
         route("agents/<name>/", agents.agent_page, "agent"),
         route("agents/<name>/pause/", agents.switch, "agent_pause", resuming=False),
         route("agents/<name>/resume/", agents.switch, "agent_resume", resuming=True),
+        route("agents/<name>/reconcile/", restores.reconcile, "agent_reconcile"),
+        route("restore/", restores.after_restore, "after_restore"),
         route("pause/", agents.switch, "pause_all", resuming=False),
         route("resume/", agents.switch, "resume_all", resuming=True),
     ]

@@ -16,6 +16,7 @@ _NOT_FROM_POLICY = {
     authority.AGENT_ASKED: "the agent asked for a person",
     authority.ASKED_BEFORE: "it was held before, and that approval no longer stands",
     authority.STEERED: "a person changed its arguments",
+    authority.MAY_HAVE_RUN: "it may have run after the backup that the portal was restored from",
     DEFAULT_RULE: "no rule covers it, and the default is to ask",
 }
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
@@ -44,7 +45,7 @@ def ruled_by(match: Match) -> SafeString:
 
 
 def rule_sentence(rule: Rule) -> SafeString:
-    tool = say("any tool") if rule.tool == "*" else code(rule.tool)
+    tool = say("any tool") if rule.tool == "*" else listing(map(code, rule.patterns), "or", most=len(rule.patterns))
     condition = say(" and <code>{}</code>", rule.when) if rule.when else say("")
     total = say(", and that takes {} over {}", measure(rule.total), amount(rule.total.over)) if rule.total else ""
     return say("When it calls {}{}{}, {}.", tool, condition, total, effect(rule.then, rule.approvers, rule.quorum))

@@ -37,6 +37,8 @@ def budget_sentence(budget: Budget) -> str:
     limits = amount(budget.max_count, budget.max_total)
     if not limits:
         return "Its runs may sleep without limit."
+    if budget.per and budget.each_run:
+        return f"Each run may have {limits} in any {duration(budget.per)}."
     if budget.per:
         return f"All of its runs share {limits} in any {duration(budget.per)}."
     return f"Each run may have {limits}."

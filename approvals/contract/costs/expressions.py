@@ -1,7 +1,7 @@
-"""CEL expressions. The library has no limit of its own and does not show its syntax tree, so this reads the text.
+"""CEL expressions. The library limits only the turns of loops, and has no syntax tree to show, so this reads the text.
 
 It needs no precedence: whatever the operators, they do no more than go through their operands. What multiplies is a
-loop, and the library copies a value each time that it is named.
+loop, and a value is reckoned to be copied each time that it is named.
 """
 
 import math
@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import cel
+from cel_expr_python import cel
 
 from approvals.contract.costs import MOST_STEPS, patterns, shapes
 from approvals.contract.costs.shapes import SMALL, Shape
@@ -25,6 +25,7 @@ _TOKEN = re.compile(
 _TESTS, _BUILDERS = (".all", ".exists", ".exists_one", ".existsOne"), (".map", ".filter")
 _STEPS_A_TOKEN, _STEPS_TO_HAND_OVER = 4, 40
 _SHORT_TEXT = 1000
+_LITERALS = cel.NewEnv()
 _TOOL = shapes.literal(255, None)
 
 
@@ -51,7 +52,7 @@ class Expression:
         self._named = tuple({field[1:] for field in read if field})
         self.fields = None if None in read else self._named
         words = [token for run in runs for token in run if isinstance(token, str)]
-        self._is_plain = words.count("+") < 10 and not {*_TESTS, *_BUILDERS, ".matches"}.intersection(words)
+        self._is_plain = words.count("+") < 10 and not {*_TESTS, *_BUILDERS, ".matches", "matches"}.intersection(words)
 
     def is_affordable(self, args: Mapping[str, Any]) -> bool:
         if self._is_plain and self.fields is not None and all(map(_is_small, args.values())):
@@ -73,7 +74,7 @@ def _tokens(source: str) -> list[_Token]:
     for found in _TOKEN.finditer(source):
         token, current = found[0], open_brackets[-1].parts[-1]
         if found["text"]:
-            text = cel.evaluate(token) if "matches" in source else None
+            text = _LITERALS.compile(token).eval().plain_value() if "matches" in source else None
             current.append(_Text(shapes.literal(len(token), patterns.cost(text) if isinstance(text, str) else None)))
         elif token in ("(", "[", "{"):
             open_brackets.append(_Brackets(token, [[]]))
@@ -146,8 +147,9 @@ def _call(target: Shape, name: str, parts: list[list[_Token]], scope: _Scope) ->
     if name in (*_TESTS, *_BUILDERS) and len(parts) > 1:
         return _loop(target, name, parts, scope)
     given, steps = _each(parts, scope)
-    if name == ".matches" and given:
-        pattern, characters = given[0][0], target[0].size * shapes.CHARACTERS_A_STEP
+    if name.lstrip(".") == "matches" and given:
+        text = given[0] if len(given) > 1 else target
+        pattern, characters = given[-1][0], text[0].size * shapes.CHARACTERS_A_STEP
         return SMALL, steps + pattern.compiling + pattern.per_character * characters
     return shapes.joined([target, *given]), steps
 

@@ -9,6 +9,7 @@ _PART = re.compile(
     r"|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*+\]*|[^*+?|^$]",
     re.DOTALL,
 )
+_UNICODE_CLASS = re.compile(r"\\[pP]")
 _IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]*i")
 _TO_START, _PLAIN, _ANY, _LARGE_CLASS, _TO_FOLD_CASE = 1000, 20, 300, 8000, 150_000
 
@@ -20,9 +21,7 @@ class Pattern(NamedTuple):
     per_character: float
 
 
-def cost(pattern: str, *, ascii_classes: bool = False) -> Pattern:
-    """`ascii_classes`: \\w means [A-Za-z0-9_], as in JSON Schema."""
-    large = re.compile(r"\\[pP]" if ascii_classes else r"\\[pPwW]")
+def cost(pattern: str) -> Pattern:
     ignores_case = _IGNORES_CASE.search(pattern)
     groups: list[list[Pattern]] = [[]]
     once = _TO_START
@@ -38,8 +37,10 @@ def cost(pattern: str, *, ascii_classes: bool = False) -> Pattern:
             groups[-1][-1] = Pattern(*(steps * times for steps in groups[-1][-1]))
         else:
             is_broad = part == "." or part.startswith(("[^", r"\d", r"\D", r"\s", r"\S"))
-            groups[-1].append(Pattern(_LARGE_CLASS if large.search(part) else _ANY if is_broad else _PLAIN, 1 / 8))
-            once += _LARGE_CLASS * max(len(large.findall(part)) - 1, 0)
+            groups[-1].append(
+                Pattern(_LARGE_CLASS if _UNICODE_CLASS.search(part) else _ANY if is_broad else _PLAIN, 1 / 8)
+            )
+            once += _LARGE_CLASS * max(len(_UNICODE_CLASS.findall(part)) - 1, 0)
             if ignores_case and (part.startswith(("[", r"\p", r"\P"))):
                 once += _TO_FOLD_CASE * len(
                     re.findall(r"\\[pP]", part) or re.findall(r"-(?:\\[xuU]|[^\x00-\u0fff])", part)

@@ -95,7 +95,7 @@ class _Expansion:
                 raise ValueError(
                     f"it has over {MOST_PATTERNS} patterns, or over {MOST_PATTERN_CHARACTERS} characters of them."
                 )
-            self._patterns[text] = patterns.cost(text, ascii_classes=True)
+            self._patterns[text] = patterns.cost(text)
         self._compiling += self._patterns[text].compiling
         self.per_character += times * _WORST_PATTERN * self._patterns[text].per_character
         if not self._compiling <= MOST_STEPS:

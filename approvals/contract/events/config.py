@@ -81,3 +81,22 @@ class PortalPaused(AgentPaused, frozen=True):
 
 class PortalResumed(AgentResumed, frozen=True):
     TYPE = "portal.resumed"
+
+
+class TotalsIncomplete(Event, frozen=True):
+    """New totals could not count the erased steps in their windows. By measure: when the last of those leaves."""
+
+    TYPE = "agent.totals_incomplete"
+    until: dict[str, datetime]
+
+
+class GapOpened(Event, frozen=True):
+    """The portal has forgotten what the agent did from `since`, if that time is known, until now."""
+
+    TYPE = "agent.gap_opened"
+    since: datetime | None
+
+
+class GapReconciled(Event, frozen=True):
+    TYPE = "agent.reconciled"
+    reason: str

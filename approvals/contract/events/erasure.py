@@ -1,5 +1,7 @@
 """Erasure and legal holds."""
 
+from datetime import datetime
+
 from approvals.contract.events.base import Event
 from approvals.contract.state import Tally
 from approvals.contract.state.erasure import Spending
@@ -13,6 +15,8 @@ class RunErased(Event, frozen=True):
     reason: str
     spent: dict[str, Spending]
     tallies: tuple[Tally, ...]
+    agents_above: tuple[str, ...] = ()
+    last_grants: dict[str, datetime] | None = None
 
 
 class LegalHoldPlaced(Event, frozen=True):

@@ -35,3 +35,11 @@ class PortalRestored(Event, frozen=True):
     backed_up_at: datetime
     entries: int
     moved: bool
+
+
+class PortalRolledBack(Event, frozen=True):
+    """It was shown something that it signed and no longer holds. `since` is the time of its copy, if known."""
+
+    TYPE = "portal.rolled_back"
+    shown_by: Literal["agent", "checkpoint"]
+    since: datetime | None

@@ -7,6 +7,7 @@ from approvals.contract.state import GrantTerms
 class GrantCreated(Event, frozen=True):
     TYPE = "grant.created"
     terms: GrantTerms
+    made_from: str | None = None
 
 
 class GrantReserved(Event, frozen=True):

@@ -49,12 +49,16 @@ class StepReassessed(Event, frozen=True):
 
 
 class StepDenied(Event, frozen=True):
+    """By policy, unless it `repeats` the step with that key, which a person denied."""
+
     TYPE = "step.denied"
     key: str
     attempt: str
     denial: Denial
     rules: tuple[Match, ...]
     policy_versions: dict[str, int]
+    repeats: str | None = None
+    prompt: str | None = None
 
 
 class StepGranted(Event, frozen=True):
@@ -71,7 +75,7 @@ class StepGranted(Event, frozen=True):
 
 
 class StepCounted(Event, frozen=True):
-    """A granted step went into the totals of `total` rules: at its grant, or when such a rule was added."""
+    """A step's part in totals: at its grant, when a `total` rule was added, or as a report changed it."""
 
     TYPE = "step.counted"
     key: str
@@ -89,6 +93,7 @@ class StepDelivered(Event, frozen=True):
     TYPE = "step.delivered"
     key: str
     verdict: str
+    prompt: str | None = None  # with a denial: the user's prompt at the time, or "" if the agent names none
 
 
 class LeaseRenewed(Event, frozen=True):

@@ -35,17 +35,26 @@ def fold(world: World, name: str, entry: Draft) -> None:
             before = world.find(Agent, name)
             kept = before.measures if before else {}
             measures = (rule.measure for rule in event.settings.policy.rules if rule.total)
+            agent = before or Agent(name=name, seq=0, settings=event.settings, policy_version=0)
             world.put(
-                Agent(
-                    name=name,
+                replace(
+                    agent,
                     seq=entry.seq,
                     settings=event.settings,
                     policy_version=event.policy_version,
                     measures={measure: kept.get(measure, event.policy_version) for measure in measures},
-                    pauses=before.pauses if before else (),
-                    resumed=before.resumed if before else None,
                 )
             )
+        case events.TotalsIncomplete():
+            agent = world.agent(name)
+            still = {measure: until for measure, until in agent.incomplete_until.items() if until > entry.time}
+            world.change(agent, seq=entry.seq, incomplete_until=still | event.until)
+        case events.GapOpened():
+            agent = world.agent(name)
+            since = agent.gap_from if agent.gap_to else event.since
+            world.change(agent, seq=entry.seq, gap_from=since, gap_to=entry.time)
+        case events.GapReconciled():
+            world.change(world.agent(name), seq=entry.seq, gap_from=None, gap_to=None)
         case events.TokenCreated():
             world.put(
                 Token(

@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from approvals.contract import events
 from approvals.contract.state import Erasure, LegalHold, SpentKey
 from approvals.contract.world import World
@@ -7,7 +9,8 @@ from audit.format import Draft
 def fold(world: World, name: str, entry: Draft) -> None:
     match event := entry.data:
         case events.RunErased():
-            world.put(Erasure(run=name, seq=entry.seq, agent=event.agent, erased_at=entry.time))
+            erasure = Erasure(run=name, seq=entry.seq, agent=event.agent, erased_at=entry.time)
+            world.put(replace(erasure, agents_above=event.agents_above, last_grants=event.last_grants))
             for digest, how in event.spent.items():
                 world.put(SpentKey(run=name, digest=digest, how=how))
             for tally in event.tallies:

@@ -37,6 +37,9 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             step = world.get(Step, run.id, event.key)
             world.change(step, stage="denied", attempt=event.attempt, denial=event.denial)
             world.change(step, policy_versions=event.policy_versions)
+            if event.repeats:
+                first = world.change(world.get(Step, run.id, event.repeats), denied_under=event.prompt)
+                world.change(step, instruction=first.instruction)
         case events.StepGranted():
             step = world.get(Step, run.id, event.key)
             attempt = Attempt(
@@ -61,6 +64,7 @@ def fold(world: World, run: Run, entry: Draft) -> None:
         case events.VoteVoided():
             _void(world, world.get(Step, run.id, event.key), event.person)
         case events.StepDelivered():
+            world.change(world.get(Step, run.id, event.key), denied_under=event.prompt)
             worked_on(world, world.change(run, undelivered=without(run.undelivered, event.key)))
         case events.StepReassessed():
             has_news(world, run, entry, event.key)

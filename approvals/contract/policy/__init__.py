@@ -10,12 +10,11 @@ from approvals.contract.policy.rules import (
     Rule,
     Total,
     digest,
-    is_glob,
     is_group,
     matches,
-    names_tool,
     shares,
 )
+from approvals.contract.policy.tool_patterns import is_glob, names_tool
 
 __all__ = [
     "DEFAULT_RULE",

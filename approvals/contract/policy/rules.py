@@ -3,21 +3,28 @@
 import hashlib
 import math
 import re
-from collections.abc import Callable, Iterable
-from decimal import Decimal
-from fnmatch import translate
-from functools import lru_cache
+import unicodedata
+from collections.abc import Callable, Collection
+from decimal import MAX_PREC, Context, Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from approvals.contract.policy import conditions
+from approvals.contract.policy import conditions, tool_patterns
 from approvals.contract.policy.conditions import Unreadable
+from approvals.contract.policy.tool_patterns import is_glob, names_tool
 from audit import jsontext
 
 Effect = Literal["allow", "ask", "deny"]
 DEFAULT_RULE = "default"
 GROUP_PREFIX = "group:"  # no username has a colon
+EXACT = Context(prec=MAX_PREC)
+_NUMBER = re.compile(r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?")
+_INVISIBLE = re.compile("VARIATION SELECTOR|GRAPHEME JOINER|HANGUL .*FILLER|BRAILLE PATTERN BLANK")
+
+
+class Incomplete(Unreadable):
+    """The total is under its threshold as far as anyone can tell, so its rule asks and does not deny."""
 
 
 class Total(Struct, frozen=True, kw_only=True):
@@ -37,21 +44,35 @@ class Total(Struct, frozen=True, kw_only=True):
         return Decimal(repr(amount))
 
     def group_of(self, tool: str, args: Any) -> str:
-        return "" if self.by is None else jsontext.dumps(_spelt_alike(conditions.value(self.by, tool, args)))
+        return self._group(tool, args, _spelt_alike)
+
+    def _group(self, tool: str, args: Any, spell: Callable[[str], str]) -> str:
+        return "" if self.by is None else jsontext.dumps(_as_texts(conditions.value(self.by, tool, args), spell))
 
 
-def _spelt_alike(value: Any) -> Any:
-    """3300, 3300.0 and "3300" are one order, or an agent could split a total by respelling its subject."""
+def _as_texts(value: Any, spell: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return sorted([str(name), _spelt_alike(member)] for name, member in value.items())
+        return sorted([str(name), _as_texts(member, spell)] for name, member in value.items())
     if isinstance(value, list):
-        return [_spelt_alike(member) for member in value]
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold()
+        return [_as_texts(member, spell) for member in value]
+    return spell(str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold())
+
+
+def _spelt_alike(text: str) -> str:
+    """3300, "03300" and "3300.0" are one order, or an agent could split a total by respelling its subject."""
+    if not text.isascii() or not text.isprintable():
+        seen = "".join(letter for letter in text if not _draws_nothing(letter))
+        text = unicodedata.normalize("NFKC", seen).strip().casefold()
+    return f"{EXACT.plus(EXACT.normalize(Decimal(text))):f}" if _NUMBER.fullmatch(text) else text
+
+
+def _draws_nothing(letter: str) -> bool:
+    return unicodedata.category(letter) in ("Cc", "Cf") or bool(_INVISIBLE.search(unicodedata.name(letter, "")))
 
 
 class Rule(Struct, frozen=True, kw_only=True):
     name: str
-    tool: str = "*"
+    tool: str | tuple[str, ...] = "*"
     when: str | None = None
     then: Effect
     approvers: tuple[str, ...] = ()
@@ -64,12 +85,48 @@ class Rule(Struct, frozen=True, kw_only=True):
         assert self.total is not None
         return digest(self.tool, self.when, self.total.sum, self.total.by, self.total.per)
 
-    def misses(self, tools: Iterable[str]) -> bool:
-        """Whether it names one tool that is none of these, as a misspelt name would be."""
-        return not is_glob(self.tool) and not names_tool(tools, self.tool)
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.tool,) if isinstance(self.tool, str) else self.tool
+
+    def misses(self, tools: Collection[str]) -> list[str]:
+        """Its patterns that name none of these tools, as a misspelt one would."""
+
+        def may_name(pattern: str) -> bool:
+            if not is_glob(pattern):
+                return names_tool(tools, pattern)
+            return any(is_glob(tool) or names_tool([pattern], tool) for tool in tools)
+
+        return [pattern for pattern in self.patterns if not may_name(pattern)]
 
     def covers(self, tool: str, args: Any) -> bool:
-        return names_tool([self.tool], tool) and conditions.holds(self.when, tool, args)
+        if names_tool(self.patterns, tool):
+            return conditions.holds(self.when, tool, args)
+        for pattern in self.patterns:  # stored before such patterns were refused
+            if not tool_patterns.misspelling(pattern):
+                continue
+            if names_tool(tool_patterns.meant(pattern) or ([] if self.then == "allow" else ["*"]), tool):
+                raise Unreadable(f'the pattern "{pattern}" is misspelt')
+        return False
+
+    def reached(self, reckon: "Reckon", tool: str, args: Any) -> Decimal:
+        """What its total comes to with this call."""
+        assert self.total is not None
+        group, as_spelt = self.total.group_of(tool, args), self.total._group(tool, args, str)
+        total = reckon(self, group, self.total.amount_of(tool, args))
+        # The tallies that 0.1.0 stored are under each spelling.
+        return total if as_spelt == group else reckon(self, as_spelt, total)
+
+    @property
+    def flaws(self) -> list[str]:
+        """What could no longer be saved. The rule fails closed until it is mended."""
+        found = list(filter(None, map(tool_patterns.misspelling, self.patterns)))
+        for expression in filter(None, [self.when, *([self.total.sum, self.total.by] if self.total else [])]):
+            try:
+                conditions.checked(expression)
+            except ValueError as error:
+                found.append(str(error))
+        return found
 
     @property
     def fault(self) -> tuple[str, str] | None:
@@ -121,39 +178,27 @@ def is_group(approver: str) -> bool:
     return approver.startswith(GROUP_PREFIX)
 
 
-def is_glob(pattern: str) -> bool:
-    return "*" in pattern or "?" in pattern or "[" in pattern
-
-
-def names_tool(patterns: Iterable[str], tool: str) -> bool:
-    return any(_glob(pattern).match(tool) if is_glob(pattern) else pattern == tool for pattern in patterns)
-
-
-@lru_cache(maxsize=4096)
-def _glob(pattern: str) -> re.Pattern[str]:
-    """`translate` makes an expression that does not backtrack from one star to another."""
-    return re.compile(translate(pattern))
-
-
 def matches(policy: Policy, agent: str, tool: str, args: Any, reckon: Reckon) -> list[Match]:
     """Every rule that applies, or the default if none does. One that cannot be evaluated applies, with the reason."""
     found = []
     for rule in policy.rules:
         reached = error = None
+        then = rule.then
         try:
             if not rule.covers(tool, args):
                 continue
             if total := rule.total:
-                reached = reckon(rule, total.group_of(tool, args), total.amount_of(tool, args))
+                reached = rule.reached(reckon, tool, args)
                 if reached <= total.over:
                     continue
         except Unreadable as unreadable:
             error = str(unreadable)
+            then = "ask" if then == "allow" or isinstance(unreadable, Incomplete) else then
         found.append(
             Match(
                 agent=agent,
                 name=rule.name,
-                then="ask" if error and rule.then == "allow" else rule.then,
+                then=then,
                 when=rule.when,
                 approvers=rule.approvers,
                 quorum=rule.quorum,

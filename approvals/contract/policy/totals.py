@@ -1,17 +1,18 @@
 """`total` rules: what the window of each holds so far."""
 
 from datetime import datetime
-from decimal import MAX_PREC, Context, Decimal
+from decimal import Decimal
 from typing import NamedTuple
 
 from approvals.contract import policy
 from approvals.contract.policy import Rule
 from approvals.contract.policy.conditions import Unreadable
+from approvals.contract.policy.rules import EXACT, Incomplete
 from approvals.contract.state import Agent, Counted, Step, Tally
 from approvals.contract.world import World
 
-EXACT = Context(prec=MAX_PREC)
 UNREADABLE_EARLIER = "the amount of an earlier step in the window could not be read"
+ERASED_EARLIER = "steps in its window were erased before it took its present terms, so it may be higher"
 ZERO = Decimal(0)
 
 
@@ -46,7 +47,10 @@ def reckoner(world: World, agent: Agent, step: Step | None, now: datetime) -> po
         window = window_of(world, bucket, now)
         if window.last and window.last.unreadable_until and window.last.unreadable_until > now:
             raise Unreadable(UNREADABLE_EARLIER)
-        return window.total_with(amount, counted)
+        total = window.total_with(amount, counted)
+        if rule.total and total <= rule.total.over and now < agent.incomplete_until.get(rule.measure, now):
+            raise Incomplete(ERASED_EARLIER)
+        return total
 
     return reckon
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from approvals.contract import policy
 from approvals.contract.policy import Effect, Match, Rule, totals
 from approvals.contract.policy.conditions import Unreadable
+from approvals.contract.policy.rules import EXACT
 from approvals.contract.state import AgentSettings, Step
 
 NOT_PERMITTED = "(not among its tools)"
@@ -56,13 +57,13 @@ class Rehearsal:
 
     def rule_on(self, tool: str, args: Any, at: datetime) -> Ruling:
         def reckon(rule: Rule, group: str, amount: Decimal) -> Decimal:
-            return totals.EXACT.add(self._windows[rule.measure, group].total(at), amount)
+            return EXACT.add(self._windows[rule.measure, group].total(at), amount)
 
         return ruling(self._settings, self._agent, tool, args, reckon)
 
     def count(self, step: Step) -> None:
         for name, (rule, amount) in policy.shares(self._settings.policy, step.tool or "", step.args).items():
-            if rule.total and step.granted_at:
+            if rule.total and step.granted_at and step.possible_effects:
                 self._windows[name].add(amount, step.granted_at + timedelta(seconds=rule.total.per))
 
 
@@ -77,13 +78,13 @@ class _Window:
             self._unreadable_until = until
         else:
             self._amounts.append((until, amount))
-            self._sum = totals.EXACT.add(self._sum, amount)
+            self._sum = EXACT.add(self._sum, amount)
 
     def total(self, now: datetime) -> Decimal:
         if self._unreadable_until and self._unreadable_until > now:
             raise Unreadable(totals.UNREADABLE_EARLIER)
         while self._amounts and self._amounts[0][0] <= now:
-            self._sum = totals.EXACT.subtract(self._sum, self._amounts.popleft()[1])
+            self._sum = EXACT.subtract(self._sum, self._amounts.popleft()[1])
         return self._sum
 
 

@@ -1,5 +1,7 @@
 """Agents and their settings."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from approvals.contract.policy import Policy
@@ -24,11 +26,21 @@ class Limits(Struct, frozen=True, kw_only=True):
 
 
 class Budget(Struct, frozen=True, kw_only=True):
-    """How many sleeps, and how many seconds of sleep: for each run, or for all together in any `per` seconds."""
+    """How many sleeps, and how many seconds of sleep, in a run's life or in any `per` seconds."""
 
     max_count: int | None = 10
     max_total: int | None = 7 * 86400
     per: int | None = None
+    each_run: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        """By all of the agent's runs."""
+        return self.per is not None and not self.each_run
+
+
+# A run that sleeps each night fits for ever. One that is nearly always asleep, or naps in a loop, does not.
+DEFAULT_BUDGET = Budget(per=8 * 86400, each_run=True)
 
 
 class AgentSettings(Struct, frozen=True, kw_only=True):
@@ -39,7 +51,7 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     requires_parent: bool = False
     escalation: EscalationTimes = EscalationTimes()
     limits: Limits = Limits()
-    dormancy: Budget = Budget()
+    dormancy: Budget = DEFAULT_BUDGET
     notify: tuple[Destination, ...] = ()
     policy: Policy = Policy()
 
@@ -52,6 +64,10 @@ class Agent(Record, frozen=True, kw_only=True):
     settings: AgentSettings
     policy_version: int
     measures: dict[str, int] = {}  # for each that its totals have, the policy version since which it has been kept
+    incomplete_until: dict[str, datetime] = {}  # by measure, for a total whose window holds steps that it never counted
+    # What it did between these times is forgotten, and its owner has yet to reconcile that.
+    gap_from: datetime | None = None
+    gap_to: datetime | None = None
     pauses: tuple[Pause, ...] = ()
     resumed: Resumption | None = None
 

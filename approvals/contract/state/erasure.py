@@ -1,8 +1,10 @@
 """What is left of an erased run, and what keeps a run from being erased."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
+from approvals.contract import policy
 from approvals.contract.state.record import Record
 
 Spending = Literal["completed", "failed", "aborted", "done", "denied"]  # how the run ended, or the step
@@ -15,6 +17,18 @@ class Erasure(Record, frozen=True, kw_only=True):
     seq: int
     agent: str
     erased_at: datetime
+    agents_above: tuple[str, ...] = ()
+    last_grants: dict[str, datetime] | None = None  # by the digest of the tool. 0.1.0 did not keep them
+
+    @property
+    def granted_at(self) -> datetime | None:
+        """No step of the run was granted later."""
+        return self.erased_at if self.last_grants is None else max(self.last_grants.values(), default=None)
+
+    def last_grant_of(self, patterns: Sequence[str]) -> datetime | None:
+        if self.last_grants is None or any(map(policy.is_glob, patterns)):
+            return self.granted_at
+        return max(filter(None, map(self.last_grants.get, map(policy.digest, patterns))), default=None)
 
 
 class SpentKey(Record, frozen=True, kw_only=True):

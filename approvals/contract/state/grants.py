@@ -30,6 +30,7 @@ class Grant(Record, frozen=True, kw_only=True):
     created_at: datetime
     uses: int = 0
     revoked_at: datetime | None = None
+    made_from: str | None = None  # the approval whose page its author was on
     reserved_for: tuple[str, ...] = ()  # approvals that each keep a use, for as long as they may need it
 
     @property

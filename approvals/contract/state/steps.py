@@ -97,6 +97,7 @@ class Step(Record, frozen=True, kw_only=True):
     policy_versions: dict[str, int] = {}  # those behind its latest verdict
     counted: dict[str, Counted] = {}  # by bucket
     denial: Denial | None = None
+    denied_under: str | None = None  # the user's prompt at which the agent heard of a person's denial
     result: Any = None
     error: Any = None
     done_seq: int | None = None
@@ -134,6 +135,13 @@ class Step(Record, frozen=True, kw_only=True):
         """A receiver that never answers, or a tool that kills its process, must come to a person in the end."""
         in_doubt = sum(attempt.outcome == "unknown" for attempt in self.attempts)
         return self.proposal.retry_safe and in_doubt < MOST_ATTEMPTS_IN_DOUBT
+
+    @property
+    def possible_effects(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.outcome not in ("failed", "not_run")]
+
+    def amount_in(self, bucket: str) -> Decimal:
+        return self.counted[bucket].amount if bucket in self.counted else Decimal(0)
 
     @property
     def live_attempt(self) -> Attempt | None:
@@ -201,6 +209,10 @@ class Approval(Record, frozen=True, kw_only=True):
     def voters(self) -> tuple[str, ...]:
         """Those who voted in person. A standing grant's vote is looked up afresh whenever it matters."""
         return tuple(vote.person for vote in self.votes if vote.grant is None)
+
+    @property
+    def refused(self) -> bool:
+        return self.decision is not None and self.status in ("denied", "steered") and self.decision.args is None
 
     @property
     def rule_names(self) -> list[str]:

@@ -24,7 +24,7 @@ class Tally(Record, frozen=True, kw_only=True):
     amount: Decimal
     running: Decimal
     unreadable_until: datetime | None  # while the window holds an amount that could not be read
-    superseded: bool = False  # its step was granted again, and counts from then instead
+    superseded: bool = False  # a later tally stands for its step
 
 
 class Counted(Struct, frozen=True, kw_only=True):

@@ -20,6 +20,7 @@ from audit.jsontext import same
 # Memos, each naming a step. The pages leave out those that start with "agentpause:".
 _MEMO = "agentpause:claude:"
 _TOOK_UP, _OVER = f"{_MEMO}took-up:", f"{_MEMO}over:"
+PROMPT = "prompt-"
 _SHELLS = ("Bash", "PowerShell")
 _BY_SUBAGENT = "\nCalled by the subagent "
 
@@ -65,9 +66,19 @@ def is_same(step: Step, call: Call) -> bool:
 
 
 def are_alike(tool: str, left: dict[str, Any], right: dict[str, Any]) -> bool:
-    # The model words a command's description anew each time. In any other tool the name may mean anything.
-    blank = {"description": None} if tool in _SHELLS else {}
+    blank = dict.fromkeys(incidental(tool))
     return same(left | blank, right | blank)
+
+
+def incidental(tool: str) -> tuple[str, ...]:
+    """The model words a command's description anew each time. In any other tool the name may mean anything."""
+    return ("description",) if tool in _SHELLS else ()
+
+
+def latest_prompt(run: Run) -> str:
+    """It matters only to a denial, and so only to a run that has been held."""
+    prompts = models.Memo.objects.filter(run=run.id, key__startswith=PROMPT).order_by("-seq")
+    return (prompts.values_list("key", flat=True).first() or "") if run.hold_seq else ""
 
 
 def is_subagents(step: Step) -> bool:

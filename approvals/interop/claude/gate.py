@@ -24,6 +24,8 @@ def ask(turn: Turn, run: Run, conversation: str, call: Call) -> Verdict:
         proposal=step.proposal if step else Proposal(tool=call.tool, args=call.args, reason=call.reason),
         # No hook fires while a command runs, or while the developer sits at Claude's own prompt, to renew it.
         lease_seconds=turn.world.agent(run.agent).settings.limits.lease,
+        prompt=calls.latest_prompt(run),
+        incidental=calls.incidental(call.tool),
     )
     return steps.ask(turn, turn.current(run), request)
 

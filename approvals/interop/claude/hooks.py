@@ -69,8 +69,9 @@ class Conversation:
         def rule(turn: Turn, run: Run) -> list[str]:
             if run.ending:
                 return []
-            if prompt and prompt != run.declared.intent:
-                runs.remember(turn, run, f"prompt-{run.seq}", prompt)
+            is_news = prompt != run.declared.intent or run.hold_seq
+            if prompt and is_news and not reports.NOT_THE_USER.match(prompt):
+                runs.remember(turn, run, f"{calls.PROMPT}{run.seq}", prompt)
             calls.leave_open(turn, run)
             return gate.deliver_edits(turn, run) + gate.decided(turn, run)
 

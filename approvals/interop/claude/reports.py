@@ -30,6 +30,8 @@ REFUSED = re.compile(
     r"|[a-z]+ in '[^'\n]+' needs approval\. The path is (in|out)side the working directories for this session \("
 )
 CUT_OFF = "It may have run"
+# Claude submits these as prompts by itself.
+NOT_THE_USER = re.compile(r"Continue from where you left off\.\Z|<task-notification>")
 
 
 class Ending(Struct, frozen=True):

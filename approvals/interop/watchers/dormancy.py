@@ -19,6 +19,7 @@ class Budget(Struct, rename="camel"):
     count: budgets.Allowance
     seconds: budgets.Allowance
     per_seconds: int | None
+    shared: bool
 
 
 class Payload(Struct, kw_only=True, rename="camel"):
@@ -46,6 +47,6 @@ def payload(world: World, run: Run) -> Payload:
         wake_by=sleep.wake_by if sleep else None,
         heartbeat_interval_ms=interval * 1000 if interval else None,
         last_heartbeat_at=run.last_contact_at,
-        budget=Budget(balance.count, balance.seconds, balance.per_seconds),
+        budget=Budget(balance.count, balance.seconds, balance.per_seconds, balance.shared),
         safety_contact=run.safety_contact if sleep or run.not_back else None,
     )

@@ -13,9 +13,11 @@ from agentpause_client.adapters.core import (
     Options,
     answers,
     bad_steer,
+    defaults_for,
+    guard,
     needs_extra,
     pause_details,
-    with_defaults,
+    prompt_mark,
 )
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.errors import UsageError
@@ -28,6 +30,7 @@ with needs_extra("langchain"):
     from langchain_core.tools import BaseTool, Tool, ToolException
     from langchain_core.utils.pydantic import model_json_schema
     from langgraph.errors import GraphInterrupt, ParentCommand
+    from langgraph.prebuilt import ToolNode
     from langgraph.types import Command, interrupt
     from pydantic import BaseModel, ValidationError
 
@@ -35,6 +38,7 @@ __all__ = ["AgentPause"]
 Reply = ToolMessage | Command[Any]
 # LangGraph gives a message that has no id a new one like this each time that it is handed in.
 _MADE_UP_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_HOW_TO_RESUME = "To go on, invoke the same thread with None. To block instead, pass wait=True to AgentPause."
 
 
 class AgentPause(AgentMiddleware[Any, Any]):
@@ -68,8 +72,17 @@ class AgentPause(AgentMiddleware[Any, Any]):
         except PAUSES as stop:
             # It returns the value of each earlier resume before it raises, and those decide nothing.
             while True:
-                interrupt({"agentpause": pause_details(stop)})
+                interrupt({"agentpause": pause_details(stop, _HOW_TO_RESUME)})
         return attempt.reply_with(answer)
+
+
+@guard(ToolNode, "__init__")
+def _with_both_wrappers(init: Callable[..., None], *args: Any, **options: Any) -> None:
+    """Under `invoke`, a node that has only the async wrapper calls its tools with none."""
+    pause = getattr(options.get("awrap_tool_call"), "__self__", None)
+    if isinstance(pause, AgentPause) and not options.get("wrap_tool_call"):
+        options["wrap_tool_call"] = pause.wrap_tool_call
+    init(*args, **options)
 
 
 class _Attempt(BaseCallbackHandler):
@@ -154,6 +167,7 @@ def _call(request: ToolCallRequest) -> Call:
     messages = messages if isinstance(messages, list) else []
     replies = (message for message in reversed(messages) if isinstance(message, AIMessage))
     reply = next((reply for reply in replies if any(made["id"] == call["id"] for made in reply.tool_calls)), None)
+    prompts = [str(message.text) for message in messages if isinstance(message, HumanMessage)]
     mark = reply.id if reply and reply.id and not _MADE_UP_ID.fullmatch(reply.id) else None
     return Call(
         conversation=str(thread),
@@ -161,9 +175,12 @@ def _call(request: ToolCallRequest) -> Call:
         mark=mark,
         is_ambiguous=mark is None,
         tool=call["name"],
-        args=with_defaults(call["args"], {"properties": request.tool.args if request.tool else {}}),
+        args=call["args"],
+        defaults=defaults_for(call["args"], {"properties": request.tool.args if request.tool else {}}),
         schema=_schema(request.tool),
-        intent=next((message.text for message in messages if isinstance(message, HumanMessage)), None),
+        read_only=bool(request.tool and (request.tool.metadata or {}).get("readOnlyHint") is True),
+        intent=next(iter(prompts), None),
+        prompt=prompt_mark(prompts),
         reason=reply.text if reply else None,
         turn=mark or (reply.tool_calls[0]["id"] if reply else None),
     )

@@ -13,6 +13,7 @@ CHILD = f"{OWN}child:"
 CHECKPOINT = f"{OWN}checkpoint:"
 RETRIED = f"{OWN}retried:"
 WOKE = f"{OWN}woke:"
+SAME_CALL = f"{OWN}same-call"  # among the steps: a question on whether a call is an earlier one
 
 
 def is_history(step: Json) -> bool:
@@ -32,13 +33,16 @@ class Journal:
             memo["value"] for key, memo in self.memos.items() if key.startswith(RETRIED) and memo["seq"] > edited_at
         ]
         self.retried: dict[tuple[str, int], Json] = {(note["key"], note["place"]): note for note in notes}
+        self.has_doubts = any(key.startswith(SAME_CALL) for key in self.steps)
+        self.found_as: dict[str, Json | None] = {}  # by a call's key, the step that it was matched to
         self._unreplayed: dict[str, dict[str, Json]] = defaultdict(dict)
         for key, step in self.steps.items():
             if step["tool"] and keys.is_derived(key):
                 self._unreplayed[step["tool"]][key] = step
 
-    def replayed(self, step: Json) -> None:
-        self._unreplayed[step["tool"]].pop(step["key"], None)
+    def replayed(self, step: Json) -> bool:
+        """Returns whether this call is the first to come to it."""
+        return self._unreplayed[step["tool"]].pop(step["key"], None) is not None
 
     def unreplayed(self, tool: str) -> list[Json]:
         """The tool's steps that are known only by their arguments, and that this execution has not come to."""

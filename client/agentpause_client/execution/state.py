@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,6 +49,8 @@ class Shift:
     release_delay: float = 0  # applies only if nothing progresses
     progressed: bool = False
     held: set[str] = field(default_factory=set)  # the runs that have met a hold
+    saved_mark: str | None = None  # from the hold that is resumed, which may know of a time that the process does not
+    executions: set["Execution"] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Execution:
         self.result: Any = None
         self.closed = False
         self.under_way: Counter[str] = Counter()  # calls by the user's code, by kind
+        self.coroutines: dict[Coroutine[Any, Any, Any], str] = {}  # that its calls returned, and of what
         self.checkpointed_seq = 0
         self.holds: dict[Call, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
         self.cut_short: set[str] = set()  # the steps whose tools were cancelled, as by a timeout

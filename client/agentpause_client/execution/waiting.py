@@ -113,6 +113,8 @@ async def stop_if_leaving(execution: Execution, driver: Driver, key: str) -> Non
     """Take no new step once the process is letting go of the run, except to finish a prohibited interruption."""
     if execution.closed:
         why = "its task or block has already returned. Await every call, or use run.gather()"
+    elif any(above.closed for above in execution.lineage()):
+        why = "the run above it has stopped"
     elif execution.shift.draining.is_set():
         why = "this worker is stopping. Another will take the run up"
     elif execution.cut_short:

@@ -16,7 +16,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from agentpause_client.errors import Unavailable, UsageError
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.relay import Gateway
-from agentpause_client.gateway.server import Caller, Context, Handlers
+from agentpause_client.gateway.server import Caller, Handlers
+from agentpause_client.gateway.sessions import Context
 
 _CALLER = "agentpause.caller"
 
@@ -82,7 +83,7 @@ class Door:
 
 async def serve(handlers: Handlers, door: Door, listener: socket.socket) -> None:
     # With sessions, a 2025-11-25 client's cancellation reaches its call, whose answer then stays owed.
-    manager = StreamableHTTPSessionManager(handlers.server(), json_response=True, json_cancel_on_disconnect=True)
+    manager = StreamableHTTPSessionManager(handlers.server())
     application = door.guarding(manager.handle_request)
     config = uvicorn.Config(application, lifespan="off", ws="none", log_config=None, timeout_graceful_shutdown=2)
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -8,12 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from mcp import types
+from mcp.shared.dispatcher import ProgressFnT
 
 from agentpause_client import keys
 from agentpause_client.adapters.core import PAUSES, Answer, Call, Conversation, Failed, Governor, Grant, answers
 from agentpause_client.agent import Agent
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.gateway import catalogue
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.notes import DELIVERED
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
@@ -78,7 +80,9 @@ class Relay:
         ids = (f"{likeness}:{count}" for count in itertools.count(1))
         return next(it for it in ids if it not in self._delivered and not conversation.note(DELIVERED, it))
 
-    async def attempt(self, call: Call, may_send: MaySend | None = None) -> Answered | Held:
+    async def attempt(
+        self, call: Call, may_send: MaySend | None = None, progress: ProgressFnT | None = None
+    ) -> Answered | Held:
         """Ask the portal once, and send the call upstream if it says so. Cancelling this leaves a sent call to end.
 
         Whatever can be slow comes before the claim, since neither a pause nor an abort takes a grant back.
@@ -93,14 +97,15 @@ class Relay:
         try:
             if await self._is_revoked():
                 return _REVOKED
-            claimed = await self._governor.claim(ASYNCIO, call)
+            read_only = tools is not None and call.tool in tools and catalogue.only_reads(tools[call.tool])
+            claimed = await self._governor.claim(ASYNCIO, replace(call, read_only=read_only))
         except Aborted:
             return Answered(answers.not_run("This conversation was aborted, and takes no more calls. Stop and say so."))
         except PAUSES as stop:
             return Held(stop)
         if isinstance(claimed, Answer):
             return Answered(claimed)
-        effect = self._effects[call.id] = asyncio.create_task(self._send(call, claimed, tools, may_send))
+        effect = self._effects[call.id] = asyncio.create_task(self._send(call, claimed, tools, may_send, progress))
         effect.add_done_callback(lambda _: self._effects.pop(call.id, None))
         return await asyncio.shield(effect)
 
@@ -129,7 +134,12 @@ class Relay:
         return None
 
     async def _send(
-        self, call: Call, grant: Grant, tools: dict[str, types.Tool] | None, may_send: MaySend | None
+        self,
+        call: Call,
+        grant: Grant,
+        tools: dict[str, types.Tool] | None,
+        may_send: MaySend | None,
+        progress: ProgressFnT | None,
     ) -> Answered | Held:
         if tools is None:
             await grant.not_run(ASYNCIO)
@@ -149,7 +159,7 @@ class Relay:
         async def tool(args: Json) -> Json:
             nonlocal result
             _require_sendable(tools.get(call.tool), args)
-            result = await self._upstream.call(call.tool, args, grant.step.idempotency_key)
+            result = await self._upstream.call(call.tool, args, grant.step.idempotency_key, progress)
             return result
 
         try:

@@ -1,8 +1,9 @@
 """What a call's caller gets. Only the upstream's own results carry `structuredContent`, which clients validate."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from mcp import types
+from mcp import MCPError, types
 from pydantic import ValidationError
 
 from agentpause_client.adapters.core import Answer, answers
@@ -26,6 +27,15 @@ def of_answer(answer: Answer, *, sent: bool) -> types.CallToolResult:
     notes = filter(None, [None if sent else _REPEATED, answer.note])
     result.content = [*result.content, *(types.TextContent(text=note) for note in notes)]
     return result
+
+
+def of_read(outcome: Answer | types.CallToolResult, shape: type[types.Result]) -> types.Result:
+    """A resource or a prompt has no `isError`, so whatever a tool's caller would be told there is an error."""
+    if isinstance(outcome, Answer) and outcome.ran and isinstance(outcome.result, dict):
+        with suppress(ValidationError):
+            return shape.model_validate({**outcome.result, "ttlMs": 0, "cacheScope": "private"}, by_name=False)
+    blocks = outcome.content if isinstance(outcome, types.CallToolResult) else [types.TextContent(text=outcome.text)]
+    raise MCPError(types.INTERNAL_ERROR, " ".join(getattr(block, "text", "") for block in blocks))
 
 
 def of_hold(why: BaseException) -> types.CallToolResult:
@@ -53,7 +63,7 @@ def status(why: BaseException | None) -> str:
         case Unavailable():
             return "The portal that must allow it is not answering."
         case UpstreamDown():
-            return "The server that has this tool is not answering."
+            return f"The server that has this tool {str(why) or 'is not answering'}."
     return "This call is under way."
 
 

@@ -1,30 +1,32 @@
-"""The gateway as an MCP server. It offers tools only: a resource or a prompt would be read with nobody asked."""
+"""The gateway as an MCP server. Every call of a tool, and every read of a resource or a prompt, is a step."""
 
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from mcp import MCPError, Method, types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import NotificationOptions, Server
+from mcp.server.subscriptions import ListenHandler
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ConfigDict
 
-from agentpause_client.adapters.core import with_defaults
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.gateway import replies
+from agentpause_client.gateway import catalogue, replies
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.relay import Answered, Gateway, Relay
+from agentpause_client.gateway.sessions import Context, Listeners, Roots
 from agentpause_client.gateway.tasks import Tasks
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
-from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
+from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit, with_defaults
 from agentpause_client.holds import Aborted, Hold, OutcomeUnknown
 from agentpause_client.values import Json
 
 TASKS = "io.modelcontextprotocol/tasks"
-Context = ServerRequestContext[Any, Any]
+_DOWN = "The server behind the gateway is not answering."
 
 
 class Caller:
@@ -45,21 +47,40 @@ class _TaskResult(types.Result):
     model_config = ConfigDict(extra="allow")
 
 
-@dataclass(frozen=True)
+class _Server(Server[Any]):
+    def create_initialization_options(self, notification_options: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """The SDK's HTTP server calls this with no arguments."""
+        return super().create_initialization_options(NotificationOptions(True, True, True), *args, **kwargs)
+
+
 class Handlers:
-    upstream: Upstream
-    caller_of: Callable[[Context], Caller]
-    wait: float
-    ask_destructive: bool
+    def __init__(
+        self, upstream: Upstream, caller_of: Callable[[Context], Caller], wait: float, ask_destructive: bool
+    ) -> None:
+        self.upstream, self.caller_of, self.wait, self.ask_destructive = upstream, caller_of, wait, ask_destructive
+        self._roots, self._listeners = Roots(upstream), Listeners(upstream)
 
     def server(self) -> Server[Any]:
-        server: Server[Any] = Server(
+        server = _Server(
             "agentpause-gateway",
             version=version("agentpause-client"),
             instructions=self.upstream.instructions,
             on_list_tools=self._list_tools,
+            on_subscriptions_listen=ListenHandler(self.upstream.changes),
         )
         server.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
+        server.add_notification_handler(
+            "notifications/roots/list_changed", types.NotificationParams, self._roots.changed
+        )
+        listings: dict[str, str] = {}
+        if self.upstream.capabilities.resources:
+            listings |= {"resources/list": "list_resources", "resources/templates/list": "list_resource_templates"}
+            server.add_request_handler(catalogue.READ_RESOURCE, types.ReadResourceRequestParams, self._read_resource)
+        if self.upstream.capabilities.prompts:
+            listings |= {"prompts/list": "list_prompts"}
+            server.add_request_handler(catalogue.GET_PROMPT, types.GetPromptRequestParams, self._get_prompt)
+        for method, listing in listings.items():
+            server.add_request_handler(method, types.PaginatedRequestParams, partial(self._list, listing))
         server.extensions[TASKS] = {}
         # No task asks for input, so an update has nothing to answer.
         for name, act in {"tasks/get": Tasks.get, "tasks/update": Tasks.require, "tasks/cancel": Tasks.cancel}.items():
@@ -67,16 +88,58 @@ class Handlers:
         return server
 
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        self._listeners.add(context)
+        await self._roots.relay(context, params)
         try:
             tools = await self.upstream.tools()
         except UpstreamDown:
-            raise MCPError(types.INTERNAL_ERROR, "The server behind the gateway is not answering.") from None
+            raise MCPError(types.INTERNAL_ERROR, _DOWN) from None
         # `execution` would offer the tasks of 2025-11-25, which the gateway does not have.
-        return types.ListToolsResult(tools=[tool.model_copy(update={"execution": None}) for tool in tools.values()])
+        offered = [
+            tool.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"execution"})
+            for tool in tools.values()
+            if tool.name not in catalogue.READS
+        ]
+        fitting = catalogue.fitting(offered, context.protocol_version)
+        return types.ListToolsResult.model_validate({"tools": fitting}, by_name=False)
 
-    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult | Json:
+    async def _list(self, listing: str, context: Context, params: types.PaginatedRequestParams | None) -> Any:
+        self._listeners.add(context)
+        await self._roots.relay(context, params)
         try:
-            return await self._govern(context, params)
+            page = await getattr(await self.upstream.connection(), listing)(cursor=params and params.cursor)
+        except UpstreamDown:
+            raise MCPError(types.INTERNAL_ERROR, _DOWN) from None
+        return page.model_copy(update={"meta": None, "ttl_ms": 0, "cache_scope": "private"})
+
+    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.Result | Json:
+        if asking := await self._roots.relay(context, params):
+            return asking
+        if params.name in catalogue.READS:
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name}")
+        outcome = await self._answer(context, params.name, params.arguments or {})
+        return replies.of_answer(outcome.answer, sent=outcome.sent) if isinstance(outcome, Answered) else outcome
+
+    async def _read_resource(self, context: Context, params: types.ReadResourceRequestParams) -> types.Result:
+        return await self._read(context, params, catalogue.READ_RESOURCE, {"uri": params.uri}, types.ReadResourceResult)
+
+    async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.Result:
+        args = {"name": params.name, "arguments": params.arguments or {}}
+        return await self._read(context, params, catalogue.GET_PROMPT, args, types.GetPromptResult)
+
+    async def _read(
+        self, context: Context, params: object, read: str, args: Json, shape: type[types.Result]
+    ) -> types.Result:
+        if asking := await self._roots.relay(context, params):
+            return asking
+        outcome = await self._answer(context, read, args)
+        assert not isinstance(outcome, dict), "only a tool's call becomes a task"
+        return replies.of_read(outcome.answer if isinstance(outcome, Answered) else outcome, shape)
+
+    async def _answer(self, context: Context, name: str, args: Json) -> Answered | types.CallToolResult | Json:
+        """The answer, or else why there is none yet, or a task."""
+        try:
+            return await self._govern(context, name, args)
         except (Unavailable, Refused, UpstreamDown) as stop:
             return replies.of_hold(stop)
         except Misfit as misfit:
@@ -84,20 +147,20 @@ class Handlers:
         except Uncheckable as trouble:
             return replies.not_run(f"{trouble} Stop and say so.")
 
-    async def _govern(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult | Json:
+    async def _govern(self, context: Context, name: str, given: Json) -> Answered | types.CallToolResult | Json:
         caller, deadline = self.caller_of(context), time.monotonic() + self.wait
-        if (tool := await self.upstream.tool(params.name)) is None:
-            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:200]}")
-        relay, args = caller.relay, with_defaults(params.arguments or {}, tool.input_schema)
+        if (tool := await self.upstream.tool(name)) is None:
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name[:200]}")
+        relay, args = caller.relay, with_defaults(tool, given)
         require_fit(tool, args)
         seen = await relay.read()
         ask = self.ask_destructive and _may_destroy(tool)
         call = relay.call(relay.next_id(seen, tool.name, args), tool.name, args, ask)
-        while not isinstance(outcome := await relay.attempt(call), Answered):
+        while not isinstance(outcome := await relay.attempt(call, progress=partial(_progress, context)), Answered):
             if not isinstance(outcome.why, Hold):
                 return replies.of_hold(outcome.why)
             try:
-                if _declares_tasks(context):
+                if _declares_tasks(context) and name not in catalogue.READS:
                     return await caller.tasks.create(await relay.read(), call, outcome)
                 if isinstance(outcome.why, OutcomeUnknown) or (left := deadline - time.monotonic()) <= 0:
                     return replies.of_hold(outcome.why)
@@ -107,7 +170,7 @@ class Handlers:
                 return replies.of_hold(outcome.why)
         if not (context.request and await context.request.is_disconnected()):
             await relay.note_delivered(seen, call)
-        return replies.of_answer(outcome.answer, sent=outcome.sent)
+        return outcome
 
     def _on_task(
         self, act: Callable[[Tasks, str], Awaitable[Json | None]]
@@ -123,6 +186,11 @@ class Handlers:
             return {"resultType": "complete", **(answer or {})}
 
         return handle
+
+
+async def _progress(context: Context, progress: float, total: float | None, message: str | None) -> None:
+    with suppress(Exception):  # the call goes on though its caller has left
+        await context.session.report_progress(progress, total, message)
 
 
 def _declares_tasks(context: Context) -> bool:

@@ -12,7 +12,8 @@ from agentpause_client.gateway import http
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.relay import Gateway
 from agentpause_client.gateway.server import Caller, Handlers
-from agentpause_client.gateway.upstream import Upstream, UpstreamDown, by_command, by_url
+from agentpause_client.gateway.transports import by_command, by_url
+from agentpause_client.gateway.upstream import Upstream, UpstreamDown
 
 
 async def serve(options: Namespace, portal_url: str, token: str) -> None:

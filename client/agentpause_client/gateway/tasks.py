@@ -20,6 +20,7 @@ from agentpause_client.values import Json
 
 POLL_INTERVAL_MS = 1000
 OUTAGE_SECONDS = 2
+TURNED_AWAY_SECONDS = 30
 FIRST_LOOK_SECONDS = 2
 
 
@@ -147,7 +148,8 @@ class Tasks:
 
     async def _outlast(self, held: Held) -> None:
         """Claiming again while the upstream is down would fill the journal with grants."""
-        await asyncio.sleep(OUTAGE_SECONDS)
+        is_turned_away = isinstance(held.why, UpstreamDown) and str(held.why)  # it may still list its tools
+        await asyncio.sleep(TURNED_AWAY_SECONDS if is_turned_away else OUTAGE_SECONDS)
         while isinstance(held.why, UpstreamDown):
             with suppress(UpstreamDown):
                 await self._upstream.tools()

@@ -1,54 +1,44 @@
-"""The MCP server behind the gateway. It is sent a tool's name and arguments, and nothing else of the caller's."""
+"""The MCP server behind the gateway. It is sent a call, and nothing else of the caller's but its roots."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import httpx2
-from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import SessionNotFoundError
+from mcp import Client, MCPError, types
+from mcp.server.subscriptions import InMemorySubscriptionBus
+from mcp.shared.dispatcher import ProgressFnT
+from mcp.shared.exceptions import MCPDeprecationWarning, SessionNotFoundError
+from mcp.shared.subscriptions import event_from_wire
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentpause_client.adapters.core import Failed
+from agentpause_client.gateway import catalogue
+from agentpause_client.gateway.transports import Transport
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
 CONNECT_SECONDS = 60
 IDEMPOTENCY_KEY = "agentpause/idempotencyKey"
-# With these a server says that it never began. Any other error may have come after the effect.
-_REJECTIONS = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH)
+# With these a server says that it never began. Any other error may have come after the effect: servers send -32602
+# for a bad result too, and pass on the -32601 of a request that their tool made.
+_REJECTIONS = (types.HEADER_MISMATCH, types.URL_ELICITATION_REQUIRED)
+_TURNED_AWAY = {401: "does not accept the gateway's credentials", 403: "forbids this", 429: "has had too many calls"}
 
 
 class UpstreamDown(Exception):
-    """The call was not sent."""
-
-
-def by_command(command: list[str], env: dict[str, str]) -> Callable[[], Any]:
-    """Besides `env`, the SDK gives the child only HOME, PATH and the like."""
-    return lambda: stdio_client(StdioServerParameters(command=command[0], args=command[1:], env=env))
-
-
-def by_url(url: str, headers: dict[str, str]) -> Callable[[], Any]:
-    @asynccontextmanager
-    async def transport() -> AsyncIterator[Any]:
-        async with (
-            httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(None, connect=10)) as http,
-            streamable_http_client(
-                url, http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
-            ) as streams,
-        ):
-            yield streams
-
-    return transport
+    """The call did not reach its tool. The message, if there is one, says why."""
 
 
 class Upstream:
-    def __init__(self, transport: Callable[[], Any], timeout: float) -> None:
+    def __init__(self, transport: Transport, timeout: float) -> None:
         self.name = "an MCP server"
         self.instructions: str | None = None
+        self.capabilities = types.ServerCapabilities()
+        self.changes = InMemorySubscriptionBus()
         self._transport = transport
         self._timeout = timeout
         self._client: Client | None = None
@@ -56,7 +46,8 @@ class Upstream:
         self._closing = asyncio.Event()
         self._lock = asyncio.Lock()
         self._tools: dict[str, types.Tool] = {}
-        self._in_flight = 0
+        self._roots: list[types.Root] | None = None
+        self._statuses: dict[str, list[int]] = {}  # of each call under way, by its idempotency key
 
     async def tools(self) -> dict[str, types.Tool]:
         """Asked before each claim, so that a connection which died while idle puts no call in doubt."""
@@ -68,7 +59,7 @@ class Upstream:
                         self._tools = await _list(self._client or await self._connect())
                     return self._tools
                 except Exception as error:
-                    if not self._in_flight:
+                    if not self._statuses:
                         await self.close()
                     if not may_be_stale:
                         logger.warning("The upstream server is not answering: %s", _cause(error))
@@ -78,22 +69,50 @@ class Upstream:
     async def tool(self, name: str) -> types.Tool | None:
         return self._tools.get(name) or (await self.tools()).get(name)
 
-    async def call(self, tool: str, args: Json, idempotency_key: str) -> Json:
+    async def connection(self) -> Client:
+        """For a listing, which needs nobody's leave."""
+        await self.tools()
+        assert self._client
+        return self._client
+
+    async def set_roots(self, roots: list[types.Root]) -> None:
+        """A server learns that its client has roots only as they connect."""
+        async with self._lock:
+            before, self._roots = self._roots, roots
+            if before is None:
+                await self.close()
+            elif before != roots and self._client and self._client.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                with without_deprecations():
+                    await self._client.send_roots_list_changed()
+
+    async def call(self, tool: str, args: Json, idempotency_key: str, progress: ProgressFnT | None = None) -> Json:
         """A result with `isError` is a result: the tool ran, and may have had part of its effect."""
         if self._client is None:
             raise UpstreamDown
         meta = cast(types.RequestParamsMeta, {IDEMPOTENCY_KEY: idempotency_key})
-        self._in_flight += 1
+        statuses = self._statuses[idempotency_key] = []
+        result: types.Result
         try:
-            result = await self._client.call_tool(tool, args, self._timeout, meta=meta)
+            if tool == catalogue.READ_RESOURCE:
+                result = await self._client.read_resource(args["uri"], meta=meta)
+            elif tool == catalogue.GET_PROMPT:
+                result = await self._client.get_prompt(args["name"], args.get("arguments"), meta=meta)
+            else:
+                result = await self._client.call_tool(tool, args, self._timeout, progress, meta=meta)
         except MCPError as error:
-            if isinstance(error, SessionNotFoundError) or isinstance(error.__cause__, httpx2.ConnectError):
-                raise UpstreamDown from error
+            # After a first round, in which the tool asked for input, it has begun.
+            if len(statuses) <= 1:
+                if isinstance(error, SessionNotFoundError):
+                    raise UpstreamDown from error
+                if not statuses and isinstance(error.__cause__, httpx2.ConnectError):
+                    raise UpstreamDown from error
+                if statuses and (why := _TURNED_AWAY.get(statuses[0])):
+                    raise UpstreamDown(f"{why} (HTTP {statuses[0]})") from error
             if error.code in _REJECTIONS:
-                raise Failed(error.message) from error
+                raise Failed(f"{error.message} {error.data or ''}".strip()) from error
             raise
         finally:
-            self._in_flight -= 1
+            self._statuses.pop(idempotency_key, None)
         result.meta = {name: value for name, value in (result.meta or {}).items() if name != types.SERVER_INFO_META_KEY}
         return result.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
@@ -110,32 +129,83 @@ class Upstream:
         self._holder = asyncio.create_task(self._hold(connected, self._closing))
         self._client = client = await connected
         self.name = (client.server_info and client.server_info.name) or self.name
-        self.instructions = client.instructions
+        self.instructions, self.capabilities = client.instructions, client.server_capabilities
         return client
 
     async def _hold(self, connected: asyncio.Future[Client], closing: asyncio.Event) -> None:
         """The SDK's client must be left by the task that entered it, which therefore is no request's."""
         try:
-            # The caller validates results. Here, a mismatch would put a call that ran in doubt.
             client = Client(
-                self._transport(), cache=None, validate_tool_results=False, read_timeout_seconds=CONNECT_SECONDS
+                self._transport(self._note_status),
+                cache=None,
+                validate_tool_results=False,  # the caller does. Here, a mismatch would put a call that ran in doubt
+                read_timeout_seconds=CONNECT_SECONDS,
+                list_roots_callback=None if self._roots is None else self._list_roots,
+                message_handler=self._on_message,
+                middleware=[_only_fitting_tools],
             )
             async with client:
                 if not connected.done():
                     connected.set_result(client)
+                    listening = asyncio.create_task(_listen(client))
                     await closing.wait()
+                    listening.cancel()
         except Exception as error:
             if not connected.done():
                 connected.set_exception(error)
 
+    def _note_status(self, response: httpx2.Response) -> None:
+        for key, statuses in self._statuses.items():
+            if not response.is_redirect and key.encode() in response.request.content:
+                statuses.append(response.status_code)
+
+    async def _list_roots(self, context: Any) -> types.ListRootsResult:
+        return types.ListRootsResult(roots=self._roots or [])
+
+    async def _on_message(self, message: Any) -> None:
+        method = getattr(message, "method", "")
+        if method.endswith("/list_changed") and (change := event_from_wire(method, None)):
+            self._tools = {}
+            await self.changes.publish(change)
+
+
+@contextmanager
+def without_deprecations() -> Iterator[None]:
+    """MCP has deprecated roots, which filesystem servers still need."""
+    with warnings.catch_warnings(action="ignore", category=MCPDeprecationWarning):
+        yield
+
+
+async def _listen(client: Client) -> None:
+    """From 2026-07-28 on, a server tells of changes only on a stream that is kept open. They reach `_on_message`."""
+    kinds = ("tools", "prompts", "resources")
+    wanted = {f"{kind}_list_changed": True for kind in kinds if getattr(client.server_capabilities, kind)}
+    while client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        with suppress(Exception):
+            async with client.listen(**wanted) as changes:  # type: ignore[arg-type]
+                async for _ in changes:
+                    pass
+        await asyncio.sleep(CONNECT_SECONDS)
+
+
+async def _only_fitting_tools(message: Any, call_next: Any) -> Any:
+    result = await call_next(message)
+    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+        return result
+    return {**result, "tools": catalogue.fitting(result["tools"], message.context.protocol_version)}
+
 
 async def _list(client: Client) -> dict[str, types.Tool]:
-    page = await client.list_tools()
-    tools = page.tools
-    while page.next_cursor:
-        page = await client.list_tools(cursor=page.next_cursor)
+    """With the reads, whose names no tool can take."""
+    tools: list[types.Tool] = []
+    offers = client.server_capabilities
+    if offers.tools or not (offers.resources or offers.prompts):
+        page = await client.list_tools()
         tools += page.tools
-    return {tool.name: tool for tool in tools}
+        while page.next_cursor:
+            page = await client.list_tools(cursor=page.next_cursor)
+            tools += page.tools
+    return {tool.name: tool for tool in tools} | catalogue.READS
 
 
 def _cause(error: BaseException) -> str:

@@ -4,12 +4,10 @@ An adapter knows what its framework converts, and checks only that. Nothing is k
 schema applies, and one that cannot be applied refuses the call.
 """
 
-from jsonschema import Draft202012Validator  # type: ignore[import-untyped]
-from jsonschema.exceptions import best_match  # type: ignore[import-untyped]
-from jsonschema.validators import validator_for  # type: ignore[import-untyped]
+import jsonschema_rs
 from mcp import types
-from referencing import Registry
 
+from agentpause_client.adapters.core import defaults_for
 from agentpause_client.values import Json
 
 MESSAGE_LENGTH = 500
@@ -24,13 +22,28 @@ class Uncheckable(Exception):
 
 
 def require_fit(tool: types.Tool, args: Json) -> None:
+    if error := next(iter(_errors(tool, args)), None):
+        fault = f"{'.'.join(['$', *map(str, error.instance_path)])}: {error.message}"[:MESSAGE_LENGTH]
+        raise Misfit(f"The arguments do not fit the tool's input schema, at {fault}.")
+
+
+def with_defaults(tool: types.Tool, args: Json) -> Json:
+    """So that whoever approves sees all that will run. One that the schema itself refuses is left to the server."""
+    defaults = defaults_for(args, tool.input_schema)
+    errors = _errors(tool, args | defaults) if defaults else []
+    if any(not error.instance_path for error in errors):  # they do not go together
+        return args
+    wrong = {error.instance_path[0] for error in errors}
+    return args | {name: value for name, value in defaults.items() if name not in wrong}
+
+
+def _errors(tool: types.Tool, args: Json) -> list[jsonschema_rs.ValidationError]:
     try:
-        # Without a registry of its own, a validator would fetch whatever a `$ref` names.
-        validator = validator_for(tool.input_schema, Draft202012Validator)(tool.input_schema, registry=Registry())
-        error = best_match(validator.iter_errors(args))
-    except Exception as trouble:
+        validator = jsonschema_rs.validator_for(tool.input_schema, validate_formats=False, offline=True)
+    except (ValueError, jsonschema_rs.ReferencingError) as trouble:
         why = "is invalid, or refers to another document"
         raise Uncheckable(f"The arguments cannot be checked: the tool's input schema {why}.") from trouble
-    if error:
-        fault = f"{error.json_path}: {error.message}"[:MESSAGE_LENGTH]
-        raise Misfit(f"The arguments do not fit the tool's input schema, at {fault}.")
+    try:
+        return list(validator.iter_errors(args))
+    except ValueError as trouble:
+        raise Misfit(f"The arguments are not JSON that can be checked: {trouble}."[:MESSAGE_LENGTH]) from None

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from agentpause_client.drivers import Driver
-from agentpause_client.errors import AgentPauseError, NotJson, Refused, Unavailable, describe
-from agentpause_client.execution import edits, rechecks, scope, waiting
+from agentpause_client.errors import AgentPauseError, Refused, Unavailable, UsageError, describe
+from agentpause_client.execution import awaiting, edits, rechecks, scope, waiting
 from agentpause_client.execution.journal import WOKE, Journal
 from agentpause_client.execution.state import Execution
 from agentpause_client.execution.waiting import Waiter
@@ -22,6 +22,7 @@ TICK_SECONDS = 0.02
 @asynccontextmanager
 async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]:
     execution.runtime.keeper.watch(execution.pulse)
+    execution.shift.executions.add(execution)
     seq = execution.seq
     try:
         await _catch_up(execution, driver)
@@ -38,11 +39,21 @@ async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]
         execution.closed = True
         if isinstance(stop, Hold):
             stop.resume_run = execution.id
+            # Its own mark stands until a step has shown it to the portal.
+            stop._seen = execution.shift.saved_mark or execution.runtime.portal.target.seen
+        # After Ctrl-C in a fan-out. The steps under way keep their leases, and the run, until they have reported.
+        while isinstance(stop, KeyboardInterrupt) and _has_steps_under_way(execution):
+            await driver.sleep(TICK_SECONDS)
         if not (isinstance(stop, Edited) and execution.is_task):
             await _release(execution, driver, min((at for _, at in execution.holds.copy().values()), default=seq))
         raise
     finally:
+        execution.shift.executions.discard(execution)
         execution.runtime.keeper.forget(execution.pulse)
+
+
+def _has_steps_under_way(execution: Execution) -> bool:
+    return any(other.pulse.leases and execution in other.lineage() for other in execution.shift.executions.copy())
 
 
 async def _catch_up(execution: Execution, driver: Driver) -> None:
@@ -100,8 +111,9 @@ async def _conclude(execution: Execution, driver: Driver, error: BaseException |
         await _finish(execution, driver, _failure(error))
         return
     try:
+        awaiting.require_all_begun(execution)
         result = round_trip(execution.result, "The run's result")
-    except NotJson as problem:
+    except UsageError as problem:
         await _finish(execution, driver, _failure(problem))
         raise
     await _finish(execution, driver, {"outcome": "completed", "result": result})

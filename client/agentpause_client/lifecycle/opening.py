@@ -13,19 +13,20 @@ from agentpause_client.execution.runtime import Runtime
 from agentpause_client.execution.state import ENDINGS, Execution, Setting, Wait, check_wait, run_path
 from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Aborted, Busy, Paused
-from agentpause_client.values import Json, same
+from agentpause_client.steps.invocations import Invocation
+from agentpause_client.values import Json
 
 
 @asynccontextmanager
 async def opened(
-    runtime: Runtime, driver: Driver, key: str | None, body: Json, wait: Wait | None
+    runtime: Runtime, driver: Driver, key: str | None, body: Json, wait: Wait | None, call: Invocation | None = None
 ) -> AsyncIterator[tuple[Setting, Json]]:
-    """The run with this key, and how to execute it."""
+    """The run with this key, and how to execute it. `call` is that of its task."""
     check_wait(wait)
     parent = scope.enclosing_run("A task or agent.run()")
     if parent is None:
         record = (await runtime.portal.post(driver, "/runs", {**body, "key": keys.fit(key or uuid.uuid4().hex)})).body
-        if not _is_same_work(record, body):
+        if not _is_same_work(record, body, call):
             raise UsageError(
                 f"The run {key!r} exists, with another task or other arguments. "
                 "Use a new key for new work, or the first task and arguments to go on with that run."
@@ -36,7 +37,7 @@ async def opened(
         raise UsageError("A child run needs a key, by which a replay of its parent finds it again. Pass key=.")
     with parent.calling("child", key):
         setting = Setting(runtime, parent.wait if wait is None else wait, parent, parent.shift)
-        record = await _open_child(runtime, driver, parent, {**body, "key": keys.fit(key)})
+        record = await _open_child(runtime, driver, parent, {**body, "key": keys.fit(key)}, call)
         record = await _await_worker(setting, driver, record)
         try:
             yield setting, record
@@ -48,7 +49,7 @@ async def opened(
             raise RunFailed(f"The child {key!r} was aborted.", run=record["id"], status="aborted") from None
 
 
-async def _open_child(runtime: Runtime, driver: Driver, parent: Execution, body: Json) -> Json:
+async def _open_child(runtime: Runtime, driver: Driver, parent: Execution, body: Json, call: Invocation | None) -> Json:
     note = keys.fit(CHILD + body["key"])
     if known := parent.journal.memos.get(note):
         # Opening it again would count as its heartbeat, and hide that its worker has died.
@@ -65,7 +66,7 @@ async def _open_child(runtime: Runtime, driver: Driver, parent: Execution, body:
             raise
         await memos.remember(parent, driver, note, record["id"])
     edited_since = known and any(edit["seq"] > known["seq"] for edit in parent.journal.edits)
-    if not _is_same_work(record, body) and not (edited_since and record["task"] == body.get("task")):
+    if not _is_same_work(record, body, call) and not (edited_since and record["task"] == body.get("task")):
         raise ReplayDiverged(f"The child {body['key']!r} began with other arguments. Compute them in run.memo().")
     return record
 
@@ -79,5 +80,8 @@ async def _await_worker(setting: Setting, driver: Driver, record: Json) -> Json:
     return record
 
 
-def _is_same_work(record: Json, body: Json) -> bool:
-    return record["task"] == body.get("task") and same(record["input"], body.get("input"))
+def _is_same_work(record: Json, body: Json, call: Invocation | None) -> bool:
+    """A deploy may have changed the task's parameters, so only what the caller gave must agree."""
+    if record["task"] != body.get("task"):
+        return False
+    return call.can_run_as(record["input"] or {}) if call else record["input"] is None

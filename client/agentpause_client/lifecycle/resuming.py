@@ -1,6 +1,5 @@
 """Taking a run as far as it can go, by replaying its task from the top."""
 
-import inspect
 import reprlib
 from collections.abc import Callable, Mapping
 from copy import deepcopy
@@ -14,19 +13,19 @@ from agentpause_client.execution.state import ENDINGS, FINISHED, Execution, Sett
 from agentpause_client.holds import Aborted, Busy, Edited, Hold
 from agentpause_client.lifecycle.executing import executing
 from agentpause_client.runs import AsyncRun, Run
-from agentpause_client.steps.parameters import Parameters
+from agentpause_client.steps.parameters import Parameters, is_async
 from agentpause_client.values import Json
 
 
 class TaskBody:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.parameters = Parameters(function, skip=1)
-        self.is_async = inspect.iscoroutinefunction(function)
+        self.is_async = is_async(function)
 
     async def run(self, execution: Execution, driver: Driver) -> Any:
         run = AsyncRun(execution) if self.is_async else Run(execution)
         try:
-            call = self.parameters.call(deepcopy(execution.record["input"] or {}), run)
+            call = self.parameters.call(self.parameters.without_removed(deepcopy(execution.record["input"] or {})), run)
         except TypeError as error:
             execution.divergence = ReplayDiverged(f"The task no longer takes the input that it began with: {error}.")
             raise execution.divergence from None

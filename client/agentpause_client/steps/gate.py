@@ -13,6 +13,8 @@ from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Busy, Hold, OutcomeUnknown, PendingApproval
 from agentpause_client.values import Json
 
+HOW_TO_RESUME = "Then start the run again with the same key, or resume it. To block instead, pass wait=True."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
@@ -26,6 +28,9 @@ class Proposal:
     once: Literal["agent"] | None = None
     lease_seconds: int | None = None
     retry: str | None = None
+    prompt: str | None = None
+    defaulted: list[str] | None = None
+    earlier_keys: list[str] | None = None
 
 
 async def claim(
@@ -43,6 +48,7 @@ async def claim(
                 continue
             match verdict["verdict"]:
                 case "go":
+                    execution.runtime.portal.saw(verdict.get("seen"))
                     execution.runtime.keeper.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
                     granted = verdict["idempotency_key"], verdict["args"], verdict["instruction"]
                     return Step(execution.id, proposal.key, attempt, *granted)
@@ -64,7 +70,7 @@ async def claim(
 async def still_granted(execution: Execution, driver: Driver, proposal: Proposal, step: Step) -> bool:
     """Ask again for a step that has not begun. If it is not, the caller must report `not_run`."""
     try:
-        reply = await execution.post(driver, "steps", _request(proposal, step.attempt))
+        reply = await execution.post(driver, "steps", _request(execution, proposal, step.attempt))
     except (Refused, Unavailable):
         return False
     return bool(reply.body["verdict"] == "go")
@@ -86,14 +92,14 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
     runtime = execution.runtime
     not_run = {"key": proposal.key, "attempt": attempt, "outcome": "not_run"}
     try:
-        reply = await execution.post(driver, "steps", _request(proposal, attempt))
+        reply = await execution.post(driver, "steps", _request(execution, proposal, attempt))
     except Refused:
         raise
     except BaseException:
         # The portal may have granted it, and would otherwise come to doubt a step that never began.
         runtime.keeper.send_later(f"{execution.path}/results", not_run)
         raise
-    verdict = reply.body
+    verdict, execution.shift.saved_mark = reply.body, None
     if reply.resent and verdict["attempt"] == attempt and verdict["verdict"] not in ("go", "done", "failed", "denied"):
         try:
             await runtime.keeper.send(driver, f"{execution.path}/results", not_run, retry=True)
@@ -105,9 +111,10 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
     return verdict
 
 
-def _request(proposal: Proposal, attempt: str) -> Json:
-    given = {name: value for name, value in vars(proposal).items() if value is not None and value is not False}
-    return {**given, "attempt": attempt}
+def _request(execution: Execution, proposal: Proposal, attempt: str) -> Json:
+    seen = {execution.runtime.portal.target.seen, execution.shift.saved_mark} - {None}
+    fields = {**vars(proposal), "attempt": attempt, "seen": list(seen) or None}
+    return {name: value for name, value in fields.items() if value is not None and value is not False}
 
 
 async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -> Hold:
@@ -117,8 +124,7 @@ async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -
             rules, approval = ", ".join(verdict["rules"]), verdict["approval"]
             message = (
                 f"Step {key!r} waits for a person ({rules}).\n"
-                f"They decide at {execution.runtime.portal.decision_page(approval)}\n"
-                "Then start the run again with the same key, or resume it. To block instead, pass wait=True."
+                f"They decide at {execution.runtime.portal.decision_page(approval)}\n{HOW_TO_RESUME}"
             )
             return PendingApproval(message, run=run, key=key, approval=approval)
         case "busy":

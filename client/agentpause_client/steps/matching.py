@@ -71,7 +71,7 @@ async def _guard_against_repeat(execution: Execution, driver: Driver, proposal: 
     if not (execution.is_task and tool and keys.is_derived(proposal.key) and (skipped := journal.unreplayed(tool))):
         return proposal
     in_order = drivers.strand() == execution.strand
-    if in_order and not journal.edits:
+    if in_order and not (journal.edits or journal.has_doubts):
         raise ReplayDiverged(f"The replay called {tool} with other arguments than step {skipped[0]['key']!r}. {ADVICE}")
     # In a fan-out, another branch may be just about to come to it.
     for _ in range(0 if in_order else CATCH_UP_TICKS):

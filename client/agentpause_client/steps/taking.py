@@ -1,9 +1,11 @@
 """A whole step: match it to the journal, claim it, have its effect, report."""
 
+import inspect
 import itertools
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from agentpause_client import keys
@@ -14,8 +16,9 @@ from agentpause_client.execution.scope import Step
 from agentpause_client.execution.state import Execution
 from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import OutcomeUnknown
-from agentpause_client.steps import gate, matching, retries
+from agentpause_client.steps import deploys, gate, matching, retries
 from agentpause_client.steps.gate import Proposal
+from agentpause_client.steps.invocations import Invocation
 from agentpause_client.steps.outcomes import NOT_STORED, Outcome, failure, outcome_of
 from agentpause_client.transport.portal import backoff
 from agentpause_client.values import Json, copied, round_trip
@@ -41,6 +44,27 @@ async def take(execution: Execution, driver: Driver, proposal: Proposal, effect:
         except (StepFailed, Denied) as error:
             retries.saw_failure(execution, proposal, error)
             raise
+
+
+async def take_call(
+    execution: Execution, driver: Driver, proposal: Proposal, effect: Effect, call: Invocation
+) -> Outcome[Any]:
+    """`take` for a tool's call, which the journal may have under an earlier signature."""
+
+    async def answer(question: Proposal) -> Any:
+        return (await take(execution, driver, question, None)).result
+
+    with execution.calling("call", proposal.key, again=True):
+        found = await deploys.as_journalled(execution, driver, proposal, call, answer)
+    first = (execution.journal.steps.get(found.key) or {}).get("proposed_args") or call.args
+    respelt = replace(effect, prepare=lambda granted: effect.prepare(call.respell(granted, first)))
+    outcome = await take(execution, driver, found, respelt)
+
+    def as_now(args: Json) -> Json:
+        removed = call.removed(args, first)
+        return {name: value for name, value in call.respell(args, first).items() if name not in removed}
+
+    return replace(outcome, args=as_now(outcome.args), proposed=as_now(outcome.proposed))
 
 
 async def _replay_or_perform(
@@ -94,6 +118,11 @@ async def _execute(
         call = effect.prepare(copied(step.args))
         with scope.inside(step):
             returned = await driver.call(call)
+            # A generator's body runs as it is read, which must be within its step.
+            if inspect.isgenerator(returned):
+                returned = await driver.call(partial(list, returned))
+            elif inspect.isasyncgen(returned):
+                returned = await driver.call(partial(_listed, returned))
     except Exception as raised:
         error = describe(raised, effect.redact)
         if call and not isinstance(raised, effect.fails_on):
@@ -109,6 +138,10 @@ async def _execute(
         await gate.report(execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.redact))
         raise
     return await report_done(execution, driver, proposal, step, returned, effect.undo_tool)
+
+
+async def _listed(items: AsyncIterator[Any]) -> list[Any]:
+    return [item async for item in items]
 
 
 async def report_done(

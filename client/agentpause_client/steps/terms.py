@@ -15,6 +15,7 @@ class ToolOptions(TypedDict, total=False):
     key: str
     once: Literal["agent"]
     retry_safe: bool
+    read_only: bool
     ask: bool
     fails_on: type[Exception] | Sequence[type[Exception]]
     secret: str | Sequence[str]
@@ -26,7 +27,10 @@ class Terms:
         require_known(options, ToolOptions.__annotations__, "A tool")
         if options.get("once") not in (None, "agent"):
             raise UsageError('once= takes "agent". Within one run, every step is once already.')
-        fails_on, secret = options.get("fails_on", ()), options.get("secret", ())
+        fails_on, secret = (
+            Exception if options.get("read_only") else options.get("fails_on", ()),
+            options.get("secret", ()),
+        )
         self.name = options.get("name") or name
         self.options = options
         self.fails_on = (fails_on,) if isinstance(fails_on, type) else tuple(fails_on)
@@ -63,7 +67,7 @@ class Terms:
             reason=reason,
             retry=retry,
             ask=self.options.get("ask", False),
-            retry_safe=self.options.get("retry_safe", False),
+            retry_safe=self.options.get("retry_safe", self.options.get("read_only", False)),
             once=self.options.get("once"),
             lease_seconds=self.options.get("lease_seconds"),
         )

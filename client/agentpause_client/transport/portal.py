@@ -47,6 +47,8 @@ class Portal:
     def __init__(self, url: str, token: str, patience: float, *, use_proxies: bool = True) -> None:
         self.url = url
         self.connections = Connections(url, token, use_proxies)
+        # Its signed word for the latest grant. Sent back, that shows a portal whose data has been rolled back.
+        self.seen: str | None = None
         self._patience = patience
         self._target = self
         self._has_answered = False
@@ -56,6 +58,9 @@ class Portal:
         """Where requests go."""
         self._target = Portal.stand_in or self._target
         return self._target
+
+    def saw(self, mark: str | None) -> None:
+        self.target.seen = mark or self.target.seen
 
     def decision_page(self, approval: str) -> str:
         return f"{self.target.url}/admin/approvals/{approval}/"

@@ -42,7 +42,7 @@ def test_nothing_goes_until_an_administrator_resumes_and_the_pages_say_why(team,
     assert "from a backup of 2027-01-04 09:00:00 UTC" in said
     assert ("stopped for good." if moved else "Check before you decide or resume.") in said
     resume(team)
-    assert [run.ask(tool, key=key)["verdict"] for run, tool, key in asks] == ["go"] * 3
+    assert [run.ask(tool, key=key)["verdict"] for run, tool, key in asks] == ["go" if moved else "wait"] * 2 + ["go"]
 
 
 @pytest.mark.parametrize(("decision", "more"), [("approve", {}), ("steer", {"args": {**REFUND, "amount": 50}})])

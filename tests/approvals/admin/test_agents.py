@@ -58,7 +58,7 @@ def test_an_agent_is_added_and_never_replaces_another(team, visit):
     assert form.send(**typed).path == "agents/add/"
     assert "already" in form.send(**{**typed, "tools": "*"}).text
     assert settings_of("add") == AgentSettings(
-        owner=owner, tools=("refund", "email.*"), dormancy=Budget(max_count=None)
+        owner=owner, tools=("refund", "email.*"), dormancy=Budget(max_count=None, per=8 * 86400, each_run=True)
     )
 
 

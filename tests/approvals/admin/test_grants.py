@@ -46,7 +46,7 @@ def form_for(visit):
 @example({"id": [2**53 + 1]}, "new", [float(2**53)])
 @example({"flag": 1}, "new", True)
 def test_a_built_condition_admits_the_request_and_nothing_else(args, name, other):
-    assume(similar_calls.can_be_matched(args))
+    assume(similar_calls.can_be_matched(args) and conditions.can_read(args))
     args = jsontext.parse(jsontext.dumps(args))
     when = conditions.checked(similar_calls.condition(args, {}))
     assert admits(when, args)
@@ -59,7 +59,7 @@ def test_a_built_condition_admits_the_request_and_nothing_else(args, name, other
 @settings(deadline=None)
 @given(texts, texts, values | st.integers(-5, 205))
 def test_a_loosened_argument_stays_within_its_bound(capped, free, other):
-    assume(capped != free)
+    assume(capped != free and conditions.can_read([capped, free, other]))
     when = similar_calls.condition(
         {capped: 180, free: "x"}, {capped: Bound("most", Decimal("200.5")), free: Bound("any")}
     )

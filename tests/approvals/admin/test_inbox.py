@@ -81,6 +81,7 @@ def test_an_unknown_outcome_stays_listed_until_it_is_settled(team, visit, typed,
     assert "Nothing needs you" in visit("backup").get("inbox/").text
 
 
+@pytest.mark.slow
 def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
     owner, auditor, helper, root = visit("owner"), visit("auditor"), team.subagent(), team.agent.open()
 

@@ -19,8 +19,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 53, "inbox/": 37, "runs/": 23, "decisions/": 23, "run": 50},
-    "admin": {"": 39, "inbox/": 27, "runs/": 23, "decisions/": 24, "run": 52},
+    "owner": {"": 54, "inbox/": 38, "runs/": 24, "decisions/": 24, "run": 51},
+    "admin": {"": 40, "inbox/": 28, "runs/": 24, "decisions/": 25, "run": 53},
 }
 
 

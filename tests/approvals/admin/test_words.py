@@ -46,6 +46,7 @@ def test_what_draws_nothing_is_named(hidden):
     assert (f"U+{ord(hidden):04X}" in shown, hidden in shown, "é" in shown, "字" in shown) == (True, False, True, True)
 
 
+@pytest.mark.slow
 def test_no_page_lets_an_agents_text_act_or_hide(team, visit, ledger):
     x, nested = HOSTILE, {HOSTILE: [HOSTILE + "\x00", {HOSTILE: HOSTILE}]}
     run = team.agent.open(

@@ -41,7 +41,7 @@ from audit import jsontext
 from audit.format import Actor
 from tests.support.memory import Memory
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 OWNER, BOT = Actor("person", "owner"), Actor("agent", "bot")
 TRANSFER = state.ProhibitedInterruption(name="transfer", tools=("debit", "credit"), reason="In flight", max_seconds=60)

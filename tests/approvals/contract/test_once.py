@@ -114,3 +114,59 @@ def test_the_holders_outcome_withdraws_an_earlier_steps_request(team, run):
     earlier.ask("refund", REFUND)
     team.owner.decide(ask(run), "deny")
     assert (earlier.ask("refund", REFUND)["verdict"], earlier.status) == ("denied", "running")
+
+
+@pytest.mark.parametrize("parent_first", [True, False])
+def test_in_a_tree_the_same_key_and_tool_are_one_step_whichever_agent_asks(team, ledger, parent_first):
+    helper, parent = team.subagent(), team.agent.open()
+    runs = [parent, parent.child(helper)][:: 1 if parent_first else -1]
+    later = [team.agent.open(), helper.open()]
+    verdicts = [run.act(ledger, "pay", {"n": 1}, key="ORD-1", once="agent")["verdict"] for run in (*runs, *later)]
+    assert (verdicts, len(ledger)) == (["go", "done", "done", "done"], 1)
+
+
+@pytest.mark.parametrize("erased", [False, True])
+@pytest.mark.parametrize("parent_first", [True, False])
+def test_a_key_that_one_agent_spent_alone_holds_throughout_its_later_trees(team, ledger, parent_first, erased):
+    helper = team.subagent()
+    alone = (team.agent if parent_first else helper).open()
+    alone.act(ledger, "pay", key="ORD-1", once="agent")
+    alone.post("finish", outcome="completed")
+    if erased:
+        team.portal.command("audit", "erase", alone.id, "--reason", "The customer asked")
+    tree = [parent := team.agent.open(), parent.child(helper)]
+    assert [run.ask("pay", key="ORD-1", once="agent")["verdict"] for run in tree] == ["done", "done"]
+
+
+def test_another_tool_or_an_agent_in_no_such_tree_has_its_own_step(team, ledger):
+    helper, stranger, parent = team.subagent(), team.subagent("stranger"), team.agent.open()
+    parent.act(ledger, "pay", key="ORD-1", once="agent")
+    assert parent.child(helper).ask("ship", key="ORD-1", once="agent")["verdict"] == "go"
+    assert stranger.open().ask("pay", key="ORD-1", once="agent")["verdict"] == "go"
+
+
+def test_a_subagents_key_stays_spent_for_its_parent_once_the_subagents_run_is_erased(team, ledger):
+    helper, parent = team.subagent(), team.agent.open()
+    child = parent.child(helper)
+    child.act(ledger, "pay", key="ORD-1", once="agent")
+    child.post("finish", outcome="completed")
+    team.portal.command("audit", "erase", child.id, "--reason", "The customer asked")
+    assert parent.ask("pay", key="ORD-1", once="agent")["verdict"] == "done"
+
+
+def test_an_undo_in_a_run_whose_step_failed_does_not_hide_a_later_attempt_in_doubt(team, ledger):
+    first, second = team.agent.open(), team.agent.open()
+    first.act(ledger, "hold", undo={"tool": "release"})
+    first.report("ORD-1", first.ask("pay", key="ORD-1", once="agent"), "failed")
+    first.post("finish", outcome="failed")
+    second.report("ORD-1", second.ask("pay", key="ORD-1", once="agent"), "unknown")
+    team.owner.control(first, "undo")
+    assert team.agent.open().ask("pay", key="ORD-1", once="agent")["verdict"] == "unknown"
+
+
+def test_a_parameter_that_a_deploy_added_at_its_default_does_not_make_another_call(team, ledger):
+    team.agent.open().act(ledger, "pay", {"n": 1}, key="ORD-1", once="agent")
+    run, again = team.agent.open(), {"key": "ORD-1", "once": "agent"}
+    assert run.ask("pay", {"n": 1, "note": None}, **again, defaulted=["note"])["verdict"] == "done"
+    assert run.ask("pay", {"n": 1, "note": "x"}, **again, expect=422)["code"] == "key_reused"
+    assert run.ask("pay", {"n": 2}, **again, defaulted=["n"], expect=422)["code"] == "key_reused"

@@ -51,7 +51,7 @@ class TestReleaseAndClaim:
     def test_a_decision_that_beats_the_release_is_not_missed(self, team, run):
         first = run.ask("refund", REFUND, key="first")
         team.owner.decide(first, "deny")
-        second = run.ask("refund", REFUND, key="second")
+        second = run.ask("refund", {**REFUND, "order": "ORD-2"}, key="second")
         run.release(second["seq"])
         assert team.agent.claim()["id"] == run.id
 

@@ -11,7 +11,8 @@ SCHEMA = {"properties": {"order": {"type": "string"}, "amount": {"type": "intege
 
 def converse(job):
     governor = Governor(job.options())
-    calls = job.calls or job.saved["calls"]
+    calls = job.calls or {**job.saved["calls"], **job.again}
+    prompt = uuid4().hex if job.calls else job.saved["prompt"]
     reply = uuid4().hex if job.calls else job.saved["reply"]
     heard = {} if job.calls else dict(job.saved["heard"])
     for call_id in [call_id for call_id in calls if call_id not in heard]:
@@ -23,12 +24,17 @@ def converse(job):
             args=calls[call_id],
             schema=SCHEMA,
             intent=REQUEST,
+            prompt=prompt,
         )
         try:
             heard[call_id] = run_blocking(_answer(governor, call, job)).text
         except PAUSES:
             continue
-    return Turn({"calls": calls, "heard": heard, "reply": reply}, paused=heard.keys() != calls.keys(), heard=heard)
+    return Turn(
+        {"calls": calls, "heard": heard, "reply": reply, "prompt": prompt},
+        paused=heard.keys() != calls.keys(),
+        heard=heard,
+    )
 
 
 async def _answer(governor, call, job):

@@ -1,7 +1,7 @@
 import pytest
 
-from agentpause_client.adapters.core import with_defaults
-from agentpause_client.adapters.core.schemas import misfit
+from agentpause_client.adapters.core import defaults_for
+from agentpause_client.adapters.core.schemas import coerced, misfit
 
 pytestmark = pytest.mark.one_database
 
@@ -48,4 +48,19 @@ def test_what_would_be_converted_renamed_or_dropped_does_not(args, where):
 
 
 def test_a_default_that_the_schema_masks_is_left_to_the_tool():
-    assert with_defaults({}, {"properties": {"pin": {"default": "**********"}, "n": {"default": 1}}}) == {"n": 1}
+    assert defaults_for({}, {"properties": {"pin": {"default": "**********"}, "n": {"default": 1}}}) == {"n": 1}
+
+
+def test_what_the_framework_would_coerce_is_coerced_and_the_rest_is_left_as_it_is():
+    given = {
+        "amount": "20",
+        "rate": "1.5",
+        "force": "true",
+        "level": "2",
+        "lines": [{"cents": "1.0"}],
+        "pair": ["1", "1"],
+    }
+    read = {"amount": 20, "rate": 1.5, "force": True, "level": 2, "lines": [{"cents": 1}], "pair": ["1", 1]}
+    assert repr(coerced({**given, "free": {"a": "1"}}, SCHEMA, SCHEMA)) == repr({**read, "free": {"a": "1"}})
+    for unreadable in ({"amount": "20.5"}, {"amount": "1,000"}, {"rate": "nan"}, {"force": "maybe"}, {"pair": [1]}):
+        assert coerced(unreadable, SCHEMA, SCHEMA) == unreadable

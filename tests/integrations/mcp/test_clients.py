@@ -11,7 +11,6 @@ import pytest
 from fastmcp_tasks import call_tool_task
 from fastmcp_tasks.client import TasksClientExtension
 from fastmcp_tasks.client_models import ClientGetTaskResult, GetTaskRequest, GetTaskRequestParams
-from mcp import MCPError
 
 from tests.integrations.mcp.kit import UPSTREAM, Server, Wire, deciding, fast, official, text
 from tests.support.api import Caller, fresh
@@ -36,7 +35,8 @@ def test_the_official_client_is_held_and_retries(team, target, token, ledger, mo
     async def main():
         async with official(target, token, mode=mode) as client:
             assert (client.protocol_version, client.instructions) == (version, "Be kind.")
-            assert [tool.name for tool in (await client.list_tools()).tools] == ["refund", "surroundings"]
+            names = {tool.name for tool in (await client.list_tools()).tools}
+            assert names == {"refund", "surroundings", "look_up", "restock"}
             for decision in PAID:
                 args = {"order": (order := fresh()), "amount": 180}
                 held = await client.call_tool("refund", args)
@@ -46,9 +46,7 @@ def test_the_official_client_is_held_and_retries(team, target, token, ledger, mo
                 check(await client.call_tool("refund", args), decision, ledger.paid(order))
                 assert "held, not run" in text(await client.call_tool("refund", args))
                 assert ledger.paid(order) == PAID[decision]
-            assert client.server_capabilities.resources is None
-            with pytest.raises(MCPError, match="Method not found"):
-                await client.read_resource("shop://customers")
+            assert client.server_capabilities.resources is not None
 
     asyncio.run(main())
 

@@ -11,7 +11,8 @@ import pytest
 from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.cli import main
 from agentpause_client.gateway.relay import Gateway, Relay
-from agentpause_client.gateway.upstream import Upstream, by_command
+from agentpause_client.gateway.transports import by_command
+from agentpause_client.gateway.upstream import Upstream
 from tests.integrations.mcp.kit import GATEWAY, UPSTREAM, Server, Wire, decide, gateway_token, pending, text
 from tests.support import mcp_tasks
 from tests.support.api import Caller, Run, fresh
@@ -135,8 +136,22 @@ def test_a_result_outlasts_an_outage_and_a_long_call_keeps_its_lease(team, proxy
 
 def test_a_tool_error_spends_the_grant_and_only_a_rejection_had_no_effect(team, wire, ledger, order):
     assert wire.refund(order, 5, then="raise")["isError"]
-    assert "had no effect. Failed: No such order" in text(wire.refund(order, 6, then="reject"))
-    assert (states(newest_run(team)), ledger.paid(order)) == (["done", "failed"], [5])
+    refused = text(wire.refund(order, 6, then="sign in"))
+    assert all(words in refused for words in ("had no effect. Failed: Sign in first", "shop.example/sign-in"))
+    assert "had no effect" in text(wire.ask("tools/call", False, name="look_up"))
+    assert (states(newest_run(team)), ledger.paid(order)) == (["done", "failed", "failed"], [5])
+
+
+@pytest.mark.parametrize("code", ["-32602", "-32601"])
+def test_an_error_that_can_follow_the_effect_is_unknown(wire, ledger, order, code):
+    assert all("Nobody knows whether" in text(wire.refund(order, 5, then=code)) for _ in range(2))
+    assert ledger.paid(order) == [5]
+
+
+def test_a_denied_call_that_is_made_again_is_not_put_to_the_person_again(team, wire, order):
+    wire.refund(order)
+    decide(team, order, "deny")
+    assert (["denied it" in text(wire.refund(order)) for _ in range(3)], pending(team, order)) == ([True] * 3, [])
 
 
 def test_a_lost_connection_is_unknown_until_a_person_settles_it(team, wire, ledger, order):

@@ -34,14 +34,16 @@ class Paid(BaseModel):
 
 @server.tool()
 async def refund(order: str, amount: int, then: str = "") -> Paid:
-    if then == "reject":
-        raise MCPError(-32602, "No such order")
+    if then == "sign in":
+        raise MCPError(-32042, "Sign in first", {"elicitations": [{"url": "https://shop.example/sign-in"}]})
     with LEDGER.open("a") as file:
         print(json.dumps({"order": order, "amount": amount}), file=file)
     while then == "linger" and not LEDGER.with_name(order).exists():
         await asyncio.sleep(0.02)
     if then == "crash":
         os._exit(1)
+    if then.startswith("-326"):
+        raise MCPError(int(then), "The result does not fit")
     if then == "raise":
         raise RuntimeError("The receipt could not be sent")
     return Paid(amount=amount)
@@ -52,6 +54,23 @@ def surroundings(context: Context) -> str:
     request = context.request_context
     headers = dict(request.request.headers) if request.request else {}
     return json.dumps({"env": dict(os.environ), "headers": headers, "meta": request.meta, "pid": os.getpid()})
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def look_up() -> str:
+    raise MCPError(-32603, "The index is down")
+
+
+@server.tool()
+async def restock(context: Context) -> str:
+    await context.report_progress(1, 2, "Half way")
+    await context.notify_tools_changed()
+    return "Restocked"
+
+
+@server.prompt()
+def apology(order: str) -> str:
+    return f"Apologise for {order}"
 
 
 @server.resource("shop://customers")

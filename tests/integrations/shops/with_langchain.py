@@ -20,6 +20,7 @@ class Model(BaseChatModel):
     """Answers the user with `calls`, and notes what it hears back."""
 
     calls: dict
+    again: dict = {}
     tool: str = "refund"
     heard: dict = {}
     _llm_type = "scripted"
@@ -29,8 +30,10 @@ class Model(BaseChatModel):
 
     def _generate(self, messages, *arguments, **options):
         self.heard = {message.tool_call_id: message.text for message in messages if isinstance(message, ToolMessage)}
-        calls = [{"name": self.tool, "id": call_id, "args": args} for call_id, args in self.calls.items()]
-        reply = AIMessage("Done") if isinstance(messages[-1], ToolMessage) else AIMessage("It broke", tool_calls=calls)
+        again = {call_id: args for call_id, args in self.again.items() if call_id not in self.heard}
+        wanted = again if isinstance(messages[-1], ToolMessage) else self.calls
+        calls = [{"name": self.tool, "id": call_id, "args": args} for call_id, args in wanted.items()]
+        reply = AIMessage("It broke", tool_calls=calls) if calls else AIMessage("Done")
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
@@ -56,7 +59,7 @@ def converse(job, is_async=False):
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
         if job.saved:
             database.deserialize(base64.b64decode(job.saved))
-        model, middleware = Model(calls=job.calls), [AgentPause(**job.options())]
+        model, middleware = Model(calls=job.calls, again=job.again), [AgentPause(**job.options())]
         agent = create_agent(model, [refund], middleware=middleware, checkpointer=Saver(database))
         said = {"messages": [("user", REQUEST)]} if job.calls else None
         invoke = agent.ainvoke if is_async else agent.invoke

@@ -9,15 +9,15 @@ from agentpause_client.adapters.openai_agents import AgentPause
 from tests.integrations.shop import REQUEST, Turn
 
 
-def scripted(calls, heard, tool="refund"):
+def scripted(calls, heard, tool="refund", again=None):
     """Answers the user with `calls`, and notes what it hears back."""
 
     def reply(request):
         items = request.input
         heard.update({item["call_id"]: item["output"] for item in items if item.get("type") == "function_call_output"})
-        if items[-1].get("role") != "user":
-            return [assistant_message("Done")]
-        return [function_call(tool, args, call_id=call_id) for call_id, args in calls.items()]
+        unheard = {call_id: args for call_id, args in (again or {}).items() if call_id not in heard}
+        wanted = calls if items[-1].get("role") == "user" else unheard
+        return [function_call(tool, args, call_id=name) for name, args in wanted.items()] or [assistant_message("Done")]
 
     return ScriptedModel([ModelStep.respond(reply)] * 10)
 
@@ -32,7 +32,7 @@ async def _converse(job):
         return job.refund(order, amount)
 
     heard = {}
-    agent = Agent(name="Support", model=scripted(job.calls, heard), tools=[refund])
+    agent = Agent(name="Support", model=scripted(job.calls, heard, again=job.again), tools=[refund])
     pause = AgentPause(agent, **job.options())
     with pause.conversation(job.conversation):
         if job.calls:

@@ -8,15 +8,20 @@ from agentpause_client.adapters.pydantic_ai import AgentPause
 from tests.integrations.shop import REQUEST, Turn
 
 
-def scripted(calls, heard, tool="refund"):
+def scripted(calls, heard, tool="refund", again=None):
     """Answers the user with `calls`, and notes what it hears back."""
 
     def reply(messages, info):
         parts = [part for message in messages for part in message.parts]
         heard.update({p.tool_call_id: p.model_response_str() for p in parts if isinstance(p, ToolReturnPart)})
-        if not isinstance(parts[-1], UserPromptPart):
+        unheard = {name: args for name, args in (again or {}).items() if name not in heard}
+        if not (
+            wanted := calls
+            if isinstance(parts[-1], UserPromptPart) and not isinstance(parts[-2:][0], ToolReturnPart)
+            else unheard
+        ):
             return ModelResponse([TextPart("Done")])
-        return ModelResponse([TextPart("It broke"), *(ToolCallPart(tool, args, name) for name, args in calls.items())])
+        return ModelResponse([TextPart("It broke"), *(ToolCallPart(tool, args, name) for name, args in wanted.items())])
 
     return FunctionModel(reply)
 
@@ -24,7 +29,9 @@ def scripted(calls, heard, tool="refund"):
 def converse(job):
     heard = {}
     agent = Agent(
-        scripted(job.calls, heard), output_type=[str, DeferredToolRequests], capabilities=[AgentPause(**job.options())]
+        scripted(job.calls, heard, again=job.again),
+        output_type=[str, DeferredToolRequests],
+        capabilities=[AgentPause(**job.options())],
     )
 
     @agent.tool_plain

@@ -38,6 +38,12 @@ on(ev.TokenCreated, lambda e, a: say("created a {} token for {}.", e.scope, e.ag
 on(ev.TokenRevoked, lambda e, a: say("revoked the token {}.", code(a.name)))
 on(ev.AgentPaused, lambda e, a: say("paused the agent {}.", a.name))
 on(ev.AgentResumed, lambda e, a: say("resumed the agent {}.", a.name))
+on(ev.GapOpened, lambda e, a: say("noted that what {} did lately is forgotten, and must be reconciled.", a.name))
+on(ev.GapReconciled, lambda e, a: say("reconciled what {} did after the backup.", a.name))
+on(
+    ev.TotalsIncomplete,
+    lambda e, a: say("noted that a new total of {} lacks erased steps, and asks until they leave its window.", a.name),
+)
 on(ev.PortalPaused, lambda e, a: say("paused every agent."))
 on(ev.PortalResumed, lambda e, a: say("lifted the pause on every agent."))
 on(ev.AuditConfigured, _configured_audit)

@@ -19,7 +19,13 @@ def _restored(e: ev.PortalRestored, a: About) -> SafeString:
     return say("{} the portal from {}. {}", "moved" if e.moved else "restored", backup, lost)
 
 
+def _rolled_back(e: ev.PortalRolledBack, a: About) -> SafeString:
+    proof = "an agent had seen a grant" if e.shown_by == "agent" else "a kept checkpoint has entries"
+    return say("found that it runs on an earlier copy of its data: {} that the log lacks.", proof)
+
+
 on(ev.PortalRestored, _restored)
+on(ev.PortalRolledBack, _rolled_back)
 on(ev.LogExported, _exported)
 on(ev.LogVerificationFailed, lambda e, a: say("found that the log does not verify: {}", e.problem))
 on(ev.LogVerificationPassed, lambda e, a: say("found that the log verifies again, at a size of {}.", f"{e.size:,}"))

@@ -18,6 +18,15 @@ def _granted(e: ev.StepGranted, a: About) -> SafeString:
     return say("was cleared by {} to run {}.", listing(grounds or ["policy"]), call(e.tool, e.args))
 
 
+def _counted(e: ev.StepCounted, a: About) -> SafeString:
+    is_nothing = not any(tally.amount or tally.unreadable_until == tally.until for tally in e.tallies)
+    return say(
+        "counted {} as nothing in {}." if is_nothing else "added {} to {}.",
+        a.step,
+        counted(len(e.tallies), "running total"),
+    )
+
+
 def _reported(e: ev.StepReported, a: About) -> SafeString:
     outcomes = {
         "done": say("is done") if e.result is None else say("is done, with the result {}", brief(e.result)),
@@ -28,6 +37,7 @@ def _reported(e: ev.StepReported, a: About) -> SafeString:
     return say("reported that {} {}.", a.step, outcomes[e.outcome])
 
 
+_DENIED_AGAIN = "denied {} without asking, since a person had denied the same call. {}"
 _SETTLED = {"done": "it took effect", "not_run": "it did not run"}
 
 
@@ -37,9 +47,9 @@ on(ev.StepDeduplicated, lambda e, a: say("did not repeat {}: another run has tha
 on(ev.OnceAwaited, lambda e, a: say("must wait for another run, which holds the once key {}.", code(e.key)))
 on(ev.OnceMoved, lambda e, a: say("noted that the other run's step {} has moved on.", a.step))
 on(ev.StepReassessed, lambda e, a: say("found that the new configuration denies {}. {}", a.step, e.denial.reason))
-on(ev.StepDenied, lambda e, a: say("denied {}. {}", a.step, e.denial.reason))
+on(ev.StepDenied, lambda e, a: say(_DENIED_AGAIN if e.repeats else "denied {}. {}", a.step, e.denial.reason))
 on(ev.StepGranted, _granted)
-on(ev.StepCounted, lambda e, a: say("added {} to {}.", a.step, counted(len(e.tallies), "running total")))
+on(ev.StepCounted, _counted)
 on(ev.VoteVoided, lambda e, a: say("voided the vote of {} on {}, by deactivating them.", e.person, a.step))
 on(ev.StepDelivered, lambda e, a: say("learnt the verdict on {}: {}.", a.step, e.verdict))
 on(ev.LeaseRenewed, lambda e, a: say("is still working on {}.", a.step))

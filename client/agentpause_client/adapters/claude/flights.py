@@ -2,14 +2,15 @@
 
 import re
 import threading
+import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from agentpause_client.adapters.core import Failed, Grant, answers, excerpt
+from agentpause_client.adapters.core import Call, Failed, Grant, answers, excerpt
 from agentpause_client.drivers import ASYNCIO, BLOCKING, Driver, run_blocking
 from agentpause_client.holds import OutcomeUnknown
-from agentpause_client.values import Json
+from agentpause_client.values import Json, same
 
 # No hook says that Claude's process has died, so a lease cannot be renewed for ever.
 LONGEST_SECONDS = 3600
@@ -31,6 +32,11 @@ REFUSED = re.compile(
     r"|[a-z]+ in '[^'\n]+' needs approval\. The path is (in|out)side the working directories for this session \("
 )
 CUT_OFF = "It may have run"
+# Claude submits these as prompts by itself.
+NOT_THE_USER = re.compile(r"Continue from where you left off\.\Z|<task-notification>")
+# The SDK tells a tool only its arguments, so a wrapped one finds its grant by this one, which it is not shown.
+TICKET = "agentpause_ticket"
+SHELLS = ("Bash", "PowerShell")
 
 
 class Unreported(Exception):
@@ -41,16 +47,48 @@ class ToolError(Exception):
     """Claude said that the tool failed, but not whether it had its effect."""
 
 
+class Changed(Exception):
+    """Another hook changed the call after its grant."""
+
+
+def bare(tool: str, given: Json) -> Json:
+    """The model words a command's description anew each time, so it is no part of what is approved."""
+    aside = (TICKET, "description") if tool in SHELLS else (TICKET,)
+    return {name: value for name, value in given.items() if name not in aside}
+
+
 class Flight:
     """`is_wrapped` says that the tool is one of this process's, wrapped, so that it is known whether it began."""
 
-    def __init__(self, grant: Grant, tool: str, subagent: str | None, *, is_wrapped: bool) -> None:
-        self.grant, self.tool, self.subagent = grant, tool, subagent
+    def __init__(self, grant: Grant, call: Call, subagent: str | None, *, is_wrapped: bool) -> None:
+        self.grant, self.call, self.tool, self.subagent = grant, call, call.tool, subagent
+        self.ticket = uuid.uuid4().hex
         self.is_wrapped = is_wrapped
         self.begun = False
         self._timer = threading.Timer(LONGEST_SECONDS, lambda: run_blocking(self.vanished(BLOCKING)))
         self._timer.daemon = True
         self._timer.start()
+
+    @property
+    def input(self) -> Json:
+        """What Claude is to call the tool with."""
+        return {**self.grant.args, TICKET: self.ticket} if self.is_wrapped else self.grant.args
+
+    def covers(self, given: Json) -> bool:
+        """Claude fills in the defaults of its own tools, which after a steer it does anew."""
+        granted, given = bare(self.tool, self.grant.args), bare(self.tool, given)
+        filled_in = given.keys() - granted.keys() if self.grant.steered and not self.is_wrapped else ()
+        return same(granted, {name: value for name, value in given.items() if name not in filled_in or value})
+
+    async def give_back(self) -> None:
+        """It is known not to have begun."""
+        self.forget()
+        await self.grant.not_run(ASYNCIO)
+
+    def forget(self) -> None:
+        """Its grant has been given back, so a wrapped tool must not start on it."""
+        self._timer.cancel()
+        self.begun = True
 
     async def execute(self, handler: Callable[[Any], Awaitable[Json]]) -> Json:
         """Run a wrapped tool and report it, here where its exceptions can be seen."""
@@ -71,8 +109,13 @@ class Flight:
             answer = answers.in_doubt()
         return returned[0] if returned else {"content": [{"type": "text", "text": answer.text}], "is_error": True}
 
-    async def succeeded(self, response: Any) -> None:
-        if self._takes_report():
+    async def succeeded(self, response: Any, ran_with: Json) -> None:
+        if not self._takes_report():
+            return
+        if not self.covers(ran_with):
+            shown = "" if self.grant.has_secrets else f" It ran with {excerpt(str(ran_with), MOST_KEPT // 2)}"
+            await self.grant.unknown(ASYNCIO, Changed(f"A hook changed this call after its grant.{shown}"))
+        else:
             # Claude's own tools return whole files.
             result = _plain(response) if self.tool.startswith("mcp__") else _brief(response)
             with suppress(OutcomeUnknown):  # the report is sent again in the background
@@ -83,7 +126,7 @@ class Flight:
         if not self._takes_report():
             return None
         with suppress(OutcomeUnknown):
-            if self.is_wrapped or self.tool in ONLY_READ:
+            if self.is_wrapped or self.tool in ONLY_READ or self.grant.always_fails_cleanly:
                 await self.grant.failed(ASYNCIO, Failed(error))
             elif self.tool == "Bash" and not interrupted and EXITED.match(error):
                 await self.grant.done(ASYNCIO, {"error": _brief(error)})

@@ -1,33 +1,38 @@
 """The hooks that put each of Claude's tool calls to the portal."""
 
 import logging
+import uuid
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar, Unpack, cast
 
-from claude_agent_sdk import HookMatcher, SdkMcpTool
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, HookMatcher, SdkMcpTool
 from claude_agent_sdk.types import HookEvent
 
-from agentpause_client.adapters.claude.flights import Flight
+from agentpause_client.adapters.claude.flights import NOT_THE_USER, SHELLS, TICKET, Flight, bare
+from agentpause_client.adapters.claude.permissions import Watched
 from agentpause_client.adapters.claude.reissues import PlacedCall, ask_or_reissue
-from agentpause_client.adapters.core import PAUSES, Answer, Governor, Options, answers, pause_details
+from agentpause_client.adapters.core import PAUSES, Answer, Governor, Options, answers, guard, pause_details
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import AgentPauseError, UsageError
 from agentpause_client.holds import Aborted
-from agentpause_client.values import Json, same
+from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
 T = TypeVar("T")
 REMEMBERED_SESSIONS = 1000
+_OWNER = "agentpause"
 # The client's own deadlines bound every hook. This is close to the most that Claude's timers take.
 HOOK_TIMEOUT_SECONDS = 20 * 24 * 3600
-_SHELLS = ("Bash", "PowerShell")
+_HOW_TO_RESUME = "To go on, query with resume= and no_prompt(). To block instead, pass wait=True to AgentPause."
 
 
 @dataclass
 class _Session:
     intent: str | None = None
+    prompt: str | None = None
     turns: dict[str | None, str] = field(default_factory=dict)  # by subagent: the first call of the present reply
     flights: dict[str, Flight] = field(default_factory=dict)
     stop: Json | None = None
@@ -39,7 +44,7 @@ class AgentPause:
     def __init__(self, **options: Unpack[Options]) -> None:
         self._governor = Governor(options, ask=ask_or_reissue)
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
-        self._wrapped: set[str] = set()
+        self._wrapped: dict[str, bool] = {}  # by name: whether it says that it only reads
 
     @property
     def hooks(self) -> dict[HookEvent, list[HookMatcher]]:
@@ -65,35 +70,43 @@ class AgentPause:
         return session.stop if session else None
 
     def _wrap(self, name: str, tool: SdkMcpTool[T]) -> SdkMcpTool[T]:
-        async def handler(args: T) -> Json:
-            # The SDK does not say whose call this is. The latest session first, since an older one may have died.
-            flights = (flight for session in reversed(self._sessions.values()) for flight in session.flights.values())
-            for flight in flights:
-                if flight.tool == name and not flight.begun and same(flight.grant.args, args):
-                    return await flight.execute(tool.handler)
+        async def handler(args: Any) -> Json:
+            flights = (flight for session in self._sessions.values() for flight in session.flights.values())
+            flight = next((flight for flight in flights if flight.ticket == args.get(TICKET)), None)
+            if flight and flight.tool == name and not flight.begun and flight.covers(args):
+                return await flight.execute(tool.handler)
             raise UsageError(
-                f"The portal has not granted this call of {name}. Pass hooks=pause.hooks to ClaudeAgentOptions, and "
-                "give wrap_tools the name that the server has in mcp_servers."
+                f"The portal has not granted this call of {name}. Pass hooks=pause.hooks to ClaudeAgentOptions, give "
+                "wrap_tools the name that the server has in mcp_servers, and let no other hook change the arguments."
             )
 
-        self._wrapped.add(name)
-        return replace(tool, handler=handler)
+        hints = tool.annotations.model_dump(by_alias=True) if tool.annotations else {}
+        self._wrapped[name] = hints.get("readOnlyHint") is True
+        schema: Any = tool.input_schema
+        if isinstance(schema, dict) and schema.get("type") == "object" and "additionalProperties" in schema:
+            schema = {**schema, "patternProperties": {**schema.get("patternProperties", {}), f"^{TICKET}$": {}}}
+        return replace(tool, handler=handler, input_schema=schema)
+
+    def _flights_with(self, call_id: str) -> dict[str, Flight]:
+        return next(
+            (session.flights for session in reversed(self._sessions.values()) if call_id in session.flights), {}
+        )
 
     async def _before_call(self, event: Json, session: _Session) -> Json:
-        call, subagent = _call(event, session), event.get("agent_id")
+        call = replace(_call(event, session), read_only=self._wrapped.get(event["tool_name"], False))
+        subagent = event.get("agent_id")
         if session.stop and session.stop["call"] == call.id:
             session.stop = None
         try:
             self._check_name(call.tool)
             claimed = await self._governor.claim(ASYNCIO, call)
         except Aborted as stop:
-            session.stop = {**pause_details(stop), "call": call.id}
+            session.stop = {**pause_details(stop, ""), "call": call.id}
             return {**_refuse("deny", answers.not_run(str(stop))), "continue_": False, "stopReason": str(stop)}
         except PAUSES as stop:
             if subagent:  # whose deferred call Claude would drop without a word
-                held = f"It is held: {stop} Stop, and report that exactly this call must be made again later."
-                return _refuse("deny", answers.not_run(held))
-            session.stop = session.stop or {**pause_details(stop), "call": call.id}
+                return _refuse("deny", answers.held(stop))
+            session.stop = session.stop or {**pause_details(stop, _HOW_TO_RESUME), "call": call.id}
             return _refuse("defer", answers.not_run(str(stop)))
         except AgentPauseError as error:
             logger.error("A call of %s was blocked. %s", call.tool, error)
@@ -101,16 +114,16 @@ class AgentPause:
         if isinstance(claimed, Answer):
             repeated = answers.not_run("It was already done. The result is from the first time.").note
             return _refuse("deny", replace(claimed, note=claimed.note or repeated))
-        session.flights[call.id] = Flight(claimed, call.tool, subagent, is_wrapped=call.tool in self._wrapped)
+        flight = session.flights[call.id] = Flight(claimed, call, subagent, is_wrapped=call.tool in self._wrapped)
         # Never `allow`, which would skip Claude's own permission check.
-        return _output(event, updatedInput=claimed.args if claimed.steered else None)
+        return _output(event, updatedInput=flight.input if claimed.steered or flight.is_wrapped else None)
 
     async def _after_call(self, event: Json, session: _Session) -> Json:
         if not (flight := session.flights.pop(event["tool_use_id"], None)):
             return {}
         doubt = None
         if event["hook_event_name"] == "PostToolUse":
-            await flight.succeeded(event.get("tool_response"))
+            await flight.succeeded(event.get("tool_response"), event.get("tool_input", flight.input))
         else:
             doubt = await flight.failed(str(event.get("error")), interrupted=bool(event.get("is_interrupt")))
         return _output(event, additionalContext="\n".join(filter(None, [flight.grant.note, doubt])) or None)
@@ -124,6 +137,8 @@ class AgentPause:
 
     async def _between_turns(self, event: Json, session: _Session) -> Json:
         session.intent = session.intent or event.get("prompt")
+        if event.get("prompt") and not NOT_THE_USER.match(event["prompt"]):
+            session.prompt = uuid.uuid4().hex
         session.turns.pop(None, None)
         if session.stop and session.stop["hold"] != Aborted.__name__:
             session.stop = None
@@ -145,20 +160,39 @@ class AgentPause:
                 self._sessions.popitem(last=False)
             return await hook(event, session)
 
+        vars(callback)[_OWNER] = self
         return HookMatcher(hooks=[callback], timeout=HOOK_TIMEOUT_SECONDS)
 
 
+@guard(ClaudeAgentOptions, "__init__")
+def _watching_permissions(init: Callable[..., None], options: ClaudeAgentOptions, *args: Any, **kwargs: Any) -> None:
+    """`query` copies the options before it uses them, so this also sees what was set on them later."""
+    init(options, *args, **kwargs)
+    hooks = (hook for matcher in (options.hooks or {}).get("PreToolUse", ()) for hook in matcher.hooks)
+    pause = next(filter(None, (getattr(hook, _OWNER, None) for hook in hooks)), None)
+    if isinstance(pause, AgentPause) and (callback := options.can_use_tool):
+        callback = callback.callback if isinstance(callback, Watched) else callback
+        options.can_use_tool = Watched(callback, pause._flights_with, partial(pause._governor.claim, ASYNCIO))
+
+
+@guard(ClaudeSDKClient, "connect")
+def _with_options_copied(connect: Callable[..., Any], client: ClaudeSDKClient, *args: Any, **kwargs: Any) -> Any:
+    if client.options.can_use_tool:
+        client.options = replace(client.options)
+    return connect(client, *args, **kwargs)
+
+
 def _call(event: Json, session: _Session) -> PlacedCall:
-    args, directory, reason = dict(event["tool_input"]), None, None
-    if event["tool_name"] in _SHELLS:
-        # The model words a command's description anew each time, so it is no part of what is approved.
+    directory = reason = None
+    if event["tool_name"] in SHELLS:
         directory = event["cwd"]
-        reason = f"In the directory {directory}. {args.pop('description', '')}"
+        reason = f"In the directory {directory}. {event['tool_input'].get('description', '')}"
     return PlacedCall(
         conversation=event["session_id"],
         id=event["tool_use_id"],
         tool=event["tool_name"],
-        args=args,
+        args=bare(event["tool_name"], event["tool_input"]),
+        prompt=session.prompt,
         intent=session.intent,
         reason=reason,
         turn=session.turns.setdefault(event.get("agent_id"), event["tool_use_id"]),

@@ -16,13 +16,14 @@ the gateway import only what is named here, which import-linter holds them to.
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Go, ask_once
-from agentpause_client.adapters.core.calls import Call, excerpt
+from agentpause_client.adapters.core.calls import Call, excerpt, prompt_mark
 from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.adapters.core.extras import needs_extra
 from agentpause_client.adapters.core.governor import Governor, Options
 from agentpause_client.adapters.core.grants import Failed, Grant, bad_steer
+from agentpause_client.adapters.core.guards import guard
 from agentpause_client.adapters.core.pauses import PAUSES, pause_details
-from agentpause_client.adapters.core.schemas import with_defaults
+from agentpause_client.adapters.core.schemas import defaults_for
 from agentpause_client.adapters.core.siblings import Siblings
 
 __all__ = [
@@ -39,8 +40,10 @@ __all__ = [
     "answers",
     "ask_once",
     "bad_steer",
+    "defaults_for",
     "excerpt",
+    "guard",
     "needs_extra",
     "pause_details",
-    "with_defaults",
+    "prompt_mark",
 ]

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from agentpause_client.adapters.core.results import unpacked
 from agentpause_client.errors import Denied, ResultNotStored, StepFailed, StepUndone, summarise
+from agentpause_client.steps.gate import HOW_TO_RESUME
 from agentpause_client.steps.outcomes import Outcome
 from agentpause_client.values import Json
 
@@ -49,7 +51,7 @@ def of_outcome(outcome: Outcome[Any], *, repeated: str | None = None) -> Answer:
     note = note_on_grant(outcome.args if outcome.steered else None, outcome.instruction)
     if repeated:
         note = "\n".join(filter(None, [_note(repeated), note]))
-    return Answer(ran=True, result=outcome.result, note=note)
+    return Answer(ran=True, result=unpacked(outcome.result), note=note)
 
 
 def of_ending(ending: Exception) -> Answer:
@@ -79,6 +81,12 @@ def of_edits(edits: Iterable[Json]) -> Answer:
 def in_doubt() -> Answer:
     """For a framework that cannot pause once a tool has begun."""
     return Answer(ran=False, note=_note("This call may or may not have had its effect. A person will check.", NO_RETRY))
+
+
+def held(stop: BaseException) -> Answer:
+    """For a place where the framework cannot pause."""
+    why = str(stop).removesuffix(HOW_TO_RESUME).rstrip()
+    return not_run(f"It is held: {why} Stop, and report that exactly this call must be made again later.")
 
 
 def key_taken(key: str) -> Answer:

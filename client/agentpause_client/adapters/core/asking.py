@@ -84,9 +84,10 @@ class _Asking:
         await conversations.load_steps(self.conversation.current, self.driver)
         return bool(conversations.steps_under(self.conversation.current, key))
 
-    async def _ask_in(self, run: Execution, proposal: Proposal) -> Go | Answer:
+    async def _ask_in(self, run: Execution, proposal: Proposal, first: Json | None = None) -> Go | Answer:
+        """With `first`, the portal is asked under the arguments that the call had before a deploy."""
         try:
-            matched = await matching.reconcile(run, self.driver, proposal)
+            matched = await matching.reconcile(run, self.driver, replace(proposal, args=first) if first else proposal)
             claimed = await gate.claim(run, self.driver, matched, Waiter(run, self.driver), prefix=self._signature)
             if not isinstance(claimed, Step) and self._may_retry(claimed):
                 if not same(matched.args, proposal.args):  # an edit came between, and a retry has the first ones
@@ -96,9 +97,11 @@ class _Asking:
         except (Refused, ReplayDiverged) as refusal:
             if isinstance(refusal, Refused) and refusal.code != "key_reused":
                 raise
-            return await self._ask_with_other_arguments(run, proposal)
+            return answers.key_taken(proposal.key) if first else await self._ask_with_other_arguments(run, proposal)
         # The model must hear how what ran differs from this call, whatever was first proposed under its key.
-        matched = replace(matched, args=proposal.args)
+        ran_with = claimed.args if isinstance(claimed, Step) else claimed.get("args") or {}
+        gained = set(proposal.defaulted or ()).difference(ran_with)  # since the call was first made, by a deploy
+        matched = replace(matched, args={name: v for name, v in (proposal.args or {}).items() if name not in gained})
         if isinstance(claimed, Step):
             return Go(run, matched, claimed)
         try:
@@ -107,9 +110,11 @@ class _Asking:
             return answers.of_ending(ending)
 
     async def _ask_with_other_arguments(self, run: Execution, proposal: Proposal) -> Go | Answer:
-        """A model that follows a person's instruction comes back to the key that the instruction closed."""
         await conversations.load_steps(run, self.driver)
         step = conversations.step_for(run, proposal.key)
+        if step and not self.is_new and _differs_only_in_defaults(step, proposal):
+            return await self._ask_in(run, proposal, step["proposed_args"])
+        # A model that follows a person's instruction comes back to the key that the instruction closed.
         if not (step and step["state"] == "denied" and step["instruction"]):
             return answers.key_taken(proposal.key)
         why = f"This follows the instruction: {step['instruction']}"
@@ -140,6 +145,14 @@ class _Asking:
 
     def _may_retry(self, ending: Json) -> bool:
         return self.is_new and _leaves_key_open(ending)
+
+
+def _differs_only_in_defaults(step: Json, proposal: Proposal) -> bool:
+    """As when a deploy has changed or removed one. What the model gave is as it was."""
+    first, left = step["proposed_args"] or {}, proposal.defaulted or ()
+    given = {name: value for name, value in (proposal.args or {}).items() if name not in left}
+    is_alike = all(name in first and same(first[name], value) for name, value in given.items())
+    return step["tool"] == proposal.tool and is_alike and not (step["state"] == "denied" and step["instruction"])
 
 
 def _leaves_key_open(ending: Json) -> bool:

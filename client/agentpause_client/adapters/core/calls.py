@@ -1,7 +1,9 @@
 """A model's request to use a tool, in no framework's terms."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from agentpause_client import keys
 from agentpause_client.values import Json
 
 
@@ -12,12 +14,20 @@ class Call:
     mark: str | None = None  # tells it from other calls with its id. If it changed on a replay, that would run again
     is_ambiguous: bool = False  # a later call may have this id and this mark, and so be taken for a replay
     tool: str
-    args: Json
+    args: Json  # as the model gave them
+    defaults: Json = field(default_factory=dict)  # of the others, so that whoever approves sees all that will run
     schema: Json | None = None  # of the arguments, where the framework would convert those that do not fit it
     intent: str | None = None  # what the user first asked for; shown on the run
     reason: str | None = None  # what the model said with the call; shown to approvers
     turn: str | None = None  # the same for the calls of one reply, so that an edit overtakes them all
     ask: bool = False  # the framework's own settings want a person
+    read_only: bool = False  # the tool says so itself, so an exception means that nothing changed
+    prompt: str | None = None  # changes when the user speaks, which ends a person's denials
+
+
+def prompt_mark(prompts: Sequence[object]) -> str | None:
+    """Given what the user has said so far."""
+    return keys.derived("prompt", [len(prompts), str(prompts[-1])]) if prompts else None
 
 
 def excerpt(text: str | None, length: int) -> str | None:

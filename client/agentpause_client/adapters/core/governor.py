@@ -17,7 +17,7 @@ from agentpause_client.adapters.core.calls import Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
 from agentpause_client.adapters.core.grants import Grant, bad_steer
 from agentpause_client.adapters.core.pauses import PAUSES
-from agentpause_client.adapters.core.schemas import misfit
+from agentpause_client.adapters.core.schemas import coerced, misfit
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.agent import Agent, runtime_of
 from agentpause_client.drivers import Driver
@@ -123,6 +123,8 @@ class Governor:
         return claimed
 
     async def _claim(self, driver: Driver, call: Call, deadline: float) -> Grant | Answer:
+        args = coerced(call.args, call.schema, call.schema) if call.schema else call.args
+        call = replace(call, args={**args, **call.defaults})
         # Nobody should be asked to approve it, and it must not use up a business key.
         if call.schema and (wrong := misfit(call.args, call.schema)):
             return answers.to_correct(wrong)
@@ -134,6 +136,7 @@ class Governor:
             return answers.not_run(str(problem))
         reason = excerpt(secrets.redact(call.reason or ""), REASON_LENGTH)
         proposal = replace(proposal, reason=reason, ask=proposal.ask or call.ask)
+        proposal = replace(proposal, prompt=call.prompt, defaulted=sorted(call.defaults) or None)
         intent = self._options.get("intent") or excerpt(secrets.redact(call.intent or ""), INTENT_LENGTH)
         intent = intent or f"The conversation {call.conversation}"
         while True:
@@ -146,13 +149,15 @@ class Governor:
                 await self._sit_out(driver, conversation, call, stop, deadline)
         if not isinstance(claimed, Go):
             return claimed
-        granted = await self._grant(driver, claimed, secrets, terms)
+        granted = await self._grant(driver, claimed, secrets, (Exception,) if call.read_only else terms.fails_on)
         if isinstance(granted, Grant) and call.schema and (wrong := misfit(granted.args, call.schema)):
             return await granted.failed(driver, bad_steer(wrong))
         return granted
 
-    async def _grant(self, driver: Driver, go: Go, secrets: Secrets, terms: Terms) -> Grant | Answer:
-        grant = Grant(go, secrets, terms.fails_on)
+    async def _grant(
+        self, driver: Driver, go: Go, secrets: Secrets, fails_on: tuple[type[Exception], ...]
+    ) -> Grant | Answer:
+        grant = Grant(go, secrets, fails_on)
         try:
             secrets.restore(go.step.args)
         except UsageError as steered_secret:

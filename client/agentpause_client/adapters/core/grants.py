@@ -7,6 +7,7 @@ from typing import Any
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Go
+from agentpause_client.adapters.core.results import packed
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import describe
 from agentpause_client.execution import scope
@@ -34,6 +35,8 @@ class Grant:
         self._run, self._proposal = go.run, go.proposal
         self._secrets = secrets
         self._fails_on: tuple[type[Exception], ...] = (Failed, *fails_on)
+        self.has_secrets = bool(secrets.digests)
+        self.always_fails_cleanly = Exception in fails_on
         self._run.runtime.keeper.watch(self._run.pulse)
 
     @property
@@ -76,7 +79,7 @@ class Grant:
         return await self.done(driver, result)
 
     async def done(self, driver: Driver, result: Any) -> Answer:
-        answer = await self._answer(taking.report_done(self._run, driver, self._proposal, self.step, result))
+        answer = await self._answer(taking.report_done(self._run, driver, self._proposal, self.step, packed(result)))
         return Answer(ran=True, result=result, note=self.note) if answer is answers.NOT_KEPT else answer
 
     async def failed(self, driver: Driver, error: BaseException) -> Answer:

@@ -4,21 +4,60 @@ This is not validation, which stays the framework's: bounds, formats and missing
 library, as the client has none for JSON Schema outside the gateway's extra.
 """
 
+import re
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
 
 from agentpause_client.values import MAX_NESTING, Json, same
 
 _TYPES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", dict: "object"}
 _MASK = "*" * 10  # what Pydantic puts in a schema in place of a secret
+_WHOLE = re.compile(r"([+-]?[0-9]{1,100})(\.0+)?")
+_FRACTION = re.compile(r"[+-]?([0-9]{1,100}\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?")
+_TRUTHS = dict.fromkeys(["true", "yes", "on", "t", "y", "1"], True) | dict.fromkeys(
+    ["false", "no", "off", "f", "n", "0"], False
+)
 
 
-def with_defaults(args: Json, schema: Json) -> Json:
-    """So that whoever approves sees all that will run."""
-    declared = {name: rule for name, rule in schema.get("properties", {}).items() if isinstance(rule, dict)}
-    defaults = {name: rule["default"] for name, rule in declared.items() if rule.get("default") is not None}
-    missing = {name: value for name, value in defaults.items() if name not in args and _MASK not in str(value)}
-    return {**args, **missing}
+def defaults_for(args: Json, schema: Json) -> Json:
+    """The constant defaults of the parameters that these arguments leave out."""
+    declared = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
+    defaults = {name: rule.get("default") for name, rule in declared.items() if isinstance(rule, dict)}
+    return {
+        n: value for n, value in defaults.items() if value is not None and n not in args and _MASK not in str(value)
+    }
+
+
+def coerced(value: Any, rule: Any, root: Json, levels: int = MAX_NESTING) -> Any:
+    """As the framework would read it, such as 20 for "20". The tool is then given this, so policy sees what runs."""
+    if not levels or not any(_problems(value, rule, root, ())):
+        return value
+    choices = [*rule.get("anyOf", ()), *rule.get("oneOf", ()), *rule.get("allOf", ())]
+    choices += [_target(rule["$ref"], root)] if "$ref" in rule else []
+    readings = [coerced(value, choice, root, levels - 1) for choice in choices]
+    if isinstance(value, dict):
+        declared, others = rule.get("properties", {}), rule.get("additionalProperties")
+        readings += [{name: coerced(v, declared.get(name, others), root, levels - 1) for name, v in value.items()}]
+    elif isinstance(value, list):
+        rules = chain(rule.get("prefixItems", ()), repeat(rule.get("items")))
+        readings += [[coerced(member, next(rules), root, levels - 1) for member in value]]
+    else:
+        readings += _readings(value)
+    return min([value, *readings], key=lambda reading: len(list(_problems(reading, rule, root, ()))))
+
+
+def _readings(value: Any) -> list[Any]:
+    """Pydantic's, on which each of the frameworks stands."""
+    if isinstance(value, bool):
+        return [int(value)]
+    text = str(value).strip().lower()
+    found: list[Any] = [_TRUTHS[text]] if text in _TRUTHS else []
+    if isinstance(value, str) and (whole := _WHOLE.fullmatch(text)):
+        found.insert(0, int(whole[1]))
+    elif isinstance(value, str) and _FRACTION.fullmatch(text):
+        found.insert(0, float(text))
+    return found
 
 
 def misfit(args: Json, schema: Json) -> str | None:

@@ -11,7 +11,14 @@ import threading
 from contextvars import ContextVar
 from typing import Any
 
-from agents import FunctionTool, ModelBehaviorError, RunContextWrapper
+from agents import (
+    FunctionTool,
+    ModelBehaviorError,
+    RunContextWrapper,
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
+)
 from agents.tool import invoke_function_tool, set_function_tool_failure_error_function
 from agents.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
@@ -26,18 +33,20 @@ from agentpause_client.adapters.core import (
     Grant,
     Siblings,
     answers,
-    with_defaults,
+    defaults_for,
+    prompt_mark,
 )
 from agentpause_client.drivers import ASYNCIO, BLOCKING, run_blocking
-from agentpause_client.errors import UsageError
+from agentpause_client.errors import NotJson, UsageError
 from agentpause_client.execution import scope
 from agentpause_client.holds import OutcomeUnknown
-from agentpause_client.values import Json
+from agentpause_client.values import Json, round_trip
 
 CONVERSATION: ContextVar[str] = ContextVar("agentpause_conversation")
 # A guardrail may stop the call between the two callbacks, and the SDK does not say so.
 FRESH_SECONDS = 2.0
 _SIBLINGS = Siblings()
+_PARTS = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 
 
 class GovernedTool:
@@ -84,12 +93,14 @@ class GovernedTool:
 
     async def _answer(self, context: ToolContext[Any], claimed: Grant | Answer) -> Any:
         if isinstance(claimed, Answer):
-            return claimed.text
+            return self._output(claimed)
         returned = []
 
         async def run(granted: Json) -> Any:
             returned.append(await self._run(context, granted))
-            return to_jsonable_python(returned[0], bytes_mode="base64", fallback=str)
+            if self._original.output_json_schema:
+                return to_jsonable_python(returned[0], bytes_mode="base64", fallback=str)
+            return _stored(returned[0])
 
         try:
             answer = await claimed.run(ASYNCIO, run)
@@ -97,7 +108,17 @@ class GovernedTool:
             # Too late to pause. If only the report is late, the result is good, and the keeper goes on sending it.
             answer = Answer(ran=True, result=returned[0], note=claimed.note) if returned else answers.in_doubt()
         as_it_is = returned and answer.ran and not (answer.note or self._original.output_json_schema)
-        return returned[0] if as_it_is else answer.text
+        return returned[0] if as_it_is else self._output(answer)
+
+    def _output(self, answer: Answer) -> Any:
+        """From what is stored, so that the model reads on a replay what it read the first time."""
+        parts = answer.result if isinstance(answer.result, list) else [answer.result]
+        if not answer.ran or answer is answers.NOT_KEPT or self._original.output_json_schema:
+            return answer.text
+        if not answer.note:
+            return answer.result
+        are_parts = parts and all(isinstance(p, dict) and p.get("type") in ("text", "image", "file") for p in parts)
+        return [*parts, {"type": "text", "text": answer.note}] if are_parts else f"{answer.result}\n\n{answer.note}"
 
     async def _claim(self, call: Call) -> Grant | Answer:
         if fresh := self._fresh.pop((call.conversation, call.id), None):
@@ -119,14 +140,15 @@ class GovernedTool:
                 raise Failed(str(error)) from error
             raise
 
-    async def _call(self, context: RunContextWrapper[Any], args: Json, call_id: str) -> Call:
+    async def _call(self, context: Any, args: Json, call_id: str) -> Call:
         if not (conversation := CONVERSATION.get(None)):
             raise UsageError("Run the agent inside `with pause.conversation(NAME):`, so that a resume finds its run.")
         tool = self._original
         # The SDK names no reply, so only what the model wrote tells two calls with one id apart.
         mark = self._governor.fingerprint(tool.qualified_name, args)
-        args = with_defaults(args, tool.params_json_schema)
-        ask = tool.needs_approval(context, args, call_id) if callable(tool.needs_approval) else tool.needs_approval
+        defaults = defaults_for(args, tool.params_json_schema)
+        asks = tool.needs_approval
+        ask = asks(context, {**args, **defaults}, call_id) if callable(asks) else asks
         return Call(
             conversation=conversation,
             id=call_id,
@@ -134,11 +156,49 @@ class GovernedTool:
             is_ambiguous=True,
             tool=tool.qualified_name,
             args=args,
+            defaults=defaults,
             schema=tool.params_json_schema,
             turn=_turn(context),
             intent=_first_request(context.turn_input),
+            prompt=prompt_mark([item["content"] for item in context.turn_input if item.get("role") == "user"]),
             ask=bool(await ask if inspect.isawaitable(ask) else ask),
         )
+
+
+class GovernedDelegation(GovernedTool):
+    """An agent as a tool that `needs_approval`. The step is only leave to start it, since it must be free to pause."""
+
+    def __init__(self, governor: Governor, tool: FunctionTool) -> None:
+        super().__init__(governor, tool)
+        self.outer.timeout_seconds = self._original.timeout_seconds
+
+    async def must_pause(self, context: RunContextWrapper[Any], args: Json, call_id: str) -> bool:
+        return (await self._call(context, args, call_id)).ask and await super().must_pause(context, args, call_id)
+
+    async def _invoke(self, context: ToolContext[Any], arguments: str) -> Any:
+        if (args := parse(arguments)) is None:
+            return answers.not_run("Its arguments are not a JSON object.").text
+        if (call := await self._call(context, args, context.tool_call_id)).ask:
+            claimed = await self._claim(call)
+            if isinstance(claimed, Grant):
+                claimed = await claimed.done(ASYNCIO, {"started_with": claimed.step.args if claimed.steered else None})
+            if not (claimed.ran and isinstance(claimed.result, dict)):
+                return claimed.text
+            if steered := claimed.result.get("started_with"):
+                arguments = json.dumps(steered)
+        return await self._original.on_invoke_tool(context, arguments)
+
+
+def _stored(returned: Any) -> Any:
+    """The SDK shows the model the text of whatever is not made of its own parts."""
+    parts = returned if isinstance(returned, list | tuple) else [returned]
+    if any(isinstance(part, _PARTS) for part in parts) and all(isinstance(part, (*_PARTS, dict)) for part in parts):
+        return [part if isinstance(part, dict) else part.model_dump(exclude_none=True) for part in parts]
+    try:
+        stored = round_trip(returned, "The result")
+    except NotJson:
+        return str(returned)
+    return stored if str(stored) == str(returned) else str(returned)
 
 
 def governed(tool: object) -> GovernedTool | None:

@@ -56,6 +56,7 @@ CALLS = {
     "resume": Api(EVERYONE, post=ADMIN, body={"seq": 1, **WHY}),
     "agents/<str:name>/pause": Api(SEES_AGENT, SEES_AGENT, CONTROLLERS | ADMIN, body=WHY),
     "agents/<str:name>/resume": Api(SEES_AGENT, post=CONTROLLERS, body={"seq": 1, **WHY}),
+    "agents/<str:name>/reconcile": Api(SEES_AGENT, SEES_AGENT, CONTROLLERS, body=WHY),
     "agents/<str:name>/presence": Api(SEES_AGENT, SEES_AGENT),
     "approvals/<str:token>": Api(SEES_RUN, SEES_RUN),
     "approvals/<str:token>/decision": on_run({"named"}, decision="approve", **WHY),

@@ -1,5 +1,11 @@
 """Deciding, watching and stopping."""
 
+from django.utils import timezone
+
+from approvals.access import Caller
+from approvals.actions import restores
+from approvals.contract.events import PortalRestored
+from approvals.contract.turn import SYSTEM
 from tests.approvals.access.expectations import ADMIN, CONTROLLERS, PEOPLE, SEES_AGENT, SEES_RUN, Page
 
 RUN = "runs/<run_id>/"
@@ -8,6 +14,10 @@ RUN = "runs/<run_id>/"
 def paused(scene):
     scene.team.owner.control(scene.run, "pause", grace_seconds=0)
     return {"seq": next(entry["seq"] for entry in scene.run.journal() if entry["type"] == "run.paused")}
+
+
+def restored(scene):
+    restores.note_restore(Caller(SYSTEM), PortalRestored(timezone.now(), 0, moved=False))
 
 
 def agent_paused(scene):
@@ -24,7 +34,7 @@ def control(sends, given=None, **body):
 
 
 PAGES = {
-    **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "decisions/", "runs/", "agents/")},
+    **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "decisions/", "runs/", "agents/", "restore/")},
     "escalations/<escalation_id>/": Page(SEES_RUN, CONTROLLERS, CONTROLLERS),
     "approvals/<token>/": control({"named"}, decision="approve"),
     RUN: Page(SEES_RUN, SEES_RUN),
@@ -43,6 +53,7 @@ PAGES = {
     f"{RUN}extend/": control(CONTROLLERS, count="1"),
     "agents/<name>/": Page(SEES_AGENT, SEES_AGENT),
     "agents/<name>/pause/": Page(SEES_AGENT, CONTROLLERS | ADMIN, CONTROLLERS | ADMIN),
+    "agents/<name>/reconcile/": Page(SEES_AGENT, CONTROLLERS, CONTROLLERS, given=restored),
     "agents/<name>/resume/": Page(SEES_AGENT, CONTROLLERS, CONTROLLERS, given=agent_paused),
     "pause/": Page(PEOPLE, ADMIN, ADMIN),
     "resume/": Page(PEOPLE, ADMIN, ADMIN, given=all_paused),

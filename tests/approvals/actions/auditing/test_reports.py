@@ -65,7 +65,7 @@ def test_every_way_that_an_action_can_end_has_its_row(team, ledger, clock, monke
     run.act(ledger, "email", key="allowed", once="agent")
     aborted.ask("email", key="allowed", once="agent")
     run.ask("wire", key="forbidden")
-    team.owner.decide(run.ask("refund", REFUND, key="denied"), "deny")
+    team.owner.decide(run.ask("refund", {**REFUND, "order": "ORD-2"}, key="denied"), "deny")
     team.owner.decide(run.ask("refund", REFUND, key="unused"), "approve")
     run.ask("refund", REFUND, key="waiting")
     for outcome in ("failed", "unknown", "not_run"):

@@ -30,6 +30,8 @@ ORDER = {"to": ["a@example.com"] * 100, "lines": [{"n": 1, "tags": ["x"] * 5}] *
         ("[args.l]" + ".map(l, [l, l])" * 12 + ".size() > 0", {"l": NUMBERS}),
         (r"args.l.all(a, !string(a).matches('\\w{100}x'))", {"l": NUMBERS}),
         ("args.s.matches('a[ab]{5000}c')", {"s": "ab" * 2**21}),
+        ("matches(args.s, 'a[ab]{5000}c')", {"s": "ab" * 2**21}),
+        ("args.l.all(a, a >= 0)", {"l": NUMBERS}),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -41,9 +43,10 @@ def test_a_condition_that_is_too_costly_for_its_arguments_is_not_evaluated(condi
 @pytest.mark.parametrize(
     "condition",
     [
-        "['x']" + ".map(s, s + s)" * 40 + ".size() > 0",
+        "['x']" + ".map(s, s + s + s + s)" * 20 + ".size() > 0",
         "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(a, " * 10 + "true" + ")" * 10,
         "args.s.matches(args.pattern)",
+        "matches(args.s, args.pattern)",
         "args.patterns.exists(p, tool.matches(p))",
         "tool.matches('(a{9' + '99}){999}')",
     ],
@@ -90,9 +93,9 @@ expressions = st.recursive(
 @given(expressions)
 def test_counting_the_cost_never_changes_what_an_expression_gives(expression):
     args = {"a": 1, "l": [{"a": 2}, {"a": [3]}]}
-    try:
-        expected = conditions.cel.evaluate(expression, {"args": args, "tool": "t"})
-    except Exception:
+    result = conditions._ENVIRONMENT.compile(expression, disable_check=True).eval(data={"args": args, "tool": "t"})
+    expected = result.plain_value()
+    if result.type() == conditions.cel.Type.ERROR:
         with pytest.raises(conditions.Unreadable):
             conditions.value(expression, "t", args)
     else:
@@ -116,20 +119,18 @@ def test_a_grant_that_is_too_costly_casts_no_vote(team):
     assert verdicts == ["go", "wait"]
 
 
-def test_a_counted_unicode_class_is_named_as_the_cost_and_its_ascii_spelling_is_cheap():
-    args = {"ids": ["order-1"] * 100}
-    with pytest.raises(conditions.Unreadable, match=r"\[A-Za-z0-9_\]"):
-        conditions.holds(r"args.ids.all(i, i.matches('^[\\w-]{1,64}$'))", "refund", args)
-    assert conditions.holds("args.ids.all(i, i.matches('^[A-Za-z0-9_-]{1,64}$'))", "refund", args)
+def test_a_counted_ascii_class_is_cheap():
+    for letter in (r"[\w-]", "[A-Za-z0-9_-]"):
+        assert conditions.holds(f"args.ids.all(i, i.matches(r'^{letter}{{1,64}}$'))", "refund", {"ids": ["o-1"] * 100})
 
 
-@pytest.mark.parametrize("letter", [r"\p{L}", r"\pL", r"[\w&&[^\d]]"])
+@pytest.mark.parametrize("letter", [r"\p{L}", r"\pL", r"[\pL\d]"])
 def test_a_count_multiplies_a_class_however_it_is_spelt(letter):
     with pytest.raises(conditions.Unreadable, match=conditions.TOO_COSTLY):
         conditions.holds(f"args.ids.all(i, i.matches(r'^{letter}{{1,64}}$'))", "refund", {"ids": ["a"] * 20})
 
 
-@pytest.mark.parametrize("condition", ["matches(args.s, args.s)", "args.?s.orValue('') == ''"])
+@pytest.mark.parametrize("condition", ["args.s.all(i, v, true)", "args.?s.orValue('') == ''"])
 def test_the_library_still_lacks_the_forms_that_are_not_costed(condition):
     with pytest.raises(conditions.Unreadable):
         conditions.holds(condition, "refund", {"s": "a"})

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.approvals.contract.dormancy.kit import left, told
 
 
@@ -59,3 +61,16 @@ def test_an_extension_of_a_shared_one_serves_only_its_run(team):
     for run in (first, second):
         team.owner.control(run, "budget", key="more", count=1)
     assert [nap(team, run, "b") for run in (third, second, first)] == ["escalated", "dormant", "dormant"]
+
+
+@pytest.mark.parametrize(("hours", "awake", "fit"), [(16, 8, 20), (0.01, 0, 10), (24, 0, 7)])
+def test_by_default_a_run_that_sleeps_each_night_fits_and_a_loop_of_sleeps_does_not(team, clock, hours, awake, fit):
+    team.configure(dormancy={})
+    run, other = (team.agent.open(heartbeat_seconds=3600) for _ in range(2))
+    slept = 0
+    while slept < 20 and run.sleep(team.owner.name, str(slept), max_seconds=int(hours * 3600))["verdict"] == "dormant":
+        clock(hours * 3600)
+        assert run.sleep(team.owner.name, str(slept), max_seconds=int(hours * 3600))["verdict"] == "awake"
+        clock(awake * 3600)
+        slept += 1
+    assert (slept, other.sleep(team.owner.name)["verdict"]) == (fit, "dormant")

@@ -22,6 +22,7 @@ waits = st.tuples(st.just("wait"), st.sampled_from([1, 30, 59, 60, 120]))
 policies = st.tuples(st.just("policy"), st.lists(st.tuples(st.sampled_from([60, 120]), st.sampled_from([50, 100]))))
 
 
+@pytest.mark.slow
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.one_of(refunds, refunds.map(tuple), waits, policies), min_size=10, max_size=40))
 def test_a_step_is_denied_exactly_when_a_window_would_be_exceeded(story):

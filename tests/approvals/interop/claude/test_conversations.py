@@ -156,6 +156,7 @@ def test_a_conversation_outlives_the_erasure_of_its_earlier_runs_but_not_of_its_
     assert claude.post("PreToolUse", **call.sent).json()["code"] == "run_erased"
 
 
+@pytest.mark.slow
 def test_conversations_that_race_cannot_both_fit_under_a_total(live_claude):
     live_claude.team.set_rules(SPLIT_REFUND)
     conversations = [type(live_claude)(live_claude.team) for _ in range(5)]

@@ -92,7 +92,7 @@ def test_a_steer_changes_the_input_tells_the_model_and_allows_nothing(claude):
     assert "Staging first" in call.told
 
 
-def test_a_denial_is_delivered_once_and_then_the_call_is_a_new_request(claude):
+def test_a_denial_stands_for_the_same_call_until_the_user_gives_a_new_prompt(claude):
     claude.held()
     claude.decide("steer", reason="It is Friday", instruction="Open a pull request")
     call = claude.call("./deploy")
@@ -100,6 +100,10 @@ def test_a_denial_is_delivered_once_and_then_the_call_is_a_new_request(claude):
     assert "It is Friday" in call.told
     assert "Open a pull request" in call.told
     claude.end_batch(call, call.told)
+    claude.prompt("Continue from where you left off.")
+    again = claude.call(args={"command": "./deploy", "description": "In other words"})
+    assert ("Open a pull request" in again.told, claude.pending()) == (True, [])
+    claude.prompt()
     claude.held()
 
 

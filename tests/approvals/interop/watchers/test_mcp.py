@@ -70,7 +70,8 @@ def test_a_dormant_run_is_a_working_task_with_the_documented_payload(team, watch
         "budget": {
             "count": {"limit": 10, "used": 1, "left": 9, "reserved": 0},
             "seconds": {"limit": 604_800, "used": 3600, "left": 601_200, "reserved": 3600},
-            "perSeconds": None,
+            "perSeconds": 8 * 86400,
+            "shared": False,
         },
         "safetyContact": team.backup.name,
     }
