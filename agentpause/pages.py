@@ -9,7 +9,7 @@ from agentpause import errorpages
 from approvals.api import bodies
 from approvals.api.asgi import send_answer
 
-THREADS = 4
+THREADS = 3
 _FORMS_AT_ONCE = 2
 
 

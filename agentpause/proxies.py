@@ -18,27 +18,31 @@ class Proxies:
         public = urlsplit(settings.AGENTPAUSE_PUBLIC_URL)
         host = public.netloc.encode()
         self._tls_hosts = (host, host + b":443") if public.scheme == "https" else ()
+        self._sub_path = public.path
         self._count = settings.AGENTPAUSE_TRUSTED_PROXIES
         self._networks = settings.AGENTPAUSE_PROXY_ADDRESSES
         self._is_proxy = lru_cache(1024)(self._is_listed)
         self._warn_once = cache(_warn)
 
     def apply(self, scope: dict[str, Any], headers: dict[bytes, bytes]) -> None:
-        """Gives the request its scheme, and takes from it an X-Forwarded-For that is not to be believed."""
+        """Gives the request its scheme, its sender's address, and its path within the portal."""
+        # Some proxies take the sub-path off, and some leave it on.
+        if self._sub_path and f"{scope['path']}/".startswith(f"{self._sub_path}/"):
+            scope["path"] = scope["path"].removeprefix(self._sub_path) or "/"
         said = headers.get(_PROTO, b"").rpartition(b",")[2].strip().lower()
         # Anyone is believed about plain HTTP, which gains them nothing.
         is_tls = headers.get(b"host") in self._tls_hosts and said not in (b"http", b"ws")
         if _FOR in headers or _PROTO in headers:
             if not self._is_proxy(_peer(scope)):
-                scope["headers"] = [header for header in scope["headers"] if header[0] != _FOR]
                 self._warn_once()
-            elif _PROTO in headers:
-                is_tls = said in (b"https", b"wss")
+            else:
+                scope["client"] = self._sender(scope), 0
+                is_tls = said in (b"https", b"wss") if _PROTO in headers else is_tls
         if is_tls:
             scope["scheme"] = "https" if scope["type"] == "http" else "wss"
 
-    def sender(self, scope: dict[str, Any]) -> str:
-        """After `apply`. Each proxy adds its peer to the end of the list. The sender wrote what stands before."""
+    def _sender(self, scope: dict[str, Any]) -> str:
+        """Each proxy adds its peer to the end of the list. The sender wrote what stands before."""
         hops = b",".join(value for name, value in scope["headers"] if name == _FOR).decode("latin-1").split(",")
         try:
             # An IPv6 address may end in a zone, which is any text.

@@ -6,6 +6,8 @@ import traceback
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
+from approvals import credentials
+
 _HIDDEN = "[hidden]"
 _SECRETS = re.compile(
     r"""
@@ -23,7 +25,10 @@ _QUOTE_NOTHING = (OSError, OperationalError, InterfaceError, AssertionError, Imp
 def of_text(text: str) -> str:
     for secret in _configured():
         text = text.replace(secret, _HIDDEN)
-    return _SECRETS.sub(_hide, text)
+    encoded = _SECRETS.sub(_hide, text).encode(errors="backslashreplace")
+    for start, end, _ in reversed(credentials.find(encoded)):
+        encoded = encoded[:start] + _HIDDEN.encode() + encoded[end:]
+    return encoded.decode()
 
 
 def of_exception(error: BaseException, *, with_messages: bool) -> str:

@@ -8,15 +8,18 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from typing import Any
 
 import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
+from django.db import connections
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from agentpause import probes
 from agentpause.processes import supervised
 from approvals.live.hub import hub
+from approvals.shares import READING_SECONDS
 
 logger = logging.getLogger(__name__)
 _MOST_FILES = 65_536
@@ -25,6 +28,15 @@ _OBJECTS_PER_COLLECTION = 20_000
 
 
 class WebSocket(WebSocketsSansIOProtocol):
+    async def send(self, message: Any) -> None:
+        """Returns once the message is on its way, so that none lies in memory for a reader that has stopped."""
+        await super().send(message)
+        try:
+            async with asyncio.timeout(READING_SECONDS):
+                await self.writable.wait()
+        except TimeoutError:
+            self.transport.abort()
+
     def shutdown(self) -> None:
         # uvicorn raises for a socket that its browser has just closed, and then stops without letting requests finish.
         if not self.transport.is_closing():
@@ -58,6 +70,8 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another --port or --host.") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # or a reader that has stopped would keep its connection and its buffers
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2 * READING_SECONDS * 1000)
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if is_ipv6 else host
     settings.ALLOWED_HOSTS.append(name)
     return listener, f"http://{name}:{listener.getsockname()[1]}"
@@ -77,6 +91,7 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
         timeout_keep_alive=75,
         ws=WebSocket,
         ws_max_size=4096,  # the sockets only send
+        ws_per_message_deflate=False,  # which keeps buffers for each socket, and works on the event loop
     )
     server = _Server(config, on_ready)
     # uvicorn raises the signal again when it has stopped, which would skip the clean-up around it.
@@ -86,6 +101,7 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
         if with_worker:
             links_lead_to = {"AGENTPAUSE_PUBLIC_URL": settings.AGENTPAUSE_PUBLIC_URL or url}
             stack.enter_context(supervised("agentpause", "worker", "--supervised", env=links_lead_to))
+        connections.close_all()  # this thread has no more use for its own
         server.run([listener])
 
 

@@ -60,7 +60,9 @@ class ObservedRouter(ProtocolTypeRouter):  # type: ignore[misc]
             count()
             observe(seconds)
             if access_log.logger.isEnabledFor(logging.INFO):
-                access_log.write(scope, exchange.kind, status, seconds, self._proxies.sender(scope))
+                access_log.write(
+                    scope, exchange.kind, status, seconds, scope["client"][0] if scope.get("client") else ""
+                )
 
 
 class _Exchange:

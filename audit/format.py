@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from audit import jsontext
 
 VERSION = 1
-ERASURE = "run.erased"  # the last entry of a stream whose other payloads are gone
+ERASURES = ("run.erased", "grant.erased")  # the last entry of a stream whose other payloads are gone
 
 
 class Actor(Struct, frozen=True):

@@ -64,11 +64,14 @@ def _check_sealed(size: int, key: notes.Key, chains: Chains, tree: History, prog
     nodes = _in_order(Node.objects.all(), "id", "hash")
     checkpoints = _in_order(Checkpoint.objects.filter(size__lte=size), "size", "text")
     due, signed_up_to = next(checkpoints, None), 0
+    earlier = {old.name: old for old in map(notes.Key, keys.all_pinned()[:-1])}
 
     def check_checkpoint() -> None:
         nonlocal due, signed_up_to
         if due and due[0] <= tree.size:
-            if key.open(due[1], f"The stored checkpoint of {due[0]} entries") != (tree.size, tree.root):
+            # The trusted key signs the last one, which covers all that a lost key signed before it.
+            signer = key if due[0] == size else earlier.get(due[1].partition("\n")[0], key)
+            if signer.open(due[1], f"The stored checkpoint of {due[0]} entries") != (tree.size, tree.root):
                 raise Fault(f"Entries {signed_up_to} to {tree.size - 1} are not those that their checkpoint signs.")
             due, signed_up_to = next(checkpoints, None), tree.size
 

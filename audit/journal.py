@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from msgspec import Struct
 
 from audit import statements
-from audit.format import ERASURE, Actor, Draft, entry_text, leaf_hash, payload_text
+from audit.format import ERASURES, Actor, Draft, entry_text, leaf_hash, payload_text
 from audit.models import Entry, Payload
 
 _INSERT_ENTRY = """INSERT INTO audit_entry (stream, seq, time, type, actor_kind, actor_name, agent, text)
@@ -29,7 +29,7 @@ def append(drafts: Sequence[Draft], known: Iterable[statements.Row] = ()) -> Non
         prev = None
         if draft.seq > 1:
             type_before, text_before = entries.pop((draft.stream, draft.seq - 1), None) or _entry_before(draft)
-            if type_before == ERASURE:
+            if type_before in ERASURES:
                 raise ValueError(f"{draft.stream} is erased, and takes no more entries.")
             prev = leaf_hash(text_before)
         payload = payload_text(draft.data)
@@ -44,15 +44,15 @@ def append(drafts: Sequence[Draft], known: Iterable[statements.Row] = ()) -> Non
 
 
 def erase(stream: str) -> None:
-    """Delete the stream's payloads, in the transaction that ends it with `run.erased`. That entry keeps its own."""
+    """Delete the stream's payloads, in the transaction that ends it with its erasure. That entry keeps its own."""
     last = Entry.objects.filter(stream=stream).order_by("-seq").first()
-    if last is None or last.type != ERASURE:
-        raise ValueError(f"{stream} does not end with {ERASURE}.")
+    if last is None or last.type not in ERASURES:
+        raise ValueError(f"{stream} does not end with its erasure.")
     Payload.objects.filter(entry__stream=stream, entry__seq__lt=last.seq).delete()
-    if not statements.on_postgresql() and all(
-        hook[1] is not _empty_write_ahead_log for hook in connection.run_on_commit
-    ):
-        transaction.on_commit(_empty_write_ahead_log, robust=True)
+    # SQLite's write-ahead log holds the pages as they were.
+    empty_log = getattr(connection, "empty_write_ahead_log", None)
+    if empty_log and all(hook[1] != empty_log for hook in connection.run_on_commit):
+        transaction.on_commit(empty_log, robust=True)
 
 
 class Line(Struct):
@@ -87,14 +87,3 @@ def _entry_before(draft: Draft) -> statements.Row:
     for found in _entry_at(draft.stream, draft.seq - 1):
         return found
     raise Entry.DoesNotExist(f"{draft.stream} has no entry {draft.seq - 1}.")
-
-
-def _empty_write_ahead_log() -> None:
-    """It holds the pages as they were. Writers wait while this waits for readers, so it gives up soon."""
-    with connection.cursor() as cursor:
-        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute("PRAGMA busy_timeout = 250")
-        try:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {usual}")

@@ -1,13 +1,16 @@
-"""The key that signs checkpoints. The database pins its public half, so that one log never has two signers."""
+"""The key that signs checkpoints. The database pins its public half, so that a log has one signer at a time."""
 
 import base64
 import hashlib
 import hmac
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from django.conf import settings
 from django.utils import timezone
 
@@ -33,15 +36,32 @@ class Signer:
         return f"{body}\n— {self.origin} {_base64(self._id + self._private.sign(body.encode()))}\n"
 
     def backup(self, sha256: str) -> str:
-        """No checkpoint starts like this, so neither signature can stand for the other."""
-        return _base64(self._private.sign(f"agentpause backup\n{sha256}\n".encode()))
+        return _base64(self._private.sign(_backup_text(sha256)))
+
+
+def signs_backup(verifier_key: str, sha256: str, signature: str) -> bool:
+    try:
+        public = Ed25519PublicKey.from_public_bytes(base64.b64decode(verifier_key.split("+", 2)[2])[1:])
+        public.verify(base64.b64decode(signature), _backup_text(sha256))
+    except (InvalidSignature, ValueError, IndexError):
+        return False
+    return True
+
+
+def _backup_text(sha256: str) -> bytes:
+    """No checkpoint starts like this, so neither signature can stand for the other."""
+    return f"agentpause backup\n{sha256}\n".encode()
+
+
+def new() -> Signer:
+    return Signer(secrets.token_bytes(32))
 
 
 def signer() -> Signer:
     """This node's key, made and pinned if the log has none yet."""
     key = pinned()
     if key is None and held() is None:
-        keep(Signer(secrets.token_bytes(32)))
+        keep(new())
     ours = held()
     if ours and key is None:
         first = {"verifier_key": ours.verifier_key, "pinned_at": timezone.now()}
@@ -56,7 +76,7 @@ def signer() -> Signer:
 
 
 def keyed_digest(name: str) -> bytes:
-    """The same for as long as the log lasts, across restores too, and of no use to whoever lacks the key."""
+    """The same for as long as the key lasts, across restores too, and of no use to whoever lacks the key."""
     return hmac.digest(_digest_key(), name.encode(), "sha256")
 
 
@@ -70,8 +90,31 @@ def keep(key: Signer) -> None:
     secretfile.create(_file(), f"{key.secret}\n")
 
 
+@contextmanager
+def on_trial(key: Signer) -> Iterator[None]:
+    """Keeps the key in the home, and takes it out again if what is done with it fails."""
+    is_new = held() is None
+    if is_new:
+        keep(key)
+    try:
+        yield
+    except BaseException:
+        if is_new:
+            _file().unlink()
+        raise
+
+
 def pinned() -> str | None:
-    return Identity.objects.filter(id=1).values_list("verifier_key", flat=True).first()
+    return next(reversed(all_pinned()), None)
+
+
+def all_pinned() -> list[str]:
+    """Oldest first. There is more than one only after a restore that had lost the key."""
+    return list(Identity.objects.order_by("id").values_list("verifier_key", flat=True))
+
+
+def pin_successor(key: Signer) -> None:
+    Identity.objects.create(id=len(all_pinned()) + 1, verifier_key=key.verifier_key, pinned_at=timezone.now())
 
 
 def held() -> Signer | None:

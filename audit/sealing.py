@@ -21,12 +21,15 @@ def is_due() -> bool:
     return Unsealed.objects.exists()
 
 
-def seal(seconds: float = math.inf) -> Checkpoint:
-    """Seal what was committed before this call, or as much of it as the time allows. Returns the latest checkpoint."""
+def seal(seconds: float = math.inf, *, taking_over: bool = False) -> Checkpoint:
+    """Seal what was committed before this call, or as much of it as the time allows. Returns the latest checkpoint.
+
+    `taking_over` is for a new key, and only straight after the log has been verified under the old one.
+    """
     signer, stop_at = keys.signer(), time.monotonic() + seconds
     newest = Unsealed.objects.aggregate(newest=Max("entry"))["newest"] or 0
     while True:
-        checkpoint, taken = _seal_batch(signer, newest)
+        checkpoint, taken = _seal_batch(signer, newest, taking_over)
         if taken < _BATCH or time.monotonic() > stop_at:
             return checkpoint
 
@@ -37,12 +40,12 @@ def indexes(entry_ids: Iterable[int]) -> dict[int, int]:
 
 
 @transaction.atomic
-def _seal_batch(signer: keys.Signer, newest: int) -> tuple[Checkpoint, int]:
+def _seal_batch(signer: keys.Signer, newest: int, taking_over: bool) -> tuple[Checkpoint, int]:
     if statements.on_postgresql():
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s, 0)", [_SEALER_LOCK])
     latest = Checkpoint.latest()
-    edge = _signed_edge(signer, latest)
+    edge = _signed_edge(signer, latest, taking_over)
     # A stream's next entry gets its id only after the one before has committed, so ids keep each stream in order.
     waiting = Unsealed.objects.filter(entry__lte=newest).order_by("entry_id")
     ids = list(waiting.values_list("entry", flat=True)[:_BATCH])
@@ -58,10 +61,10 @@ def _seal_batch(signer: keys.Signer, newest: int) -> tuple[Checkpoint, int]:
     return latest, len(ids)
 
 
-def _signed_edge(signer: keys.Signer, latest: Checkpoint | None) -> Edge:
+def _signed_edge(signer: keys.Signer, latest: Checkpoint | None, taking_over: bool) -> Edge:
     """Growing any other tree would put the key's signature on what someone without the key has rewritten."""
     edge = Edge(latest.size if latest else 0)
-    if latest and latest.text != signer.checkpoint(edge.size, edge.root):  # Ed25519 always signs alike
+    if latest and not taking_over and latest.text != signer.checkpoint(edge.size, edge.root):  # Ed25519 signs alike
         raise Damaged
     if Position.objects.filter(index__gte=edge.size).exists():
         raise Damaged

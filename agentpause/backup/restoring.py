@@ -2,8 +2,8 @@
 
 import base64
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from contextlib import contextmanager, suppress
+from typing import IO, Any, NamedTuple
 
 from django.core.management import call_command
 from django.core.management.color import no_style
@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from agentpause import database
-from agentpause.backup import format, tables
+from agentpause.backup import format, lost_key, tables
 from agentpause.backup.format import BackupError, Header, Seal, Table
 from approvals.access import Caller
 from approvals.actions.auditing import verification
@@ -25,15 +25,23 @@ from audit.verifier.notes import Key
 from audit.verifier.progress import Progress
 
 
-def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool) -> tuple[PortalRestored, Precautions]:
+class Restored(NamedTuple):
+    """`to_set_again` is None unless the signing key was lost."""
+
+    event: PortalRestored
+    precautions: Precautions
+    to_set_again: list[str] | None
+
+
+def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool, new_key: bool = False) -> Restored:
     header, seal = format.check(file)
     loader = MigrationLoader(None)
     if newer := tables.unknown(loader, header.migrations):
         raise BackupError(
             f"A newer release made this backup: {header.release}, with {newer}. Upgrade agentpause to restore it."
         )
-    signer = _signer(header, seal)
-    with database.changing_schema(), _all_or_nothing():
+    signer, to_set_again = _signer(header, seal, new_key), None
+    with database.changing_schema(), keys.on_trial(signer), _all_or_nothing():
         if connection.introspection.table_names():
             raise BackupError(
                 "This database is not empty. Restore into a new AGENTPAUSE_HOME, or a new database on PostgreSQL,"
@@ -43,30 +51,30 @@ def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool)
         _load(file, tables.held(loader, header.migrations), progress)
         _migrate(loader.graph.leaf_nodes())
         call_command("migrate", interactive=False, verbosity=0)  # for what apps do once they are migrated
-        restored = PortalRestored(header.made_at, _verify(signer, progress), moved)
+        restored = PortalRestored(header.made_at, _verify(header.verifier_key, progress), moved)
+        if signer.verifier_key != header.verifier_key:
+            lost = tables.has_encrypted_secrets(header.migrations)
+            to_set_again = lost_key.replace(caller, header.verifier_key, signer, has_lost_secrets=lost)
         precautions = note_restore(caller, restored)
-        if keys.held() is None:
-            keys.keep(signer)
-    return restored, precautions
+    return Restored(restored, precautions, to_set_again)
 
 
-def _signer(header: Header, seal: Seal) -> keys.Signer:
+def _signer(header: Header, seal: Seal, new_key: bool) -> keys.Signer:
     """This node's key outranks the file's, since whoever could change the file could change that too."""
     signer = keys.held()
-    if signer and signer.verifier_key != header.verifier_key:
-        raise BackupError(f"The backup is signed by {header.verifier_key}, and the key in {keys.source()} is another.")
-    if signer is None and header.signing_key is None:
+    if signer and signer.verifier_key != header.verifier_key and not new_key:
         raise BackupError(
-            f"The backup does not hold its signing key, {header.verifier_key}. Copy the file signing-key from the "
-            f"portal's old home to {keys.source()}, or put its text in AGENTPAUSE_SIGNING_KEY."
+            f"The backup is signed by {header.verifier_key}, and the key in {keys.source()} is another. "
+            "If the backup's key is lost, --new-key goes on with this one."
         )
-    try:
-        signer = signer or keys.Signer(base64.b64decode(header.signing_key or "", validate=True))
-    except ValueError:
-        raise BackupError("The signing key in the backup is damaged.") from None
-    if signer.backup(seal.sha256) != seal.signature:  # Ed25519 always signs alike
+    if not keys.signs_backup(header.verifier_key, seal.sha256, seal.signature):
         raise BackupError("The backup's signature is wrong: it was changed after it was made.")
-    return signer
+    if signer or header.signing_key is None:
+        return signer or keys.new()
+    with suppress(ValueError):
+        if (signer := keys.Signer(base64.b64decode(header.signing_key))).verifier_key == header.verifier_key:
+            return signer
+    raise BackupError("The signing key in the backup is damaged.")
 
 
 @contextmanager
@@ -85,9 +93,10 @@ def _migrate(targets: list[tuple[str, str]]) -> None:
             connection.check_constraints()
 
     executor = MigrationExecutor(connection, after_each)
-    # To name one that is applied already would undo those that follow it.
-    done = executor.loader.applied_migrations or {}
-    executor.migrate([target for target in targets if target not in done])
+    # Django's own plan takes a target that is applied by then as an order to undo those that follow it.
+    graph, done = executor.loader.graph, executor.loader.applied_migrations or {}
+    needed = dict.fromkeys(node for target in targets for node in graph.forwards_plan(target) if node not in done)
+    executor.migrate(targets, plan=[(graph.nodes[node], False) for node in needed])
 
 
 def _load(file: IO[bytes], held: dict[str, type[models.Model]], progress: Progress) -> None:
@@ -133,12 +142,12 @@ def _insert(model: type[models.Model], table: Table, rows: list[Any]) -> None:
         cursor.executemany(f"INSERT INTO {quote(table.table)} ({columns}) VALUES ({marks})", values)
 
 
-def _verify(signer: keys.Signer, progress: Progress) -> int:
+def _verify(verifier_key: str, progress: Progress) -> int:
     """Returns how many entries there are."""
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")  # or each query would be planned for empty tables
     try:
-        counts = verification.check(inspection.trusted_key(Key(signer.verifier_key)), progress=progress)
+        counts = verification.check(inspection.trusted_key(Key(verifier_key)), progress=progress)
     except Fault as fault:
         raise BackupError(f"The log in the backup does not verify. {fault}") from None
     return counts.sealed + counts.unsealed

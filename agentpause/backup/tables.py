@@ -30,6 +30,10 @@ def applied(loader: MigrationLoader) -> Migrations:
     return found
 
 
+def has_encrypted_secrets(migrations: Migrations) -> bool:
+    return "0004_quotas_and_encryption" in migrations.get("approvals", ())
+
+
 def nodes(migrations: Migrations) -> list[tuple[str, str]]:
     return [(app, name) for app, names in migrations.items() for name in names]
 

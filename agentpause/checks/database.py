@@ -12,7 +12,7 @@ from agentpause import secret_key
 from audit import keys
 from audit.models import Identity
 
-_FEWEST_CONNECTIONS = 50
+_FEWEST_CONNECTIONS = 30
 _HEARING_SECONDS = 3
 
 
@@ -39,7 +39,7 @@ def _postgresql() -> Iterator[checks.CheckMessage]:
             text = f"PostgreSQL's {name} is off, so a crash can lose a grant that an agent has already used."
             yield checks.Warning(text, f"Set {name} = on.", id="agentpause.W007")
     if int(most := _setting("max_connections")) < _FEWEST_CONNECTIONS:
-        hint = "Allow 20 for each web process, 15 for each worker, and some for commands."
+        hint = "Allow 14 for each web process, 6 for each worker, and some for commands."
         yield checks.Warning(f"PostgreSQL allows only {most} connections.", hint, id="agentpause.W008")
     if not _hears_notifications():
         text = "LISTEN hears nothing, so a decision would not wake those who wait for it."

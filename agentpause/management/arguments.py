@@ -9,6 +9,7 @@ from typing import Any
 from rest_framework.exceptions import ValidationError
 from rest_framework.serializers import as_serializer_error
 
+from approvals import masking
 from approvals.api.fields import Strict
 from approvals.configfile import durations
 from approvals.contract.refusals import Invalid
@@ -27,7 +28,11 @@ def add_subcommand(choices: "_SubParsersAction[Any]", name: str, does: str) -> A
 
 
 def add_reason(parser: ArgumentParser, *, required: bool = True) -> None:
-    parser.add_argument("--reason", metavar="TEXT", type=non_blank, required=required, help="why, for the journal")
+    parser.add_argument("--reason", metavar="TEXT", type=_remark, required=required, help="why, for the journal")
+
+
+def _remark(text: str) -> str:
+    return masking.text(non_blank(text))
 
 
 def reason_of(options: dict[str, Any]) -> str:

@@ -7,17 +7,20 @@ from typing import Any
 
 from django.utils import timezone
 
+from approvals import masking
 from approvals.admin.words.text import escape_hidden, has_hidden
 from audit import jsontext
 
 
 def printable(text: str) -> str:
     """On one line."""
+    text = masking.text(text)
     unseen = (character for character in set(text) if not character.isprintable() or has_hidden(character))
     return text.translate({ord(character): character.encode("unicode_escape").decode() for character in unseen})
 
 
 def clipped(text: str, most: int) -> str:
+    text = masking.text(text, most)
     return text if len(text) <= most else f"{text[:most]}..."
 
 
@@ -38,12 +41,12 @@ def facts(labelled: Iterable[tuple[str, str | None]]) -> str:
 
 def indented(value: Any) -> str:
     """All of a JSON value, for a person to read."""
-    return escape_hidden(jsontext.dumps(value, indent=2))
+    return escape_hidden(jsontext.dumps(masking.value(value), indent=2))
 
 
 def as_json(value: Any) -> str:
     """One line, for a program."""
-    return ascii_json(jsontext.dumps(value))
+    return ascii_json(masking.document(jsontext.dumps(value)))
 
 
 def ascii_json(text: str) -> str:

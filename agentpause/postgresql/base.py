@@ -37,6 +37,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = _connect(super().get_new_connection, conn_params)
         connection.__class__ = _Watched  # Django has no setting for the class
+        _require_session(connection)
         connection.worth_waiting = lambda: _look_into_delay(conn_params)
         return connection
 
@@ -76,6 +77,19 @@ class _Watched(psycopg.Connection[Any]):
         """The exchange then fails as on any lost connection."""
         with socket.socket(fileno=os.dup(self.fileno())) as line, suppress(OSError):
             line.shutdown(socket.SHUT_RDWR)
+
+
+def _require_session(connection: _Watched) -> None:
+    """A pooler takes every connection at once, and then keeps its first statement waiting while the pool is full."""
+    try:
+        connection.autocommit = True
+        connection.execute("SELECT 1")
+    except psycopg.OperationalError as error:
+        connection.close()
+        raise psycopg.OperationalError(
+            f"The database took a connection, but gave it no session within {_QUIET_SECONDS} seconds. "
+            "Behind PgBouncer, its pool is full: a web process needs 14 connections, and a worker 6."
+        ) from error
 
 
 def _connect(connect: Callable[[dict[str, Any]], Any], params: dict[str, Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause.settings import database, home, variables
+from agentpause.settings import database, home, variables, web
 from agentpause.settings.logs import *  # noqa: F403
 from agentpause.settings.signin import *  # noqa: F403
 from agentpause.settings.web import *  # noqa: F403
@@ -15,6 +15,7 @@ AGENTPAUSE_HOME = home.directory()
 # An export writes a byte as up to six characters, and the verifier reads lines of up to 128 Mi.
 AGENTPAUSE_MAX_BODY_BYTES: int = variables.number("MAX_BODY_BYTES", 8 * 2**20, 1, 16 * 2**20)
 AGENTPAUSE_RATE_LIMIT: int = variables.number("RATE_LIMIT", 500, 0, 1_000_000)
+AGENTPAUSE_MAX_WAITERS: int = variables.number("MAX_WAITERS", 20_000, 2, 1_000_000)
 AGENTPAUSE_SIGNING_KEY: str = variables.text("SIGNING_KEY")
 AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = variables.switch("NOTIFY_PRIVATE_ADDRESSES", "false") == "true"
 
@@ -34,6 +35,8 @@ if _email_url.partition("://")[0] not in environ.Env.EMAIL_SCHEMES:
     raise ImproperlyConfigured("AGENTPAUSE_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://")
 _email = environ.Env.email_url_config(_email_url)
 globals().update({name: value for name, value in _email.items() if name.startswith("EMAIL_") and value})
+if _email.get("EMAIL_USE_SSL"):
+    EMAIL_PORT = _email["EMAIL_PORT"] or 465
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = variables.text("EMAIL_FROM", "agentpause@localhost")
 
@@ -93,7 +96,6 @@ TEMPLATES = [
     }
 ]
 
-STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
 
 REST_FRAMEWORK: dict[str, Any] = {
@@ -106,6 +108,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "agentpause",
     "DESCRIPTION": "Agents ask before they act. People decide, pause and resume. Every write is safe to send again.",
     "VERSION": "1",
+    "SERVERS": [{"url": web.FORCE_SCRIPT_NAME}] if web.FORCE_SCRIPT_NAME else [],
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "PREPROCESSING_HOOKS": ["approvals.api.urls.without_trailing_slashes"],

@@ -37,6 +37,7 @@ def _sqlite(file: Path) -> dict[str, Any]:
         # Under the default mode, a transaction that reads and then writes fails instead of waiting.
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # agentpause/sqlite/ makes the checkpoints, and says why.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=0",
     }
     return {"ENGINE": "agentpause.sqlite", "NAME": file, "OPTIONS": options}

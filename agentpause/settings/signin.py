@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from agentpause.settings.variables import number, switch, text
+from agentpause.settings.variables import choice, number, switch, text
 
 _ROLE_VARIABLES = {role: f"{role.upper()}_GROUPS" for role in ("administrator", "approver", "auditor")}
 _OIDC_VARIABLES = {
-    *("ISSUER", "CLIENT_ID", "CLIENT_SECRET", "NAME", "SCOPES", "USERNAME_CLAIM", "GROUPS_CLAIM"),
+    *("ISSUER", "CLIENT_ID", "CLIENT_SECRET", "NAME", "SCOPES", "USERNAME_CLAIM", "GROUPS_CLAIM", "AUTH_METHOD"),
     *_ROLE_VARIABLES.values(),
 }
 
@@ -20,6 +20,7 @@ class _Oidc:
     issuer: str
     client_id: str
     client_secret: str = field(repr=False)
+    auth_method: str
     name: str
     scopes: tuple[str, ...]
     username_claim: str
@@ -48,6 +49,7 @@ def _oidc() -> _Oidc | None:
         issuer=text("OIDC_ISSUER").rstrip("/"),
         client_id=text("OIDC_CLIENT_ID"),
         client_secret=text("OIDC_CLIENT_SECRET"),
+        auth_method=choice("OIDC_AUTH_METHOD", "auto", "client_secret_basic", "client_secret_post"),
         name=text("OIDC_NAME", "single sign-on"),
         scopes=tuple(dict.fromkeys(("openid", *scopes))),
         username_claim=text("OIDC_USERNAME_CLAIM", "preferred_username"),
@@ -99,5 +101,6 @@ ACCOUNT_RATE_LIMITS = {
     "reset_password": "10/10m/ip,3/h/key",
 }
 SOCIALACCOUNT_ADAPTER = "approvals.signin.oidc.SocialAdapter"
+MFA_ADAPTER = "approvals.signin.adapter.MfaAdapter"
 MFA_TOTP_ISSUER = "agentpause"
 MFA_TOTP_TOLERANCE = 1

@@ -1,5 +1,6 @@
 """Where the portal is reached, and what browsers may do there. docs/deployment.md lists the variables."""
 
+import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from agentpause.settings import variables
 from agentpause.settings.signin import AGENTPAUSE_TRUSTED_PROXIES
 
+_OWN_PATHS = ("admin", "api", "healthz", "livez", "mcp", "metrics", "static", "ws")
 _YEAR = 365 * 24 * 3600
 
 
@@ -16,13 +18,22 @@ def _listed(name: str, default: str = "") -> list[str]:
 
 
 def _public_url() -> str:
-    """Spelt as a browser spells the origin, with which it is compared."""
-    url = variables.text("PUBLIC_URL").rstrip("/").lower()
+    """Its origin is spelt as a browser spells it, since the two are compared."""
+    url = variables.text("PUBLIC_URL").rstrip("/")
     parts = urlsplit(url)
-    usable = parts.scheme in ("http", "https") and parts.hostname and "@" not in url
-    if url and not (usable and url == f"{parts.scheme}://{parts.netloc}"):
-        raise ImproperlyConfigured("AGENTPAUSE_PUBLIC_URL must look like https://portal.example.com")
-    return url.removesuffix(":443" if parts.scheme == "https" else ":80")
+    origin = f"{parts.scheme}://{parts.netloc}".lower()
+    usable = (
+        parts.scheme in ("http", "https") and parts.hostname and "@" not in url and "?" not in url and "#" not in url
+    )
+    if url and not (usable and re.fullmatch(r"(/[A-Za-z0-9][\w.~-]*)*", parts.path, re.ASCII)):
+        raise ImproperlyConfigured(
+            "AGENTPAUSE_PUBLIC_URL must look like https://portal.example.com or https://example.com/agentpause"
+        )
+    if (first := parts.path[1:].partition("/")[0]) in _OWN_PATHS:
+        raise ImproperlyConfigured(
+            f"The path in AGENTPAUSE_PUBLIC_URL cannot start with /{first}, which is the portal's."
+        )
+    return url and origin.removesuffix(":443" if parts.scheme == "https" else ":80") + parts.path
 
 
 def _proxy_addresses() -> list[IPv4Network | IPv6Network]:
@@ -42,11 +53,16 @@ _public = urlsplit(AGENTPAUSE_PUBLIC_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_listed("ALLOWED_HOSTS")]
 if _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
-    CSRF_TRUSTED_ORIGINS = [AGENTPAUSE_PUBLIC_URL]
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+FORCE_SCRIPT_NAME = _public.path or None
+STATIC_URL = f"{_public.path}/static/"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_public.path}/"
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = _public.netloc
-    SECURE_HSTS_SECONDS = variables.number("HSTS_SECONDS", _YEAR, 0, 2 * _YEAR)
+    # Under a sub-path the host is shared, and what browsers must do there is for its owner to say.
+    SILENCED_SYSTEM_CHECKS = ["security.W004"] if _public.path else []
+    SECURE_HSTS_SECONDS = variables.number("HSTS_SECONDS", 0 if _public.path else _YEAR, 0, 2 * _YEAR)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 CONTENT_SECURITY_POLICY = {

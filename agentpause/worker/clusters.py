@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import Error, connections
+from django.dispatch import receiver
 from django_q.brokers.orm import ORM
 from django_q.cluster import Cluster
+from django_q.signals import post_execute_in_worker
 
 from agentpause import processes
 from agentpause.worker.verifying import Verifying
 from approvals import tasks
+from audit.statements import on_postgresql
 
 logger = logging.getLogger(__name__)
 _TICK_SECONDS = 0.25
@@ -34,6 +37,14 @@ class _Broker(ORM):  # type: ignore[misc]
     def acknowledge(self, task_id: int) -> None:
         with tasks.unless_outage():  # the task then runs once more, and finds nothing to do
             super().acknowledge(task_id)
+        _give_back_connection()
+
+
+@receiver(post_execute_in_worker)
+def _give_back_connection(**_: Any) -> None:
+    """Most of the worker's processes are idle most of the time, and a pooler may have only 20 for the whole portal."""
+    if on_postgresql():
+        connections.close_all()
 
 
 @dataclass

@@ -112,7 +112,8 @@ def _sees(world: World, caller: Caller) -> Q:
     if reads_all(world, caller):
         return Q()
     if caller.kind == "agent":
-        return Q(agent=caller.name) | _above(Q(ancestor__agent=caller.name))
+        own = {"agent": caller.name, **({"acts_for": caller.acts_for} if caller.acts_for else {})}
+        return Q(**own) | _above(Q(**{f"ancestor__{column}": value for column, value in own.items()}))
     if (person := person_of(world, caller)) is None:
         return Q(pk__in=[])
     named = _naming(models.NamedApprover.objects.filter(approval__run=OuterRef("pk")), "name", person.handles)

@@ -70,18 +70,24 @@ def escalation_for(world: World, caller: Caller, escalation_id: str) -> Escalati
 def require_parent(world: World, caller: Caller, parent_id: str) -> None:
     """The calling agent may open a run under this one."""
     parent = world.find(Run, parent_id)
-    if parent and caller.name in (parent.agent, *world.agent(parent.agent).settings.delegates_to):
+    is_theirs = parent is not None and any(_is_for(caller, above) for above in world.lineage(parent))
+    if parent and is_theirs and caller.name in (parent.agent, *world.agent(parent.agent).settings.delegates_to):
         return
     if parent is None or not can_see(world, caller, parent):
         raise NotFound("parent run")
     raise Forbidden(f"The agent {parent.agent} does not delegate to {caller.name}.")
 
 
+def _is_for(caller: Caller, run: Run) -> bool:
+    """A token that was made for a person reaches only the runs that were opened for them."""
+    return caller.acts_for in (None, run.acts_for)
+
+
 def can_see(world: World, caller: Caller, run: Run) -> bool:
     if caller.scope == "signal":
         return False
     if caller.kind == "agent":
-        return any(above.agent == caller.name for above in world.lineage(run))
+        return any(above.agent == caller.name and _is_for(caller, above) for above in world.lineage(run))
     if reads_all(world, caller):
         return True
     person = person_of(world, caller)

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from django.db import OperationalError
+from msgspec.structs import replace
 
-from approvals import access
+from approvals import access, masking
 from approvals.access import Caller
 from approvals.actions import sweeps
 from approvals.actions.write import write, write_run
@@ -42,7 +43,11 @@ def reassign(caller: Caller, run_id: str, owner: str, reason: str) -> Run:
 
 
 def edit(caller: Caller, run_id: str, edited: events.RunEdited, seq: int | None = None) -> Run:
-    return write_run(caller, run_id, "edit", partial(edits.edit, edited=edited, seq=seq))[0]
+    def rule(turn: Turn, run: Run) -> None:
+        plan, context = masking.restored([edited.plan, edited.context], [run.plan, run.context])
+        edits.edit(turn, run, replace(edited, plan=plan, context=context), seq)
+
+    return write_run(caller, run_id, "edit", rule)[0]
 
 
 def recheck(caller: Caller, run_id: str, seq: int, credentials: dict[str, bool]) -> Run:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from approvals.access import Caller
 from approvals.actions import runs, steps
+from approvals.contract.refusals import NotFound
 from approvals.contract.runs import Opening, key_digest
 from approvals.contract.state import Declaration, Run
 from approvals.contract.turn import Turn
@@ -46,6 +47,8 @@ def go_on(
 
     while True:
         series = _series(stored_world(), caller.name, conversation)
+        if caller.acts_for and any(run and run.acts_for != caller.acts_for for run in series):
+            raise NotFound("conversation")
         newest = series[-1] if series else None
         if newest and newest.ending not in _REPLACED:
             run = newest

@@ -1,6 +1,8 @@
 """What a person answers to an approval or an escalation."""
 
-from approvals import access
+from msgspec.structs import replace
+
+from approvals import access, masking
 from approvals.access import Caller
 from approvals.actions import lookups
 from approvals.actions.write import write
@@ -13,7 +15,9 @@ from approvals.models.store import by_key, stored_world
 
 def decide(caller: Caller, token: str, decision: Decision) -> Approval:
     def rule(turn: Turn) -> None:
-        decisions.decide(turn, access.approval_for(turn.world, caller, token, decide=True), decision)
+        approval = access.approval_for(turn.world, caller, token, decide=True)
+        args = decision.args and masking.restored(decision.args, approval.args)
+        decisions.decide(turn, approval, replace(decision, args=args))
 
     if (approval := stored_world().find(Approval, token)) is None:
         raise NotFound("approval")

@@ -10,7 +10,7 @@ from approvals.access import Caller
 from approvals.actions import locks, outbox
 from approvals.actions.write import write
 from approvals.contract.configuration import Address, Configuration, configure
-from approvals.contract.refusals import NotFound
+from approvals.contract.refusals import Conflict, NotFound
 from approvals.contract.state import Agent, AgentSettings, AuditSettings, Destination, Person, PersonSettings
 from approvals.contract.turn import Turn
 
@@ -53,9 +53,28 @@ def _change_destinations(
     write(caller, rule, exclusive=True)
 
 
+def secret_in_use(destination_id: str) -> str | None:
+    """The secret that a webhook's receiver already has."""
+    address = models.Address.objects.filter(id=destination_id).first()
+    return address.secret if address else None
+
+
+def _require_one_secret(destination_id: str, address: Address) -> None:
+    """A receiver is known by its URL, so a new secret for one holder would break the others' deliveries."""
+    if secret_in_use(destination_id) in (None, address.secret):
+        return
+    holders = {
+        name: d.revision for name, held in outbox.destinations_by_holder() for d in held if d.id == destination_id
+    }
+    if len(set(holders.values())) > 1:
+        detail = f"{' and '.join(holders)} would have one webhook URL with different secrets. Give each the same one."
+        raise Conflict("webhook_shared", detail)
+
+
 def keep_addresses(new: Mapping[str, Address]) -> None:
     """Store the secrets of new destinations, and forget those that nobody uses any more."""
     for destination_id, address in new.items():
+        _require_one_secret(destination_id, address)
         models.Address.objects.update_or_create(
             id=destination_id, defaults={"url": address.url, "secret": address.secret}
         )

@@ -1,6 +1,7 @@
 """Filling the outbox, in the transaction of the event that calls for it, and keeping its books."""
 
 import logging
+import random
 import uuid
 from collections.abc import Iterable
 from datetime import timedelta
@@ -12,11 +13,9 @@ from msgspec.structs import replace
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import locks
-from approvals.contract import events
+from approvals.actions import locks, notices, relevance
 from approvals.contract.refusals import NotFound
-from approvals.contract.state import Approval, Destination, Escalation, Run
-from approvals.contract.state.escalations import ABOUT_A_STEP
+from approvals.contract.state import Destination
 from approvals.contract.turn import Turn
 from approvals.models.outbox import Notice
 from approvals.models.store import records, stored_world
@@ -25,18 +24,16 @@ from audit import statements
 logger = logging.getLogger(__name__)
 
 # A try ends sooner than this. If its worker dies, the delivery is due again when the lease is over.
-LEASE = timedelta(seconds=15)
+LEASE = timedelta(seconds=20)
 BACKOFF = [timedelta(seconds=seconds) for seconds in (2, 10, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)]
 
 
 def fill(turn: Turn) -> None:
-    deliveries = []
-    for draft in turn.drafts:
-        if isinstance(event := draft.data, events.NotificationQueued):
-            notice = _notice(turn, turn.world.run(draft.stream.removeprefix("run:")), event)
-            deliveries += [_delivery(destination, notice) for destination in event.destinations]
-        elif isinstance(event, events.NotificationSkipped):
-            logger.warning("Nobody to notify of the %s %s in %s", event.about, event.subject, draft.stream)
+    deliveries = [
+        _delivery(destination, notice)
+        for notice, destinations in notices.called_for(turn)
+        for destination in {one.id: one for one in destinations}.values()
+    ]
     statements.insert(models.Delivery, deliveries)
 
 
@@ -47,55 +44,29 @@ def queue(notice: Notice, destinations: Iterable[Destination]) -> dict[str, str]
     return {destination_id: delivery["id"] for destination_id, delivery in deliveries.items()}
 
 
-def _notice(turn: Turn, run: Run, queued: events.NotificationQueued) -> Notice:
-    notice = Notice(
-        type="approval.requested",
-        time=turn.now,
-        run=run.id,
-        agent=run.agent,
-        intent=run.declared.intent[:1000],
-        people=(*queued.recipients, *queued.stand_ins),
-    )
-    if queued.about == "approval":
-        return _about(notice, turn.world.approval(queued.subject))
-    raised = turn.world.get(Escalation, queued.subject)
-    notice = replace(notice, type="escalation.raised", escalation=raised.id, kind=raised.kind, message=raised.message)
-    if raised.kind not in ABOUT_A_STEP:
-        return notice
-    step = turn.step(run, raised.subject)
-    if raised.kind == "unanswered":
-        return _about(notice, turn.world.approval_of(step))
-    return replace(notice, tool=step.tool, args=step.args)
-
-
-def _about(notice: Notice, approval: Approval) -> Notice:
-    return replace(
-        notice,
-        approval=approval.token,
-        tool=approval.tool,
-        args=approval.args,
-        question=approval.question.prompt[:1000] if approval.question else None,
-        rules=tuple(approval.rule_names),
-        expires_at=approval.expires_at,
-    )
-
-
 def _delivery(destination: Destination, notice: Notice) -> dict[str, Any]:
     return {
         "id": uuid.uuid4().hex,
         "run_id": notice.run,
         "destination": destination,
-        "notice": notice if destination.arguments else replace(notice, args=None, question=None),
+        "notice": _as_allowed(notice, destination),
         "created_at": notice.time,
         "due_at": notice.time,
     }
 
 
+def _as_allowed(notice: Notice, destination: Destination) -> Notice:
+    return notice if destination.arguments else replace(notice, args=None, args_left_out=None, question=None)
+
+
+def destinations_by_holder() -> list[tuple[str, tuple[Destination, ...]]]:
+    people = [(person.username, person.all_destinations) for person in records(models.Person.objects.all())]
+    agents = [(agent.name, agent.settings.notify) for agent in records(models.Agent.objects.all())]
+    return [*people, *agents, ("the audit log", stored_world().portal().audit.notify)]
+
+
 def configured_destinations() -> dict[str, Destination]:
-    people = (person.all_destinations for person in records(models.Person.objects.all()))
-    agents = (agent.settings.notify for agent in records(models.Agent.objects.all()))
-    every = (*people, *agents, stored_world().portal().audit.notify)
-    return {destination.id: destination for held in every for destination in held}
+    return {destination.id: destination for _, held in destinations_by_holder() for destination in held}
 
 
 def send_test(caller: Caller, destination_id: str) -> models.Delivery:
@@ -109,9 +80,9 @@ def send_test(caller: Caller, destination_id: str) -> models.Delivery:
 
 
 def send_again(caller: Caller, delivery_id: str) -> bool:
-    """Try a delivery now, with all its retries. False if it has arrived."""
+    """Try a delivery now, with all its retries. False if it has arrived, or was dropped."""
     access.require_administrator(stored_world(), caller)
-    unsent = models.Delivery.objects.filter(id=delivery_id).exclude(state="sent")
+    unsent = models.Delivery.objects.filter(id=delivery_id).exclude(state__in=("sent", "dropped"))
     return bool(unsent.update(state="pending", tries=0, due_at=timezone.now()))
 
 
@@ -128,6 +99,22 @@ def take(limit: int) -> list[models.Delivery]:
     return taken
 
 
+def still_due(taken: list[models.Delivery]) -> list[models.Delivery]:
+    """Those whose news and destination stand at this moment, with no more in them than is allowed now."""
+    due = []
+    for delivery in taken:
+        try:
+            delivery.notice = _as_allowed(delivery.notice, relevance.destination_now(delivery))
+        except relevance.OutOfDate as why:
+            bare = replace(delivery.notice, args=None, question=None)
+            models.Delivery.objects.filter(id=delivery.id).update(
+                state="dropped", due_at=None, error=str(why), notice=bare
+            )
+        else:
+            due.append(delivery)
+    return due
+
+
 def note_sent(delivery: models.Delivery) -> None:
     models.Delivery.objects.filter(id=delivery.id).update(state="sent", due_at=None, error="")
     models.Address.objects.filter(id=delivery.destination.id).exclude(disabled_at=None).update(disabled_at=None)
@@ -137,9 +124,12 @@ def note_unsent(delivery: models.Delivery, why: str) -> None:
     models.Delivery.objects.filter(id=delivery.id).update(state="unsent", due_at=None, error=why)
 
 
-def note_failed(delivery: models.Delivery, error: str, *, final: bool, disable: bool) -> None:
+def note_failed(delivery: models.Delivery, error: str, *, final: bool, disable: bool, wait: timedelta) -> None:
+    """`wait` is what the receiver asked for."""
     gives_up = final or disable or delivery.tries > len(BACKOFF) or delivery.notice.type == "destination.tested"
-    due_at = None if gives_up else timezone.now() + BACKOFF[delivery.tries - 1]
+    # Spread out, so that what one outage held up does not all come back at once.
+    pause = BACKOFF[min(delivery.tries, len(BACKOFF)) - 1] * random.uniform(0.8, 1.2)
+    due_at = None if gives_up else timezone.now() + max(pause, min(wait, BACKOFF[-1]) * random.uniform(1, 1.1))
     pending = models.Delivery.objects.filter(id=delivery.id, state="pending")
     pending.update(state="failed" if gives_up else "pending", due_at=due_at, error=error)
     if disable:

@@ -12,10 +12,11 @@ from approvals.access import Caller
 from approvals.actions import deadlines, locks
 from approvals.actions.write import write, write_run
 from approvals.contract import events, runs, workers
+from approvals.contract.refusals import Conflict
 from approvals.contract.state import Agent, Memo, Run
 from approvals.contract.turn import Turn
 from approvals.models import prepared
-from approvals.models.store import ANY_PAUSE, by_key
+from approvals.models.store import ANY_PAUSE, by_key, stored_world
 from audit import keys
 
 
@@ -29,7 +30,10 @@ def open_run(caller: Caller, opening: runs.Opening) -> tuple[Run, bool]:
         access.require_agent(caller)
         if opening.parent:
             access.require_parent(turn.world, caller, opening.parent)
-        return runs.open_run(turn, new_id, opening).id
+        run = runs.open_run(turn, new_id, opening)
+        if not access.can_see(turn.world, caller, run):
+            raise Conflict("key_taken", "A run that was not opened for this token's person has this key. Use another.")
+        return run.id
 
     lock = None if opening.parent else partial(locks.new_tree, caller.name, opening.key)
     expects = [by_key(Agent, caller.name), ANY_PAUSE, by_key(Run, new_id), (prepared.spent_keys, (key_digest,))]
@@ -65,6 +69,7 @@ def claim(caller: Caller, worker: str, tasks: Collection[str] | None = None) -> 
     """Hand the worker the run that has waited longest for one."""
     access.require_agent(caller)
     own = models.Run.objects.filter(agent=caller.name)
+    own = own & access.visible_runs(stored_world(), caller) if caller.acts_for else own
     own = own if tasks is None else own.filter(Q(task__in=tasks) | _inline_undos(caller.name, tasks))
     deadlines.enforce(own)
     waiting = own.filter(claimable_since__isnull=False).order_by("claimable_since").values_list("id", flat=True)

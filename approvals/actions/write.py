@@ -10,17 +10,17 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Act, Caller
-from approvals.actions import locks, outbox, wakeups
+from approvals.actions import locks, outbox, quotas, wakeups
 from approvals.contract import workers
 from approvals.contract.command import execute
-from approvals.contract.events import Event, RunErased
+from approvals.contract.events import Event
 from approvals.contract.refusals import Refusal
 from approvals.contract.state import Run
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
 from approvals.models import store
 from audit import journal, statements
-from audit.format import Draft
+from audit.format import ERASURES, Draft
 
 T = TypeVar("T")
 _recorded: ContextVar[list[Draft] | None] = ContextVar("recorded", default=None)
@@ -112,10 +112,11 @@ def _lock_and_read(
 
 
 def _keep(last_entry: statements.Later, turn: Turn) -> None:
-    erased = [draft.stream for draft in turn.drafts if isinstance(draft.data, RunErased)]
+    quotas.charge(turn)
+    erased = [draft.stream for draft in turn.drafts if draft.type in ERASURES]
     with statements.in_one_trip():
         if erased:
-            store.remove_runs([stream.removeprefix("run:") for stream in erased])
+            store.remove_runs([stream.removeprefix("run:") for stream in erased if stream.startswith("run:")])
         known_entries = last_entry() if turn.drafts else ()
         store.save(turn.world.take_changes())
         if turn.drafts:

@@ -11,10 +11,12 @@ from django.shortcuts import render
 from django.urls import URLPattern
 from django.views.decorators.http import require_http_methods
 
+from approvals import masking
 from approvals.access import Caller
 from approvals.actions.write import recording
 from approvals.contract.refusals import Forbidden, NotFound
 
+REVEALED = "revealed"  # in the session: the run and the page that are next shown unmasked
 View = Callable[..., HttpResponse]
 Route = Callable[..., URLPattern]  # takes a pattern, a view, a name and the view's fixed arguments
 
@@ -30,7 +32,7 @@ def page(view: View) -> View:
     @require_http_methods(["GET", "HEAD", "POST"])
     def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
-            with recording() as vars(request)["recorded"]:
+            with recording() as vars(request)["recorded"], masking.seen_as(masking.Sight()):
                 return view(request, caller_of(request), **arguments)
         except NotFound as refusal:
             why = f"{refusal.detail} The link may be wrong, or lead to something that you have no part in."
@@ -51,8 +53,11 @@ def confirm(request: HttpRequest, said: str) -> None:
 
 def show(request: HttpRequest, template: str, title: str, status: int = 200, **context: Any) -> HttpResponse:
     """`title` reaches the browser's tab, where nothing can be marked, so it never holds an agent's words."""
-    context = {**admin.site.each_context(request), "title": title, **context}
-    return render(request, f"portal/{template}.html", context, status=status)
+    context = {**admin.site.each_context(request), "title": title, "sight": masking.Sight(), **context}
+    if (run := context.get("run")) and request.session.get(REVEALED) == [run.id, request.path]:
+        context["sight"].revealed = bool(request.session.pop(REVEALED))
+    with masking.seen_as(context["sight"]):
+        return render(request, f"portal/{template}.html", context, status=status)
 
 
 def text_in(sent: QueryDict, name: str) -> str:

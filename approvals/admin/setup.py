@@ -4,13 +4,12 @@ from datetime import timedelta
 
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals.admin.forms.setup import FirstAdministratorForm
 from approvals.admin.pages import show
-from approvals.browsers import posted
+from approvals.browsers import posted, public_link
 from approvals.contract import events
 from approvals.signin import doors
 from approvals.signin.people import needs_setup
@@ -19,10 +18,10 @@ from audit.models import Entry
 LIFETIME = timedelta(hours=1)
 
 
-def link() -> str | None:
+def link(address: str) -> str | None:
     if not needs_setup():
         return None
-    return reverse("admin:setup", args=[_signer().sign("first")])
+    return public_link("admin:setup", _signer().sign("first"), address=address)
 
 
 def _signer() -> signing.TimestampSigner:

@@ -7,6 +7,7 @@ both. Here views run in a fixed pool, with no middleware, and a long-poll waits 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
@@ -17,8 +18,11 @@ from approvals.api import bodies, dispatch, lanes, problems
 from approvals.api.threads import Kind, Threads
 from approvals.live.hub import hub
 from approvals.live.topics import Wait
+from approvals.shares import READING_SECONDS, Full, Shares
 
 Scope = dict[str, Any]
+_PIECE = 64 * 1024
+_UNREAD_BY_A_TOKEN, _UNREAD_IN_ALL = 32 * 2**20, 256 * 2**20
 _A_RUN = re.compile(r"/api/v1/runs/[^/]+/?")
 
 
@@ -26,6 +30,8 @@ class ApiApplication:
     def __init__(self) -> None:
         self._threads = Threads()
         self._lanes = lanes.Lanes()
+        self._waiters = Shares(settings.AGENTPAUSE_MAX_WAITERS // 2, settings.AGENTPAUSE_MAX_WAITERS)
+        self._unread = Shares(_UNREAD_BY_A_TOKEN, _UNREAD_IN_ALL)
 
     async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
         authorization = dict(scope["headers"]).get(b"authorization", b"")
@@ -36,14 +42,26 @@ class ApiApplication:
             return
         try:
             async with bodies.held(scope, receive, settings.AGENTPAUSE_MAX_BODY_BYTES, lane.budget) as body:
-                response = await self._respond(partial(self._ask, scope, body, authorization), receive)
+                response = await self._respond(lane, partial(self._ask, scope, body, authorization), receive)
         except bodies.Refused as refused:
             response = refused.response
         except ConnectionAbortedError:
             return
-        await send_answer(response, send)
+        except Full:
+            response = problems.slow_down("too_many_waiting", "Too many requests are waiting (AGENTPAUSE_MAX_WAITERS).")
+        if len(response.content) <= _PIECE:
+            await send_answer(response, send)
+            return
+        try:
+            with self._unread.taken(lane, len(response.content)):
+                await send_answer(response, send)
+        except Full:
+            del response
+            await send_answer(problems.slow_down("too_much_at_once", "Too many large answers are unread."), send)
 
-    async def _respond(self, ask: Callable[..., Awaitable[HttpResponse]], receive: Any) -> HttpResponse:
+    async def _respond(
+        self, lane: lanes.Lane, ask: Callable[..., Awaitable[HttpResponse]], receive: Any
+    ) -> HttpResponse:
         """Ask the view, and ask again each time that what a provisional answer waits for may have happened."""
         loop, seen = asyncio.get_running_loop(), hub.generation
         started = loop.time()
@@ -53,7 +71,7 @@ class ApiApplication:
             return cast(HttpResponse, response)
         hangup = asyncio.ensure_future(receive())
         try:
-            with hub.subscribe([wait.topic], since=seen) as subscription:
+            with self._waiters.taken(lane), hub.subscribe([wait.topic], since=seen) as subscription:
                 hangup.add_done_callback(lambda _: subscription.wake())
                 while not hub.closing and (left := started + wait.seconds - loop.time()) > 0:
                     if response is not None and len(response.content) > bodies.SMALL_BYTES:
@@ -94,4 +112,13 @@ async def send_answer(response: HttpResponse, send: Any) -> None:
     if response.status_code not in (204, 304) and "Content-Length" not in response:
         headers.append((b"Content-Length", b"%d" % len(response.content)))
     await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": response.content})
+    content = response.content
+    if len(content) <= _PIECE:
+        await send({"type": "http.response.body", "body": content})
+        return
+    # The server waits for room before each piece, and would otherwise keep all of it for a reader that never reads.
+    with suppress(TimeoutError):
+        for start in range(0, len(content), _PIECE):
+            async with asyncio.timeout(READING_SECONDS):
+                await send({"type": "http.response.body", "body": content[start : start + _PIECE], "more_body": True})
+        await send({"type": "http.response.body"})

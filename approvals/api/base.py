@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.settings import api_settings
 from rest_framework.views import APIView
 
-from approvals import access
+from approvals import access, masking
 from approvals.access import Act, Caller
 from approvals.actions import tokens
 from approvals.api.fields import Strict
@@ -55,7 +55,12 @@ class ExactRenderer(BaseRenderer):
     charset = None
 
     def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
-        return b"" if data is None else jsontext.dumps(data).encode()
+        if data is None:
+            return b""
+        # An agent needs what it stored, to replay it. A person's program does not.
+        caller = getattr((renderer_context or {}).get("request"), "_user", None)
+        text = jsontext.dumps(data)
+        return (masking.document(text) if caller and caller.kind == "person" else text).encode()
 
 
 class AlwaysJson(BaseContentNegotiation):

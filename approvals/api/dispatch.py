@@ -3,11 +3,12 @@
 import io
 from typing import Any
 
+from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.exception import response_for_exception
 from django.db import connection
 from django.http import HttpResponse
-from django.urls import get_resolver, set_urlconf
+from django.urls import get_resolver, set_script_prefix, set_urlconf
 from django.utils.log import log_response
 
 _URLS = "approvals.api.urls"
@@ -15,6 +16,9 @@ _LARGE_BYTES = 2**20
 
 
 def answer(scope: dict[str, Any], body: bytes) -> HttpResponse:
+    if sub_path := settings.FORCE_SCRIPT_NAME:  # for the links in an answer
+        scope = {**scope, "path": sub_path + scope["path"]}
+        set_script_prefix(sub_path)
     request = ASGIRequest(scope, io.BytesIO(body))
     request.META["CONTENT_LENGTH"] = str(len(body))
     response: Any

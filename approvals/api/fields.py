@@ -8,6 +8,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from approvals import masking
 from approvals.contract.policy import is_glob
 from approvals.contract.state.steps import UNDO_PREFIX
 from approvals.models.runs import KEY_LENGTH
@@ -47,9 +48,16 @@ class Text(serializers.Field[str, str, str, Any]):
         return data
 
 
+class Remark(Text):
+    """Free text that only people read. No replay needs a credential in it, so none is stored."""
+
+    def to_internal_value(self, data: Any) -> str:
+        return masking.text(super().to_internal_value(data))
+
+
 @extend_schema_field({"type": "string", "minLength": 1, "maxLength": MAX_LINE})
-class Line(Text):
-    """Free text of which a run keeps many."""
+class Line(Remark):
+    """A remark of which a run keeps many."""
 
     longest = MAX_LINE
 
@@ -162,6 +170,11 @@ class Json(serializers.Field[Any, Any, Any, Any]):
 
     def to_internal_value(self, data: Any) -> Any:
         return data
+
+
+class JsonRemark(Json):
+    def to_internal_value(self, data: Any) -> Any:
+        return masking.value(data)
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {}})

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from approvals.api.bodies import Budget
 
-AT_ONCE = 6  # fewer than there are threads, so that the next token finds one free
+AT_ONCE = 5  # fewer than there are threads, so that the next token finds one free
 BURST_SECONDS = 2
 _MOST_LANES = 100_000
 _BODIES_PER_LANE, _BODIES_OF_ALL_TOKENS = 2, 8

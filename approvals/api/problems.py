@@ -17,7 +17,14 @@ from audit import jsontext
 
 logger = logging.getLogger(__name__)
 
-_STATUS = {refusals.NotFound: 404, refusals.Forbidden: 403, refusals.Conflict: 409, refusals.Invalid: 422}
+# A quota is 429, so that clients leave the run open and come back.
+_STATUS = {
+    refusals.OverQuota: 429,
+    refusals.NotFound: 404,
+    refusals.Forbidden: 403,
+    refusals.Conflict: 409,
+    refusals.Invalid: 422,
+}
 _MOST_ERRORS = 20
 
 

@@ -12,10 +12,12 @@ from approvals.api.fields import (
     Globs,
     Json,
     JsonObject,
+    JsonRemark,
     Line,
     Name,
     Names,
     Plan,
+    Remark,
     Seconds,
     Seq,
     StepKey,
@@ -61,7 +63,7 @@ class ProhibitedInterruption(Strict):
 
 class OpenRun(Strict):
     key = Name(help_text="Opening the same key again returns the same run.")
-    intent = Text()
+    intent = Remark()
     task = Name(required=False, allow_null=True, help_text="What workers ask for when they claim runs.")
     input = Json(required=False, validators=[kept])
     plan = Plan(required=False)
@@ -104,7 +106,7 @@ class Checkpoint(Strict):
     key = Name(help_text="A key that the run has used before changes nothing.")
     plan = Plan(required=False)
     context = JsonObject(required=False, validators=[kept])  # type: ignore[assignment]
-    next = Json(required=False, validators=[kept], help_text="What the agent would do next, best as a sentence.")
+    next = JsonRemark(required=False, validators=[kept], help_text="What the agent would do next, best as a sentence.")
     obligations = Obligation(many=True, required=False, max_length=MAX_OBLIGATIONS)  # type: ignore[call-arg]
 
     def validate(self, data: dict[str, Any]) -> events.RunCheckpointed:
@@ -151,7 +153,7 @@ class Step(Strict):
     tool = Name(required=False)
     args = JsonObject(required=False)
     question = Question(required=False, help_text="In place of tool and args: ask a person, and run nothing.")
-    reason = Text(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
+    reason = Remark(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
     ask = Flag(required=False, help_text="Want a person whatever the policy says.")
     retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
     once = Choice(["agent"], required=False, allow_null=True)
@@ -186,7 +188,7 @@ class Result(Strict):
     attempt = Name()
     outcome = Choice(get_args(state.Outcome))
     result = Json(required=False)
-    error = Json(required=False)
+    error = JsonRemark(required=False)
     undo = Undo(required=False, allow_null=True, help_text="The call that would reverse this one.")
 
     def validate(self, data: dict[str, Any]) -> events.StepReported:
@@ -197,7 +199,7 @@ class Result(Strict):
 
 
 class Reasoned(Strict):
-    reason = Text()
+    reason = Remark()
 
 
 class Settle(Reasoned):
@@ -295,8 +297,8 @@ class Recheck(Strict):
 class Sleep(Strict):
     key = Name(help_text="Names the sleep, the same on every replay. The first request fixes its terms.")
     type = Choice(get_args(SleepType))
-    reason = Text()
-    resume_condition = Text()
+    reason = Remark()
+    resume_condition = Remark()
     max_seconds = Seconds()
     safety_contact = Name(help_text="The person who is told if the run does not come back.")
     signal = Name(required=False, allow_null=True, help_text="The name of a signal that ends it early.")
@@ -318,7 +320,7 @@ class Signal(Strict):
     key = Name(help_text="A key that was used before changes nothing.")
     name = Name()
     data = Json(required=False)  # type: ignore[assignment]
-    reason = Text(required=False, help_text="Required of a person.")
+    reason = Remark(required=False, help_text="Required of a person.")
 
     def validate(self, data: dict[str, Any]) -> events.SignalReceived:
         return events.SignalReceived(**data)

@@ -19,8 +19,8 @@ from audit.statements import on_postgresql
 T = TypeVar("T")
 View = Callable[[], HttpResponse]
 Kind = Literal["small write", "long-poll", "other"]
-THREADS = 8
-_THREADS_FOR_POLLS = 2  # so that a crowd of waiters queues among itself, and leaves most of the GIL to others
+THREADS = 6
+_THREADS_FOR_POLLS = 1  # so that a crowd of waiters queues among itself, and leaves most of the GIL to others
 _MOST_IN_A_GROUP = 32
 _STAND_STILL_SECONDS = 0.05
 # Checking a connection costs a round trip. A busy one shows soon enough that it is dead, and that request gets 503.

@@ -46,6 +46,14 @@ def agent(text: str) -> str:
     return text
 
 
+def field(text: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,100}", text):
+        raise ValueError(
+            f'"{text}" is not one field\'s name. Give it alone, such as card_number: it counts at any depth.'
+        )
+    return text
+
+
 def tool_pattern(text: str) -> str:
     # A deny rule for "refund, email" or for a name in curly quotes would silently match nothing.
     if len(text) > 255 or not text.isprintable() or re.search("[,;\u2018\u2019\u201c\u201d]", text):

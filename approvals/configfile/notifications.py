@@ -12,16 +12,17 @@ from approvals.configfile import names
 from approvals.configfile.nodes import Node
 from approvals.contract.configuration import Address
 from approvals.contract.state import Away, Destination
+from approvals.contract.state.destinations import EVENTS, USUAL_EVENTS
 from approvals.notify import destinations
 
 _KINDS = (*destinations.KINDS, "existing")
 
 
-def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destination, ...]:
+def read_destinations(node: Node, addresses: dict[str, Address], of_agent: bool = False) -> tuple[Destination, ...]:
     """Their secret halves are added to `addresses`."""
     found = {}
     for item in node.items():
-        members = item.members([*_KINDS, "secret", "arguments"])
+        members = item.members([*_KINDS, "secret", "arguments", *(["events"] if of_agent else [])])
         kinds = [kind for kind in _KINDS if kind in members]
         if len(kinds) != 1:
             raise item.error(f"Give exactly one of {', '.join(_KINDS)}.")
@@ -30,7 +31,7 @@ def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destin
             if "secret" in members:
                 raise item.error("To change a webhook's secret, give its URL too.")
             existing = members["existing"].parsed(_existing)
-            found[existing.id] = replace(existing, arguments=arguments)
+            found[existing.id] = _with_events(replace(existing, arguments=arguments), members.get("events"))
             continue
         target = members[kinds[0]].parsed(_from_environment)
         secret = members["secret"].parsed(_from_environment) if "secret" in members else ""
@@ -38,10 +39,18 @@ def read_destinations(node: Node, addresses: dict[str, Address]) -> tuple[Destin
             destination, address = destinations.make(kinds[0], target, secret, arguments=arguments)
         except ValueError as error:
             raise item.error(str(error)) from None
-        found[destination.id] = destination
+        found[destination.id] = _with_events(destination, members.get("events"))
         if address and addresses.setdefault(destination.id, address) != address:
             raise item.error("This webhook appears earlier with another secret.")
     return tuple(found.values())
+
+
+def _with_events(destination: Destination, node: Node | None) -> Destination:
+    chosen = {item.choice(list(EVENTS)) for item in node.items()} if node else set(USUAL_EVENTS)
+    if node and not (chosen and destination.kind == "webhook"):
+        raise node.error("Only a webhook has events, and it needs at least one.")
+    events = tuple(name for name in EVENTS if name in chosen)
+    return replace(destination, events=() if events == USUAL_EVENTS else events)
 
 
 def _existing(label: str) -> Destination:

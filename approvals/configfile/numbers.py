@@ -12,6 +12,10 @@ def sleeps(text: str) -> int:
     return _whole(text, 0, 999_999_999, "sleeps")
 
 
+def quota(text: str) -> int:
+    return _whole(text, 1, 999_999_999, "runs, approvals or megabytes")
+
+
 def threshold(text: str) -> Decimal:
     if (number := _number(text)) is None:
         raise ValueError(f'"{text}" is not an amount. Write it like 1000 or 99.50, with no sign, unit or separator.')

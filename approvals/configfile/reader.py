@@ -19,6 +19,7 @@ from approvals.contract.state import (
     EscalationTimes,
     Limits,
     PersonSettings,
+    Quotas,
     Role,
 )
 from approvals.contract.state.agents import DEFAULT_BUDGET
@@ -46,7 +47,7 @@ def read_draft(content: bytes) -> ConfigFile:
 
     Reading one would look in the server's environment, and load a notification service.
     """
-    return _read(content, lambda node, addresses: ())
+    return _read(content, lambda node, **options: ())
 
 
 def _read(content: bytes, read_destinations: Callable[..., tuple[Destination, ...]]) -> ConfigFile:
@@ -68,9 +69,9 @@ def _read(content: bytes, read_destinations: Callable[..., tuple[Destination, ..
         return found
 
     addresses: dict[str, Address] = {}
-    notify: Reader = partial(read_destinations, addresses=addresses)
+    notify = partial(read_destinations, addresses=addresses)
     people = entries("people", {**_PERSON, "notify": notify}, ["username"], PersonSettings)
-    agents = entries("agents", {**_AGENT, "notify": notify}, ["name", "owner"], AgentSettings)
+    agents = entries("agents", {**_AGENT, "notify": partial(notify, of_agent=True)}, ["name", "owner"], AgentSettings)
     keep_away, keep_inactive = (
         frozenset(name for name in people if f"people.{name}.{key}" not in places) for key in ("away", "active")
     )
@@ -163,7 +164,9 @@ _AGENT: dict[str, Reader] = {
     "requires_parent": Node.flag,
     "escalation": _durations(EscalationTimes),
     "limits": _durations(Limits),
+    "quotas": lambda node: Quotas(**_fields(node, dict.fromkeys(Quotas.__struct_fields__, _one(numbers.quota)))),
     "dormancy": _budget,
+    "secret_fields": _several(names.field),
     "policy": lambda node: policy.Policy(**_fields(node, _POLICY)),
 }
 _AUDIT: dict[str, Reader] = dict.fromkeys(["checkpoint_every", "verify_every", "retention"], _one(durations.seconds))

@@ -63,7 +63,8 @@ def _yaml(document: dict[str, Any]) -> str:
 def _members(settings: Struct) -> dict[str, Any]:
     if isinstance(settings, Destination):
         target = {"email" if settings.kind == "email" else "existing": settings.label}
-        return {**target, "arguments": True} if settings.arguments else target
+        options = {"arguments": settings.arguments, "events": settings.events}
+        return {**target, **{name: value for name, value in options.items() if value}}
     members = {}
     for field in fields(settings):
         value = getattr(settings, field.name)

@@ -1,11 +1,15 @@
 """Erasing a run and the runs below it, and the legal holds that forbid it."""
 
-from approvals.contract import events, once, policy, runs
+import re
+
+from approvals.contract import events, grants, once, policy, runs
 from approvals.contract.refusals import Conflict, NotFound
-from approvals.contract.state import PORTAL_STREAM, Agent, LegalHold, Run
+from approvals.contract.state import PORTAL_STREAM, Agent, Approval, Grant, LegalHold, Run, Step
 from approvals.contract.state.erasure import Spending
 from approvals.contract.turn import Turn
 from approvals.contract.world import World
+
+_MADE_ON_A_PAGE = re.compile(r"[0-9]+-[0-9a-f]{32}")
 
 
 def erase(turn: Turn, run: Run, reason: str) -> list[str]:
@@ -17,6 +21,10 @@ def erase(turn: Turn, run: Run, reason: str) -> list[str]:
     above = {member.id: tuple(other.agent for other in turn.world.lineage(member)[1:]) for member in tree}
     for member in tree:
         assert member.ending
+        for grant in grants_made_from(turn.world, member):
+            turn.append(
+                grant.stream, events.GrantErased(member.id, grant.author, grant.agent, grant.created_at, grant.uses)
+            )
         steps, tallies, granted = turn.world.remains(member, turn.now)
         spent: dict[str, Spending] = {runs.key_digest(member.agent, member.parent, member.key): member.ending}
         for step in filter(once.spends_key, steps):
@@ -27,6 +35,21 @@ def erase(turn: Turn, run: Run, reason: str) -> list[str]:
         erased = events.RunErased(member.agent, reason, spent, tuple(tallies), above[member.id], last_grants)
         turn.append(member.stream, erased)
     return [member.id for member in tree]
+
+
+def grants_made_from(world: World, run: Run) -> list[Grant]:
+    """Their conditions are copies of its arguments."""
+
+    def is_source(approval: Approval, grant: Grant) -> bool:
+        if grant.made_from or not _MADE_ON_A_PAGE.fullmatch(grant.terms.key):
+            return grant.made_from == approval.token
+        # 0.1.0 did not record which request it was.
+        step = world.get(Step, run.id, approval.key)
+        return approval.requested_at <= grant.created_at and grants.covers(grant.terms, step, approval.args)
+
+    since = [grant for grant in world.grants_made_since(run.agent, run.opened_at) if not grant.is_erased]
+    approvals = world.approvals_of(run) if since else []
+    return [grant for grant in since if any(is_source(approval, grant) for approval in approvals)]
 
 
 def why_not(world: World, run: Run) -> Conflict | None:

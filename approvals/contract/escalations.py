@@ -1,9 +1,9 @@
 """Telling people that something needs them, and withdrawing the call when it no longer does."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from approvals.contract import authority, events
+from approvals.contract import authority, events, inheritance
 from approvals.contract.state import Approval, Escalation, EscalationKind, Run
 from approvals.contract.state.escalations import topic
 from approvals.contract.turn import SYSTEM, Turn
@@ -67,10 +67,20 @@ def next_level(levels: list[list[str]], reached: int) -> int | None:
     return next((level for level in range(reached + 1, len(levels) + 1) if levels[level - 1]), None)
 
 
+def is_stalled(world: World, run: Run, now: datetime) -> bool:
+    """Whether a decision would let nothing go, so that nobody need be reminded of it."""
+    is_paused = (run.pauses or inheritance.standing_above(world, run)) and not (run.undoing or run.interruptions)
+    return bool(is_paused) or not world.has_working_token(run.agent, now)
+
+
 def chase(turn: Turn, run: Run, approval: Approval) -> None:
     """Climb the ladder as far as the clock has: after downtime, several levels are told at once."""
-    levels = ladder(turn, approval)
     interval = timedelta(seconds=turn.world.agent(run.agent).settings.escalation.after)
+    if is_stalled(turn.world, run, turn.now):
+        later = turn.now + interval
+        turn.record(run, events.ReminderPutOff(approval.token, later if later < approval.expires_at else None))
+        return
+    levels = ladder(turn, approval)
     reached, due = approval.escalation_level, approval.escalates_at
     while due and due <= turn.now:
         reached = next_level(levels, reached) or len(levels)

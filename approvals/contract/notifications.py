@@ -37,7 +37,8 @@ def _queue(turn: Turn, run: Run, about: events.About, subject: str, told: Iterab
     stand_ins = [name for name in standing_in_for(turn.world, people, turn.now) if name not in people]
     reachable = [d for name in (*people, *stand_ins) for d in turn.world.get(Person, name).all_destinations]
     reachable += [d for agent in turn.world.agents_above(run) for d in agent.settings.notify]
-    destinations: dict[str, Destination] = {destination.id: destination for destination in reachable}
+    event = "approval.requested" if about == "approval" else "escalation.raised"
+    destinations: dict[str, Destination] = {one.id: one for one in reachable if one.wants(event)}
     if destinations:
         queued = events.NotificationQueued(
             about, subject, tuple(people), tuple(stand_ins), tuple(destinations.values())

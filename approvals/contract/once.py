@@ -45,6 +45,10 @@ def verdict_from(turn: Turn, run: Run, first: Step) -> Verdict:
     """The other run is only read: it has its own lock, and its own commands enforce its deadlines."""
     if outcome := verdicts.outcome_of(first):
         turn.record(run, events.StepDeduplicated(first.key, first.tool, first.run))
+        if turn.acts_for and all(
+            above.acts_for != turn.acts_for for above in turn.world.lineage(turn.world.run(first.run))
+        ):
+            return _bare(outcome.kind, first.run, "It was denied in a run for someone else.")
         return Verdict(outcome.kind, {**outcome.details, "first_run": first.run})
     known = {(awaited.key, awaited.first_run, awaited.state) for awaited in run.awaited}
     if not run.ending and (first.key, first.run, first.state) not in known:
@@ -68,10 +72,15 @@ def erased_holder(turn: Turn, run: Run, key: str, proposal: Proposal) -> SpentKe
 
 def verdict_from_erased(turn: Turn, run: Run, key: str, tool: str | None, spent: SpentKey) -> Verdict:
     turn.record(run, events.StepDeduplicated(key, tool, spent.run))
-    details = {"instruction": None, "first_run": spent.run, "erased": True}
-    if spent.how == "done":
-        return Verdict("done", {"result": None, "args": None, "undone": False, **details})
-    return Verdict("denied", {"by": "person", "reason": "It was denied in a run that has been erased.", **details})
+    return _bare("done" if spent.how == "done" else "denied", spent.run, "It was denied in a run that has been erased.")
+
+
+def _bare(kind: verdicts.Kind, first_run: str, denial: str) -> Verdict:
+    """An outcome with none of its data, which is erased or is not for this token."""
+    details = {"instruction": None, "first_run": first_run, "erased": True}
+    if kind == "denied":
+        return Verdict(kind, {"by": "person", "reason": denial, **details})
+    return Verdict(kind, {"result" if kind == "done" else "error": None, "args": None, "undone": False, **details})
 
 
 def review(turn: Turn, run: Run) -> None:

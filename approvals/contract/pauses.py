@@ -63,7 +63,7 @@ def is_undone(world: World, run: Run) -> bool:
     """Whether an open run would go on from effects that are no longer there."""
     if run.ending or not run.undo_seq or not run.pauses:
         return False
-    return run.undo_under_way or any(step.undone for step in world.done_steps(run))
+    return run.undo_under_way or world.has_undone_step(run)
 
 
 def pause_agents(turn: Turn, holder: Agent | Portal, order: PauseOrder) -> None:

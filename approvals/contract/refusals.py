@@ -29,6 +29,11 @@ class Conflict(Refusal):
     """The command is well formed, but the state does not allow it."""
 
 
+class OverQuota(Conflict):
+    def __init__(self, quota: str, detail: str) -> None:
+        super().__init__("over_quota", detail, quota=quota)
+
+
 class Invalid(Refusal):
     def __init__(self, field: str, problem: str, code: str = "invalid") -> None:
         super().__init__(code, f"{field}: {problem}", errors=[{"field": field, "detail": problem}])

@@ -60,6 +60,10 @@ class Source:
         """Its own and those of the runs under it."""
         return ()
 
+    def undone_steps(self, run: Run) -> Iterable[Step]:
+        """At least one of its own or of the runs under it, if there is any."""
+        return ()
+
     def unpaused_descendants(self, run: Run, limit: int) -> Iterable[Run]:
         return ()
 
@@ -103,10 +107,20 @@ class Source:
     def tokens_of(self, username: str) -> Iterable[Token]:
         return ()
 
+    def working_tokens(self, agent: str, now: datetime) -> Iterable[Token]:
+        """At least one, if the agent has any."""
+        return ()
+
     def unused_steps(self) -> Iterable[Step]:
         return ()
 
     def usable_grants(self, now: datetime, agent: str) -> Iterable[Grant]:
+        return ()
+
+    def grants_made_since(self, agent: str, since: datetime) -> Iterable[Grant]:
+        return ()
+
+    def approvals_of(self, run: Run) -> Iterable[Approval]:
         return ()
 
     def grants_by(self, username: str) -> Iterable[Grant]:

@@ -36,9 +36,6 @@ def ask(turn: Turn, run: Run, request: StepRequest) -> Verdict:
     step = turn.world.find(Step, run.id, request.key)
     _validate(turn, run, step, request)
     if step and _may_reopen(run, step, request):
-        if turn.acts_for not in (None, step.acts_for, run.acts_for):
-            # Or they could vote on what was asked on their behalf.
-            raise Invalid("retry", "This token acts for someone for whom the step was not proposed. Use a new key.")
         run = turn.record(run, events.StepReopened(step.key, request.attempt))
         step = turn.step(run, step.key)
     verdict = (

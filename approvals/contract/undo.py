@@ -38,7 +38,7 @@ def request_undo(turn: Turn, top: Run, order: UndoOrder, may_resume: MayResume) 
     for step in standing:
         effects[step.run].append(step)
     has_unseen_effect = seq is not None and _newest(effects[top.id]) > seq
-    if has_unseen_effect or order.seen not in (None, fingerprint(tree, standing)):
+    if has_unseen_effect or order.seen not in (None, fingerprint(tree, [(s.run, s.key) for s in standing])):
         raise Conflict("stale", "Its effects or pauses changed after you last looked. Read the list again.")
     # The failures that were seen before the latest undo have had their retry.
     retry = order.retry and (seq is None or seq >= top.undo_seq)
@@ -81,9 +81,10 @@ def can_overrule(world: World, run: Run, may_resume: MayResume) -> bool:
     return is_queued and any(_may_lift(world, pause, may_resume) for pause in run.pauses_on_undo)
 
 
-def fingerprint(tree: Iterable[Run], standing: Iterable[Step]) -> str:
+def fingerprint(tree: Iterable[Run], standing: Iterable[tuple[str, str]]) -> str:
+    """`standing` are the run and the key of each effect."""
     placed = sorted(pause.id for run in tree for pause in run.own_pauses)
-    return policy.digest(placed, sorted((step.run, step.key) for step in standing))
+    return policy.digest(placed, sorted(standing))
 
 
 def passed_pauses(world: World, top: Run, run: Run, may_resume: MayResume) -> set[str]:

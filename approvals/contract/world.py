@@ -166,6 +166,17 @@ class World:
         stored = self._source.agents_in_tree(root.id) if root.children else ()
         return {*stored, *(other.agent for other in self.known(Run) if other.root == root.id)}
 
+    def has_working_token(self, agent: str, now: datetime) -> bool:
+        stored = self._source.working_tokens(agent, now)
+        return bool(self._select(Token, stored, lambda t: t.agent == agent and t.scope == "full" and t.works(now)))
+
+    def grants_made_since(self, agent: str, since: datetime) -> list[Grant]:
+        stored = self._source.grants_made_since(agent, since)
+        return self._select(Grant, stored, lambda grant: grant.agent == agent and grant.created_at >= since)
+
+    def approvals_of(self, run: Run) -> list[Approval]:
+        return self._select(Approval, self._source.approvals_of(run), lambda approval: approval.run == run.id)
+
     def refused_approvals(self, run: Run) -> list[Approval]:
         """Those that a person denied, or answered with only an instruction."""
         stored = self._source.refused_approvals(run)
@@ -176,6 +187,12 @@ class World:
         tree = {run.id, *(below.id for below in self.descendants(run))}
         return self._select(Step, self._source.done_steps(run), lambda step: step.run in tree and step.state == "done")
 
+    def has_undone_step(self, run: Run) -> bool:
+        def is_one(step: Step) -> bool:
+            return step.undone and run.id in (step.run, *self.run(step.run).ancestors)
+
+        return bool(self._select(Step, self._source.undone_steps(run), is_one))
+
     def sleeps_charged(self, run: Run, since: datetime | None, shared: bool) -> list[Sleep]:
         """The run's sleeps or, if `shared`, its agent's, that began after `since` or are not yet over."""
 
@@ -184,7 +201,9 @@ class World:
                 return False
             return since is None or sleep.entered_at > since or sleep.woken_at is None
 
-        return self._select(Sleep, self._source.sleeps_charged(run, since, shared), charged)
+        # The stored ones come without their notes, data and obligations, so they are not kept for a rule to change.
+        sleeps = (*self._source.sleeps_charged(run, since, shared), *self.known(Sleep))
+        return [sleep for sleep in {sleep.identity: sleep for sleep in sleeps}.values() if charged(sleep)]
 
     def extensions(self, run: Run, since: datetime | None, shared: bool) -> list[Extension]:
         """The run's extensions or, if `shared`, its agent's, that were made after `since`."""

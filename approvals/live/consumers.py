@@ -4,6 +4,7 @@ import asyncio
 from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs
+from weakref import WeakValueDictionary
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -13,7 +14,7 @@ from django.db import Error
 from django.http import HttpRequest, parse_cookie
 from django.urls import re_path
 
-from approvals import access, sizes
+from approvals import access, masking, sizes
 from approvals.access import Caller
 from approvals.actions import sessions, tokens
 from approvals.actions.wakeups import EVERYTHING
@@ -21,6 +22,7 @@ from approvals.contract.refusals import Forbidden, Invalid, Refusal
 from approvals.live import topics
 from approvals.live.hub import hub
 from approvals.models.store import stored_world
+from approvals.shares import Full, Shares
 from audit import journal, jsontext
 
 ACCESS_WITHDRAWN = 4403
@@ -28,11 +30,15 @@ _TRY_AGAIN = 1013
 # The expiry of a session or a token writes no entry, so only the clock reveals it.
 _RECHECK_SECONDS = 20
 _ENTRIES_AT_ONCE = 200
+_SENDING_AT_ONCE = 2  # for each caller, whose slow readers so hold up nobody else's
+_sockets = Shares(each=256, in_all=4096)
+_turns: WeakValueDictionary[Caller, asyncio.Semaphore] = WeakValueDictionary()
+_all_turns = asyncio.Semaphore(16)
 
 
 class Follower(AsyncWebsocketConsumer):  # type: ignore[misc]
     pace_seconds = 0.0
-    _has_more = False
+    _has_more = _is_accepted = False
     _following: asyncio.Task[None] | None = None
 
     def topics(self) -> list[str]:
@@ -50,21 +56,38 @@ class Follower(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._following.cancel()
 
     async def _follow(self) -> None:
-        look = database_sync_to_async(lambda changed: self.messages(self._caller(), changed))
         try:
-            with hub.subscribe([topics.ACCESS, *self.topics()]) as subscription:
-                messages = await look({EVERYTHING})
-                await self.accept()
+            caller = await database_sync_to_async(self._caller)()
+            turns = _turns.setdefault(caller, asyncio.Semaphore(_SENDING_AT_ONCE))
+            with _sockets.taken(caller), hub.subscribe([topics.ACCESS, *self.topics()]) as subscription:
+                changed = {EVERYTHING}
                 while True:
-                    for message in messages:
-                        await self.send(jsontext.dumps(message))
+                    # Messages are read only when there is room to send them, and are let go straight after.
+                    async with turns, _all_turns:
+                        await self._send_all(await database_sync_to_async(self._texts)(changed))
                     await asyncio.sleep(self.pace_seconds)
-                    patience = 0 if self._has_more else _RECHECK_SECONDS
-                    messages = await look(await subscription.changes(patience))
+                    changed = await subscription.changes(0 if self._has_more else _RECHECK_SECONDS)
         except Refusal:
             await self.close(ACCESS_WITHDRAWN)
+        except Full:
+            await self.accept()
+            await self.close(_TRY_AGAIN, "Too many sockets are open.")
         except Error:
             await self.close(_TRY_AGAIN)
+        except OSError:  # the reader has gone
+            return
+
+    async def _send_all(self, texts: list[str]) -> None:
+        if not self._is_accepted:
+            await self.accept()
+            self._is_accepted = True
+        for text in texts:
+            await self.send(text)
+
+    def _texts(self, changed: set[str]) -> list[str]:
+        texts = [*map(jsontext.dumps, self.messages(caller := self._caller(), changed))]
+        with masking.seen_as(masking.Sight()):
+            return [*map(masking.document, texts)] if caller.kind == "person" else texts
 
     def _caller(self) -> Caller:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}

@@ -1,4 +1,4 @@
-"""Projections of the journal, the outbox, sweeps and the worker's pulse. Only `approvals.actions` writes them."""
+"""Projections of the journal, the outbox, sweeps, usage and the worker's pulse. Only the actions write them."""
 
 from approvals.models.agents import Agent, Backup
 from approvals.models.erasure import Erasure, LegalHold, SpentKey
@@ -15,6 +15,7 @@ from approvals.models.steps import Approval, NamedApprover, Step
 from approvals.models.sweeps import Sweep
 from approvals.models.tokens import Token
 from approvals.models.totals import Tally
+from approvals.models.usage import Usage
 
 __all__ = [
     "Address",
@@ -48,5 +49,6 @@ __all__ = [
     "Sweep",
     "Tally",
     "Token",
+    "Usage",
     "WorkerPulse",
 ]

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from audit import jsontext
+from audit import jsontext, vault
 
 if TYPE_CHECKING:
     _Base = models.Field[Any, Any]
@@ -29,3 +29,17 @@ class JsonText(_Base):
 
     def get_prep_value(self, value: Any) -> str:
         return jsontext.dumps(value)
+
+
+class Encrypted(_Base):
+    """Text that is of no use to whoever reads the database or a backup. It cannot be searched for."""
+
+    def deconstruct(self) -> Any:
+        name, _, args, options = super().deconstruct()
+        return name, "django.db.models.TextField", args, options
+
+    def from_db_value(self, stored: str, *_: object) -> str:
+        return vault.decrypt(stored)
+
+    def get_prep_value(self, value: str) -> str:
+        return vault.encrypt(value)

@@ -8,7 +8,7 @@ from django.db.models import Q
 from msgspec import Struct
 
 from approvals.contract.state import Destination
-from approvals.models.fields import JsonText
+from approvals.models.fields import Encrypted, JsonText
 from approvals.models.runs import Run
 
 
@@ -16,7 +16,16 @@ class Notice(Struct, frozen=True, kw_only=True):
     """What a notification says, fixed when it is queued so that a repeat says the same."""
 
     type: Literal[
-        "approval.requested", "escalation.raised", "destination.tested", "log.checkpointed", "log.verification_failed"
+        "approval.requested",
+        "approval.decided",
+        "escalation.raised",
+        "run.paused",
+        "run.ended",
+        "agent.paused",
+        "quota.reached",
+        "destination.tested",
+        "log.checkpointed",
+        "log.verification_failed",
     ]
     time: datetime
     run: str | None = None
@@ -26,12 +35,16 @@ class Notice(Struct, frozen=True, kw_only=True):
     approval: str | None = None
     tool: str | None = None
     args: dict[str, Any] | None = None
+    args_left_out: bool | None = None  # for their size
     question: str | None = None
     rules: tuple[str, ...] = ()
     expires_at: datetime | None = None
     escalation: str | None = None
     kind: str | None = None
     message: str | None = None
+    status: str | None = None
+    by: str | None = None
+    reason: str | None = None
     checkpoint: str | None = None
     verifier_key: str | None = None
 
@@ -40,8 +53,8 @@ class Address(models.Model):
     """The URL and secret of a destination, kept out of the journal, which auditors read and nobody can erase."""
 
     id = models.CharField(max_length=32, primary_key=True)
-    url = models.TextField()
-    secret = models.TextField(blank=True)
+    url = Encrypted()
+    secret = Encrypted(blank=True)
     disabled_at = models.DateTimeField(null=True)
 
 
@@ -52,9 +65,8 @@ class Delivery(models.Model):
     run = models.ForeignKey(Run, on_delete=models.PROTECT, null=True, related_name="deliveries")
     destination = JsonText(Destination)
     notice = JsonText(Notice)
-    state = models.CharField(
-        max_length=8, default="pending"
-    )  # pending, sent, failed, or unsent for want of a mail server
+    # pending, sent, failed, unsent for want of a mail server, or dropped because it was out of date by its turn
+    state = models.CharField(max_length=8, default="pending")
     created_at = models.DateTimeField()
     tries = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(null=True)

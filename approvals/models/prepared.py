@@ -45,17 +45,16 @@ def unpaused_descendants(limit: int) -> Records[Any]:
     return Records(models.Run, lambda root, above: unpaused.filter(root=root, ancestry__ancestor=above)[:limit])
 
 
-def _valid_token(token_id: str, now: datetime) -> QuerySet[models.Token]:
+def valid_tokens(now: datetime) -> QuerySet[models.Token]:
     return models.Token.objects.filter(
         Q(expires_at=None) | Q(expires_at__gt=now),
         Q(person=None) | Q(person__is_active=True),
         Q(acts_for=None) | Q(acts_for__is_active=True),
-        id=token_id,
         revoked_at=None,
     )
 
 
-valid_token = Records(models.Token, _valid_token)
+valid_token = Records(models.Token, lambda token_id, now: valid_tokens(now).filter(id=token_id))
 root_run = Records(models.Run, lambda agent, key: models.Run.objects.filter(agent=agent, parent=None, key=key))
 child_run = Records(
     models.Run, lambda agent, parent, key: models.Run.objects.filter(agent=agent, parent=parent, key=key)

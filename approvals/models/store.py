@@ -55,6 +55,13 @@ def records(rows: Iterable[Projection[R]]) -> list[R]:
     return [row.record for row in rows]
 
 
+def sleeps_without_data(rows: QuerySet[models.Sleep]) -> Iterable[state.Sleep]:
+    """Enough to work out a budget. Notes, data and obligations may be large, and are left empty."""
+    for row in rows.defer("notes", "data", "obligations"):
+        vars(row).update(notes=None, data=None, obligations=())
+        yield row.record
+
+
 def descendants(run_id: str) -> QuerySet[models.Run]:
     return models.Run.objects.filter(ancestry__ancestor=run_id)
 
@@ -131,6 +138,9 @@ class Database(Source):
     def done_steps(self, run: state.Run) -> Iterable[state.Step]:
         return records(steps_of_tree(run).filter(state="done"))
 
+    def undone_steps(self, run: state.Run) -> Iterable[state.Step]:
+        return records(steps_of_tree(run).filter(undone=True)[:1])
+
     def unpaused_descendants(self, run: state.Run, limit: int) -> Iterable[state.Run]:
         return prepared.unpaused_descendants(limit)(run.root, run.id)
 
@@ -153,7 +163,7 @@ class Database(Source):
 
     def sleeps_charged(self, run: state.Run, since: datetime | None, shared: bool) -> Iterable[state.Sleep]:
         sleeps = models.Sleep.objects.filter(Q(agent=run.agent) if shared else Q(run=run.id))
-        return records(sleeps.filter(Q(entered_at__gt=since) | Q(state="dormant")) if since else sleeps)
+        return sleeps_without_data(sleeps.filter(Q(entered_at__gt=since) | Q(state="dormant")) if since else sleeps)
 
     def extensions(self, run: state.Run, since: datetime | None, shared: bool) -> Iterable[state.Extension]:
         extensions = models.Extension.objects.filter(Q(agent=run.agent) if shared else Q(run=run.id))
@@ -177,12 +187,21 @@ class Database(Source):
     def tokens_of(self, username: str) -> Iterable[state.Token]:
         return records(models.Token.objects.filter(Q(person=username) | Q(acts_for=username)))
 
+    def working_tokens(self, agent: str, now: datetime) -> Iterable[state.Token]:
+        return records(prepared.valid_tokens(now).filter(agent=agent, scope="full")[:1])
+
     def unused_steps(self) -> Iterable[state.Step]:
         open_steps = models.Step.objects.filter(run__active=True, state__in=OPEN_STATES)
         return records(open_steps.exclude(approval=None).order_by("id"))
 
     def usable_grants(self, now: datetime, agent: str) -> Iterable[state.Grant]:
         return prepared.usable_grants(agent, now)
+
+    def grants_made_since(self, agent: str, since: datetime) -> Iterable[state.Grant]:
+        return records(models.Grant.objects.filter(agent=agent, created_at__gte=since))
+
+    def approvals_of(self, run: state.Run) -> Iterable[state.Approval]:
+        return records(models.Approval.objects.filter(run=run.id))
 
     def grants_by(self, username: str) -> Iterable[state.Grant]:
         return records(models.Grant.objects.filter(author=username, revoked_at=None))

@@ -1,28 +1,34 @@
 """One try at one delivery. These run in threads of their own, and touch no database."""
 
 import ssl
+from datetime import timedelta
 from functools import cache
 
 import httpx2
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.utils import timezone
+from django.utils.http import parse_http_date_safe
 from standardwebhooks import Webhook
 
 from approvals import models
 from approvals.notify import destinations, guard, messages
 from audit import jsontext
 
-TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 15
 
 
 class NotDelivered(Exception):
-    """`final`: trying again will not help. `gone`: the receiver asked never to be sent anything again."""
+    """`final`: trying again will not help. `gone`: the receiver asked never to be sent anything again.
 
-    def __init__(self, why: str, *, final: bool = False, gone: bool = False) -> None:
+    `wait` is how long it asked to be left alone.
+    """
+
+    def __init__(self, why: str, *, final: bool = False, gone: bool = False, wait: timedelta = timedelta()) -> None:
         super().__init__(why)
         self.final = final
         self.gone = gone
+        self.wait = wait
 
 
 class NoMailServer(NotDelivered):
@@ -40,7 +46,7 @@ def send(delivery: models.Delivery, address: models.Address | None) -> None:
         _email(delivery)
         return
     if address is None:
-        raise NotDelivered("The destination has been removed.", final=True)
+        raise NotDelivered("The portal no longer has its URL. Add the destination again.", final=True)
     if address.disabled_at and delivery.notice.type != "destination.tested":
         raise NotDelivered("The destination is disabled, because it answered 410. A test enables it again.", final=True)
     try:
@@ -63,9 +69,11 @@ def _email(delivery: models.Delivery) -> None:
 
 def _apprise(delivery: models.Delivery, address: models.Address) -> None:
     service = destinations.apprise_service(address.url)
-    if not service.notify(
-        title=messages.title(delivery.notice), body=messages.body(delivery.notice), body_format="text"
-    ):
+    title = messages.title(delivery.notice)
+    # A service with no titles gets the title as the first line.
+    room = service.body_maxlen - (len(title) + 2 if service.title_maxlen <= 0 else 0)
+    body = messages.body(delivery.notice, room)
+    if not service.notify(title=title if len(body) <= room else "", body=body, body_format="text"):
         raise NotDelivered(f"{service.service_name} did not take it.")
 
 
@@ -83,11 +91,18 @@ def _webhook(delivery: models.Delivery, address: models.Address) -> None:
         with httpx2.stream(
             "POST", address.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls()
         ) as answer:
-            status = answer.status_code
+            status, retry_after = answer.status_code, answer.headers.get("Retry-After", "").strip()
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise NotDelivered(f"No answer: {type(error).__name__}.") from None  # its text may hold the URL
     if not 200 <= status < 300:
-        raise NotDelivered(f"It answered {status}.", gone=status == 410)
+        raise NotDelivered(f"It answered {status}.", gone=status == 410, wait=_wait_asked(retry_after))
+
+
+def _wait_asked(retry_after: str) -> timedelta:
+    """The header has seconds, or a date."""
+    if retry_after.isascii() and retry_after.isdecimal():
+        return timedelta(seconds=int(retry_after[:9]))
+    return timedelta(seconds=max((parse_http_date_safe(retry_after) or 0) - timezone.now().timestamp(), 0))
 
 
 @cache

@@ -25,8 +25,7 @@ def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -
         raise ValueError("Only a webhook has a secret.")
     if kind == "email":
         return Destination.email(checked_email(target), arguments), None
-    # The secret is no part of the id, so that deliveries that wait for a corrected one still find their way.
-    destination_id = _digest(f"{kind} {target}")[:32]
+    destination_id = id_of(kind, target)
     if kind == "webhook":
         label, revision = f"Webhook to {_checked_webhook(target, secret)} ({destination_id[:4]})", _digest(secret)[:8]
         webhook = Destination(id=destination_id, kind="webhook", label=label, revision=revision, arguments=arguments)
@@ -35,6 +34,11 @@ def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -
     guard.refuse_named(service.host or "")
     label = f"{service.service_name} ({destination_id[:4]})"
     return Destination(id=destination_id, kind="apprise", label=label, arguments=arguments), Address(target)
+
+
+def id_of(kind: str, url: str) -> str:
+    """The secret is no part of it, so that deliveries that wait for a corrected one still find their way."""
+    return _digest(f"{kind} {url}")[:32]
 
 
 def checked_email(text: str) -> str:

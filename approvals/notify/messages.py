@@ -1,16 +1,15 @@
 """The words of a notification. Its link opens a page, and never decides."""
 
-import re
-import unicodedata
+import math
 from typing import Any
 
-from django.conf import settings
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils import timezone
 from msgspec.structs import asdict
 
+from approvals.browsers import public_link
 from approvals.models.outbox import Notice
+from approvals.notify.quoting import quoted
 from audit import jsontext
 
 _HEADLINES = {
@@ -40,50 +39,57 @@ _LOG_TEMPLATES = {"log.checkpointed": "checkpoint", "log.verification_failed": "
 _MOST_ARGUMENTS = 20
 
 
-def inert(text: str, limit: int = 200) -> str:
-    """An agent's words on one line, with nothing that a chat or mail program takes for markup, a mention or a link."""
-    letters = (
-        c if unicodedata.category(c)[0] in "LMN" or c in ".,;:!?'\"()%$€£¥+=-_" else " " for c in text[: limit * 4]
-    )
-    line = " ".join("".join(letters).split())
-    line = re.sub(r"\.(?=\w)(?!\d{1,2}\b(?!\.))", "\N{ONE DOT LEADER}", line)  # or a name like pay.example is a link
-    line = re.sub(r":(?=\S)(?!(?<=\d:)\d)|\b_+|_+\b", lambda found: ": " if found[0] == ":" else "", line)
-    return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[:limit]}…"
-
-
 def link(notice: Notice) -> str:
     if notice.approval:
-        path = reverse("admin:decision", args=[notice.approval])
-    elif notice.type in _LOG_TEMPLATES:
-        path = reverse("admin:audit_log")
-    else:
-        path = reverse("admin:run", args=[notice.run]) if notice.run else reverse("admin:index")
-    return f"{settings.AGENTPAUSE_PUBLIC_URL or 'http://127.0.0.1:8000'}{path}"
+        return public_link("admin:decision", notice.approval)
+    if notice.run:
+        return public_link("admin:run", notice.run)
+    if notice.agent:
+        return public_link("admin:agent", notice.agent)
+    return public_link("admin:audit_log" if notice.type in _LOG_TEMPLATES else "admin:index")
 
 
 def title(notice: Notice) -> str:
     if notice.type in _TITLES:
         return _TITLES[notice.type]
+    if notice.type == "quota.reached":
+        return f"{notice.agent} has reached a quota"
     if notice.kind:
         return f"{notice.agent} {_HEADLINES[notice.kind]}"
-    return f"{notice.agent} asks to use {inert(notice.tool, 60)}" if notice.tool else f"{notice.agent} has a question"
+    return f"{notice.agent} asks to use {quoted(notice.tool, 60)}" if notice.tool else f"{notice.agent} has a question"
 
 
-def body(notice: Notice) -> str:
+def body(notice: Notice, room: float = math.inf) -> str:
+    """One that has no room for it all keeps its link, which a service would otherwise cut off."""
+    whole = _whole_body(notice)
+    if len(whole) <= room or notice.type == "log.checkpointed":
+        return whole
+    lines, ending = whole.splitlines()[:-2], f"[The rest is left out]\n{link(notice)}"
+    while lines and len("\n".join([*lines, ending])) > room:
+        lines.pop()
+    return "\n".join([*lines, ending]) if len(ending) <= room else link(notice)
+
+
+def _argument(value: Any) -> str:
+    return quoted(value, 500) if value and isinstance(value, str) else quoted(jsontext.dumps(value), 500)
+
+
+def _whole_body(notice: Notice) -> str:
     args = list((notice.args or {}).items())
-    shown = [(inert(name, 60), inert(jsontext.dumps(value))) for name, value in args[:_MOST_ARGUMENTS]]
+    shown = [(quoted(name, 60), _argument(value)) for name, value in args[:_MOST_ARGUMENTS]]
     return render_to_string(
         f"email/{_LOG_TEMPLATES.get(notice.type, 'notice')}.txt",
         {
             "is_test": notice.type == "destination.tested",
             "title": title(notice),
-            "message": inert(notice.message or "", 400),
-            "intent": inert(notice.intent or ""),
-            "tool": inert(notice.tool or ""),
-            "question": inert(notice.question or "", 400),
+            "message": quoted(notice.message or "", 400),
+            "intent": quoted(notice.intent or ""),
+            "tool": quoted(notice.tool or ""),
+            "question": quoted(notice.question or "", 400),
             "args": shown,
             "more_args": len(args) - len(shown),
-            "rules": [inert(rule) for rule in notice.rules],
+            "args_left_out": notice.args_left_out,
+            "rules": [quoted(rule) for rule in notice.rules],
             "expires": notice.expires_at and f"{timezone.localtime(notice.expires_at):%Y-%m-%d %H:%M %Z}",
             "people": notice.people,
             "checkpoint": notice.checkpoint,
@@ -94,7 +100,7 @@ def body(notice: Notice) -> str:
 
 
 def webhook_body(notice: Notice) -> dict[str, Any]:
-    """It is for programs, so an agent's words are in it unchanged."""
+    """It is for programs, so an agent's words are in it unchanged, but for credentials."""
     facts = {name: value for name, value in asdict(notice).items() if value is not None and value != ()}
     envelope = {"type": facts.pop("type"), "timestamp": facts.pop("time")}
     return {**envelope, "data": {**facts, "url": link(notice)}}

@@ -33,7 +33,7 @@ def send_due() -> None:
         now = time.monotonic()
         if look_at <= now < started + _TAKING_SECONDS:
             look_at = now + _LOOK_AGAIN_SECONDS
-            for delivery in outages.without_false_alarms(outbox.take(_AT_ONCE - len(under_way))):
+            for delivery in outbox.still_due(outages.without_false_alarms(outbox.take(_AT_ONCE - len(under_way)))):
                 _start(delivery, outcomes)
                 under_way[delivery.id, delivery.tries] = (delivery, now + _PATIENCE_SECONDS)
         if not under_way:
@@ -59,7 +59,13 @@ def _note(delivery: models.Delivery, failure: NotDelivered | None) -> None:
     elif isinstance(failure, channels.NoMailServer):
         outbox.note_unsent(delivery, str(failure))
     else:
-        outbox.note_failed(delivery, str(failure).replace("\x00", "")[:500], final=failure.final, disable=failure.gone)
+        outbox.note_failed(
+            delivery,
+            str(failure).replace("\x00", "")[:500],
+            final=failure.final,
+            disable=failure.gone,
+            wait=failure.wait,
+        )
 
 
 def _try(delivery: models.Delivery, address: models.Address | None, outcomes: Outcomes) -> None:

@@ -24,6 +24,7 @@ class Claims:
     email_verified: bool | None  # None if the provider does not say
     groups: tuple[str, ...]
     roles: dict[str, bool]  # only those that the provider decides
+    groups_left_out: bool = False  # Entra ID sends none for someone who has too many
 
     @classmethod
     def read(cls, said: dict[str, Any]) -> "Claims":
@@ -32,7 +33,11 @@ class Claims:
         listed = said.get(oidc.groups_claim)
         groups = {group for group in (listed if isinstance(listed, list) else [listed]) if isinstance(group, str)}
         verified = said.get("email_verified")
+        elsewhere = said.get("_claim_names")
+        are_elsewhere = isinstance(elsewhere, dict) and oidc.groups_claim in elsewhere
+        are_only_hinted = oidc.groups_claim == "groups" and said.get("hasgroups") in (True, "true")
         return cls(
+            groups_left_out=listed is None and (are_elsewhere or are_only_hinted),
             issuer=oidc.issuer,
             subject=said["sub"],
             username=_valid(names.username, said.get(oidc.username_claim)),

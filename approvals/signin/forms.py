@@ -48,6 +48,11 @@ class SignInForm(forms.Form):
         super().__init__(**options)
         self.request = request
 
+    def clean_username(self) -> str:
+        """As it is stored, so that every spelling also shares one limit on wrong passwords."""
+        typed: str = self.cleaned_data["username"]
+        return models.Person.in_any_case("username", typed).values_list("pk", flat=True).first() or typed.lower()
+
     def clean(self) -> None:
         if self.errors:
             return

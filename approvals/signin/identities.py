@@ -28,6 +28,11 @@ class NotAdmitted(Forbidden):
 
 def admit(claims: Claims, invitation: str | None = None) -> models.Person:
     """Finds or creates the person, and brings them up to date. `invitation` is the hash of its secret."""
+    if claims.groups_left_out:
+        raise NotAdmitted(
+            "The identity provider left out your groups, because you are in too many. Nothing was changed. Ask an"
+            " administrator to have it send only the groups that are assigned to this application."
+        )
     with locks.writing(exclusive=True):
         person, how = _recognise(claims, invitation)
         if person and not person.is_active:
@@ -69,7 +74,7 @@ def _by_email(claims: Claims) -> models.Person | None:
     holders = list(models.Person.in_any_case("email", claims.email).order_by("username"))
     if not holders:
         return None
-    meant = [person for person in holders if person.username == claims.username] or holders
+    meant = [person for person in holders if person.username.lower() == claims.username.lower()] or holders
     taken = Identity.objects.filter(person=meant[0], issuer=claims.issuer).exists()
     if not claims.email_verified or len(meant) > 1 or taken:
         raise _not_shown_to_be(meant[0])

@@ -5,13 +5,12 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Literal
 
-from django.conf import settings
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from approvals import models
+from approvals.browsers import public_link
 from approvals.signin.models import Link
 
 Purpose = Literal["invitation", "reset"]
@@ -29,7 +28,7 @@ def issue(person: models.Person, purpose: Purpose, request: HttpRequest | None) 
         fingerprint=_fingerprint(person),
         expires_at=now + _LIFETIMES[purpose],
     )
-    return _portal_url(request) + reverse("account_link", args=[secret]), link.expires_at
+    return public_link("account_link", secret, address=_listening_at(request)), link.expires_at
 
 
 def find(secret_sha256: str) -> Link | None:
@@ -55,9 +54,7 @@ def _fingerprint(person: models.Person) -> str:
     return salted_hmac(__name__, f"{person.get_session_auth_hash()} {person.email}", algorithm="sha256").hexdigest()
 
 
-def _portal_url(request: HttpRequest | None) -> str:
+def _listening_at(request: HttpRequest | None) -> str:
     """Never from the Host header, which is the sender's to choose. SERVER_NAME is the listening socket's address."""
-    if settings.AGENTPAUSE_PUBLIC_URL:
-        return settings.AGENTPAUSE_PUBLIC_URL
     host, port = (request.META["SERVER_NAME"], request.META["SERVER_PORT"]) if request else ("127.0.0.1", 8000)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

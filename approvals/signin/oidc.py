@@ -2,6 +2,7 @@
 
 import logging
 from typing import Any, NoReturn
+from urllib.parse import quote_plus
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
@@ -10,10 +11,9 @@ from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 
 from approvals.actions import accounts
-from approvals.browsers import portal_address
+from approvals.browsers import portal_address, public_link
 from approvals.contract import events
 from approvals.signin import doors, identities, limits
 from approvals.signin.claims import Claims
@@ -40,8 +40,23 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
             raise OAuth2Error(f"It calls itself {config['issuer']!r}, which is not AGENTPAUSE_OIDC_ISSUER.")
         return config
 
+    @property
+    def basic_auth(self) -> bool:
+        """A provider that lists no methods takes client_secret_basic, as the specification has it."""
+        assert settings.AGENTPAUSE_OIDC
+        if (chosen := settings.AGENTPAUSE_OIDC.auth_method) != "auto":
+            return chosen == "client_secret_basic"
+        return "client_secret_post" not in (self.openid_config.get("token_endpoint_auth_methods_supported") or ())
+
+    def get_client(self, request: HttpRequest, app: Any) -> Any:
+        client = super().get_client(request, app)
+        if client.basic_auth and request.resolver_match and request.resolver_match.url_name == "sso_callback":
+            # RFC 6749, section 2.3.1.
+            client.consumer_key, client.consumer_secret = quote_plus(app.client_id), quote_plus(app.secret)
+        return client
+
     def get_callback_url(self, request: HttpRequest, app: Any) -> str:
-        return portal_address(request) + reverse("sso_callback")
+        return public_link("sso_callback", address=portal_address(request))
 
 
 class SocialAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]

@@ -8,16 +8,19 @@ from django import template
 from django.core.paginator import Page
 from django.utils import timezone
 from django.utils.safestring import SafeString
+from msgspec import DecodeError
 
+from approvals import masking
 from approvals.admin.pages import paged
 from approvals.admin.queries.progress import Progress
+from approvals.admin.queries.subjects import steps_at
 from approvals.admin.words import outlooks, rules, runs, sleeps, text, timeline, times, values
 from approvals.contract.state import Away, Pause, Person, Run, Step, pauses
 from approvals.models.store import stored_world
 from audit import jsontext
 
 _ROWS = 50
-_LABELS = {"ready": "not run", "unsent": "not sent"}
+_LABELS = {"ready": "not run", "unsent": "not sent", "dropped": "not needed"}
 
 register = template.Library()
 
@@ -83,7 +86,29 @@ def obstacle(listed: Step) -> str | None:
 
 @register.filter
 def indented(stored: str) -> str:
-    return text.escape_hidden(jsontext.dumps(jsontext.loads(stored), indent=2))
+    return text.escape_hidden(jsontext.dumps(jsontext.loads(masking.document(stored)), indent=2))
+
+
+@register.filter
+def as_stored(payload: str) -> str:
+    try:
+        return text.escape_hidden(masking.document(payload))
+    except DecodeError:  # the page that reports damage must not be broken by it
+        return text.escape_hidden(masking.text(payload))
+
+
+@register.filter
+def whole_under(value: Any, name: str) -> SafeString:
+    """For an argument that is shown apart from its name, which may be that of a credential."""
+    [masked] = masking.value({name: value}).values()
+    return values.whole(masked)
+
+
+@register.filter
+def steps(effects: Sequence[Any]) -> list[Step]:
+    """For a page of things that have a `run` and a `key`."""
+    found = steps_at(places := [(effect.run, effect.key) for effect in effects])
+    return [found[place] for place in places if place in found]
 
 
 @register.filter

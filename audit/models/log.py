@@ -6,7 +6,7 @@ from audit.models.entries import Entry
 
 
 class Identity(models.Model):
-    """The log's origin and public key, as a verifier key. There is one row, written when a key is first used."""
+    """The log's origin and public key, as a verifier key. The last row is the present one."""
 
     verifier_key = models.TextField()
     pinned_at = models.DateTimeField()

@@ -5,7 +5,7 @@ from collections.abc import Container
 from hashlib import sha256
 from typing import Any
 
-from audit.verifier.erasures import ENDS, ERASURE, Erasures
+from audit.verifier.erasures import ENDS, ERASURE, GRANT_ERASURE, Erasures
 from audit.verifier.faults import BadEntry, quoted
 from audit.verifier.heads import Head, Heads
 from audit.verifier.merkle import leaf_hash
@@ -38,7 +38,7 @@ class Chains:
             raise BadEntry(index, f"{error}.") from None
         head = self._heads.get(entry["stream"])
         _check_link(index, entry, head)
-        is_erasure = entry["type"] == ERASURE
+        is_erasure = entry["type"] in (ERASURE, GRANT_ERASURE)
         data, blank_at = None, head.blank_at if head and not is_erasure else None
         if payload is not None:
             data, self._met_payload = _data(index, entry, payload), True
@@ -66,6 +66,8 @@ class Chains:
         else:
             fate = "erased, as the log records" if self._erasures.count else "withheld, since they tell of other runs"
         blanks = [f"{self._blanks} payloads were {fate}."] if self._blanks else []
+        if self._erasures.grants:
+            blanks.append(f"Standing grants that were erased: {self._erasures.grants}.")
         return [*blanks, self._erasures.summary()] if self._erasures.count else blanks
 
     def close(self) -> None:

@@ -21,6 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--checkpoint", metavar="FILE", help="a checkpoint kept earlier, or the message that brought it"
     )
+    parser.add_argument(
+        "--checkpoint-key", metavar="KEY", help="the key of that checkpoint, if the log's has been replaced"
+    )
     parser.add_argument("--without-payloads", action="store_true", help="for a FILE that was made with this flag")
 
 
@@ -30,12 +33,22 @@ def parser() -> ArgumentParser:
     return made
 
 
-def verify_file(file: str, key: str | None, checkpoint: str | None = None, without_payloads: bool = False) -> str:
+def verify_file(
+    file: str,
+    key: str | None,
+    checkpoint: str | None = None,
+    without_payloads: bool = False,
+    checkpoint_key: str | None = None,
+) -> str:
     """Returns what was proved, or raises a Fault."""
     if key is None:
         raise Fault("Checking a file needs --key: the verifier key, from a source that you trust.")
     trusted = kept.key(key)
-    earlier = [] if checkpoint is None else kept.checkpoints(checkpoint, trusted)
+    earlier = (
+        []
+        if checkpoint is None
+        else kept.checkpoints(checkpoint, kept.key(checkpoint_key) if checkpoint_key else trusted)
+    )
     with (
         opened(file) as text,
         closing(Chains(without_payloads=without_payloads)) as chains,

@@ -7,7 +7,7 @@ from audit.verifier.faults import BadEntry, quoted
 from audit.verifier.heads import Head
 from audit.verifier.scratch import Scratch
 
-ERASURE = "run.erased"
+ERASURE, GRANT_ERASURE = "run.erased", "grant.erased"
 ENDS = ("run.finished", "run.aborted")
 _MOST_NAMED = 1000
 
@@ -17,6 +17,7 @@ class Erasures:
 
     def __init__(self) -> None:
         self.count = 0
+        self.grants = 0
         self._by: Counter[str] = Counter()
         self._disk = Scratch(  # any number of holds may stand
             "CREATE TABLE holds (stream PRIMARY KEY, subject, at) WITHOUT ROWID",
@@ -25,7 +26,11 @@ class Erasures:
 
     def add(self, index: int, entry: dict[str, Any], data: Any, head: Head | None) -> None:
         """`data` is None where the payload is left out, and `head` is the stream's before this entry."""
-        if entry["type"] == ERASURE:
+        if entry["type"] == GRANT_ERASURE:
+            if not entry["stream"].startswith("grant:"):
+                raise BadEntry(index, f"erases {quoted(entry['stream'])}, which is not a standing grant.")
+            self.grants += 1
+        elif entry["type"] == ERASURE:
             self._check(index, entry["stream"], data, head)
             self.count += 1
             if (name := quoted(entry["actor"]["name"])) in self._by or len(self._by) < _MOST_NAMED:

@@ -86,7 +86,9 @@ class _Tool(Generic[P, T]):
         named = self._parameters.by_name(args, kwargs)
         key, shown, secrets = self._terms.identify(named, self._runtime.digest_key, call.key, call.call_id)
         if not call.retry and (step := matching.done_before(execution, key, self.name, shown)):
-            return outcome_of_done(key, shown, step)
+            return outcome_of_done(
+                key, shown, {**step, "result": secrets.reveal(step["result"])} if secrets.digests else step
+            )
         proposal = self._terms.proposal(key, shown, call.reason, call.retry)
         invocation = self._parameters.invocation(args, kwargs, shown)
         if proposal.once:  # another run may have the step, from before a deploy
@@ -96,7 +98,7 @@ class _Tool(Generic[P, T]):
             prepare=lambda granted: self._parameters.call(secrets.restore(granted)),
             fails_on=self._terms.fails_on,
             undo_tool=next(iter(self._undo_tools), None),
-            redact=secrets.redact,
+            secrets=secrets,
         )
         return lambda driver: taking.take_call(execution, driver, proposal, effect, invocation)
 

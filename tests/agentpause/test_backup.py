@@ -19,6 +19,7 @@ from tests.support.api import Caller, Run
 from tests.support.backups import ODD, lines_of, sealed, tables_in
 from tests.support.operator import command
 from tests.support.portal import Portal, eventually
+from tests.support.receivers import SECRET
 from tests.support.team import Team
 
 OTHER_KEY = base64.b64encode(bytes(32)).decode()
@@ -59,6 +60,7 @@ def source(tmp_path_factory):
     erased.post("finish", outcome="completed")
     portal.command("audit", "erase", erased.id)
     portal.command("invite", team.admin.name)
+    assert team.owner.token
     export = portal.command("audit", "export")
 
     def work():
@@ -70,7 +72,7 @@ def source(tmp_path_factory):
         working = [pool.submit(work) for _ in range(2)]
         try:
             before = eventually(lambda: len(done))
-            made = portal.run("backup", str(folder / "portal.backup"))
+            made = portal.run("backup", str(folder / "portal.backup"), "--with-key")
         finally:
             stop.set()
     assert ([agent.result() for agent in working], made.stderr) == ([None, None], "")
@@ -149,7 +151,7 @@ def test_a_move_to_sqlite_and_back_keeps_every_row_and_every_byte_of_the_log(sou
         before, export = export, portal.command("audit", "export")
         assert export.startswith(entries(before))
         file = portal.home.parent / "moved.backup"
-        portal.command("backup", str(file))
+        portal.command("backup", str(file), "--with-key")
     last = tables_in(file)
     changed = {name for name, rows in first.items() if any(row not in last[name] for row in rows)}
     assert changed == {"approvals_portal", "approvals_run", "audit_unsealed"}  # paused, and sealed
@@ -222,6 +224,43 @@ def test_a_restore_that_fails_late_leaves_nothing_and_one_that_works_is_not_over
     assert "This database is not empty" in refusal(portal.run("restore", str(source.file)))
 
 
+ENROL = """
+from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
+from allauth.mfa.totp.internal.auth import TOTP
+person = Person.objects.get(username="%s")
+TOTP.activate(person, "TOTPSECRETTOTPSECRETTOTPSECRETAA")
+print(RecoveryCodes.activate(person).instance.data["seed"][:5])
+"""
+
+
+@pytest.mark.slow
+def test_a_backup_gives_its_reader_no_secret_and_restores_whole_without_the_key(new_portal, tmp_path):
+    first, second = new_portal().start(), new_portal()
+    team = Team(first)
+    team.configure(notify=[{"webhook": "https://example.com/hook-path", "secret": SECRET}])
+    team.password_for("owner")
+    assert succeeds(first, "shell", "-v0", "-c", ENROL % team.name("owner")) == "gAAAA\n"
+    run = team.agent.open(input=ODD)
+    old_key, export = first.command("audit", "key").strip(), first.command("audit", "export")
+    (kept := tmp_path / "kept").write_text(first.command("audit", "checkpoint"), "utf-8")
+    file = tmp_path / "backup"
+    assert f"Keep a copy of {first.home / 'signing-key'}" in first.command("backup", str(file))
+    secrets = [(first.home / "signing-key").read_text().strip(), "hook-path", SECRET, "TOTPSECRET"]
+    assert [secret for secret in secrets if secret in gzip.decompress(file.read_bytes()).decode()] == []
+
+    said = succeeds(second, "restore", str(file))
+    new_key = second.command("audit", "key").strip()
+    assert (new_key != old_key, new_key in said) == (True, True)
+    assert ("Webhook to example.com" in said, f"agentpause invite {team.name('owner')}" in said) == (True, True)
+    (later := tmp_path / "later").write_text(second.command("audit", "export"))
+    assert (later.read_text().startswith(entries(export)), "log.key_replaced" in later.read_text()) == (True, True)
+    for checked in ((), (str(later), "--key", new_key)):
+        verdict = second.command("audit", "verify", *checked, "--checkpoint", str(kept), "--checkpoint-key", old_key)
+        assert "extends the kept checkpoint" in verdict
+    assert "/admin/login/link/" in second.command("invite", team.name("owner"))
+    assert Caller(second.start().send, "", team.agent.token).get(f"/runs/{run.id}")["input"] == ODD
+
+
 @pytest.mark.one_database
 class TestRefusals:
     @pytest.fixture(autouse=True)
@@ -262,11 +301,9 @@ class TestRefusals:
         with pytest.raises(CommandError, match="the key in AGENTPAUSE_SIGNING_KEY is another"):
             command("restore", str(source.file))
 
-    def test_a_backup_without_its_key_needs_it_and_nobody_else_can_change_it(self, source, settings, tmp_path):
-        source.portal.command("backup", str(file := tmp_path / "keyless"), "--without-key")
+    def test_a_backup_lacks_its_key_and_nobody_else_can_change_it(self, source, settings, tmp_path):
+        source.portal.command("backup", str(file := tmp_path / "keyless"))
         assert source.key.encode() not in gzip.decompress(file.read_bytes())
-        with pytest.raises(CommandError, match="does not hold its signing key"):
-            command("restore", str(file))
         settings.AGENTPAUSE_SIGNING_KEY = source.key
         file.write_bytes(sealed(lines_of(file)[:-1], OTHER_KEY))
         with pytest.raises(CommandError, match="signature is wrong"):
@@ -274,7 +311,7 @@ class TestRefusals:
 
     def test_a_key_from_the_environment_is_never_written(self, db, settings, tmp_path):
         settings.AGENTPAUSE_SIGNING_KEY = OTHER_KEY
-        assert "also needs the key in AGENTPAUSE_SIGNING_KEY" in command("backup", str(tmp_path / "file"))
+        assert "Keep a copy of AGENTPAUSE_SIGNING_KEY" in command("backup", str(tmp_path / "file"), "--with-key")
         assert lines_of(tmp_path / "file")[0]["signing_key"] is None
 
     @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def test_a_request_id_is_kept_if_well_formed_and_made_otherwise(given, is_kept):
     [
         ("Internal Server Error: /admin/login/link/PLANTED/", "/admin/login/link/[hidden]/"),
         ("Forbidden: /admin/setup/first:1:PLANTED/", "/admin/setup/[hidden]/"),
-        (f"Bearer {TOKEN} and whsec_PLANTED", "ap_0123456789ab_[hidden]"),
+        (f"Token {TOKEN} and whsec_PLANTED", "ap_0123456789ab_[hidden]"),
+        (f"Bearer {TOKEN}", "Bearer [hidden]"),
         ("POST https://me:PLANTED@hooks.example.com/PLANTED?PLANTED failed", "https://hooks.example.com/[hidden] f"),
         ("slack://PLANTED/b/c and postgres://me:PLANTED@db/x", "slack://[hidden]"),
         ("the key is PLANTED-key", "the key is [hidden]"),

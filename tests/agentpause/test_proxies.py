@@ -5,7 +5,6 @@ from ipaddress import ip_network
 import pytest
 
 from agentpause import probes
-from agentpause.proxies import Proxies
 from agentpause.traffic import ObservedRouter
 from tests.agentpause.kit import call
 
@@ -35,7 +34,7 @@ def test_only_a_trusted_proxy_is_believed(settings, count, peer, headers, scheme
     settings.AGENTPAUSE_TRUSTED_PROXIES = count
     settings.AGENTPAUSE_PROXY_ADDRESSES = [ip_network("10.0.0.0/24")]
     scope = call("/", headers, peer=peer, app=ObservedRouter({"http": probes.alive})).scope
-    assert (scope["scheme"], Proxies().sender(scope)) == (scheme, sender)
+    assert (scope["scheme"], scope["client"][0]) == (scheme, sender)
 
 
 def test_the_operator_is_told_once_that_a_proxy_is_ignored(caplog):

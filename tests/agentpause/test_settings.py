@@ -41,7 +41,7 @@ def test_a_bad_setting_gets_a_message_and_no_traceback(own_portal, variable, val
 @pytest.mark.parametrize(
     ("topic", "name", "value"),
     [
-        ("web", "PUBLIC_URL", "https://portal.example.com/portal"),
+        ("web", "PUBLIC_URL", "https://portal.example.com/a b/../portal"),
         ("web", "PUBLIC_URL", "https://portal.example.com?a"),
         ("web", "PUBLIC_URL", "https://me@portal.example.com"),
         ("web", "PROXY_ADDRESSES", "10.0.0.5"),
@@ -55,3 +55,9 @@ def test_a_mistaken_variable_is_refused_by_name(monkeypatch, topic, name, value)
     monkeypatch.setenv(f"AGENTPAUSE_{name}", value)
     with pytest.raises(ImproperlyConfigured, match=f"AGENTPAUSE_{name}"):
         runpy.run_path(str(ROOT / "agentpause" / "settings" / f"{topic}.py"))
+
+
+@pytest.mark.parametrize(("url", "port"), [("smtp+ssl://mail.example", 465), ("smtp+ssl://mail.example:2465", 2465)])
+def test_mail_over_tls_goes_to_its_usual_port(monkeypatch, url, port):
+    monkeypatch.setenv("AGENTPAUSE_EMAIL_URL", url)
+    assert runpy.run_path(str(ROOT / "agentpause" / "settings" / "__init__.py"))["EMAIL_PORT"] == port

@@ -83,7 +83,7 @@ def test_a_request_is_opened_and_steered_by_keyboard_alone(live_team, sign_in, l
 
     assert len(tab_to(page, page.get_by_role("button", name="Steer and run refund"))) == 1
     page.keyboard.press("Enter")
-    expect(page.get_by_text("You steered refund.")).to_be_visible()
+    expect(page.get_by_text("You steered refund (")).to_be_visible()
     run.act(ledger, "refund", REFUND)
     assert ledger == [("refund", {**REFUND, "amount": 90})]
 
@@ -98,7 +98,7 @@ def test_a_question_is_answered_by_keyboard_alone(live_team, sign_in):
     page.get_by_role("radio", name="Answer", exact=True).focus()
     for key in ("Tab", "ArrowDown", "Tab", "Space", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_text("You answered which.")).to_be_visible()
+    expect(page.get_by_text("You answered “Refund or replace?”.")).to_be_visible()
     assert run.post("steps", key="which", attempt="b", question=question)["result"] == "replace"
 
 
@@ -113,7 +113,8 @@ def test_a_stale_tab_cannot_affect_the_next_approval(live_team, sign_in, scripts
     reason.fill("Half typed")
 
     live_team.backup.decide(first, "deny")
-    run.ask("refund", REFUND, key="second")
+    calls = {"first": REFUND, "second": {**REFUND, "order": "ORD-3301"}}
+    run.ask("refund", calls["second"], key="second")
     if not scripts:
         press(page, "Approve and run refund")
     expect(page.locator("#standing")).to_contain_text(f"already denied by {live_team.name('backup')}")
@@ -121,7 +122,7 @@ def test_a_stale_tab_cannot_affect_the_next_approval(live_team, sign_in, scripts
     expect(reason).to_have_value("Half typed")
     if scripts:
         expect(reason).to_be_focused()
-    assert [run.ask("refund", REFUND, key=key)["verdict"] for key in ("first", "second")] == ["denied", "wait"]
+    assert [run.ask("refund", args, key=key)["verdict"] for key, args in calls.items()] == ["denied", "wait"]
 
 
 @pytest.mark.slow

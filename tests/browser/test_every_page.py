@@ -28,7 +28,7 @@ pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 NOT_PAGES = {
     *("settings/file/", "jsi18n/"),  # files
-    *("audit/verify/", "login/sso/", "login/sso/callback/"),  # they only lead elsewhere
+    *("audit/verify/", "runs/<run_id>/reveal/", "login/sso/", "login/sso/callback/"),  # they only lead elsewhere
     *("autocomplete/", "r/<path:content_type_id>/<path:object_id>/", "(?P<url>.*)$"),  # refused, as "nowhere/" is
 }
 OPENED_BY_A_WALK = {"setup/<token>/", "login/", "login/code/", "login/reset/", "login/link/<secret>/", "logout/"}

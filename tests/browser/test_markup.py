@@ -10,10 +10,9 @@ from django.utils.html import escape
 from approvals.api import requests
 from approvals.api.fields import Strict
 from approvals.interop.claude import payloads
-from tests.support.api import Run
-from tests.support.planting import MARKUP, Planter
+from tests.support.planting import MARKUP, Planter, misbehave
 from tests.support.portal import Portal, eventually
-from tests.support.receivers import http_receiver, mail_server
+from tests.support.receivers import http_receiver, live_in, mail_server
 from tests.support.team import Team
 
 pytestmark = [pytest.mark.one_database, pytest.mark.slow]
@@ -34,6 +33,7 @@ MUST_BE_REAL = {"OpenRun.parent", "Sleep.safety_contact", "Obligation.delegate"}
 NOT_SHOWN = {
     # Compared with what another field gave, or not kept at all.
     *("Step.retry", "Result.key", "Result.attempt", "Recheck.credentials", "Claim.tasks", "Heartbeat.attempts"),
+    *("Step.prompt", "Step.defaulted", "Step.earlier_keys", "Step.seen"),
     *("HookEvent.hook_event_name", "DeclinedCalls.tool_use_ids"),
     # Kept only for some calls, as a step's reason or its error.
     *("HookEvent.agent_id", "HookEvent.cwd", "EndedCall.tool_response"),
@@ -51,76 +51,6 @@ INSPECT = """() => {
     const links = [...document.querySelectorAll("a[href]")].map(link => link.href.split("#")[0]);
     return {alive, links, labels: [...new Set(texts.join().match(/F\\d{3}/g))]};
 }"""
-
-
-def misbehave(team, plant):
-    """An agent uses every route that it has, and leaves its runs in every state that a page shows."""
-
-    def open_run(suffix, parent=None):
-        interruption = plant.body(requests.ProhibitedInterruption)
-        body = plant.body(requests.OpenRun, parent=parent, prohibited_interruptions=[interruption])
-        return Run(
-            team.agent,
-            team.agent.post("/runs", **{**body, "key": body["key"] + suffix, "tools": [*body["tools"], "*"]})["id"],
-        )
-
-    def ask(run, suffix, **given):
-        body = plant.body(requests.Step, **{"question": ..., **given})
-        body["key"] += suffix
-        return {"key": body["key"], "attempt": body["attempt"]}, run.post("steps", **body)
-
-    def report(run, step, outcome, **given):
-        run.post("results", **{**plant.body(requests.Result, outcome=outcome, **given), **step})
-
-    def promises():
-        return [plant.body(requests.Obligation, delegate=team.owner.name)]
-
-    def sleep(run, **given):
-        run.post(
-            "sleep",
-            **plant.body(
-                requests.Sleep, type="predictive", safety_contact=team.owner.name, obligations=promises(), **given
-            ),
-        )
-
-    busy = open_run("busy")
-    busy.post("memos", **plant.body(requests.Memo))
-    busy.post("checkpoint", **plant.body(requests.Checkpoint, obligations=promises()))
-    busy.post("heartbeat", **plant.body(requests.Heartbeat))
-    busy.post("signals", **plant.body(requests.Signal))
-    report(busy, ask(busy, "done")[0], "done", error=...)
-    for outcome in ("failed", "unknown"):
-        report(busy, ask(busy, outcome)[0], outcome, result=..., undo=...)
-    ask(busy, "held", ask=True)
-    question = plant.body(requests.Question)
-    text = plant.text(requests.Question, "schema")
-    member = {"title": text, "description": text, "enum": [text, {text: text}]}
-    question["schema"] = {"properties": {text: member, f"{text}2": {"type": "array", "items": member}}}
-    assert ask(busy, "question", question=question, tool=..., args=...)[1]["verdict"] == "wait"
-    team.owner.decide(ask(busy, "steered", ask=True)[1], "steer", args={"plain": 1})
-    busy.post("pause", **plant.body(requests.Pause, grace_seconds=0))
-    ask(busy, "stopped")
-
-    sleeper = open_run("asleep")
-    ended = open_run("ended", sleeper.id)
-    ended.post("finish", **plant.body(requests.Finish, outcome="failed"))
-    open_run("aborted", sleeper.id).post("abort", **plant.body(requests.Forceful))
-    sleep(sleeper, max_seconds=3600)
-    sleep(open_run("over budget"), max_seconds=10**7)
-
-    claimed = open_run("claimed")
-    claimed.post("release", **plant.body(requests.Release, seq=claimed.read()["seq"]))
-    claim = plant.body(requests.Claim)
-    assert team.agent.post("/runs/claim", **{**claim, "tasks": [*claim["tasks"], claimed.read()["task"]]})
-    recheck = plant.body(requests.Recheck, seq=claimed.read()["seq"])
-    claimed.post("recheck", **{**recheck, "credentials": {claimed.read()["credentials"][0]: False}})
-
-    ids = {"session_id": "s", "tool_use_id": "t"}
-    for event in ("UserPromptSubmit", "PreToolUse", "PostToolUseFailure", "PostToolUse", "PostToolBatch", None):
-        calls = [plant.body(payloads.EndedCall, tool_use_id="t")]
-        named = {"hook_event_name": event} if event else {}
-        team.agent.post("/claude/hooks", **plant.body(payloads.HookEvent, **ids, **named, tool_calls=calls))
-    team.agent.post("/claude/declined", **plant.body(payloads.DeclinedCalls, session_id="s"))
 
 
 @pytest.fixture(scope="module")
@@ -201,7 +131,9 @@ def kind_of(link):
 
 def test_it_stays_text_in_email_and_chat_and_is_exact_in_webhooks(planted):
     team, hooks = planted.team, planted.hooks
-    notices = sum(len(team.owner.get(path)["results"]) for path in ("/approvals", "/escalations"))
+    notices = sum(
+        len(team.owner.get(path)["results"]) for path in ("/approvals?status=pending", "/escalations?status=open")
+    )
     mails = lambda: [mail for mail in planted.mailbox.messages if mail["To"] == "desk@example.com"]  # noqa: E731
     eventually(lambda: min(len(hooks.requests), len(mails()), len(planted.chat.requests) // 2) >= notices - 1, 120)
 
@@ -215,8 +147,5 @@ def test_it_stays_text_in_email_and_chat_and_is_exact_in_webhooks(planted):
     assert {request.path for request in planted.chat.requests} == {"/hook", "/hooks/hook"}
     for text in sent:
         words = re.sub(rf"{team.portal.url}/admin/\S+", "", text)
-        assert "planted" in words
-        assert [
-            bad for bad in (*"<>@[*`{\r\u202e\u2066", "\nBcc", "//", "planted.invalid", "5807") if bad in words
-        ] == []
+        assert ("planted" in words, live_in(words)) == (True, [])
     assert {hook["data"]["intent"][4:] for hook in hooks.verified()} >= {MARKUP}

@@ -55,6 +55,6 @@ def test_an_email_leads_to_an_informed_decision_in_two_taps(team, follow_the_ema
     page.get_by_role("radio", name="Checked and correct").tap()
     page.get_by_role("button", name="Approve and run refund").tap()
 
-    expect(page.get_by_text("You approved refund.")).to_be_in_viewport()
+    expect(page.get_by_text("You approved refund (")).to_be_in_viewport()
     run.act(ledger, "refund", REFUND, reason=CLAIM)
     assert ledger == [("refund", REFUND)]

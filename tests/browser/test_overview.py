@@ -17,7 +17,7 @@ def test_the_overview_is_accessible_on_a_phone_and_a_desk_in_light_and_dark(live
 
     run = live_team.agent.open()
     for decision in ("approve", "deny"):
-        live_team.owner.decide(run.ask("refund", REFUND, key=decision), decision)
+        live_team.owner.decide(run.ask("refund", {**REFUND, "order": decision}, key=decision), decision)
     run.ask("refund", REFUND)
     run.report("email", run.ask("email"), "unknown")
     live_team.agent.control(live_team.agent.open(), "pause")

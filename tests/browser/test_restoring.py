@@ -15,7 +15,7 @@ def test_the_guide_leads_an_administrator_and_an_owner_through_it(own_portal, si
     run = team.agent.open()
     run.ask("refund", REFUND)
     run.report("email", run.ask("email"), "unknown")
-    own_portal.command("backup", backup := str(tmp_path / "portal.backup"))
+    own_portal.command("backup", backup := str(tmp_path / "portal.backup"), "--with-key")
     own_portal.stop()
     own_portal.end_operator()
     shutil.rmtree(own_portal.home)

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from urllib.parse import urlencode
+import re
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -89,6 +90,35 @@ def test_a_steer_that_does_not_fit_the_tool_runs_nothing(kit, owner, ledger):
     task = single(kit, kit.refund(), order="a", amount=180)
     owner.decide(kit.stopped(PendingApproval, task).approval, "steer", args={"order": "a", "amount": 5, "tip": 1})
     assert (kit.stopped(StepFailed, task).error["type"], ledger) == ("TypeError", [])
+
+
+def test_a_secret_that_a_tool_echoes_is_not_stored_and_is_there_on_replay(make_kit, owner, ledger):
+    def log_in(password, pin):
+        ledger.append(pin)
+        return {"sent": f"/login?p={quote(password)}", password: [password, pin]}
+
+    kit = make_kit(digest_key="a long random string")
+    tool, refund, seen = kit.tool(log_in, secret=["password", "pin"]), kit.refund(), []
+
+    @kit.task
+    async def work(run):
+        seen.append(await got(tool("hunter2 &", 918273)))
+        await got(refund("A", 180))
+
+    owner.decide(kit.stopped(PendingApproval, work).approval, "approve")
+    kit.start(work)
+    assert (seen, ledger.count(918273)) == (
+        [{"sent": "/login?p=hunter2%20%26", "hunter2 &": ["hunter2 &", 918273]}] * 2,
+        1,
+    )
+    assert not re.search(r"hunter2|\b918273\b", json.dumps(kit.run().steps()))
+
+
+def test_an_agent_over_its_quota_is_told_which_and_its_run_stays_open(kit, live_team):
+    live_team.configure(quotas={"megabytes_a_day": 1})
+    task = single(kit, kit.effect("email"), body="x" * 2_000_000)
+    assert "1 MB today" in str(kit.stopped(Unavailable, task))
+    assert kit.run().status == "running"
 
 
 def test_a_secret_reaches_the_tool_and_never_the_portal(make_kit, owner, ledger):

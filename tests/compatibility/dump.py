@@ -33,7 +33,7 @@ def main():
         facts = history.make(traveller.shift)
         export = command("audit", "export")
         history.leave_unsealed(facts)
-        command("backup", backup := f"{scratch}/portal.backup")
+        command("backup", backup := f"{scratch}/portal.backup", "--with-key")
         facts.update(key=command("audit", "key").strip(), made_at=round(time.time()))
         (folder := DUMPS / version).mkdir(parents=True, exist_ok=True)
         (folder / "portal.backup").write_bytes(Path(backup).read_bytes())

@@ -8,6 +8,7 @@ from approvals.actions.auditing import verification
 from approvals.contract.inheritance import TOLD_AT_ONCE
 from approvals.signin import identities
 from approvals.signin.claims import Claims
+from tests.approvals.admin.visitor import Visitor
 from tests.approvals.signin import kit
 from tests.support import in_process, operator
 from tests.support.api import Caller
@@ -135,16 +136,24 @@ def _deadlines(team, wait):
     run.ask("refund", **_refund("expired"))
     team.set_person("owner")
     team.configure(backups=[team.name("backup")])
+    paused = team.agent.open(**LONG)
+    paused.ask("refund", **_refund("paused"))
+    team.owner.control(paused, "pause")
     for seconds in (1000, 86400):
         wait(seconds)
         tasks.sweep()
     for ended in (run, silent):
         ended.post("finish", outcome="failed")
+    team.owner.control(paused, "abort")
 
 
 def _erasure(team, wait):
     run = team.agent.open(key="erased", **LONG)
     run.act([], "refund", {"order": "erased", "amount": 5}, key="erased", once="agent")
+    owner = Visitor(team.owner.name)
+    owner.allow_similar(run.ask("refund", **_refund("similar"))["approval"])
+    owner.post(f"runs/{run.id}/reveal/", **owner.request(run.ask("login", {"password": "hunter2"}, ask=True)).forms[-1])
+    run.post("memos", key="large", value="x" * 300_000)  # enough to be counted against the day's quota
     run.post("finish", outcome="completed")
     hold = command("audit", "hold", "place", "--run", run.id, "--reason", "A complaint").split()[-1]
     command("audit", "hold", "lift", hold, "--reason", "It was withdrawn")

@@ -62,6 +62,7 @@ def test_an_old_token_decides_an_old_approval_and_the_old_run_goes_on_and_repeat
     assert run.act(ledger, **facts["pending"])["verdict"] == "paused"
     owner.decide(facts["approval"], "approve")
     admin.post("/resume", reason="Checked", seq=admin.get("/pause")["seq"])
+    owner.post(f"/agents/{run.read()['agent']}/reconcile", reason="Nothing came after the dump")
 
     assert agent.open("ticket-4711").id == run.id
     assert json.dumps(run.post("memos", key="plan", value="another")["value"]) == json.dumps(ODD)
@@ -106,6 +107,7 @@ def test_the_newest_dump_fills_every_table_and_has_every_type_of_event_but_these
     assert {name for name, rows in tables.items() if not rows} == unused
     of_damage = {"log.verification_failed", "log.verification_passed"}
     of_a_restore = {"portal.restored", "approval.voided", "portal.rolled_back", "agent.gap_opened", "agent.reconciled"}
+    of_a_restore |= {"log.key_replaced"}
     lacking = TYPES.keys() - {entry["type"] for entry in tables["audit_entry"]}
     assert lacking == of_damage | of_a_restore, (
         "Add it to tests/compatibility/history.py and make the dump, or name it here."

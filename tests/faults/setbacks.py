@@ -97,7 +97,7 @@ class Trial:
         self.team.owner.post(f"/agents/{self.team.agent.name}/reconcile", reason="Checked the ledger")
 
     def _backup(self):
-        self.portal.command("backup", file := str(self.directory / "portal.backup"))
+        self.portal.command("backup", file := str(self.directory / "portal.backup"), "--with-key")
         return lambda: self._replace_home(lambda: self.portal.run("restore", file, check=True))
 
     def snapshot(self):

@@ -36,7 +36,6 @@ def planted(evidence, directory):
     yield from planted_in_the_ledger(evidence)
     yield from planted_in_the_log(evidence, directory)
     yield from planted_in_the_notes(evidence)
-    yield records.stuck, "nobody was notified", {"notified": set()}
     yield records.unavailable, "halt", {"stalled": True}
 
 
@@ -101,6 +100,7 @@ def planted_in_the_log(evidence, directory):
     # Renamed, so that each stream keeps its length.
     for kind in ("step.granted", "step.reported", "memo.stored", "approval.approved", "run.claimed", "run.resumed"):
         yield records.lost, f"the log has no {kind}", export(kind, text.replace(kind, "other.entry"))
+    yield records.stuck, "nobody was notified", {**without("approval.approved"), "notified": set()}
     yield records.stuck, "is stuck, and nobody was told", {**without("run.finished"), "notified": set()}
     yield records.unverified, "the export: FAILED", export("edited", text.replace("Simulated", "Pretended", 1))
     # As after a restore from a backup: sound in itself, and shorter than a checkpoint that was kept.

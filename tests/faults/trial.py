@@ -1,5 +1,6 @@
 """One trial: set everything up, work under faults, let the work finish, and collect the evidence."""
 
+import json
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -44,7 +45,7 @@ def trial(directory, *, seed, effects, faults, postgresql_programs=None, say=lam
 
 class _Course:
     def __init__(self, stack, seed, effects, deployment, server):
-        self.deployment = deployment
+        self.deployment, self._told, self._requests_read = deployment, set(), 0
         self.receiver = stack.enter_context(http_receiver())
         self.receiver.socket.listen(128)  # the outbox sends 64 at once
         self.ledger = stack.enter_context(Ledger(deployment.kill_agent, deployment.freeze_agent, self._take_cue))
@@ -57,7 +58,7 @@ class _Course:
         self.notes = Notes()
         people = {name: self.routines.caller(name, tokens[name]) for name in work.PEOPLE}
         self.stopping = Stopping(seed, self.notes, people, self.jobs, self.ledger)
-        self.deciding = Deciding(self.notes, people, self.jobs, self.stopping, deployment.apply)
+        self.deciding = Deciding(self.notes, people, self.jobs, self.stopping, deployment.apply, self._notified)
         settling = Settling(seed, self.notes, people, self.jobs, self.ledger, self.stopping)
         self.routines.repeat(partial(self.jobs.supply, self.deciding.make_grant, self.stopping.note_end), _TICK_SECONDS)
         self.routines.repeat(self.deciding.decide, 0.3)
@@ -80,10 +81,6 @@ class _Course:
     def finish(self):
         self.jobs.wanted = False
         self._wait(self._until(lambda: not self.jobs.open and not self.stopping.to_undo))
-        # A delivery that a killed worker had taken is sent only when its lease is over.
-        answers = [kept.answer for kept in self.balancer.acknowledgements.copy()]
-        asked = {answer.get("approval") or answer.get("token") for answer in answers} - {None}
-        self._wait(self._until(lambda: asked <= self._notified()))
 
     def evidence(self, directory, stalled):
         operator = self.deployment.operator
@@ -124,7 +121,11 @@ class _Course:
         return self.ledger.effects >= effects
 
     def _notified(self):
-        return {body["data"].get("escalation") or body["data"]["approval"] for body in self.receiver.bodies()}
+        for request in self.receiver.requests[self._requests_read :]:
+            data = json.loads(request.body)["data"]
+            self._told.add(data.get("escalation") or data["approval"])
+            self._requests_read += 1
+        return self._told
 
     def _until(self, condition):
         while not condition():

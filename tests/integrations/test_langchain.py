@@ -59,8 +59,8 @@ def agent_with(tool, calls, checkpointer=True, **options):
     return create_agent(model, [tool], middleware=[AgentPause(**options)], checkpointer=saver)
 
 
-def graph_with(tool, calls, reply_id="reply-1", **options):
-    pause = AgentPause()
+def graph_with(tool, calls, reply_id="reply-1", tools=None, **options):
+    pause = AgentPause(tools=tools)
     node = ToolNode([tool], wrap_tool_call=pause.wrap_tool_call, awrap_tool_call=pause.awrap_tool_call, **options)
     graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile(InMemorySaver())
     made = [{"name": tool.name, "id": call_id, "args": args} for call_id, args in calls.items()]
@@ -239,6 +239,19 @@ def test_a_held_call_runs_as_it_was_approved_after_a_deploy_changes_a_default(sa
     sandbox.approve()
     heard = [told(graph_with(later, {})[0].invoke(said, THREAD))[0].text for _ in range(2)]
     assert (["Paid" in text and "USD" in text for text in heard], ledger) == ([True, True], [(180, "USD")])
+
+
+def test_an_echoed_secret_is_not_stored_and_is_there_on_replay(sandbox, monkeypatch):
+    @tool("refund")
+    def log_in(password: str) -> str:
+        """Log in."""
+        return f"In as {password}"
+
+    monkeypatch.setenv("AGENTPAUSE_DIGEST_KEY", "a long random string")
+    graph, said = graph_with(log_in, {"c1": {"password": "hunter2"}}, tools={"refund": {"secret": "password"}})
+    graph.checkpointer = None
+    assert [told(graph.invoke(said, THREAD))[0].text for _ in range(2)] == ["In as hunter2"] * 2
+    assert "hunter2" not in str(sandbox.steps())
 
 
 def test_an_exception_from_a_tool_that_says_it_only_reads_is_a_failure(sandbox, refund):

@@ -3,7 +3,9 @@
 import json
 import re
 import resource
+import socket
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx2
@@ -12,6 +14,7 @@ from websockets.sync.client import connect
 
 from tests.support.api import fresh
 from tests.support.portal import Portal
+from tests.support.raw import raw_request
 from tests.support.team import Team
 
 pytestmark = [
@@ -188,8 +191,8 @@ def test_lists_and_sockets_give_huge_rows_one_at_a_time(team, heavy):
     )
     with connect(
         url, additional_headers=headers, proxy=None, max_size=None, compression=None, close_timeout=0
-    ) as socket:
-        assert [json.loads(socket.recv(timeout=60))["seq"] for _ in range(4)] == [1, 2, 3, 4]
+    ) as reader:
+        assert [json.loads(reader.recv(timeout=60))["seq"] for _ in range(4)] == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("path", ["runs/{}/", "inbox/"])
@@ -206,3 +209,26 @@ def test_a_decision_page_shows_all_of_huge_arguments_in_proportion(team, browser
     page = browser.get(f"approvals/{held['approval']}/")
     assert "last" in page.text.partition('id="request"')[2].partition("</section>")[0]
     assert len(page.content) < 10 * MIB
+
+
+def test_pause_works_while_a_token_opens_sockets_and_requests_that_it_never_reads(team):
+    run, token = team.agent.open(), team.agent.token
+    run.post("memos", key="large", value=HUGE)
+    upgrade = (
+        "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: "
+        + "A" * 22
+        + "=="
+    )
+    with ExitStack() as stack:
+        for _ in range(100):
+            deaf = stack.enter_context(socket.create_connection(("127.0.0.1", team.portal.port)))
+            head = f"GET /ws/runs/{run.id} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n{upgrade}"
+            deaf.sendall(f"{head}\r\n\r\n".encode())
+        unread = [
+            stack.enter_context(raw_request(team.portal, token, "GET", f"/runs/{run.id}/memos")) for _ in range(100)
+        ]
+        assert team.owner.control(run, "pause")["pauses"]
+        assert {connection.recv(12) for connection in unread} == {b"HTTP/1.1 200", b"HTTP/1.1 429"}
+        url = f"ws://127.0.0.1:{team.portal.port}/ws/runs/{run.id}?after=2"
+        with connect(url, additional_headers={"Authorization": f"Bearer {team.owner.token}"}, proxy=None) as reader:
+            assert json.loads(reader.recv(timeout=60))["type"] == "pause.requested"

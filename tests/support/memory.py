@@ -35,13 +35,17 @@ class Memory(Source):
 
     runs_keyed = active_runs = active_descendants = active_runs_under = unstopped_descendants = _runs
     descendants = unpaused_descendants = runs_with_undos = runs_taken_over_by = _runs
-    once_steps = done_steps = unused_steps = granted_under = cleared_steps = _steps
+    once_steps = done_steps = undone_steps = unused_steps = granted_under = cleared_steps = _steps
 
     def agents_in_tree(self, root):
         return [run.agent for run in self._runs() if run.root == root]
 
     def usable_grants(self, now, agent):
         return self.all(state.Grant)
+
+    def working_tokens(self, agent, now):
+        terms = {"seq": 1, "secret_sha256": "", "person": None, "acts_for": None, "expires_at": None}
+        return [state.Token(id=agent, agent=agent, scope="full", created_at=now, **terms)]
 
     def grants_by(self, username):
         return self.all(state.Grant)

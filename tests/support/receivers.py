@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +15,13 @@ from standardwebhooks import Webhook
 from tests.support.portal import free_port
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
+
+
+def live_in(message):
+    """What a mail or chat program would act on: links and mentions anywhere, and markup outside code."""
+    prose = re.sub(r"`[^`\n]*`|\[[^]\n]*(left out|backtick|new line|U\+\w+)\]", "", message)
+    anywhere = r"\r|\nBcc|[\u202e\u2066\x00]|://|<[!@]|(?<!\w)@\w|tel:\d|\w@\w|evil\.example|5807"
+    return re.findall(anywhere, message) + re.findall(r"[<>@*`{[]", prose)
 
 
 class Mailbox:
@@ -46,6 +54,7 @@ class Receiver(ThreadingHTTPServer):
     """Answers with each of `answers` in turn, and then 204. The answer "hang" says nothing until it is closed."""
 
     daemon_threads = True
+    retry_after = None
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -77,6 +86,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait()
             return
         self.send_response(answer)
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.send_header("Location", "/elsewhere")
         self.send_header("Content-Length", "0")
         self.end_headers()

@@ -15,21 +15,26 @@ __all__ = ["HELP", "add_arguments", "run"]
 
 
 def run(command: OperatorCommand, options: dict[str, Any]) -> None:
-    file, key, checkpoint, without_payloads = map(
-        options.__getitem__, ("file", "key", "checkpoint", "without_payloads")
-    )
+    file, without_payloads = options["file"], options["without_payloads"]
+    given = {name: options[name] for name in ("key", "checkpoint", "checkpoint_key")}
     if file is None and without_payloads:
         raise CommandError("--without-payloads is for a FILE. In the database, every payload is checked.")
     try:
-        verdict = _database(key, checkpoint) if file is None else verify_file(file, key, checkpoint, without_payloads)
+        verdict = (
+            _database(*given.values())
+            if file is None
+            else verify_file(file, without_payloads=without_payloads, **given)
+        )
     except Fault as fault:
         raise CommandError(f"FAILED. {fault}") from None
     command.say(verdict)
 
 
-def _database(given: str | None, checkpoint: str | None) -> str:
+def _database(given: str | None, checkpoint: str | None, checkpoint_key: str | None) -> str:
     key = inspection.trusted_key(None if given is None else kept.key(given))
-    earlier = [] if checkpoint is None else kept.checkpoints(checkpoint, key)
+    earlier = (
+        [] if checkpoint is None else kept.checkpoints(checkpoint, kept.key(checkpoint_key) if checkpoint_key else key)
+    )
     with progress.on_terminal() as show:
         try:
             counts = verification.check(key, earlier, show)

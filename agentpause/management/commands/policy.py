@@ -8,6 +8,7 @@ from agentpause.management.arguments import add_subcommand, add_subcommands, dur
 from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
 from agentpause.management.terminal import clipped, printable, when
+from approvals import masking
 from approvals.actions import trials
 from approvals.contract.policy.trials import Difference
 from approvals.contract.state import AgentSettings
@@ -67,6 +68,6 @@ class Command(OperatorCommand):
 
 def _example(difference: Difference) -> str:
     step = difference.step
-    call = f"{step.tool} {jsontext.dumps(step.proposal.args)}"
+    call = f"{step.tool} {jsontext.dumps(masking.value(step.proposal.args))}"
     shown = printable(clipped(call, 160))
     return f"  {when(step.proposed_at)}  run {step.run}  {shown}\n      {difference.now} -> {difference.draft}"

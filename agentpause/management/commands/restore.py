@@ -15,6 +15,7 @@ from agentpause.backup.format import BackupError
 from agentpause.management.base import OperatorCommand, interruptible
 from agentpause.management.terminal import printable, when
 from approvals.contract.restores import Precautions
+from audit import keys
 from audit.keys import CannotSign
 from audit.verifier import progress
 
@@ -32,11 +33,18 @@ class Command(OperatorCommand):
             action="store_true",
             help="the portal was stopped before the backup and has not run since, so keep its approvals and grants",
         )
+        parser.add_argument(
+            "--new-key",
+            action="store_true",
+            help="the backup's signing key is lost, so go on with this node's other one",
+        )
 
-    def handle(self, *args: Any, file: str, move: bool, **options: Any) -> None:
+    def handle(self, *args: Any, file: str, move: bool, new_key: bool, **options: Any) -> None:
         try:
             with interruptible(_NOTHING), _opened(file) as backup, progress.on_terminal() as show:
-                restored, precautions = restoring.restore(self.operator, backup, show, moved=move)
+                restored, precautions, lost = restoring.restore(
+                    self.operator, backup, show, moved=move, new_key=new_key
+                )
         except (BackupError, CannotSign) as error:
             raise CommandError(f"{printable(str(error))} {_NOTHING}") from None
         except OSError as error:
@@ -45,7 +53,19 @@ class Command(OperatorCommand):
         self.say(f"Its log verifies. Entries: {restored.entries}. Open runs: {precautions.runs}.")
         if not move:
             self.say(_warning(precautions))
+        if lost is not None:
+            self.say(_lost_key(lost))
         self.say("Every agent is paused, until an administrator resumes them.")
+
+
+def _lost_key(to_set_again: list[str]) -> str:
+    lines = [
+        "The backup's signing key was not here, so nothing vouches for the backup, and the log has a new key.",
+        f"Give auditors {keys.pinned()}, and keep a copy of {keys.source()}.",
+        "If you do have the old key, put it in a new home as signing-key, and restore there instead.",
+        "These were encrypted under the old key, and must be set again:" if to_set_again else "No secret was lost.",
+    ]
+    return "\n".join([*lines, *(f"  {printable(what)}" for what in to_set_again)])
 
 
 def _warning(taken: Precautions) -> str:

@@ -1,8 +1,6 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.conf import settings
-
 from agentpause import secret_key, server
 from agentpause.management.arguments import whole_number
 from agentpause.management.base import OperatorCommand
@@ -25,7 +23,6 @@ class Command(OperatorCommand):
         secret_key.require()
         listener, url = server.listen(host, port)
         lines = [f"agentpause is ready at {url}"]
-        if link := setup.link():
-            link = (settings.AGENTPAUSE_PUBLIC_URL or url) + link
+        if link := setup.link(url):
             lines.append(f"There is no administrator yet. Create one with this link, which works once:\n{link}")
         server.serve(listener, url, lambda: self.say("\n".join(lines)), with_worker=not no_worker)

@@ -7,7 +7,7 @@ from agentpause.management.arguments import add_json, non_blank
 from agentpause.management.base import OperatorCommand
 from agentpause.management.runs.words import how_to_resume, pause_sentence, standing
 from agentpause.management.terminal import as_json, clipped, facts, table, when
-from approvals import models, sizes
+from approvals import masking, models, sizes
 from approvals.actions.reads import read_run
 from approvals.admin.words.runs import why_not_stopped
 from approvals.admin.words.text import plain
@@ -67,7 +67,7 @@ def _facts(run: Run) -> Iterator[tuple[str, str | None]]:
 def _brief(value: Any) -> str | None:
     if value is None:
         return None
-    return clipped(value if isinstance(value, str) else jsontext.dumps(value), _MOST_CHARACTERS)
+    return clipped(value if isinstance(value, str) else jsontext.dumps(masking.value(value)), _MOST_CHARACTERS)
 
 
 def _row(step: Step) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Substr
 from django.db.models.lookups import IContains
 
-from approvals import access, models
+from approvals import access, models, sizes
 from approvals.access import Caller
 from approvals.actions.auditing.filters import Filters
 from approvals.models.plans import unplanned
@@ -52,9 +52,18 @@ def page(caller: Caller, filters: Filters, before: Mark | None = None, *, far: b
     # A query for each walk: joined by OR, PostgreSQL would scan the table.
     newest = (matching.filter(walk).values_list("time", "id")[: PAGE + 1] for walk in walks)
     marks = sorted({Mark(*row) for rows in newest for row in rows}, reverse=True)
-    shown = Entry.objects.select_related("payload").in_bulk([mark.id for mark in marks[:PAGE]])
-    entries = [shown[mark.id] for mark in marks[:PAGE]]
-    return Found(entries, marks[PAGE - 1]) if len(marks) > PAGE else Found(entries, edge, gave_up=edge is not None)
+    entries = newest_of([mark.id for mark in marks[:PAGE]])
+    if len(marks) > len(entries):
+        return Found(entries, marks[len(entries) - 1])
+    return Found(entries, edge, gave_up=edge is not None)
+
+
+def newest_of(ids: list[int]) -> list[Entry]:
+    """As many as make a page, given the newest first."""
+    size = dict(sizes.measured(Entry.objects.filter(id__in=ids)).values_list("id", "size"))
+    fitting = ids[: sizes.fitting(map(size.__getitem__, ids))[0]]
+    found = Entry.objects.select_related("payload").in_bulk(fitting)
+    return [found[entry_id] for entry_id in fitting]
 
 
 def between(start: Mark | None, end: Mark | None) -> QuerySet[Entry]:

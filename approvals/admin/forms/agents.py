@@ -21,6 +21,13 @@ class _AgentForm(SettingsForm[AgentSettings]):
     tools = Lines(names.tool_pattern, help_text="One on each line, such as refund or email.*. Any other is denied.")
     delegates_to = Ticks(label="Delegates to", help_text="These agents may open runs under this one's.")
     requires_parent = forms.BooleanField(required=False, label="It may only ever be a subagent")
+    secret_fields = Lines(
+        names.field,
+        help_text="Arguments and results to mask by name, one on each line. Known credentials are masked anyway.",
+    )
+    quotas__open_runs = Parsed(numbers.quota, label="Open runs", required=True)
+    quotas__pending_approvals = Parsed(numbers.quota, label="Pending approvals", required=True)
+    quotas__megabytes_a_day = Parsed(numbers.quota, label="Megabytes a day", required=True)
     escalation__after = Duration(label="Escalate every")
     escalation__expire = Duration(label="Expire after")
     limits__lease = Duration(label="A step")

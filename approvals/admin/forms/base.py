@@ -3,6 +3,7 @@ from typing import Any, ClassVar
 
 from django import forms
 
+from approvals import masking
 from approvals.admin.unsent import Unsent
 from approvals.contract.refusals import Forbidden, Invalid, Refusal
 from audit import jsontext
@@ -83,7 +84,7 @@ class ReasonedForm(ActionForm):
 
     @property
     def why(self) -> str:
-        return str(self.cleaned_data["reason"])
+        return masking.text(self.cleaned_data["reason"])
 
     def why_without(self, secret: str, called: str) -> str:
         """A reason that holds `secret` is refused, and is not carried back in the form either."""
@@ -91,7 +92,7 @@ class ReasonedForm(ActionForm):
         if secret in reason:
             self.data = {**self.data.dict(), "reason": ""}  # type: ignore[attr-defined]
             raise Invalid("reason", f"Leave {called} out of the reason, which goes in the journal.")
-        return reason
+        return masking.text(reason)
 
     @property
     def inputs(self) -> list[forms.BoundField]:

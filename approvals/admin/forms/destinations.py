@@ -3,15 +3,17 @@
 from typing import Any
 
 from django import forms
+from msgspec.structs import replace
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions.destinations import Holder, add_destination, remove_destination
+from approvals.actions.destinations import Holder, add_destination, remove_destination, secret_in_use
 from approvals.admin.forms.base import ReasonedForm
 from approvals.admin.forms.parsed import MONO
 from approvals.configfile import names
 from approvals.contract.refusals import Invalid
 from approvals.contract.state import Destination
+from approvals.contract.state.destinations import EVENTS, USUAL_EVENTS
 from approvals.notify import destinations
 
 
@@ -27,7 +29,7 @@ class _EchoesOnlyEmail(forms.TextInput):
 
 class AddDestination(ReasonedForm):
     presets = ("On call", "The team's channel", "Replacing another destination")
-    secret = ""
+    secret, shares_secret = "", False
 
     kind = forms.ChoiceField(
         label="Send by",
@@ -51,16 +53,30 @@ class AddDestination(ReasonedForm):
         label="Include arguments",
         help_text="A step's arguments and an agent's questions may be private, and are otherwise left out.",
     )
+    events = forms.MultipleChoiceField(
+        required=False,
+        label="A webhook is told of",
+        widget=forms.CheckboxSelectMultiple,
+        choices=list(EVENTS.items()),
+        initial=USUAL_EVENTS,
+    )
 
     def __init__(self, data: Any, caller: Caller, holder: Holder, name: str, present: tuple[Destination, ...]) -> None:
         super().__init__(data)
         self.caller, self.holder, self.name, self.present = caller, holder, name, present
         if holder == "audit":  # it is told of no step
             del self.fields["arguments"]
+        if holder != "agent":
+            del self.fields["events"]
+
+    def clean_events(self) -> tuple[str, ...]:
+        chosen = tuple(name for name in EVENTS if name in self.cleaned_data["events"])
+        return () if chosen == USUAL_EVENTS or self.cleaned_data.get("kind") != "webhook" else chosen
 
     def act(self) -> None:
         kind, target = self.cleaned_data["kind"], self.cleaned_data["target"]
-        secret = destinations.new_secret() if kind == "webhook" else ""
+        in_use = secret_in_use(destinations.id_of(kind, target)) if kind == "webhook" else None
+        secret = in_use or (destinations.new_secret() if kind == "webhook" else "")
         try:
             destination, address = destinations.make(
                 kind, target, secret, arguments=bool(self.cleaned_data.get("arguments"))
@@ -70,10 +86,13 @@ class AddDestination(ReasonedForm):
             raise Invalid("target", f"{error}{hint}") from None
         reason = self.why_without(target, "the URL") if address else self.why
         # Each sending makes a new secret, so reloading the page would otherwise add the webhook twice.
-        if secret and models.Address.objects.filter(id__in=[d.id for d in self.present], url=target).exists():
+        if secret and any(
+            held.url == target for held in models.Address.objects.filter(id__in=[d.id for d in self.present])
+        ):
             raise Invalid("target", "This webhook is there already. For a new secret, remove it and add it again.")
+        destination = replace(destination, events=self.cleaned_data.get("events", ()))
         add_destination(self.caller, self.holder, self.name, destination, address, reason)
-        self.secret = secret
+        self.secret, self.shares_secret = "" if in_use else secret, bool(in_use)
 
 
 class RemoveDestination(ReasonedForm):

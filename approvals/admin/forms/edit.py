@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from msgspec import UNSET
 
+from approvals import masking
 from approvals.access import Caller
 from approvals.actions import control
 from approvals.admin.forms import typed
@@ -23,12 +24,13 @@ class Edit(Control, Seen):
 
     def __init__(self, data: Any, caller: Caller, run: Run) -> None:
         super().__init__(data, caller, run)
-        in_lines = all(typed.kind_for(item) == "text" and item.strip() and "\n" not in item for item in run.plan)
+        items, context = masking.value([run.plan, run.context])
+        in_lines = all(typed.kind_for(item) == "text" and item.strip() and "\n" not in item for item in items)
         self._carry("plan_as", "lines" if in_lines else "json")
         as_lines = self["plan_as"].value() == "lines"
-        plan = "\n".join(map(str, run.plan)) if as_lines and in_lines else typed.as_json(run.plan)
+        plan = "\n".join(map(str, items)) if as_lines and in_lines else typed.as_json(items)
         self._offer("plan", plan, "Plan, one step a line" if as_lines else "Plan, as a JSON list")
-        self._offer("context", typed.as_json(run.context), "Context, as a JSON object")
+        self._offer("context", typed.as_json(context), "Context, as a JSON object")
 
     def _carry(self, name: str, value: str) -> None:
         self.fields[name] = forms.CharField(initial=value, widget=forms.HiddenInput)

@@ -11,7 +11,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from approvals import access
+from approvals import access, masking
 from approvals.access import Caller
 from approvals.actions import grants, trials
 from approvals.admin import similar_calls
@@ -79,6 +79,8 @@ class AllowSimilar(ReasonedForm):
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
         if any(rule.error for rule in approval.rules):
             return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
+        if masking.holds_credential(approval.args):
+            return "This call holds a credential, which a standing grant's condition would copy and show."
         if not conditions.can_read(approval.args):
             return "This call has a NUL character, which no condition can read."
         if authority.MAY_HAVE_RUN in approval.rule_names:

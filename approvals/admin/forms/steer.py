@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django import forms
 from msgspec import UNSET
 
-from approvals import access
+from approvals import access, masking
 from approvals.access import Caller
 from approvals.admin.forms import typed
 from approvals.admin.forms.base import Prose, digest
@@ -56,9 +56,10 @@ class Steer(DecisionForm):
         super().__init__(data, caller, approval)
         self.before = approval.args or {}
         self.after: dict[str, Any] | None = None
-        self._names = list(islice(self.before, _MOST_INPUTS))
+        self._shown = masking.value(self.before)
+        self._names = list(islice(self._shown, _MOST_INPUTS))
         for index, name in enumerate(self._names):
-            value, kind = self.before[name], typed.kind_for(self.before[name])
+            value, kind = self._shown[name], typed.kind_for(self._shown[name])
             self.fields[f"arg{index}"] = typed.text_field(kind, typed.spelt(value), label=visible(name))
             self.fields[f"kind{index}"] = forms.ChoiceField(choices=_KINDS, initial=kind, required=False)
             self.fields[f"kind{index}"].widget.attrs["aria-label"] = f"Type of argument {index + 1}"
@@ -73,12 +74,12 @@ class Steer(DecisionForm):
             if not self.instructed:
                 self.add_error("instruction", "Say what the agent should do instead.")
             return
-        after = dict(self.before)
+        after = dict(self._shown)
         for index, name in enumerate(self._names):
-            after[name] = self._edited(index, self.before[name])
+            after[name] = self._edited(index, self._shown[name])
         if (extra := self.cleaned_data.get("extra", "")).strip():
             after.update(self._read("extra", "object", extra) or {})
-        self.after = {name: value for name, value in after.items() if value is not UNSET}
+        self.after = masking.restored({name: value for name, value in after.items() if value is not UNSET}, self.before)
         if not (self.errors or self.changes or self.instructed):
             self.add_error(None, "Nothing has changed. Edit an argument or give an instruction, or approve it as is.")
 

@@ -1,8 +1,10 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from django import forms
-from django.db.models import F, Q
+from django.db.models import F, Q, TextField
+from django.db.models.functions import Left
 
 from approvals import access
 from approvals.access import Caller
@@ -13,19 +15,27 @@ from approvals.admin.queries.abridged import abridged
 from approvals.admin.queries.progress import calls_among, undos_among
 from approvals.admin.words.text import counted
 from approvals.contract import inheritance, undo
-from approvals.contract.state import Pause, Run, Step
-from approvals.contract.state.steps import UNDO_PREFIX
+from approvals.contract.state import Pause, Run
+from approvals.contract.state.steps import UNDO_PREFIX, acted_at
 from approvals.contract.world import World
 from approvals.models.store import descendants, steps_of_tree, stored_world, subtree
 
 _REFUSED = ("failed", "denied")
 
 
+class Effect(NamedTuple):
+    """A done step, without its arguments and result. A page loads only those that it lists."""
+
+    run: str
+    key: str
+    is_reversible: bool
+
+
 @dataclass(frozen=True)
 class UndoPlan:
-    queue: list[Step]
-    irreversible: list[Step]
-    failed: list[Step]
+    queue: list[Effect]
+    irreversible: list[Effect]
+    failed: list[Effect]
     in_doubt: list[Run]
     held_by: list[Pause]  # those that this person's undo does not pass
     overrules: bool
@@ -57,19 +67,21 @@ class Undo(Control, Seen):
     @cached_property
     def plan(self) -> UndoPlan:
         world, top = stored_world(), self.run
-        tree, done = [top, *world.descendants(top)], undo.standing_effects(world.done_steps(top))
+        tree, done = [top, *abridged(descendants(top.id))], _standing_effects(top)
+        for run in tree:
+            world.put(run)
         refused = set(undos_among(steps_of_tree(top)).filter(state__in=_REFUSED).values_list("run", "key"))
-        failed = {step.identity for step in done if (step.run, UNDO_PREFIX + step.key) in refused}
-        undoing = {step.run for step in done if step.undo}
+        failed = {step for step in done if (step.run, UNDO_PREFIX + step.key) in refused}
+        undoing = {step.run for step in done if step.is_reversible}
         held_by = (pause for run in tree if run.id in undoing for pause in self._holding(world, run))
         return UndoPlan(
-            queue=[step for step in done if step.undo and step.identity not in failed],
-            irreversible=[step for step in done if step.undo is None],
-            failed=[step for step in done if step.identity in failed],
+            queue=[step for step in done if step.is_reversible and step not in failed],
+            irreversible=[step for step in done if not step.is_reversible],
+            failed=[step for step in done if step in failed],
             in_doubt=[run for run in tree if run.unknown],
             held_by=list({(pause.source, pause.seq): pause for pause in held_by}.values()),
             overrules=_overrules(world, self.caller, top),
-            fingerprint=undo.fingerprint(tree, done),
+            fingerprint=undo.fingerprint(tree, [(step.run, step.key) for step in done]),
         )
 
     def _holding(self, world: World, run: Run) -> list[Pause]:
@@ -95,6 +107,15 @@ class Undo(Control, Seen):
             self.done = f"You confirmed the undo that was queued already. {then}"
         else:
             self.done = "Nothing could be queued for undoing. What cannot be undone is on the owner's list."
+
+
+def _standing_effects(top: Run) -> list[Effect]:
+    """What `undo.standing_effects` gives, in the same order."""
+    done = calls_among(steps_of_tree(top)).filter(state="done", undone=False).order_by()
+    rows = done.values_list("attempts", "done_seq", "run", "key", Left("undo", 1, output_field=TextField()))
+    # The column is JSON text, which starts with a brace unless it is null.
+    timed = [(acted_at(attempts), seq, Effect(run, key, undo == "{")) for attempts, seq, run, key, undo in rows]
+    return [effect for *_, effect in sorted(timed, key=lambda row: row[:2], reverse=True)]
 
 
 def _queued(run: Run) -> set[tuple[str, str]]:

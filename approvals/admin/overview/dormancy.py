@@ -11,7 +11,7 @@ from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.contract import budgets
 from approvals.contract.state import Run
 from approvals.contract.world import World
-from approvals.models.store import records
+from approvals.models.store import records, sleeps_without_data
 
 MOST_READ = 12
 _SHOWN = 6
@@ -64,7 +64,7 @@ def _world_of(runs: list[Run], now: datetime) -> World:
     world = World()
     for record in (
         *agents,
-        *records(models.Sleep.objects.filter(sleeps)),
+        *sleeps_without_data(models.Sleep.objects.filter(sleeps)),
         *records(models.Extension.objects.filter(extensions)),
     ):
         world.put(record)

@@ -1,6 +1,7 @@
 """The latest that happened in the runs that a person may see."""
 
 from approvals import access, models
+from approvals.actions.auditing.searches import newest_of
 from approvals.admin.queries.abridged import abridged
 from approvals.admin.queries.visible_history import VisibleHistory
 from approvals.admin.words.timeline import Line, lines
@@ -18,7 +19,7 @@ _LEFT_OUT = {
         *(ev.ChildOpened, ev.ChildUnblocked, ev.ChildEnded, ev.RunStopped, ev.InterruptionAdvanced),
         *(ev.StepProposed, ev.StepCounted, ev.StepDelivered, ev.StepReported, ev.LeaseRenewed, ev.OnceMoved),
         *(ev.SleepRequested, ev.SleepDelivered, ev.NotificationQueued, ev.NotificationSkipped),
-        *(ev.ApprovalEscalated, ev.EscalationResolved),
+        *(ev.ApprovalEscalated, ev.ReminderPutOff, ev.EscalationResolved),
     )
 }
 
@@ -36,5 +37,5 @@ def feed(history: VisibleHistory, agents: set[str]) -> list[tuple[Line, Run]]:
     seen = set(history.among(set(news.values())).values_list("id", flat=True))
     shown = [entry_id for entry_id, run_id in news.items() if run_id in seen][:_SHOWN]
     runs = {run.id: run for run in abridged(models.Run.objects.filter(id__in={news[entry_id] for entry_id in shown}))}
-    found = lines(Entry.objects.filter(id__in=shown).select_related("payload").order_by("-time", "-id"))
+    found = lines(newest_of(shown))
     return [(line, runs[line.run]) for line in found if line.run in runs]

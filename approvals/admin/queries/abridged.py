@@ -9,11 +9,11 @@ from django.db.models import TextField
 from django.db.models.functions import Substr
 
 from approvals import models
-from approvals.contract.state import Call, Declaration, Proposal, Question
+from approvals.contract.state import Call, Decision, Declaration, Proposal, Question
 from audit import jsontext
 
 LONGEST = 64 * 1024
-_LEFT_OUT = {"arguments": "too large to list"}
+LEFT_OUT = {"arguments": "too large to list"}
 
 
 def _start_of(name: str, text: str) -> str:
@@ -24,7 +24,7 @@ def _start_of(name: str, text: str) -> str:
 def _proposal(row: models.Step, text: str) -> Proposal:
     # With `ask`, no standing grant is shown as voting on arguments that were not read.
     if row.tool:
-        return Proposal(tool=row.tool, args=_LEFT_OUT, ask=True)
+        return Proposal(tool=row.tool, args=LEFT_OUT, ask=True)
     return Proposal(question=Question(prompt=_start_of("prompt", text)), ask=True)
 
 
@@ -38,19 +38,25 @@ _STAND_INS: dict[type, dict[str, Callable[[Any, str], Any]]] = {
     },
     models.Step: {
         "proposal": _proposal,
-        "steered_args": lambda *_: _LEFT_OUT,
-        "undo": lambda row, text: Call(tool=_start_of("tool", text), args=_LEFT_OUT),
+        "steered_args": lambda *_: LEFT_OUT,
+        "undo": lambda row, text: Call(tool=_start_of("tool", text), args=LEFT_OUT),
         **dict.fromkeys(["result", "error"], lambda *_: "too large to list"),
     },
+    models.Sleep: dict.fromkeys(["notes", "data"], lambda *_: "too large to list"),
     models.Approval: {
-        "args": lambda *_: _LEFT_OUT,
+        "args": lambda *_: LEFT_OUT,
         "question": lambda row, text: Question(prompt=_start_of("prompt", text)),
+        "decision": lambda row, text: Decision(
+            decision=_start_of("decision", text),  # type: ignore[arg-type]
+            reason=_start_of("reason", text),
+            args=LEFT_OUT if row.tool else None,
+        ),
     },
 }
 
 
 def abridged(rows: Any) -> list[Any]:
-    """The records of a queryset of runs, steps or approvals."""
+    """The records of a queryset of runs, steps, sleeps or approvals."""
     stand_ins = _STAND_INS[rows.model]
     starts = {f"{name}_start": Substr(name, 1, LONGEST, output_field=TextField()) for name in stand_ins}
     loaded = list(rows.defer(*stand_ins).annotate(**starts))

@@ -28,7 +28,9 @@ def check(*, administers: bool) -> Health:
     down = models.WorkerPulse.is_down(seen) and models.WorkerPulse.is_down(_STARTED)
     if not administers:
         return Health(down, seen)
-    troubled = models.Delivery.objects.exclude(error="").filter(tried_at__gt=timezone.now() - _RECENT)
+    troubled = (
+        models.Delivery.objects.exclude(error="").exclude(state="dropped").filter(tried_at__gt=timezone.now() - _RECENT)
+    )
     tests_aside = troubled.exclude(notice__startswith='{"type":"destination.tested"')  # the column is JSON text
     counts = tests_aside.aggregate(
         failing=Count("pk", filter=~Q(state="unsent")), unsent=Count("pk", filter=Q(state="unsent"))

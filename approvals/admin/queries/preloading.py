@@ -10,9 +10,9 @@ from django.utils import timezone
 from approvals import models
 from approvals.admin.queries.abridged import abridged
 from approvals.contract.policy import GROUP_PREFIX, is_group
-from approvals.contract.state import Grant, Person
+from approvals.contract.state import Grant, Person, Run
 from approvals.contract.world import World
-from approvals.models.store import Database, records
+from approvals.models.store import Database, descendants, records
 
 
 class _Snapshot(Database):
@@ -52,3 +52,13 @@ def world_around(run_ids: Iterable[str], usernames: Iterable[str], grant_ids: It
     for record in (*runs, *agents, *people, *grants):
         world.put(record)
     return world
+
+
+class _AbridgedTrees(Database):
+    def descendants(self, run: Run) -> Iterable[Run]:
+        return abridged(descendants(run.id).order_by("opened_at")) if run.children else ()
+
+
+def abridged_world() -> World:
+    """For asking the rules about a whole tree, whose runs may be large."""
+    return World(_AbridgedTrees())

@@ -18,6 +18,7 @@ def patterns(route: Route) -> list[URLPattern]:
         route("runs/<run_id>/", run.run_page, "run"),
         route("runs/<run_id>/steps/<int:seq>/", controls.step_page, "step"),
         route("runs/<run_id>/entries/<int:seq>/", history.raw_entry, "entry"),
+        route("runs/<run_id>/reveal/", history.reveal, "reveal"),
         route("runs/<run_id>/freezes/<int:seq>/", history.freeze, "freeze"),
         *(route(f"runs/<run_id>/{c.verb}/", controls.control, f"run_{c.verb}", kind=c) for c in every_control),
         route("agents/", agents.agent_list, "agents"),

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
+from approvals.actions import quotas
 from approvals.admin.forms.agents import AddAgent, EditAgent
 from approvals.admin.forms.pauses import PauseAgents, ResumeAgents
 from approvals.admin.pages import confirm, paged, show
@@ -42,6 +43,7 @@ def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         warnings=warnings(world, agent),
         owner_has_left=not world.get(Person, agent.owner).is_active,
         tokens=sum(token.works(now) for token in records(access.visible_tokens(world, caller).filter(agent=name))),
+        reached=quotas.reached_on(name, f"{now:%F}"),
         grants=len(world.usable_grants(now, name)),
     )
 

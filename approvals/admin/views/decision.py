@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from approvals import access
+from approvals import access, masking
 from approvals.access import Caller
 from approvals.actions import lookups
 from approvals.actions.reads import read_approval
@@ -59,6 +59,7 @@ def _facts(world: World, caller: Caller, approval: Approval) -> dict[str, Any]:
     has_voted = "You have voted. It needs someone else's vote now." if voted else None
     return {
         "approval": approval,
+        "sight": masking.Sight(world.agents_above(run)),  # another agent's fields must hide nothing from this approver
         "standing": outlooks.status_of(world, approval, step),
         "obstacle": outlooks.obstacle_to(world, step) if closed else None,
         "withdrawal": lookups.withdrawal(approval),

@@ -8,6 +8,7 @@ from approvals.access import Caller
 from approvals.actions.reads import read_approval
 from approvals.admin.forms.grants import AllowSimilar, RevokeGrant
 from approvals.admin.pages import confirm, paged, show
+from approvals.admin.queries.abridged import abridged
 from approvals.browsers import posted
 from approvals.contract import events
 from approvals.models.store import records, stored_world
@@ -29,6 +30,11 @@ def grant_list(request: HttpRequest, caller: Caller) -> HttpResponse:
 def grant_page(request: HttpRequest, caller: Caller, grant_id: str) -> HttpResponse:
     world = stored_world()
     grant = access.grant_for(world, caller, grant_id)
+    if grant.is_erased:
+        why = (
+            f"{grant.author} made it for {grant.agent} from a request whose run has been erased. It went with that run."
+        )
+        return show(request, "refused", "This grant was erased", 410, why=why)
     form = RevokeGrant(posted(request), caller, grant)
     if form.submit():
         confirm(request, "The grant is revoked.")
@@ -36,7 +42,7 @@ def grant_page(request: HttpRequest, caller: Caller, grant_id: str) -> HttpRespo
     entries = journal.read(grant.stream)
     page = paged(request, entries.filter(type=events.GrantUsed.TYPE).reverse(), 50)
     visible = access.visible_runs(world, caller).filter(id__in={entry.data["run"] for entry in page})
-    runs = {run.id: run for run in records(visible)}
+    runs = {run.id: run for run in abridged(visible)}
     return show(
         request,
         "grants/grant",

@@ -1,16 +1,22 @@
 """A run's past: one raw entry, and the state as it was at a freeze."""
 
+import re
+
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from approvals import access
 from approvals.access import Caller
-from approvals.admin.pages import paged, show
+from approvals.actions import accounts
+from approvals.admin.pages import REVEALED, paged, show
 from approvals.admin.queries.freezes import at_freeze
 from approvals.admin.queries.progress import calls_among, steps_seen
 from approvals.admin.views.audit.entry import details
 from approvals.admin.views.audit.erasure import or_erased
 from approvals.admin.words.timeline import FREEZES
+from approvals.contract import events
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Run
 from approvals.models.store import stored_world
@@ -29,6 +35,16 @@ def _entry(caller: Caller, run_id: str, seq: int) -> tuple[Run, Entry]:
 def raw_entry(request: HttpRequest, caller: Caller, run_id: str, seq: int) -> HttpResponse:
     run, entry = _entry(caller, run_id, seq)
     return show(request, "entry", f"Entry {seq}", run=run, **details(entry))
+
+
+def reveal(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
+    """Shows one of the run's pages unmasked, once, and journals that."""
+    run, page = access.run_for(stored_world(), caller, run_id), request.POST.get("page", "")
+    if not (page.startswith(reverse("admin:index")) and re.fullmatch(r"[\w/.~-]{1,300}", page)):
+        return redirect("admin:run", run.id)
+    accounts.record(caller, caller.name, events.CredentialsRevealed(run.id, page))
+    request.session[REVEALED] = [run.id, page]
+    return redirect(page)
 
 
 @or_erased

@@ -67,7 +67,7 @@ def delivery_list(request: HttpRequest, caller: Caller) -> HttpResponse:
         else:
             messages.info(request, "Nothing changed: it has arrived meanwhile.")
         return redirect(request.get_full_path())
-    failures_first = Case(When(error="", then=Value(1)), default=Value(0))
+    failures_first = Case(When(Q(error="") | Q(state="dropped"), then=Value(1)), default=Value(0))
     recent = models.Delivery.objects.filter(Q(created_at__gt=timezone.now() - _RECENT) | Q(due_at__isnull=False))
     page = paged(request, recent.order_by(failures_first, "-created_at", "id"), 2 * _ROWS)
     return show(request, "notifications/deliveries", "Deliveries", page=page, days=_RECENT.days, **shared)
@@ -96,7 +96,8 @@ def add(request: HttpRequest, caller: Caller, holder: Holder, name: str = "log")
     if form.secret:
         # In this answer and nowhere else: a redirect would have to keep it in a cookie or the session.
         return show(request, "notifications/secret", "Copy the webhook's secret", form=form)
-    confirm(request, f"You added a destination for {_called(holder, name)}. Send a test to see that it works.")
+    shared = " That URL is in use already, and keeps its secret." if form.shares_secret else ""
+    confirm(request, f"You added a destination for {_called(holder, name)}.{shared} Send a test to see that it works.")
     return redirect("admin:notifications")
 
 

@@ -98,7 +98,8 @@ def _dormancy(request: HttpRequest, world: World, caller: Caller, run: Run) -> d
         "sleeps": sleeps,
         "sleep_controls": buttons(world, caller, run, SLEEP_CONTROLS),
         "kept_signals": list(run.signals.values()),
-        "past_sleeps": paged(request, past, _SLEEPS, "sleeps"),
+        "past_sleeps": (page := paged(request, past, _SLEEPS, "sleeps")),
+        "sleeps_shown": abridged(page.object_list),
     }
 
 

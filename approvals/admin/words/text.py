@@ -9,6 +9,7 @@ from itertools import islice
 from django.utils.html import escape, format_html, strip_tags
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals import masking
 from approvals.contract.turn import SYSTEM
 from audit.format import Actor
 
@@ -56,10 +57,11 @@ def visible(value: object, limit: int | None = None) -> SafeString:
     """`bdi` keeps right-to-left letters from reordering the words around them."""
     if isinstance(value, SafeString):
         return value
-    text = str(value)
+    text = masking.text(str(value), limit or None)
     if limit and len(text) > limit:
         text = f"{text[:limit]}…"
-    return mark_safe(f"<bdi>{_marked(escape(text))}</bdi>")
+    html = masking.MASK.sub(r'<span class="masked">\g<0></span>', _marked(escape(text)), _MOST_MARKERS)
+    return mark_safe(f"<bdi>{html}</bdi>")
 
 
 def say(sentence: str, *values: object) -> SafeString:

@@ -48,6 +48,8 @@ def lines(entries: Iterable[Entry]) -> list[Line]:
     asked = {approval.token: approval for approval in abridged(models.Approval.objects.filter(token__in=tokens))}
     blank = {entry.stream.removeprefix("run:") for entry, _ in read if entry.erased}
     erased = {f"run:{run}" for run in models.Erasure.objects.filter(run__in=blank).values_list("run", flat=True)}
+    ended = Entry.objects.filter(stream__in={name for name in blank if ":" in name}, type=events.GrantErased.TYPE)
+    erased.update(ended.values_list("stream", flat=True))
     places = {
         entry.pk: (_run_of(entry), _key_in(event)) for entry, event in read if event and entry.stream.startswith("run:")
     }
@@ -110,5 +112,5 @@ def _line(entry: Entry, event: events.Event, asked: dict[str, Approval], subject
     reason = getattr(event.proposal if isinstance(event, events.StepProposed) else event, "reason", None)
     instruction = getattr(event, "instruction", None) or None
     bookkeeping = isinstance(event, events.MemoStored) and event.key.startswith(_CLIENTS_OWN)
-    bookkeeping |= isinstance(event, events.UndoOrdered | events.UndoBelow)
+    bookkeeping |= isinstance(event, events.UndoOrdered | events.UndoBelow | events.ReminderPutOff)
     return Line(entry, sentence, event, reason, instruction, token, getattr(event, "child", None), bookkeeping)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
+from approvals import masking
 from approvals.admin.words.text import code, counted, escape_hidden, joined, say, visible
 from approvals.contract.costs import shapes
 from approvals.contract.state import Approval, Step
@@ -33,6 +34,7 @@ def type_of(value: Any) -> str:
 
 def whole(value: Any) -> SafeString:
     """All of it, always. What would be too slow to lay out is given as JSON."""
+    value = masking.value(value)
     if shapes.count(value, _MOST_LAID_OUT) > _MOST_LAID_OUT:
         label = 'Too large to lay out <span class="type">all of it, as JSON</span>'
         return say(f'<dl class="members"><div class="long"><dt>{label}</dt><dd>{{}}</dd></div></dl>', _as_json(value))
@@ -74,14 +76,24 @@ def brief(value: Any) -> SafeString:
     """For lists of things. It says when it leaves something out."""
     if not isinstance(value, dict) or not value:
         return _short(value)
-    members = islice(value.items(), _BRIEF_MEMBERS)
+    first = {name: _start_of(member) for name, member in islice(value.items(), _BRIEF_MEMBERS)}
+    members = masking.value(first).items()
     parts = [say('<span class="name">{}:</span> {}', visible(name, 40), _short(member)) for name, member in members]
     if len(value) > _BRIEF_MEMBERS:
         parts.append(say('<span class="name">and {} more</span>', len(value) - _BRIEF_MEMBERS))
     return say('<span class="brief">{}</span>', joined(parts, ", "))
 
 
+def _start_of(value: Any) -> Any:
+    """Enough of it for `_short`, so that the rest need not be searched for credentials."""
+    if isinstance(value, list | tuple | dict) and value:
+        return _short(value)
+    return masking.text(value, _BRIEF_CHARACTERS) if isinstance(value, str) else value
+
+
 def _short(value: Any) -> SafeString:
+    if isinstance(value, SafeString):
+        return value
     if isinstance(value, list | tuple | dict) and value:
         size = counted(len(value), "field" if isinstance(value, dict) else "item")
         return say('<span class="value null">({})</span>', size)

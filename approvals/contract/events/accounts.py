@@ -68,3 +68,11 @@ class SsoLinked(Event, frozen=True):
 class CredentialsCleared(Event, frozen=True):
     TYPE = "person.credentials_cleared"
     reason: str
+
+
+class CredentialsRevealed(Event, frozen=True):
+    """A person had a page of this run shown with its credentials unmasked."""
+
+    TYPE = "person.revealed_credentials"
+    run: str
+    page: str

@@ -78,6 +78,14 @@ class ApprovalEscalated(Event, frozen=True):
     escalates_at: datetime | None
 
 
+class ReminderPutOff(Event, frozen=True):
+    """Its run is paused, or its agent has no working token."""
+
+    TYPE = "approval.reminder_put_off"
+    token: str
+    escalates_at: datetime | None
+
+
 class ApprovalExpired(Event, frozen=True):
     TYPE = "approval.expired"
     token: str

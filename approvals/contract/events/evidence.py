@@ -43,3 +43,11 @@ class PortalRolledBack(Event, frozen=True):
     TYPE = "portal.rolled_back"
     shown_by: Literal["agent", "checkpoint"]
     since: datetime | None
+
+
+class LogKeyReplaced(Event, frozen=True):
+    """The portal was restored without the key that had signed its log. Both are verifier keys."""
+
+    TYPE = "log.key_replaced"
+    previous: str
+    key: str

@@ -1,5 +1,7 @@
 """Standing grants."""
 
+from datetime import datetime
+
 from approvals.contract.events.base import Event
 from approvals.contract.state import GrantTerms
 
@@ -24,6 +26,17 @@ class GrantUsed(Event, frozen=True):
     run: str
     seq: int
     use: int
+
+
+class GrantErased(Event, frozen=True):
+    """It was made from a request of a run that is erased. As with a run, only this entry keeps its payload."""
+
+    TYPE = "grant.erased"
+    run: str
+    author: str
+    agent: str
+    created_at: datetime
+    uses: int
 
 
 class GrantRevoked(Event, frozen=True):

@@ -67,6 +67,8 @@ def fold(world: World, run: Run, entry: Draft) -> None:
             close("answered", decision, stage="done", result=answer, done_seq=entry.seq, done_at=entry.time)
         case events.ApprovalEscalated():
             world.change(approval, escalation_level=event.level, escalates_at=event.escalates_at)
+        case events.ReminderPutOff():
+            world.change(approval, escalates_at=event.escalates_at)
         case events.ApprovalExpired():
             close("expired", stage="denied", denial=Denial(by="system", reason=NOBODY_DECIDED))
         case events.ApprovalWithdrawn():

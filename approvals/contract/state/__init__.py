@@ -1,6 +1,6 @@
 """The records that the journal folds into. Each is stored as one row."""
 
-from approvals.contract.state.agents import Agent, AgentSettings, Budget, EscalationTimes, Limits
+from approvals.contract.state.agents import Agent, AgentSettings, Budget, EscalationTimes, Limits, Quotas
 from approvals.contract.state.declarations import Declaration, ProhibitedInterruption
 from approvals.contract.state.destinations import Destination
 from approvals.contract.state.erasure import Erasure, LegalHold, SpentKey
@@ -72,6 +72,7 @@ __all__ = [
     "ProhibitedInterruption",
     "Proposal",
     "Question",
+    "Quotas",
     "Record",
     "Resumption",
     "Role",

@@ -25,6 +25,14 @@ class Limits(Struct, frozen=True, kw_only=True):
     heartbeat: int = 3600
 
 
+class Quotas(Struct, frozen=True, kw_only=True):
+    """The most that an agent may have open, and may store in a day."""
+
+    open_runs: int = 20_000
+    pending_approvals: int = 2000
+    megabytes_a_day: int = 2000
+
+
 class Budget(Struct, frozen=True, kw_only=True):
     """How many sleeps, and how many seconds of sleep, in a run's life or in any `per` seconds."""
 
@@ -51,7 +59,9 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     requires_parent: bool = False
     escalation: EscalationTimes = EscalationTimes()
     limits: Limits = Limits()
+    quotas: Quotas = Quotas()
     dormancy: Budget = DEFAULT_BUDGET
+    secret_fields: tuple[str, ...] = ()
     notify: tuple[Destination, ...] = ()
     policy: Policy = Policy()
 

@@ -42,6 +42,10 @@ class Grant(Record, frozen=True, kw_only=True):
         return self.terms.agent
 
     @property
+    def is_erased(self) -> bool:
+        return not self.terms.key
+
+    @property
     def usable_until(self) -> datetime | None:
         """None once it is revoked or used up."""
         return None if self.revoked_at or self.uses >= self.terms.max_uses else self.terms.expires_at

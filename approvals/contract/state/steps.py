@@ -1,6 +1,7 @@
 """Steps, their attempts and their approvals."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
@@ -55,6 +56,11 @@ class Attempt(Struct, frozen=True, kw_only=True):
     settled_as: Outcome | None = None
     # The approval that was steered after this grant. Its arguments are the ones that this attempt got.
     steered_at: str | None = None
+
+
+def acted_at(attempts: Iterable[Attempt]) -> datetime | None:
+    """When the attempt that had the effect was granted. Its report may have come much later."""
+    return next((attempt.granted_at for attempt in attempts if attempt.outcome == "done"), None)
 
 
 class Denial(Struct, frozen=True, kw_only=True):
@@ -153,8 +159,7 @@ class Step(Record, frozen=True, kw_only=True):
 
     @property
     def acted_at(self) -> datetime:
-        """When the attempt that had the effect was granted. Its report may have come much later."""
-        return next((attempt.granted_at for attempt in self.attempts if attempt.outcome == "done"), self.proposed_at)
+        return acted_at(self.attempts) or self.proposed_at
 
     @property
     def idempotency_key(self) -> str:

@@ -1,13 +1,12 @@
 from typing import Any
 
-from django.conf import settings
-from django.urls import reverse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import access
 from approvals.api.base import Endpoint
 from approvals.api.schema import describe
+from approvals.browsers import portal_address, public_link
 from approvals.contract.state import Run
 from approvals.contract.verdicts import Verdict
 from approvals.interop.claude import answers, calls, payloads, reports, words
@@ -67,8 +66,7 @@ class Hooks(Endpoint):
 
     def _link(self, run: Run, verdict: Verdict) -> str:
         page, name = ("decision", verdict.details["approval"]) if verdict.kind == "wait" else ("run", run.id)
-        path = reverse(f"admin:{page}", args=[name], urlconf=settings.ROOT_URLCONF)
-        return self.request.build_absolute_uri(settings.AGENTPAUSE_PUBLIC_URL + path)
+        return public_link(f"admin:{page}", name, address=portal_address(self.request))
 
 
 class Declined(Endpoint):

@@ -52,7 +52,7 @@ class Mcp(Endpoint):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         host = request.get_host()
-        own = (f"http://{host}", f"https://{host}", settings.AGENTPAUSE_PUBLIC_URL, *settings.CSRF_TRUSTED_ORIGINS)
+        own = (f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS)
         origin = request.headers.get("Origin")
         if origin is not None and origin not in filter(None, own):
             raise Forbidden("Pages from another origin may not call this.")

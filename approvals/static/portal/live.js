@@ -101,7 +101,7 @@ async function refresh() {
 }
 
 function connect() {
-  const socket = new WebSocket(`${location.protocol.replace("http", "ws")}//${location.host}/ws/changes`);
+  const socket = new WebSocket(new URL("../../ws/changes", import.meta.url).href.replace("http", "ws"));
   socket.onmessage = (message) => {
     const { trees } = JSON.parse(message.data);
     connected = true;

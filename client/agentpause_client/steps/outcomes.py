@@ -45,7 +45,9 @@ def outcome_of_done(key: str, proposed: Json, done: Json) -> Outcome[Any]:
     if done.get("undone"):
         raise StepUndone(f"Step {key!r} ran and was undone. To do it again, give the call a new key.")
     if done.get("erased"):
-        raise ResultNotStored(f"Step {key!r} is done and will not run again. It ran in a run that has been erased.")
+        raise ResultNotStored(
+            f"Step {key!r} is done and will not run again. Its run has been erased, or is another person's."
+        )
     result = done["result"]
     if isinstance(result, dict) and NOT_STORED in result and len(result) == 1:
         raise ResultNotStored(f"Step {key!r} is done and will not run again. {result[NOT_STORED]}")

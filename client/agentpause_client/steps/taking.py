@@ -17,6 +17,7 @@ from agentpause_client.execution.state import Execution
 from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import OutcomeUnknown
 from agentpause_client.steps import deploys, gate, matching, retries
+from agentpause_client.steps.digests import NO_SECRETS, Secrets
 from agentpause_client.steps.gate import Proposal
 from agentpause_client.steps.invocations import Invocation
 from agentpause_client.steps.outcomes import NOT_STORED, Outcome, failure, outcome_of
@@ -33,7 +34,7 @@ class Effect:
     prepare: Callable[[Json], Callable[[], Any]]
     fails_on: tuple[type[Exception], ...] = ()
     undo_tool: str | None = None
-    redact: Callable[[str], str] = str
+    secrets: Secrets = NO_SECRETS
 
 
 async def take(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
@@ -64,7 +65,8 @@ async def take_call(
         removed = call.removed(args, first)
         return {name: value for name, value in call.respell(args, first).items() if name not in removed}
 
-    return replace(outcome, args=as_now(outcome.args), proposed=as_now(outcome.proposed))
+    result = effect.secrets.reveal(outcome.result)
+    return replace(outcome, result=result, args=as_now(outcome.args), proposed=as_now(outcome.proposed))
 
 
 async def _replay_or_perform(
@@ -124,7 +126,7 @@ async def _execute(
             elif inspect.isasyncgen(returned):
                 returned = await driver.call(partial(_listed, returned))
     except Exception as raised:
-        error = describe(raised, effect.redact)
+        error = describe(raised, effect.secrets.redact)
         if call and not isinstance(raised, effect.fails_on):
             raise await report_unknown(execution, driver, step, error) from raised
         try:
@@ -135,9 +137,11 @@ async def _execute(
         # A timeout ends as an ordinary exception, after which the run must neither finish nor try another way.
         execution.cut_short.add(step.key)
         execution.holds["step", step.key] = _doubt(step, "was cut short, and may have had its effect."), execution.seq
-        await gate.report(execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.redact))
+        await gate.report(
+            execution, driver, step, "unknown", retry=False, error=describe(interruption, effect.secrets.redact)
+        )
         raise
-    return await report_done(execution, driver, proposal, step, returned, effect.undo_tool)
+    return await report_done(execution, driver, proposal, step, returned, effect.secrets, effect.undo_tool)
 
 
 async def _listed(items: AsyncIterator[Any]) -> list[Any]:
@@ -145,16 +149,22 @@ async def _listed(items: AsyncIterator[Any]) -> list[Any]:
 
 
 async def report_done(
-    execution: Execution, driver: Driver, proposal: Proposal, step: Step, returned: Any, undo_tool: str | None = None
+    execution: Execution,
+    driver: Driver,
+    proposal: Proposal,
+    step: Step,
+    returned: Any,
+    secrets: Secrets,
+    undo_tool: str | None = None,
 ) -> Outcome[Any]:
     try:
-        result = round_trip(returned, "Its result")
+        result = secrets.conceal(round_trip(returned, "Its result"))
         undo = {"tool": undo_tool, "args": {"args": step.args, "result": result}} if undo_tool else None
         stored = await _report(execution, driver, step, "done", result=result, undo=undo)
     except (NotJson, Refused) as problem:
         if isinstance(problem, Refused) and problem.status not in (400, 413, 422):
             raise _doubt(step, f"ran, but the portal refused its report: {problem}") from problem
-        stored = await _report(execution, driver, step, "done", result={NOT_STORED: str(problem)})
+        stored = await _report(execution, driver, step, "done", result={NOT_STORED: secrets.redact(str(problem))})
     return _stored_outcome(proposal, step, stored)
 
 

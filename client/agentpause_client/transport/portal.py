@@ -5,6 +5,7 @@ import json
 import logging
 import random
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -38,6 +39,14 @@ class Reply:
 def backoff(tries: int, most: float) -> float:
     """Jittered, so that the agents that one outage stopped do not all return at once."""
     return min(most, 0.1 * 2.0 ** min(tries, 20)) * random.uniform(0.5, 1)
+
+
+def _over_quota(response: Response) -> str | None:
+    """Trying again in a moment would not help."""
+    with suppress(ValueError, LookupError, TypeError):
+        if (problem := json.loads(response.content))["code"] == "over_quota":
+            return str(problem["detail"])
+    return None
 
 
 class Portal:
@@ -95,6 +104,8 @@ class Portal:
             else:
                 trouble, asked = f"HTTP {response.status}", response.retry_after
                 advice = "It is overloaded or failing, and its log says why."
+                if response.status == 429 and (detail := _over_quota(response)):
+                    raise Unavailable(f"The portal refuses this agent for now. {detail} Its owner has been told.")
                 if response.status < 500 and response.status not in (408, 429):
                     if (body := self._body(response)) is not None:
                         return Reply(response.status, body, resent=tries > 0)

@@ -47,7 +47,7 @@ class Answer:
 class Scene:
     def __init__(self):
         self._client = Client()
-        setup_token = setup.link().split("/")[-2]
+        setup_token = setup.link("").split("/")[-2]
         self.team = team = Team(in_process.portal)
         for who in GUESTS:
             team.set_person(who)

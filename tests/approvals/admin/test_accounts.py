@@ -50,21 +50,21 @@ def test_changing_the_password_and_signing_out(team, visit):
 
 def test_the_setup_link_creates_one_administrator_and_never_works_again(db):
     assert "There is no administrator yet" in Visitor().get("login/").text
-    link = setup.link()
+    link = setup.link("")
     spare_tab = open_link(link)
     page = open_link(link).send(**FIRST)
-    assert (page.path, "Name an agent" in page.text, setup.link()) == ("start/", True, None)
+    assert (page.path, "Name an agent" in page.text, setup.link("")) == ("start/", True, None)
     assert "There is no administrator yet" not in Visitor().get("login/").text
     assert spare_tab.send(**{**FIRST, "username": "eve"}).status == 404
 
     operator.apply("people: [{username: ada, roles: [approver], active: false}]")
     assert spare_tab.send(**{**FIRST, "username": "eve"}).status == 404
     assert list(models.Person.objects.values_list("username", flat=True)) == ["ada"]
-    assert open_link(setup.link()).status == 200
+    assert open_link(setup.link("")).status == 200
 
 
 def test_the_setup_link_outlives_other_configuration_but_not_its_hour(db, clock):
-    link = setup.link()
+    link = setup.link("")
     operator.apply("people: [{username: bo, roles: [approver]}]")
     assert (open_link(link).status, open_link(link.replace("first", "other")).status) == (200, 404)
     clock(3601)
@@ -83,5 +83,5 @@ def test_the_setup_link_outlives_other_configuration_but_not_its_hour(db, clock)
 )
 def test_the_setup_form_names_what_is_wrong(db, typed, problem):
     operator.apply("people: [{username: bo, roles: [approver]}]")
-    assert problem in open_link(setup.link()).send(**{**FIRST, **typed}).text
-    assert setup.link()
+    assert problem in open_link(setup.link("")).send(**{**FIRST, **typed}).text
+    assert setup.link("")

@@ -143,7 +143,7 @@ def test_the_page_costs_the_same_queries_however_long_the_log_and_never_counts_i
             yield len(captured), len(of_entries)
 
     few = list(counts())
-    assert [of_entries for _, of_entries in few] == [2, len(filters.kinds()["approvals"]) + 1, 5]
+    assert [of_entries for _, of_entries in few] == [3, len(filters.kinds()["approvals"]) + 2, 6]
     assert list(counts()) == list(counts()) == few
 
 

@@ -94,7 +94,7 @@ def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
         run = root.child(helper).child()
         run.ask("refund", REFUND)
         run.report("email", run.ask("email"), "unknown")
-        team.owner.decide(root.ask("refund", REFUND, key=f"refund{number}"), "deny")
+        team.owner.decide(root.ask("refund", {**REFUND, "order": number}, key=f"refund{number}"), "deny")
         root.act(ledger, "book", key=f"book{number}")
         helper.control(run, "pause", grace_seconds=3600)  # a grace that ran out would cost queries
         team.agent.control(team.agent.open(), "pause", grace_seconds=3600)

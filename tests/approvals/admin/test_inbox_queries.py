@@ -20,7 +20,7 @@ def test_the_queries_agree_with_the_checks_on_each_record(team):
         run.report("email", run.ask("email"), "unknown")
         run.ask("refund", REFUND)
     team.agent.open().ask("payout")
-    for_owner.post(f"/runs/{plain.id}/steps", key="refund", attempt="a", tool="refund", args=REFUND)
+    team.agent.post(f"/runs/{for_owner.open().id}/steps", key="refund", attempt="a", tool="refund", args=REFUND)
     team.agent.open().sleep(team.name("contact"))
     team.admin.control(taken, "takeover")
     team.admin.control(handed, "takeover")

@@ -19,8 +19,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 54, "inbox/": 38, "runs/": 24, "decisions/": 24, "run": 51},
-    "admin": {"": 40, "inbox/": 28, "runs/": 24, "decisions/": 25, "run": 53},
+    "owner": {"": 57, "inbox/": 39, "runs/": 24, "decisions/": 25, "run": 52},
+    "admin": {"": 42, "inbox/": 28, "runs/": 24, "decisions/": 26, "run": 55},
 }
 
 

@@ -32,6 +32,7 @@ def sample(kind: inspect.Type, full: bool) -> Any:
     return f"run:{HOSTILE}"
 
 
+@pytest.mark.django_db
 @pytest.mark.parametrize("name", events.TYPES)
 def test_every_event_has_an_inert_sentence(name):
     for full in (True, False):

@@ -74,3 +74,20 @@ class Visitor:
 
     def run(self, run, below="", **query):
         return self.get(f"runs/{run.id}/{below}", **query)
+
+    def allow_similar(self, token):
+        review = self.get(f"approvals/{token}/grant/").send(reason="Routine")
+        [confirm] = [button for button in review.buttons if button.get("name") == "reviewed"]
+        return review.send(reviewed=confirm["value"])
+
+    def crawl(self, *starts):
+        """One page of each kind that can be reached by links, and every page of a run's own."""
+        waiting, kinds = ["", *starts], set()
+        while waiting:
+            link = waiting.pop().partition("#")[0]
+            kind = link if link.startswith(("runs/", "approvals/")) else re.sub(r"[0-9a-f-]{20,}|\d+", "", link)
+            kind = re.sub(r"entries/\d+", "entries", kind) if link not in starts else link
+            if kind not in kinds and not re.match(r"/|http|\?|.*(receipt|download|export|report|log(in|out))", link):
+                kinds.add(kind)
+                yield (page := self.get(link))
+                waiting += page.links

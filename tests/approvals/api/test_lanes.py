@@ -3,12 +3,15 @@
 import asyncio
 import json
 import select
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 from django.conf import settings
+from websockets import ConnectionClosed
+from websockets.sync.client import connect
 
 from agentpause import pages
 from agentpause_client import Agent
@@ -109,8 +112,13 @@ def test_a_persons_pause_overtakes_a_flood(portal, live_team):
         ]
         pause = json.dumps({"reason": "It floods the portal", "grace_seconds": 0})
         pausing = raw_request(portal, owner.token, "POST", f"/runs/{run.id}/pause", pause[:-1], len(pause))
-        for connection in (*flood, pausing):
-            stack.enter_context(connection).sendall(b"}")
+        assert answer_on(stack.enter_context(raw_request(portal, owner.token, "GET", "/token")))  # all are accepted
+        portal.process.send_signal(signal.SIGSTOP)
+        try:
+            for connection in (*flood, pausing):
+                stack.enter_context(connection).sendall(b"}")
+        finally:
+            portal.process.send_signal(signal.SIGCONT)
         assert answer_on(pausing)["status"] == "pausing"
         statuses = [answer_on(connection)["status"] for connection in flood]
     assert statuses.count("running") < len(flood) / 2
@@ -151,3 +159,26 @@ def test_a_body_that_never_ends_is_refused_and_frees_its_budget(monkeypatch):
     with ThreadPoolExecutor(1) as thread, pytest.raises(bodies.Refused) as refused:
         thread.submit(asyncio.run, read()).result()
     assert (refused.value.response.status_code, budget.resize(0, 50_000)) == (408, True)
+
+
+@pytest.mark.one_database
+def test_a_token_may_hold_only_its_share_of_waiters_and_sockets(own_portal):
+    own_portal.env["AGENTPAUSE_MAX_WAITERS"] = "4"
+    team = Team(own_portal.start())
+    run, token = team.agent.open(), team.agent.token
+    poll, url = f"/runs/{run.id}?after=99&wait=60", f"ws://127.0.0.1:{own_portal.port}/ws/runs/{run.id}"
+    with ExitStack() as stack:
+        polls = [stack.enter_context(raw_request(own_portal, token, "GET", poll)) for _ in range(3)]
+        [refused], _, _ = select.select(polls, [], [], 30)
+        assert b"429" in refused.recv(12)
+        assert team.agent.get(poll, 429)["code"] == "too_many_waiting"
+        assert team.owner.get(poll.replace("60", "1"))["id"] == run.id
+
+        def first_message(token):
+            reader = connect(url, additional_headers={"Authorization": f"Bearer {token}"}, proxy=None)
+            return json.loads(stack.enter_context(reader).recv(30))["type"]
+
+        assert {first_message(token) for _ in range(256)} == {"run.opened"}
+        with pytest.raises(ConnectionClosed, match="1013"):
+            first_message(token)
+        assert first_message(team.owner.token) == "run.opened"

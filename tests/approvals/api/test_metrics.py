@@ -1,6 +1,7 @@
 """/metrics. tests/approvals/access has who may read it."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -58,7 +59,7 @@ def test_work_that_no_worker_does_shows_as_lag_until_one_does_it(team, figures, 
 @pytest.mark.parametrize(("final", "expected"), [(False, [1, 0]), (True, [0, 1])])
 def test_a_failed_notification_is_counted(team, figures, final, expected):
     team.agent.open().ask("refund", REFUND)
-    outbox.note_failed(outbox.take(1)[0], "It answered 500.", final=final, disable=False)
+    outbox.note_failed(outbox.take(1)[0], "It answered 500.", final=final, disable=False, wait=timedelta())
     assert figures("outbox_failures retrying", "outbox_failures given_up") == expected
 
 

@@ -15,12 +15,12 @@ EXPECTED = {
     "store a memo": (9, 9),
     "grant a step": (14, 14),
     "report it": (9, 9),
-    "hold a step": (22, 21),
+    "hold a step": (23, 22),
     "read the run": (3, 3),
-    "approve": (15, 15),
+    "approve": (16, 16),
     "grant it": (14, 15),
     "heartbeat": (4, 6),
-    "finish": (7, 7),
+    "finish": (8, 8),
 }
 
 

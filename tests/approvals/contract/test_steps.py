@@ -241,4 +241,4 @@ def test_a_step_is_not_retried_for_someone_who_could_then_vote_on_it(team, run):
     run.report("email", failed, "failed")
     for_owner = team.caller("agent", "bot", "--for", team.owner.name)
     retry = {"key": "email", "attempt": "second", "tool": "email", "retry": failed["attempt"]}
-    assert for_owner.post(f"/runs/{run.id}/steps", 422, **retry)["errors"][0]["field"] == "retry"
+    assert for_owner.post(f"/runs/{run.id}/steps", 404, **retry)["code"] == "not_found"

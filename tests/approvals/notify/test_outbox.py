@@ -67,7 +67,7 @@ def test_a_failure_is_visible_and_retried_with_backoff_under_the_same_id(team, r
     receiver.answers = [answer, answer]
     team.agent.open().ask("refund", REFUND)
     counts = []
-    for seconds in (0, 0, 2, 5, 5):
+    for seconds in (0, 0, 3, 5, 8):
         clock(seconds)
         tasks.deliver()
         counts.append((len(receiver.requests), webhook_delivery().error))
@@ -82,7 +82,7 @@ def test_a_failure_is_visible_and_retried_with_backoff_under_the_same_id(team, r
 
 
 def test_it_gives_up_in_the_end_and_an_administrator_can_send_again(team, receiver, clock):
-    team.configure(notify=[receiver.destination])
+    team.configure(notify=[receiver.destination], escalation={"after": "60d", "expire": "60d"})
     receiver.answers = [500] * (len(outbox.BACKOFF) + 1)
     team.agent.open().ask("refund", REFUND)
     while webhook_delivery().state == "pending":

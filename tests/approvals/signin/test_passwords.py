@@ -71,13 +71,10 @@ def test_five_failures_stop_even_the_right_password_whatever_the_address_host_or
     assert is_in(sign_in(owner))
 
 
-@pytest.mark.parametrize(("proxies", "added"), [("0", ""), ("1", ", 198.51.100.1"), ("2", ",198.51.100.1,10.0.0.1")])
-def test_one_address_gets_twenty_failures_whatever_it_says_it_forwards(owner, configure, proxies, added):
-    configure(TRUSTED_PROXIES=proxies)
-    texts = [sign_in(f"guess-{n}", HTTP_X_FORWARDED_FOR=f"192.0.2.{n}{added}").text for n in range(21)]
+def test_one_address_gets_twenty_failures_whatever_it_says_it_forwards(owner):
+    texts = [sign_in(f"guess-{n}", HTTP_X_FORWARDED_FOR=f"192.0.2.{n}").text for n in range(21)]
     assert [TOO_MANY in text for text in texts] == [False] * 20 + [True]
-    neighbour = sign_in(owner, HTTP_X_FORWARDED_FOR=f"192.0.2.1{added}".replace("100.1", "100.2"))
-    assert is_in(neighbour) == (proxies != "0")
+    assert (is_in(sign_in(owner)), is_in(sign_in(owner, REMOTE_ADDR="192.0.2.1"))) == (False, True)
 
 
 def test_guessing_the_current_password_counts_towards_the_same_limit(owner, visitor):
@@ -126,3 +123,10 @@ def test_the_commands_journal_the_passwords_that_they_set(owner, monkeypatch):
     assert not is_in(before)
     with pytest.raises(CommandError, match="No such person"):
         operator.command("changepassword", "nobody-here")
+
+
+def test_a_name_is_the_same_in_any_case_and_so_is_its_limit(owner):
+    assert is_in(sign_in(owner.upper()))
+    for typed in (owner, owner.upper(), owner.title(), owner, owner.upper()):
+        sign_in(typed, "wrong")
+    assert "too many failed attempts" in sign_in(owner.capitalize()).text

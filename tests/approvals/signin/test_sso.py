@@ -1,9 +1,11 @@
-from base64 import urlsafe_b64encode
+from base64 import b64encode, urlsafe_b64encode
 from hashlib import sha256
+from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
 import flask
 import pytest
+import requests
 from django.core.management import CommandError
 
 from approvals import models
@@ -163,7 +165,7 @@ def test_once_linked_a_person_has_no_password_and_no_way_to_one(owner, provider,
 
 
 def test_with_passwords_off_no_door_takes_one(provider, configure):
-    first = follow(setup.link())
+    first = follow(setup.link(""))
     operator.apply("people: [{username: ada, roles: [approver]}, {username: bo, roles: [approver]}]")
     operator.set_password("ada", PASSWORD)
     before, form = sign_in("ada"), Visitor().get("login/")
@@ -174,7 +176,7 @@ def test_with_passwords_off_no_door_takes_one(provider, configure):
     assert not is_in(form.send(username="ada", password=PASSWORD))
     assert not is_in(invitation.send(**NEW))
     assert first.send(username="eve", password=PASSWORD, again=PASSWORD).status == 404
-    assert (setup.link(), Visitor().get("login/reset/").status, journalled("bo", "password")) == (None, 404, [])
+    assert (setup.link(""), Visitor().get("login/reset/").status, journalled("bo", "password")) == (None, 404, [])
     assert is_in(provider.sign_in(provider.account(**NEWCOMER)))
 
 
@@ -224,3 +226,23 @@ def test_without_a_provider_its_routes_are_not_found(db):
         404,
         404,
     )
+
+
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_that_the_provider_left_out_refuse_the_sign_in_and_change_nothing(provider, overage):
+    subject = provider.account(**NEWCOMER)
+    assert is_in(provider.sign_in(subject))
+    before = settings_of("newcomer")
+    provider.account(subject, **{name: value for name, value in NEWCOMER.items() if name != "groups"}, **overage)
+    page = provider.sign_in(subject)
+    assert (page.status, "in too many" in page.text, settings_of("newcomer")) == (403, True, before)
+
+
+@pytest.mark.parametrize("method", ["client_secret_basic", "client_secret_post"])
+def test_the_client_proves_itself_in_the_way_that_is_set(provider, configure, method):
+    configure(OIDC_AUTH_METHOD=method, OIDC_CLIENT_SECRET="a+b:c")
+    with mock.patch("requests.Session.send", autospec=True, side_effect=requests.Session.send) as send:
+        assert is_in(provider.sign_in(provider.account(**NEWCOMER)))
+    [asked] = [call.args[1] for call in send.call_args_list if call.args[1].method == "POST"]
+    basic = asked.headers.get("Authorization") == "Basic " + b64encode(b"portal:a%2Bb%3Ac").decode()
+    assert (basic, "client_secret" in asked.body) == (method == "client_secret_basic", method == "client_secret_post")

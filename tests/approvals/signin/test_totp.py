@@ -102,7 +102,7 @@ def test_a_session_that_an_enrolment_ended_stays_ended_when_the_app_is_removed(t
 
 def test_the_setup_link_and_an_invitation_lead_to_enrolment_too(db, configure):
     configure(REQUIRE_TOTP="true")
-    assert follow(setup.link()).send(username="ada", password=PASSWORD, again=PASSWORD).path == "totp/add/"
+    assert follow(setup.link("")).send(username="ada", password=PASSWORD, again=PASSWORD).path == "totp/add/"
     operator.apply("people: [{username: bo, roles: [approver]}]")
     assert follow(operator.command("invite", "bo").strip()).send(**NEW).path == "totp/add/"
 

@@ -1,6 +1,6 @@
 """Does what the agents, the people and the auditors were told agree with what happened?"""
 
-_CLOSES_APPROVAL = [f"approval.{how}" for how in ("approved", "denied", "steered", "expired", "withdrawn")]
+_CLOSES_APPROVAL = [f"approval.{how}" for how in ("approved", "covered", "denied", "steered", "expired", "withdrawn")]
 _DECIDED = {"approve": "approval.approved", "deny": "approval.denied", "steer": "approval.steered"}
 
 
@@ -91,7 +91,7 @@ def stuck(evidence):
         over = {
             data.get("token") or data["id"] for data in evidence.entries(run, *_CLOSES_APPROVAL, "escalation.resolved")
         }
-        yield from (f"nobody was notified of the approval {token}" for token in asked - evidence.notified)
+        yield from (f"nobody was notified of the approval {token}" for token in asked - over - evidence.notified)
         if ((asked | raised) - over) & evidence.notified:
             told.add(evidence.root_of(run))
     yield from (

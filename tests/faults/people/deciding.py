@@ -8,9 +8,9 @@ from tests.faults.people.notes import Grant, Vote, act
 
 
 class Deciding:
-    def __init__(self, notes, people, jobs, stopping, configure):
+    def __init__(self, notes, people, jobs, stopping, configure, notified):
         self._notes, self._people, self._jobs, self._stopping = notes, people, jobs, stopping
-        self._configure = configure
+        self._configure, self._notified = configure, notified
         self._owner = people[work.OWNER]
         self._embargoed_up_to = -1
 
@@ -19,6 +19,8 @@ class Deciding:
             job, effect = self._jobs.planned[approval["args"]["ref"]]
             if effect["cue"] and not job.run:
                 continue
+            if job.number % 5 == 0 and not effect["cue"] and approval["token"] not in self._notified():
+                continue  # nobody is watching this job, so a notification that is lost leaves it stuck
             if effect["cue"] == "embargo it once approved":
                 with self._stopping.paused("run", job.run):
                     self._vote_on(approval, effect)

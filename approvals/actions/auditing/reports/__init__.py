@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Length
 
-from approvals import access, models
+from approvals import access, masking, models
 from approvals.access import Caller
 from approvals.actions import deadlines
 from approvals.actions.auditing import evidence
@@ -67,7 +67,7 @@ def _lines(filters: Filters) -> Iterator[bytes]:
         requests = heapq.merge(*(_requests(kind, filters, last) for kind in kinds))
         while batch := list(islice(requests, BATCH)):
             for part in _light_enough(batch):
-                with snapshot():
+                with snapshot(), masking.seen_as(masking.Sight()):
                     rows = list(_rows(part, filters.person))
                 yield from map(cells.line, rows)
     except Exception:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from approvals import masking
 from audit import jsontext
 
 BYTE_ORDER_MARK = "\ufeff".encode()  # without it, Excel reads the file in the machine's own code page
@@ -32,7 +33,7 @@ def line(texts: Iterable[str]) -> bytes:
 
 def _cell(text: str) -> str:
     # A tab or a line break would start a new cell for a reader that has lost track of the quotes.
-    safe = _CELL_STARTS.sub("'", _UNUSUAL.sub(_escaped, text[: _LONGEST + 1]))
+    safe = _CELL_STARTS.sub("'", _UNUSUAL.sub(_escaped, masking.text(text, _LONGEST)[: _LONGEST + 1]))
     units = safe.encode("utf-16-le")
     if len(units) <= 2 * _LONGEST:
         return safe

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from approvals import masking
 from approvals.actions.auditing.reports.cells import as_json
 from approvals.actions.auditing.reports.stories import Say, Story
 
@@ -77,7 +78,7 @@ def _say(say: Say) -> dict[str, Any]:
 
 
 def _json(value: Any) -> str:
-    return "" if value is None else as_json(value)
+    return "" if value is None else as_json(masking.value(value))
 
 
 def _each(texts: Iterable[str]) -> str:

@@ -53,7 +53,6 @@ def details(entry: Entry) -> dict[str, Any]:
         "index": Position.objects.filter(entry=entry).values_list("index", flat=True).first(),
         "leaf_hash": leaf_hash(entry.text),
         "entry_text": escape_hidden(entry.text),
-        "payload_text": None if entry.erased else escape_hidden(entry.payload.text),
         **_configuration(line),
     }
 

@@ -12,13 +12,15 @@ from approvals.access import Caller
 from approvals.actions.reads import read_run
 from approvals.admin.forms.erasure import Erase
 from approvals.admin.pages import View, confirm, show
+from approvals.admin.queries.abridged import abridged
+from approvals.admin.queries.preloading import abridged_world
 from approvals.admin.words.timeline import lines
 from approvals.browsers import posted
 from approvals.contract.erasure import holds_on
 from approvals.contract.refusals import NotFound
 from approvals.contract.state import Erasure, Run
 from approvals.contract.world import World
-from approvals.models.store import stored_world
+from approvals.models.store import descendants, stored_world
 from audit import journal
 
 _RUNS = 20
@@ -49,6 +51,7 @@ def evidence_card(world: World, caller: Caller, run: Run) -> dict[str, Any]:
     """For the run's page. A legal hold is not shown to those whom it may concern."""
     if not access.reads_all(world, caller):
         return {}
+    world = abridged_world()
     return {"holds": holds_on(world, run), "why_not_erase": Erase.why_not(world, caller, run)}
 
 
@@ -60,7 +63,7 @@ def erase(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
     if form.submit():
         confirm(request, "You erased the run. This is what the log keeps of it.")
         return redirect(f"{reverse('admin:audit_log')}?run={run.id}")
-    below = world.descendants(run)
-    context = {"run": run, "below": below[:_RUNS], "more": len(below[_RUNS:])}
-    why_not = Erase.why_not(world, caller, run)
+    below = abridged(descendants(run.id).order_by("opened_at")[:_RUNS])
+    context = {"run": run, "below": below, "more": descendants(run.id).count() - len(below)}
+    why_not = Erase.why_not(abridged_world(), caller, run)
     return show(request, "audit/erase", "Erase the run", form.status, form=form, why_not=why_not, **context)

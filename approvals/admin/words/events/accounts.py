@@ -42,3 +42,7 @@ on(ev.TotpRemoved, lambda e, a: say("removed the authenticator app of {}.", a.na
 on(ev.RecoveryCodesReplaced, lambda e, a: say("replaced their recovery codes."))
 on(ev.SsoLinked, _linked)
 on(ev.CredentialsCleared, lambda e, a: say("removed everything that {} signed in with.", a.name))
+on(
+    ev.CredentialsRevealed,
+    lambda e, a: say("revealed the credentials of the run {}, at {}.", code(e.run), code(e.page)),
+)

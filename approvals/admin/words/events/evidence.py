@@ -29,3 +29,7 @@ on(ev.PortalRolledBack, _rolled_back)
 on(ev.LogExported, _exported)
 on(ev.LogVerificationFailed, lambda e, a: say("found that the log does not verify: {}", e.problem))
 on(ev.LogVerificationPassed, lambda e, a: say("found that the log verifies again, at a size of {}.", f"{e.size:,}"))
+on(
+    ev.LogKeyReplaced,
+    lambda e, a: say("began to sign the log with {}, since {} was lost.", code(e.key), code(e.previous)),
+)

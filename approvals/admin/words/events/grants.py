@@ -22,3 +22,7 @@ on(
         "kept uses of the standing grant {} for {}.", code(a.name[:8]), counted(len(e.approvals), "waiting request")
     ),
 )
+on(
+    ev.GrantErased,
+    lambda e, a: say("erased the standing grant {}, with the run that it was made from.", code(a.name[:8])),
+)

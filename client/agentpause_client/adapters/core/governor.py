@@ -148,7 +148,7 @@ class Governor:
             except PAUSES as stop:
                 await self._sit_out(driver, conversation, call, stop, deadline)
         if not isinstance(claimed, Go):
-            return claimed
+            return replace(claimed, result=secrets.reveal(claimed.result)) if secrets.digests else claimed
         granted = await self._grant(driver, claimed, secrets, (Exception,) if call.read_only else terms.fails_on)
         if isinstance(granted, Grant) and call.schema and (wrong := misfit(granted.args, call.schema)):
             return await granted.failed(driver, bad_steer(wrong))

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from agentpause_client.adapters.core import answers
@@ -79,7 +80,9 @@ class Grant:
         return await self.done(driver, result)
 
     async def done(self, driver: Driver, result: Any) -> Answer:
-        answer = await self._answer(taking.report_done(self._run, driver, self._proposal, self.step, packed(result)))
+        answer = await self._answer(
+            taking.report_done(self._run, driver, self._proposal, self.step, packed(result), self._secrets)
+        )
         return Answer(ran=True, result=result, note=self.note) if answer is answers.NOT_KEPT else answer
 
     async def failed(self, driver: Driver, error: BaseException) -> Answer:
@@ -106,7 +109,8 @@ class Grant:
 
     async def _answer(self, report: Awaitable[Outcome[Any]]) -> Answer:
         try:
-            return answers.of_outcome(await report)
+            outcome = await report
+            return answers.of_outcome(replace(outcome, result=self._secrets.reveal(outcome.result)))
         except answers.ENDINGS as ending:
             return answers.of_ending(ending)
         finally:

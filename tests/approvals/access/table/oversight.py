@@ -40,6 +40,7 @@ PAGES = {
     RUN: Page(SEES_RUN, SEES_RUN),
     f"{RUN}steps/<int:seq>/": control(CONTROLLERS, outcome="done"),
     f"{RUN}entries/<int:seq>/": Page(SEES_RUN, SEES_RUN),
+    f"{RUN}reveal/": Page(SEES_RUN, SEES_RUN),
     f"{RUN}freezes/<int:seq>/": Page(SEES_RUN, SEES_RUN, given=paused),
     f"{RUN}pause/": control({*CONTROLLERS, "admin", "contact"}),
     f"{RUN}resume/": control(CONTROLLERS, paused),

@@ -1,0 +1,116 @@
+"""What a turn's events call for telling, and to which destinations."""
+
+import logging
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from approvals import masking, models
+from approvals.contract import events
+from approvals.contract.state import PORTAL_STREAM, Agent, Approval, Destination, Escalation, Run
+from approvals.contract.state.escalations import ABOUT_A_STEP
+from approvals.contract.turn import Turn
+from approvals.models.outbox import Notice
+from approvals.models.store import records
+from audit import jsontext
+from audit.format import Draft
+
+logger = logging.getLogger(__name__)
+_LONGEST_TEXT, _LONGEST_ARGUMENTS = 1000, 64 * 1024
+_DECISIONS = (
+    *(events.ApprovalApproved, events.ApprovalCovered, events.ApprovalDenied),
+    *(events.ApprovalSteered, events.ApprovalAnswered, events.ApprovalExpired),
+)
+Addressed = tuple[Notice, Iterable[Destination]]
+
+
+def called_for(turn: Turn) -> Iterator[Addressed]:
+    for draft in turn.drafts:
+        event = draft.data
+        if isinstance(event, events.NotificationQueued):
+            yield _for_people(turn, _run_of(turn, draft), event), event.destinations
+        elif isinstance(event, events.NotificationSkipped):
+            logger.warning("Nobody to notify of the %s %s in %s", event.about, event.subject, draft.stream)
+        elif isinstance(event, events.AgentPaused):
+            yield from _agents_paused(turn, draft)
+        elif isinstance(event, (*_DECISIONS, events.RunFinished, events.RunAborted, events.PauseRequested)):
+            yield from _for_programs(turn, draft)
+
+
+def _run_of(turn: Turn, draft: Draft) -> Run:
+    return turn.world.run(draft.stream.removeprefix("run:"))
+
+
+def _for_people(turn: Turn, run: Run, queued: events.NotificationQueued) -> Notice:
+    people = (*queued.recipients, *queued.stand_ins)
+    notice = replace(_of_run(turn, run), people=people)
+    if queued.about == "approval":
+        return _about(turn, run, notice, turn.world.approval(queued.subject))
+    raised = turn.world.get(Escalation, queued.subject)
+    message = _short(raised.message)
+    notice = replace(notice, type="escalation.raised", escalation=raised.id, kind=raised.kind, message=message)
+    if raised.kind not in ABOUT_A_STEP:
+        return notice
+    step = turn.step(run, raised.subject)
+    if raised.kind == "unanswered":
+        return _about(turn, run, notice, turn.world.approval_of(step))
+    return _with_call(turn, run, notice, step.tool, step.args)
+
+
+def _for_programs(turn: Turn, draft: Draft) -> Iterator[Addressed]:
+    """Only a webhook that has chosen these gets them, so the journal does not list each delivery."""
+    event, run = draft.data, _run_of(turn, draft)
+    if isinstance(event, events.PauseRequested) and event.source != run.stream:
+        return  # a copy of a pause above
+    notice = replace(_of_run(turn, run), type="run.ended", status=run.ending)
+    if isinstance(event, _DECISIONS):
+        notice = replace(notice, type="approval.decided", status=turn.world.approval(event.token).status)
+    elif isinstance(event, events.PauseRequested):
+        notice = replace(notice, type="run.paused", status=None)
+    agents = turn.world.agents_above(run)
+    if wanting := [one for agent in agents for one in agent.settings.notify if one.wants(notice.type)]:
+        if isinstance(event, _DECISIONS):
+            notice = _about(turn, run, notice, turn.world.approval(event.token))
+            notice = _with_call(turn, run, notice, notice.tool, getattr(event, "args", None) or notice.args)
+        yield _signed(notice, draft), wanting
+
+
+def _agents_paused(turn: Turn, draft: Draft) -> Iterator[Addressed]:
+    asking = models.Agent.objects.filter(settings__contains='"agent.paused"')  # the column is JSON text
+    agents: list[Agent] = records(asking if draft.stream == PORTAL_STREAM else asking.filter(name=draft.agent))
+    for agent in agents:
+        notice = Notice(type="agent.paused", time=turn.now, agent=agent.name)
+        yield _signed(notice, draft), [one for one in agent.settings.notify if one.wants(notice.type)]
+
+
+def _signed(notice: Notice, draft: Draft) -> Notice:
+    reason = getattr(draft.data, "reason", None)
+    return replace(notice, by=draft.actor.name, reason=reason and _short(reason))
+
+
+def _of_run(turn: Turn, run: Run) -> Notice:
+    return Notice(
+        type="approval.requested", time=turn.now, run=run.id, agent=run.agent, intent=_short(run.declared.intent)
+    )
+
+
+def _about(turn: Turn, run: Run, notice: Notice, approval: Approval) -> Notice:
+    return replace(
+        _with_call(turn, run, notice, approval.tool, approval.args),
+        approval=approval.token,
+        question=approval.question and _short(approval.question.prompt),
+        rules=tuple(approval.rule_names),
+        expires_at=approval.expires_at,
+    )
+
+
+def _with_call(turn: Turn, run: Run, notice: Notice, tool: str | None, args: object) -> Notice:
+    notice = replace(notice, tool=tool and masking.text(tool))
+    if len(jsontext.dumps(args)) > _LONGEST_ARGUMENTS:
+        return replace(notice, args=None, args_left_out=True)
+    with masking.seen_as(masking.Sight(turn.world.agents_above(run))):
+        return replace(notice, args=masking.value(args))
+
+
+def _short(text: str) -> str:
+    return masking.text(text, _LONGEST_TEXT)[:_LONGEST_TEXT]
