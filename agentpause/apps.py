@@ -6,7 +6,7 @@ class WiringConfig(AppConfig):
     name = "agentpause"
 
     def ready(self) -> None:
-        from agentpause.checks import database, variables
+        from agentpause.checks import check_database, check_variables
 
-        checks.register(variables.check, "agentpause", deploy=True)
-        checks.register(database.check, "agentpause", deploy=True)
+        checks.register(check_variables, "agentpause", deploy=True)
+        checks.register(check_database, "agentpause", deploy=True)

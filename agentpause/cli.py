@@ -28,7 +28,8 @@ Run the portal
   worker           run the background worker alone
 
 Watch and control agents
-  runs             list, show, tail, pause, resume, abort
+  runs             list, show, tail, pause, resume, abort, edit, undo,
+                   takeover, reassign, settle, wake, signal, extend
   approvals        list, show, tail, decide
 
 Configure
@@ -48,8 +49,7 @@ Keep the record
 
 To stop every agent: agentpause runs pause --all --reason TEXT
 State lives in AGENTPAUSE_HOME, and in AGENTPAUSE_DATABASE_URL if that is set.
-`agentpause --version` prints the version. `agentpause help --commands` also
-lists Django's commands, which work too.
+--version prints the version. `agentpause help --commands` adds Django's own.
 """
 _HELP_FLAGS = {"-h", "--help"}
 # Of Django's commands. Those that look at the schema, or need no database, must not change it as a side effect.

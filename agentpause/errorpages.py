@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.views import defaults
 
-from approvals.actions.outages import is_outage
+from approvals.commands.outages import is_outage
 
 logger = logging.getLogger(__name__)
 _RETRY_SECONDS = "5"

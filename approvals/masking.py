@@ -14,8 +14,8 @@ from typing import Any
 from django.utils.crypto import salted_hmac
 
 from approvals import credentials, models
-from approvals.contract.state import Agent
-from approvals.models.store import records
+from approvals.domain.records import Agent
+from approvals.models.store import as_records
 from audit import jsontext
 
 MASK = re.compile(r"\[masked [\w-]{1,60} [0-9a-f]{6}\]")
@@ -28,7 +28,7 @@ Hide = Callable[[str, Any], Any]  # takes a credential's kind and value
 
 
 @dataclass
-class Sight:
+class MaskingScope:
     """How one page, answer or command shows credentials. With no `agents`, every agent's secret fields are masked."""
 
     agents: Iterable[Agent] | None = None
@@ -37,21 +37,21 @@ class Sight:
 
     @cached_property
     def fields(self) -> Collection[str]:
-        naming = models.Agent.objects.filter(settings__contains='"secret_fields":["')  # the column is JSON text
-        agents = records(naming) if self.agents is None else self.agents
+        naming = models.Agent.objects.filter(has_secret_fields=True)
+        agents = as_records(naming) if self.agents is None else self.agents
         return {name.casefold() for agent in agents for name in agent.settings.secret_fields}
 
 
-_sight: ContextVar[Sight | None] = ContextVar("sight", default=None)
+_scope: ContextVar[MaskingScope | None] = ContextVar("sight", default=None)
 
 
 @contextmanager
-def seen_as(sight: Sight) -> Iterator[Sight]:
-    token = _sight.set(sight)
+def scoped(scope: MaskingScope) -> Iterator[MaskingScope]:
+    token = _scope.set(scope)
     try:
-        yield sight
+        yield scope
     finally:
-        _sight.reset(token)
+        _scope.reset(token)
 
 
 def text(given: str, limit: int | None = None) -> str:
@@ -61,18 +61,18 @@ def text(given: str, limit: int | None = None) -> str:
 
 def value(given: Any) -> Any:
     """An agent's own JSON, such as a call's arguments."""
-    return _walk(given, _mask, (_sight.get() or Sight()).fields, is_data=True)
+    return _walk(given, _mask, (_scope.get() or MaskingScope()).fields, is_data=True)
 
 
 def document(json_text: str) -> str:
     """An answer or an entry's payload. It comes back exactly as it is if it holds no credential."""
     given = jsontext.loads(json_text)
-    masked = _walk(given, _mask, (_sight.get() or Sight()).fields, is_data=False)
+    masked = _walk(given, _mask, (_scope.get() or MaskingScope()).fields, is_data=False)
     return json_text if masked is given else jsontext.dumps(masked)
 
 
 def holds_credential(given: Any) -> bool:
-    return _walk(given, _mask_of, (_sight.get() or Sight()).fields, is_data=True) is not given
+    return _walk(given, _mask_of, (_scope.get() or MaskingScope()).fields, is_data=True) is not given
 
 
 def restored(edited: Any, original: Any) -> Any:
@@ -91,7 +91,7 @@ def restored(edited: Any, original: Any) -> Any:
             return part
         return hidden[part] if part in hidden else MASK.sub(lambda mask: str(hidden.get(mask[0], mask[0])), part)
 
-    _walk(original, note, Sight().fields, is_data=True)
+    _walk(original, note, MaskingScope().fields, is_data=True)
     return put_back(edited) if hidden else edited
 
 
@@ -132,10 +132,10 @@ def _text(given: str, hide: Hide) -> str:
 
 
 def _mask(kind: str, secret: Any) -> str | None:
-    if sight := _sight.get():
-        if sight.revealed:
+    if scope := _scope.get():
+        if scope.revealed:
             return None
-        sight.masked_any = True
+        scope.masked_any = True
     return _mask_of(kind, secret)
 
 

@@ -10,8 +10,7 @@ from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.actions import deadlines, erasure, outages, sweeps
-from approvals.actions.auditing import checkpoints, verification
+from approvals.commands import checkpoints, deadlines, erasure, outages, sweeps, verification
 from approvals.notify import sending
 from audit import keys, sealing
 

@@ -5,11 +5,13 @@ from contextlib import closing
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db import connection
 from django.db.models import Max, Q, QuerySet
 
 from audit import keys, rows
 from audit.models import Checkpoint, Entry, Node, Position
-from audit.snapshot import snapshot
+from audit.rows import snapshot
+from audit.statements import on_postgresql
 from audit.tree import node_count
 from audit.verifier import notes
 from audit.verifier.chains import Chains
@@ -17,6 +19,23 @@ from audit.verifier.faults import BadEntry, Fault, quoted
 from audit.verifier.history import History
 from audit.verifier.merkle import leaf_hash
 from audit.verifier.progress import Progress, silent
+
+_TABLES = ("audit_entry", "audit_payload", "audit_identity", "audit_position", "audit_node", "audit_checkpoint")
+_IN_SQLITE = "SELECT tbl_name, name FROM sqlite_master WHERE type = 'trigger'"
+_IN_POSTGRESQL = """
+    SELECT relname, tgname FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid
+    WHERE tgenabled IN ('O', 'A') AND pg_table_is_visible(tgrelid)"""
+
+
+def missing() -> list[str]:
+    """The names of those that were dropped or disabled."""
+    guards = ("append_only",) if on_postgresql() else ("no_update", "no_delete", "no_replace")
+    expected = {(table, f"{table}_{guard}") for table in _TABLES for guard in guards}
+    expected |= {("audit_payload", "audit_payload_no_delete"), ("audit_entry", "audit_entry_awaits_sealing")}
+    with connection.cursor() as cursor:
+        cursor.execute(_IN_POSTGRESQL if on_postgresql() else _IN_SQLITE)
+        return sorted(name for _, name in expected - set(cursor.fetchall()))
+
 
 _COLUMNS = ("stream", "seq", "time", "type", "actor_kind", "actor_name")
 

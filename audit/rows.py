@@ -1,14 +1,16 @@
-"""Many rows at a time, read in bounded memory with no transaction left open."""
+"""Reading many rows: a batch at a time with no transaction left open, or all as of one moment."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from django.db import models
+from django.db import connection, models, transaction
 from django.db.models import Case, F, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
 from audit.models import Entry, Payload
+from audit.statements import on_postgresql
 
 BATCH = 500
 _SMALL = 16_000
@@ -39,3 +41,25 @@ def _payload(entry_id: int | None, small: str | None) -> str | None:
     if entry_id is None or small is not None:
         return small
     return Payload.objects.filter(entry=entry_id).values_list("text", flat=True).first()
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Reads that all see the same moment, and hold up no writer."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with ExitStack() as stack:
+        if on_postgresql():
+            stack.enter_context(transaction.atomic())
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        else:
+            sqlite: Any = connection
+            sqlite.ensure_connection()  # which sets the mode
+            usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+            try:
+                stack.enter_context(transaction.atomic())
+            finally:
+                sqlite.transaction_mode = usual
+        yield

@@ -25,13 +25,16 @@ from django.utils import timezone
 
 from agentpause import database
 from approvals import configfile
-from approvals.contract import decisions, events, results, runs, state, steps
-from approvals.contract.command import execute
-from approvals.contract.configuration import configure
-from approvals.contract.source import Source
-from approvals.contract.state.record import R
-from approvals.contract.turn import SYSTEM, Turn
-from approvals.contract.world import World
+from approvals.domain import events, records
+from approvals.domain.approvals import decisions
+from approvals.domain.base import R
+from approvals.domain.context import SYSTEM, CommandContext
+from approvals.domain.execution import execute
+from approvals.domain.queries import NothingStored
+from approvals.domain.runs import lifecycle
+from approvals.domain.state import State
+from approvals.domain.steps import asking, results
+from approvals.domain.team.configuration import configure
 from approvals.models import store
 from audit import journal, jsontext, sealing
 from audit.format import Actor, Draft
@@ -81,28 +84,28 @@ def load_short_runs(count: int, start: datetime) -> None:
     history.store()
 
 
-class _Configuration(Source):
+class _Configuration(NothingStored):
     """People and agents are read once. Everything else is new."""
 
     def __init__(self) -> None:
-        self._world = store.stored_world()
+        self._state = store.stored_state()
 
-    def load(self, kind: type[R], key: state.Key) -> R | None:
-        return self._world.find(kind, *key) if kind in (state.Person, state.Agent, state.Portal) else None
+    def load(self, kind: type[R], key: records.Key) -> R | None:
+        return self._state.find(kind, *key) if kind in (records.Person, records.Agent, records.Portal) else None
 
 
 class _History:
     def __init__(self, start: datetime, chance: random.Random) -> None:
         self.drafts: list[Draft] = []
-        self._changes: list[tuple[state.Record | None, state.Record]] = []
+        self._changes: list[tuple[records.Record | None, records.Record]] = []
         self._now, self._chance, self._source = start, chance, _Configuration()
 
-    def play(self, world: World, actor: Actor, rule: Callable[[Turn], T], *, keep: bool = False) -> T:
-        turn = Turn(world, actor, self._now)
-        answer = execute(turn, rule, lambda turn: self.drafts.extend(turn.drafts))
-        self._now += APART * len(turn.drafts)
+    def play(self, state: State, actor: Actor, rule: Callable[[CommandContext], T], *, keep: bool = False) -> T:
+        ctx = CommandContext(state, actor, self._now)
+        answer = execute(ctx, rule, lambda ctx: self.drafts.extend(ctx.drafts))
+        self._now += APART * len(ctx.drafts)
         if keep:
-            self._changes += world.take_changes()
+            self._changes += state.take_changes()
         return answer
 
     def store(self) -> int:
@@ -115,39 +118,45 @@ class _History:
 
     def add_team(self) -> int:
         sample = configfile.read(jsontext.dumps(CONFIG).encode()).configuration
-        self.play(store.stored_world(), SYSTEM, lambda turn: configure(turn, sample, "The sample team"), keep=True)
+        self.play(store.stored_state(), SYSTEM, lambda ctx: configure(ctx, sample, "The sample team"), keep=True)
         return self.store()
 
     def add_run(self, most_orders: int = 9) -> None:
-        world, agent = World(self._source), Actor("agent", self._chance.choice(list(OWNERS)))
+        state, agent = State(self._source), Actor("agent", self._chance.choice(list(OWNERS)))
         run_id = str(uuid.UUID(int=self._chance.getrandbits(128), version=4))
-        opening = runs.Opening(key=run_id, declared=state.Declaration(intent=f"Settle ticket {run_id[:6]}"))
-        self.play(world, agent, lambda turn: runs.open_run(turn, run_id, opening))
+        opening = lifecycle.Opening(key=run_id, declared=records.Declaration(intent=f"Settle ticket {run_id[:6]}"))
+        self.play(state, agent, lambda ctx: lifecycle.open_run(ctx, run_id, opening))
 
-        def act(rule: Callable[[Turn, state.Run], T], keep: bool = False) -> T:
-            return self.play(world, agent, lambda turn: rule(turn, world.run(run_id)), keep=keep)
+        def act(rule: Callable[[CommandContext, records.Run], T], keep: bool = False) -> T:
+            return self.play(state, agent, lambda ctx: rule(ctx, state.run(run_id)), keep=keep)
 
         for _ in range(self._chance.randint(1, most_orders)):
             order = f"ORD-{self._chance.getrandbits(32)}"
-            act(partial(runs.remember, key=f"{order}:thought", value="The customer is owed the price of the order."))
+            act(
+                partial(
+                    lifecycle.remember, key=f"{order}:thought", value="The customer is owed the price of the order."
+                )
+            )
             payment = {"order": order, "amount": self._chance.randint(5, 140)}
             for tool, args in (("lookup_order", {"order": order}), ("pay", payment), ("email", {"about": order})):
-                proposal = state.Proposal(tool=tool, args=args, reason="It arrived broken")
-                request = steps.StepRequest(key=f"{order}:{tool}", attempt=order, proposal=proposal)
-                verdict = act(partial(steps.ask, request=request))
+                proposal = records.Proposal(tool=tool, args=args, reason="It arrived broken")
+                request = asking.StepRequest(key=f"{order}:{tool}", attempt=order, proposal=proposal)
+                verdict = act(partial(asking.ask, request=request))
                 if verdict.kind == "wait":
-                    self._decide(world, agent, world.get(state.Step, run_id, request.key), args)
-                    verdict = act(partial(steps.ask, request=request))
+                    self._decide(state, agent, state.get(records.Step, run_id, request.key), args)
+                    verdict = act(partial(asking.ask, request=request))
                 if verdict.kind == "go":
                     act(partial(results.report, reported=events.StepReported(request.key, order, "done", {"ok": True})))
-        act(partial(runs.finish, finished=events.RunFinished("completed", "Settled")), keep=True)
+        act(partial(lifecycle.finish, finished=events.RunFinished("completed", "Settled")), keep=True)
 
-    def _decide(self, world: World, agent: Actor, step: state.Step, args: dict[str, Any]) -> None:
-        approve = state.Decision(decision="approve", reason="Checked the order")
-        steer = state.Decision(decision="steer", reason="Part of it is fair", args={**args, "amount": 90})
-        decision = self._chance.choice([approve, approve, steer, state.Decision(decision="deny", reason="Paid before")])
+    def _decide(self, state: State, agent: Actor, step: records.Step, args: dict[str, Any]) -> None:
+        approve = records.Decision(decision="approve", reason="Checked the order")
+        steer = records.Decision(decision="steer", reason="Part of it is fair", args={**args, "amount": 90})
+        decision = self._chance.choice(
+            [approve, approve, steer, records.Decision(decision="deny", reason="Paid before")]
+        )
         owner = Actor("person", OWNERS[agent.name])
-        self.play(world, owner, lambda turn: decisions.decide(turn, world.approval_of(step), decision))
+        self.play(state, owner, lambda ctx: decisions.decide(ctx, state.approval_of(step), decision))
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def seal_one_more() -> None:
     from django.test.utils import CaptureQueriesContext
 
     from approvals.access import Caller
-    from approvals.actions.auditing import evidence
+    from approvals.commands import evidence
     from audit import sealing
 
     seconds, counts = [], []

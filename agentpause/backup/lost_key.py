@@ -4,10 +4,10 @@ from allauth.mfa.models import Authenticator
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import accounts, outbox
-from approvals.actions.write import note
-from approvals.contract import events
-from approvals.contract.state import PORTAL_STREAM
+from approvals.commands import accounts, outbox
+from approvals.commands.write import note
+from approvals.domain import events
+from approvals.domain.records import PORTAL_STREAM
 from approvals.signin.models import Identity
 from audit import keys, sealing
 

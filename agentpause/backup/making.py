@@ -16,7 +16,7 @@ from django.utils import timezone
 from agentpause.backup import format, tables
 from agentpause.backup.format import BackupError, Header, Table
 from audit import keys
-from audit.snapshot import snapshot
+from audit.rows import snapshot
 
 _ROWS_AT_ONCE = 20  # each may be as large as a request
 

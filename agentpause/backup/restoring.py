@@ -15,10 +15,10 @@ from agentpause import database
 from agentpause.backup import format, lost_key, tables
 from agentpause.backup.format import BackupError, Header, Seal, Table
 from approvals.access import Caller
-from approvals.actions.auditing import verification
-from approvals.actions.restores import note_restore
-from approvals.contract.events import PortalRestored
-from approvals.contract.restores import Precautions
+from approvals.commands import verification
+from approvals.commands.restores import note_restore
+from approvals.domain.events import PortalRestored
+from approvals.domain.evidence.restores import Precautions
 from audit import inspection, keys
 from audit.verifier.faults import Fault
 from audit.verifier.notes import Key

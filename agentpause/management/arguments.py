@@ -1,18 +1,18 @@
 """The arguments that several commands take, so that each reads and is checked the same everywhere."""
 
-from argparse import ArgumentParser, ArgumentTypeError, _SubParsersAction
+import uuid
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, _SubParsersAction
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from rest_framework.exceptions import ValidationError
-from rest_framework.serializers import as_serializer_error
+from rest_framework.fields import Field
 
 from approvals import masking
-from approvals.api.fields import Strict
+from approvals.commands import fields
+from approvals.commands.base import Command
 from approvals.configfile import durations
-from approvals.contract.refusals import Invalid
 from audit import jsontext
 
 
@@ -81,10 +81,40 @@ def json_value(text: str) -> Any:
         raise ArgumentTypeError(f"it is not valid JSON. {error}") from None
 
 
-def as_request(shape: type[Strict], **fields: Any) -> Any:
-    """Checked as the REST API checks that body. Each field must have a flag of its name."""
-    try:
-        return shape().run_validation(fields)
-    except ValidationError as error:
-        field, problems = next(iter(as_serializer_error(error).items()))
-        raise Invalid(f"--{field}", " ".join(map(str, problems))) from None
+def add_fields(parser: ArgumentParser, command: type[Command], *, but: tuple[str, ...] = ()) -> None:
+    """A flag for each of the command's fields. `fields_given` reads them back."""
+    for name, field in command().fields.items():
+        if name == "reason":
+            add_reason(parser)
+        elif name not in but:
+            label = field.label if field.label != name.replace("_", " ").capitalize() else ""
+            about = ". ".join(str(part) for part in (label, field.help_text) if part).replace("%", "%%")
+            options: dict[str, Any] = {
+                "help": about or f"the new {name}",
+                "default": SUPPRESS,
+                "required": field.required,
+            }
+            parser.add_argument(f"--{name.replace('_', '-')}", dest=f"field_{name}", **options | _flag_for(field))
+
+
+def fields_given(options: dict[str, Any]) -> dict[str, Any]:
+    """As the API would be sent them."""
+    given = {name.removeprefix("field_"): value for name, value in options.items() if name.startswith("field_")}
+    return {**given, "reason": options["reason"]}
+
+
+def _flag_for(field: Field[Any, Any, Any, Any]) -> dict[str, Any]:
+    match field:
+        case fields.Flag():
+            return {"action": "store_true"}
+        case fields.RequestKey():
+            return {"metavar": "KEY", "required": False, "default": f"command:{uuid.uuid4().hex}"}
+        case fields.Seconds():
+            return {"metavar": "DURATION", "type": lambda text: int(duration(text).total_seconds())}
+        case fields.Integer():
+            return {"metavar": "N", "type": whole_number(0, fields.MAX_SEQ)}
+        case fields.Choice():
+            return {"choices": list(field.choices)}
+        case fields.Text():
+            return {"metavar": "TEXT", "type": non_blank}
+    return {"metavar": "JSON", "type": json_value}

@@ -5,21 +5,23 @@ import os
 import signal
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connections
+from rest_framework.exceptions import ValidationError
 
 from agentpause import database
 from agentpause.management import terminal
 from agentpause.management.arguments import add_subcommand, add_subcommands
 from approvals import models
 from approvals.access import Caller
-from approvals.api import problems
-from approvals.contract import refusals
+from approvals.commands.fields import each_error
+from approvals.domain import refusals
+from approvals.selectors import responses
+from audit import jsontext, keys
 from audit.format import Actor
 
 # As argparse does, a mistake in the command is 2. Any other failure is 1.
@@ -45,9 +47,7 @@ class Refused(CommandError):
 
     def as_json(self) -> str:
         """The problem that the REST API would answer with."""
-        answer = problems.from_exception(self.refusal, {})
-        assert answer is not None
-        return terminal.ascii_json(answer.content.decode())
+        return terminal.ascii_json(jsontext.dumps(responses.refusal(self.refusal)))
 
 
 class OperatorCommand(BaseCommand):
@@ -93,6 +93,9 @@ class OperatorCommand(BaseCommand):
             return super().execute(*args, **options)
         except refusals.Refusal as refusal:
             raise Refused(refusal) from None
+        except ValidationError as error:  # from a command's serializer, each of whose fields has a flag of its name
+            field, problem = next(each_error(error.detail))
+            raise Refused(refusals.Invalid(f"--{field}", problem)) from None
 
     def say(self, text: str) -> None:
         try:
@@ -108,20 +111,36 @@ class OperatorCommand(BaseCommand):
         self.stderr.write(text, str)
 
 
-class CommandGroup(OperatorCommand):
-    """Each subcommand is a module of `package`, with `HELP`, `add_arguments` and `run`."""
+Run = Callable[[OperatorCommand, dict[str, Any]], None]
 
-    package: str
-    subcommands: tuple[str, ...]
+
+class CommandGroup(OperatorCommand):
+    """A command with subcommands, each of which is a function under `@Command.subcommand`."""
+
+    subcommands: ClassVar[dict[str, tuple[str, Callable[[ArgumentParser], None] | None, Run]]]
+
+    def __init_subclass__(cls) -> None:
+        cls.subcommands = {}
+
+    @classmethod
+    def subcommand(
+        cls, name: str, does: str, add_arguments: Callable[[ArgumentParser], None] | None = None
+    ) -> Callable[[Run], Run]:
+        def register(run: Run) -> Run:
+            cls.subcommands[name] = does, add_arguments, run
+            return run
+
+        return register
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         choices = add_subcommands(parser, "subcommand")
-        for name in self.subcommands:
-            module = import_module(f"{self.package}.{name}")
-            module.add_arguments(add_subcommand(choices, name, module.HELP))
+        for name, (does, add_arguments, _) in self.subcommands.items():
+            its_parser = add_subcommand(choices, name, does)
+            if add_arguments:
+                add_arguments(its_parser)
 
     def handle(self, *args: Any, subcommand: str, **options: Any) -> None:
-        import_module(f"{self.package}.{subcommand}").run(self, options)
+        self.subcommands[subcommand][2](self, options)
 
 
 class AgentsCommandGroup(CommandGroup):
@@ -153,3 +172,11 @@ def interruptible(outcome: str) -> Iterator[None]:
         raise CommandError(f"Interrupted. {outcome}") from None
     finally:
         signal.signal(signal.SIGTERM, usual)
+
+
+def require_signing_key() -> None:
+    """A node that could not seal the log must not start."""
+    try:
+        keys.signer()
+    except keys.CannotSign as error:
+        raise CommandError(error) from None

@@ -7,8 +7,8 @@ from django.core.management import CommandError
 
 from approvals import configfile
 from approvals.access import Caller
-from approvals.actions import configuration
-from approvals.contract.refusals import Invalid
+from approvals.commands import configuration
+from approvals.domain.refusals import Invalid
 
 
 def apply_file(caller: Caller, file: str, reason: str, *, dry_run: bool) -> configuration.Applied:

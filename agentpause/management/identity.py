@@ -9,8 +9,8 @@ from typing import Any
 
 from agentpause.management.base import OperatorCommand
 from approvals.access import Caller
-from approvals.actions import tokens
-from approvals.contract.refusals import Forbidden, Invalid
+from approvals.commands import tokens
+from approvals.domain.refusals import Forbidden, Invalid
 
 _VARIABLE = "AGENTPAUSE_TOKEN"
 _HOW = (

@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.contract.refusals import Invalid, NotFound
-from approvals.models.store import stored_world
+from approvals.domain.refusals import Invalid, NotFound
+from approvals.models.store import stored_state
 
 HELP = "its id, or the start of it"
 _SHOWN = 8
@@ -20,7 +20,7 @@ def short(whole: str) -> str:
 
 
 def run_id(caller: Caller, given: str) -> str:
-    return completed("run", given.removeprefix("run:"), access.visible_runs(stored_world(), caller))
+    return completed("run", given.removeprefix("run:"), access.visible_runs(stored_state(), caller))
 
 
 def logged_run_id(given: str) -> str:
@@ -29,7 +29,7 @@ def logged_run_id(given: str) -> str:
 
 
 def approval_token(caller: Caller, given: str) -> str:
-    return completed("approval", given, access.visible_approvals(stored_world(), caller))
+    return completed("approval", given, access.visible_approvals(stored_state(), caller))
 
 
 def completed(what: str, start: str, *tables: QuerySet[Any]) -> str:

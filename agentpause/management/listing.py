@@ -7,10 +7,11 @@ from django.db.models import Q, QuerySet
 
 from agentpause.management import ids
 from agentpause.management.arguments import add_json, non_blank, whole_number
-from approvals import access, sizes
+from approvals import access
 from approvals.access import Caller
-from approvals.contract.refusals import Invalid, NotFound
-from approvals.models.store import stored_world
+from approvals.domain.refusals import Invalid, NotFound
+from approvals.models.store import stored_state
+from approvals.selectors import sizes
 
 
 def add_paging(parser: ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def add_paging(parser: ArgumentParser) -> None:
 
 def of_agent(caller: Caller, name: str | None, field: str) -> Q:
     """A misspelt name must not pass for an agent with nothing to show."""
-    return Q() if name is None else Q(**{field: access.agent_for(stored_world(), caller, name).name})
+    return Q() if name is None else Q(**{field: access.agent_for(stored_state(), caller, name).name})
 
 
 def page(rows: QuerySet[Any], newest_by: str, options: dict[str, Any]) -> tuple[list[Any], str | None]:

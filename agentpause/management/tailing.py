@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from django.db.models import Max, QuerySet
 
-from approvals import sizes
+from approvals.selectors import sizes
 from audit.models import Entry, Position, Unsealed
 
 _POLL_SECONDS = 0.25

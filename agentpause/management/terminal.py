@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import masking
-from approvals.admin.words.text import escape_hidden, has_hidden
+from approvals.text.html import escape_hidden, has_hidden
 from audit import jsontext
 
 

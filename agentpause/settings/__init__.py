@@ -45,7 +45,6 @@ INSTALLED_APPS = [
     "approvals",
     "approvals.signin",
     "audit",
-    "unfold.apps.BasicAppConfig",
     "approvals.apps.PortalAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -75,7 +74,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "approvals.signin.gate.Gate",
+    "approvals.signin.middleware.SessionCheck",
 ]
 
 _PACKAGE = Path(__file__).parents[1]

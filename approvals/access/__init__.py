@@ -28,6 +28,7 @@ from approvals.access.querysets import (
     addressed_escalations,
     candidate_runs,
     decidable_approvals,
+    of_visible_runs,
     unsettled_steps,
     visible_agents,
     visible_approvals,
@@ -37,7 +38,10 @@ from approvals.access.querysets import (
     visible_tokens,
 )
 from approvals.access.runs import (
-    Act,
+    OWN_AGENT,
+    OWNERS,
+    OWNERS_OR_HOLDER,
+    Permission,
     approval_for,
     can_see,
     escalation_for,
@@ -50,8 +54,11 @@ from approvals.access.runs import (
 )
 
 __all__ = [
-    "Act",
+    "OWNERS",
+    "OWNERS_OR_HOLDER",
+    "OWN_AGENT",
     "Caller",
+    "Permission",
     "addressed_escalations",
     "agent_for",
     "agent_to_grant",
@@ -65,6 +72,7 @@ __all__ = [
     "is_administrator",
     "kept_by_a_takeover",
     "may_resume",
+    "of_visible_runs",
     "reads_all",
     "refuse",
     "require_administrator",

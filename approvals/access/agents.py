@@ -6,7 +6,7 @@ from approvals import models
 from approvals.access.callers import (
     Caller,
     administers,
-    minds,
+    owns_or_backs_up,
     person_of,
     reads_all,
     refuse,
@@ -14,95 +14,99 @@ from approvals.access.callers import (
     why_not_write,
 )
 from approvals.access.querysets import addressed_to, visible_grants, visible_tokens
-from approvals.contract.refusals import Forbidden, NotFound
-from approvals.contract.state import Agent, Grant, Portal, Token
-from approvals.contract.world import World
+from approvals.domain.records import Agent, Grant, Portal, Token
+from approvals.domain.refusals import Forbidden, NotFound
+from approvals.domain.state import State
 from audit.format import Actor
 
 AgentAct = Literal["pause", "resume", "reconcile"]
 
 
-def agent_for(world: World, caller: Caller, name: str, act: AgentAct | Literal["read"] = "read") -> Agent:
-    agent = world.find(Agent, name)
+def agent_for(state: State, caller: Caller, name: str, act: AgentAct | Literal["read"] = "read") -> Agent:
+    agent = state.find(Agent, name)
     if agent is None or caller.scope == "signal":
         raise NotFound("agent")
-    if not (reads_all(world, caller) or minds(world, caller, agent) or caller.actor == Actor("agent", name)):
+    if not (reads_all(state, caller) or owns_or_backs_up(state, caller, agent) or caller.actor == Actor("agent", name)):
         raise NotFound("agent")
     if act != "read":
-        refuse(why_not_for_agent(world, caller, agent, act))
+        refuse(why_not_for_agent(state, caller, agent, act))
     return agent
 
 
-def agents_for(world: World, caller: Caller, name: str | None, act: Literal["pause", "resume"]) -> Agent | Portal:
+def agents_for(state: State, caller: Caller, name: str | None, act: AgentAct) -> Agent | Portal:
     """What holds the pauses of one agent or, with no name, of all of them."""
     if name is not None:
-        return agent_for(world, caller, name, act)
-    require_administrator(world, caller)
-    return world.portal()
+        return agent_for(state, caller, name, act)
+    require_administrator(state, caller)
+    return state.portal()
 
 
-def why_not_for_agent(world: World, caller: Caller, agent: Agent, act: AgentAct) -> str | None:
+def why_not_for_agent(state: State, caller: Caller, agent: Agent, act: AgentAct) -> str | None:
     if reason := why_not_write(caller):
         return reason
-    if minds(world, caller, agent) or (act == "pause" and administers(world, caller)):
+    if owns_or_backs_up(state, caller, agent) or (act == "pause" and administers(state, caller)):
         return None
     return f"Only the agent's owner and backups may {act} it."
 
 
-def agent_to_grant(world: World, caller: Caller, name: str) -> Agent:
+def agent_to_grant(state: State, caller: Caller, name: str) -> Agent:
     """An agent on whose requests the caller votes. Whether they may vote on a step is checked at each use."""
     refuse(why_not_write(caller))
-    person, agent = person_of(world, caller), world.find(Agent, name)
+    person, agent = person_of(state, caller), state.find(Agent, name)
     if person is None:
         raise Forbidden("Only a person may make a standing grant.")
     if agent is None:
         raise NotFound("agent")
     named = any(handle in rule.approvers for rule in agent.settings.policy.rules for handle in person.handles)
-    asked = models.Approval.objects.filter(addressed_to(world, caller), run__agent=name)
-    if not (named or minds(world, caller, agent) or asked.exists()):
-        agent_for(world, caller, name)
+    asked = models.Approval.objects.filter(addressed_to(state, caller), run__agent=name)
+    if not (named or owns_or_backs_up(state, caller, agent) or asked.exists()):
+        agent_for(state, caller, name)
         raise Forbidden("Only those who decide this agent's requests may make a standing grant for it.")
     if not person.is_approver:
         raise Forbidden("A standing grant is a vote, and voting needs the approver role.")
     return agent
 
 
-def grant_for(world: World, caller: Caller, grant_id: str, *, revoke: bool = False) -> Grant:
-    grant = world.find(Grant, grant_id)
-    if grant is None or not visible_grants(world, caller).filter(id=grant.id).exists():
+def grant_for(state: State, caller: Caller, grant_id: str, *, revoke: bool = False) -> Grant:
+    grant = state.find(Grant, grant_id)
+    if grant is None or not visible_grants(state, caller).filter(id=grant.id).exists():
         raise NotFound("standing grant")
     if revoke:
-        refuse(why_not_revoke_grant(world, caller, grant))
+        refuse(why_not_revoke_grant(state, caller, grant))
     return grant
 
 
-def why_not_revoke_grant(world: World, caller: Caller, grant: Grant) -> str | None:
-    is_author = person_of(world, caller) is not None and caller.name == grant.author
-    if is_author or minds(world, caller, world.agent(grant.agent)) or administers(world, caller):
+def why_not_revoke_grant(state: State, caller: Caller, grant: Grant) -> str | None:
+    is_author = person_of(state, caller) is not None and caller.name == grant.author
+    if is_author or owns_or_backs_up(state, caller, state.agent(grant.agent)) or administers(state, caller):
         return why_not_write(caller)
     return "Only its author, the agent's owner and backups, and administrators may revoke a grant."
 
 
-def token_for(world: World, caller: Caller, token_id: str) -> Token:
-    token = world.find(Token, token_id)
-    if token is None or not visible_tokens(world, caller).filter(id=token.id).exists():
+def token_for(state: State, caller: Caller, token_id: str) -> Token:
+    token = state.find(Token, token_id)
+    if token is None or not visible_tokens(state, caller).filter(id=token.id).exists():
         raise NotFound("token")
     return token
 
 
-def why_not_issue(world: World, caller: Caller, person: str | None) -> str | None:
+def why_not_issue(state: State, caller: Caller, person: str | None) -> str | None:
     """For a new or rotated token: a person's, or with None an agent's."""
     if caller.kind == "system":
         return None
     if person is None:
-        return why_not_write(caller) if administers(world, caller) else "Only an administrator makes agents' tokens."
+        return why_not_write(caller) if administers(state, caller) else "Only an administrator makes agents' tokens."
     # Or an administrator could vote in anyone's name.
-    is_self = person_of(world, caller) is not None and caller.name == person
+    is_self = person_of(state, caller) is not None and caller.name == person
     return why_not_write(caller) if is_self else "People make their own tokens."
 
 
-def why_not_revoke_token(world: World, caller: Caller, token: Token) -> str | None:
-    is_own = person_of(world, caller) is not None and caller.name in (token.person, token.acts_for)
-    if is_own or administers(world, caller) or (token.agent and minds(world, caller, world.agent(token.agent))):
+def why_not_revoke_token(state: State, caller: Caller, token: Token) -> str | None:
+    is_own = person_of(state, caller) is not None and caller.name in (token.person, token.acts_for)
+    if (
+        is_own
+        or administers(state, caller)
+        or (token.agent and owns_or_backs_up(state, caller, state.agent(token.agent)))
+    ):
         return why_not_write(caller)
     return "Only its holder, the agent's owner and backups, and administrators may revoke a token."

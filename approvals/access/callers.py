@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from approvals.contract.refusals import Forbidden
-from approvals.contract.state import Agent, Person, Scope
-from approvals.contract.world import World
+from approvals.domain.records import Agent, Person, Scope
+from approvals.domain.refusals import Forbidden
+from approvals.domain.state import State
 from audit.format import Actor
 
 
@@ -33,50 +33,50 @@ class Caller:
         return True
 
 
-def person_of(world: World, caller: Caller) -> Person | None:
+def person_of(state: State, caller: Caller) -> Person | None:
     """None for an agent, the system, and someone who has been deactivated."""
-    person = world.find(Person, caller.name) if caller.kind == "person" else None
+    person = state.find(Person, caller.name) if caller.kind == "person" else None
     return person if person and person.is_active else None
 
 
-def is_administrator(world: World, caller: Caller) -> bool:
-    person = person_of(world, caller)
+def is_administrator(state: State, caller: Caller) -> bool:
+    person = person_of(state, caller)
     return person is not None and person.is_administrator
 
 
-def administers(world: World, caller: Caller) -> bool:
-    return caller.kind == "system" or is_administrator(world, caller)
+def administers(state: State, caller: Caller) -> bool:
+    return caller.kind == "system" or is_administrator(state, caller)
 
 
-def reads_all(world: World, caller: Caller) -> bool:
-    person = person_of(world, caller)
+def reads_all(state: State, caller: Caller) -> bool:
+    person = person_of(state, caller)
     return caller.kind == "system" or (person is not None and (person.is_auditor or person.is_administrator))
 
 
-def minds(world: World, caller: Caller, agent: Agent) -> bool:
+def owns_or_backs_up(state: State, caller: Caller, agent: Agent) -> bool:
     """Whether they are its owner or one of its backups."""
-    return person_of(world, caller) is not None and caller.name in (agent.owner, *agent.settings.backups)
+    return person_of(state, caller) is not None and caller.name in (agent.owner, *agent.settings.backups)
 
 
 def why_not_write(caller: Caller) -> str | None:
     return None if caller.scope == "full" else f"This token may only {caller.scope}."
 
 
-def require_reader(world: World, caller: Caller) -> None:
-    if caller.scope == "signal" or not reads_all(world, caller):
+def require_reader(state: State, caller: Caller) -> None:
+    if caller.scope == "signal" or not reads_all(state, caller):
         raise Forbidden("Only auditors and administrators may read this.")
 
 
-def require_administrator(world: World, caller: Caller) -> None:
+def require_administrator(state: State, caller: Caller) -> None:
     refuse(why_not_write(caller))
-    if not administers(world, caller):
+    if not administers(state, caller):
         raise Forbidden("Only an administrator may do this.")
 
 
-def require_self_or_administrator(world: World, caller: Caller, username: str) -> None:
+def require_self_or_administrator(state: State, caller: Caller, username: str) -> None:
     refuse(why_not_write(caller))
-    if caller.name != username or person_of(world, caller) is None:
-        require_administrator(world, caller)
+    if caller.name != username or person_of(state, caller) is None:
+        require_administrator(state, caller)
 
 
 def require_agent(caller: Caller) -> None:

@@ -6,10 +6,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from approvals import access, models
-from approvals.admin.pages import caller_of
-from approvals.admin.queries.inbox import inbox_of, sleepers_minded_by
-from approvals.contract.state import Person
-from approvals.contract.world import World
+from approvals.admin.pages import caller_of, inbox_of
+from approvals.domain.records import Person
+from approvals.domain.state import State
+from approvals.selectors.inbox import dormant_runs_for_safety_contact
 
 
 class Link(NamedTuple):
@@ -21,35 +21,42 @@ class Link(NamedTuple):
     badge: str
 
 
-def has_inbox(request: HttpRequest, world: World) -> bool:
+def has_inbox(request: HttpRequest, state: State) -> bool:
     caller = caller_of(request)
-    person = world.get(Person, caller.name)
+    person = state.get(Person, caller.name)
     decides = person.is_approver or person.is_administrator
-    return decides or bool(inbox_of(request).badge) or sleepers_minded_by(caller).exists()
+    return decides or bool(inbox_of(request).badge) or dormant_runs_for_safety_contact(caller).exists()
 
 
-def links(request: HttpRequest, world: World) -> list[Link]:
+def links(request: HttpRequest, state: State) -> list[Link]:
     caller, waiting = caller_of(request), inbox_of(request).badge
-    person = world.get(Person, caller.name)
-    has_agents = person.is_administrator or access.visible_agents(world, caller).exists()
-    reads_all, administers = access.reads_all(world, caller), person.is_administrator
+    person = state.get(Person, caller.name)
+    has_agents = person.is_administrator or access.visible_agents(state, caller).exists()
+    reads_all, administers = access.reads_all(state, caller), person.is_administrator
     is_empty = administers and not models.Agent.objects.exists()
     is_untried = administers and not is_empty and not models.Run.objects.exists()
     jobs = [
         ("", "First steps", "flag", "start", is_empty),
-        ("", "Overview", "space_dashboard", "index", not is_empty),
-        ("Decide", "Inbox", "inbox", "inbox", has_inbox(request, world)),
-        ("Watch", "Runs", "account_tree", "runs", True),
-        ("Watch", "Agents", "smart_toy", "agents", has_agents),
-        ("Watch", "Grants", "verified", "grants", has_agents or access.visible_grants(world, caller).exists()),
-        ("Configure", "Test a policy", "science", "policy_test", reads_all),
-        ("Configure", "People", "group", "people", reads_all),
-        ("Configure", "Tokens", "key", "tokens", reads_all),
-        ("Configure", "Notifications", "notifications", "notifications", reads_all),
-        ("Configure", "Settings", "settings", "settings", reads_all),
+        ("", "Overview", "squares-2x2", "index", not is_empty),
+        ("Decide", "Inbox", "inbox", "inbox", has_inbox(request, state)),
+        ("Watch", "Runs", "queue-list", "approvals_run_changelist", True),
+        ("Watch", "Agents", "cpu-chip", "approvals_agent_changelist", has_agents),
+        (
+            "Watch",
+            "Grants",
+            "check-badge",
+            "approvals_grant_changelist",
+            has_agents or access.visible_grants(state, caller).exists(),
+        ),
+        ("Configure", "Test a policy", "beaker", "policy_test", reads_all),
+        ("Configure", "People", "user-group", "approvals_person_changelist", reads_all),
+        ("Configure", "Tokens", "key", "approvals_token_changelist", reads_all),
+        ("Configure", "Notifications", "bell", "notifications", reads_all),
+        ("Configure", "Settings", "cog-6-tooth", "settings", reads_all),
+        ("Configure", "Background tasks", "server-stack", "django_q_ormq_changelist", administers),
         ("Configure", "First steps", "flag", "start", is_untried),
-        ("Audit", "Decisions", "fact_check", "decisions", True),
-        ("Audit", "Audit log", "history", "audit_log", reads_all),
+        ("Audit", "Approvals", "clipboard-document-check", "approvals_approval_changelist", True),
+        ("Audit", "Audit log", "clock", "audit_log", reads_all),
     ]
     if not administers:  # an auditor reads the configuration, and changes none of it
         configuration = [("Audit", *job[1:]) for job in jobs if job[0] == "Configure"]

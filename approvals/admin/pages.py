@@ -2,23 +2,24 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.contrib import admin, messages
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods
 
 from approvals import masking
 from approvals.access import Caller
-from approvals.actions.write import recording
-from approvals.contract.refusals import Forbidden, NotFound
+from approvals.admin.unsent import keeping_unsent_forms
+from approvals.commands.write import recording
+from approvals.domain.refusals import Forbidden, NotFound
+from approvals.selectors.inbox import Inbox
 
 REVEALED = "revealed"  # in the session: the run and the page that are next shown unmasked
 View = Callable[..., HttpResponse]
-Route = Callable[..., URLPattern]  # takes a pattern, a view, a name and the view's fixed arguments
 
 
 def caller_of(request: HttpRequest) -> Caller:
@@ -32,7 +33,7 @@ def page(view: View) -> View:
     @require_http_methods(["GET", "HEAD", "POST"])
     def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
-            with recording() as vars(request)["recorded"], masking.seen_as(masking.Sight()):
+            with recording() as vars(request)["recorded"], masking.scoped(masking.MaskingScope()):
                 return view(request, caller_of(request), **arguments)
         except NotFound as refusal:
             why = f"{refusal.detail} The link may be wrong, or lead to something that you have no part in."
@@ -43,6 +44,11 @@ def page(view: View) -> View:
     return answer
 
 
+def route(pattern: str, view: View, name: str, **arguments: Any) -> URLPattern:
+    """A page for someone who is signed in. `arguments` are given to the view."""
+    return path(pattern, keeping_unsent_forms(admin.site.admin_view(page(view))), arguments, name=name)
+
+
 def confirm(request: HttpRequest, said: str) -> None:
     """Say what the request did, unless it wrote nothing: someone else may have done the same a moment before."""
     if vars(request)["recorded"]:
@@ -51,13 +57,16 @@ def confirm(request: HttpRequest, said: str) -> None:
         messages.info(request, "Nothing changed, and nothing of yours was recorded. Someone may have done it already.")
 
 
-def show(request: HttpRequest, template: str, title: str, status: int = 200, **context: Any) -> HttpResponse:
+def show(
+    request: HttpRequest, template: str | list[str], title: str, status: int = 200, **context: Any
+) -> HttpResponse:
     """`title` reaches the browser's tab, where nothing can be marked, so it never holds an agent's words."""
-    context = {**admin.site.each_context(request), "title": title, "sight": masking.Sight(), **context}
+    context = {**admin.site.each_context(request), "title": title, "masking_scope": masking.MaskingScope(), **context}
     if (run := context.get("run")) and request.session.get(REVEALED) == [run.id, request.path]:
-        context["sight"].revealed = bool(request.session.pop(REVEALED))
-    with masking.seen_as(context["sight"]):
-        return render(request, f"portal/{template}.html", context, status=status)
+        context["masking_scope"].revealed = bool(request.session.pop(REVEALED))
+    with masking.scoped(context["masking_scope"]):
+        names = [template] if isinstance(template, str) else template
+        return render(request, [f"portal/{name}.html" for name in names], context, status=status)
 
 
 def text_in(sent: QueryDict, name: str) -> str:
@@ -69,16 +78,9 @@ def paged(request: HttpRequest, rows: Any, size: int, parameter: str = "page") -
     return Paginator(rows, size).get_page(request.GET.get(parameter))
 
 
-class Stretch(NamedTuple):
-    """A page of a list that is too long to count."""
-
-    rows: list[Any]
-    newer: int | None
-    older: int | None
-
-
-def stretch(request: HttpRequest, rows: Any, size: int, load: Callable[[Any], list[Any]]) -> Stretch:
-    asked = request.GET.get("page", "")
-    number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 10 else 1
-    found = load(rows[(number - 1) * size : number * size + 1])
-    return Stretch(found[:size], number - 1 or None, number + 1 if len(found) > size else None)
+def inbox_of(request: HttpRequest) -> Inbox:
+    """Worked out once a request, because the sidebar counts what the inbox lists."""
+    if "inbox" not in vars(request):
+        vars(request)["inbox"] = Inbox(caller_of(request))
+    inbox: Inbox = vars(request)["inbox"]
+    return inbox

@@ -1,19 +1,50 @@
-"""The link that creates the first administrator."""
+"""The link that creates the first administrator, and its form."""
 
 from datetime import timedelta
 
+from django import forms
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from approvals.admin.forms.setup import FirstAdministratorForm
+from approvals import models
+from approvals.access import Caller
+from approvals.admin.forms.base import ActionForm
+from approvals.admin.forms.fields import Parsed
 from approvals.admin.pages import show
 from approvals.browsers import posted, public_link
-from approvals.contract import events
-from approvals.signin import doors
+from approvals.commands.accounts import create_administrator
+from approvals.configfile import names
+from approvals.domain import events
+from approvals.signin import login
+from approvals.signin.forms import new_password_field, password_field, require_same
 from approvals.signin.people import needs_setup
+from audit.format import Actor
 from audit.models import Entry
+
+_SETUP = Caller(Actor("system", "setup link"))
+
+
+class FirstAdministratorForm(ActionForm):
+    person: models.Person
+
+    username = Parsed(
+        names.username, required=True, widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
+    )
+    email = Parsed(names.email, label="Email (optional)", if_empty="", widget=forms.EmailInput)
+    password = new_password_field("Password")
+    again = password_field("Password again", "new-password")
+
+    def clean_again(self) -> None:
+        require_same(self.data.get("password"), self.cleaned_data["again"])
+
+    def act(self) -> None:
+        data = self.cleaned_data
+        self.person = create_administrator(
+            _SETUP, data["username"], data["email"], data["password"], only_if_first=True
+        )
+
 
 LIFETIME = timedelta(hours=1)
 
@@ -26,8 +57,9 @@ def link(address: str) -> str | None:
 
 def _signer() -> signing.TimestampSigner:
     # The journal only grows, so once anyone is made an administrator every earlier link is dead for good.
-    appointments = Entry.objects.filter(type=events.PersonConfigured.TYPE, payload__text__contains='"administrator"')
-    return signing.TimestampSigner(salt=f"approvals.setup.{appointments.count()}")
+    changes = Entry.objects.filter(type=events.PersonConfigured.TYPE).select_related("payload")
+    appointments = sum("administrator" in entry.data["settings"].get("roles", ()) for entry in changes.iterator())
+    return signing.TimestampSigner(salt=f"approvals.setup.{appointments}")
 
 
 def _works(token: str) -> bool:
@@ -47,5 +79,5 @@ def first_administrator(request: HttpRequest, token: str) -> HttpResponse:
         return show(request, "setup", "This link no longer works", status=404)
     form = FirstAdministratorForm(posted(request))
     if form.submit():
-        return doors.enter(request, form.person, "link")
+        return login.log_in(request, form.person, "link")
     return show(request, "setup", "Create the first administrator", form=form)

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from django.utils.safestring import SafeString
 
-from approvals.admin.words.text import code, has_hidden, joined, say
-from approvals.admin.words.values import brief, type_of
+from approvals.text.html import code, has_hidden, joined, say
+from approvals.text.values import brief, type_of
 
 EXACT_BELOW = 2**53  # from here on, CEL holds different numbers to be equal
 _WHOLE_BELOW = 2**63

@@ -1,14 +1,15 @@
 """A form that was sent after its sender's sign-in had expired. It is given back to them, and never acted on."""
 
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 
-from approvals.admin.pages import View
 from approvals.browsers import UNSENT_FORM
 
+View = Callable[..., HttpResponse]
 _MOST_BYTES = 64 * 1024  # whoever sends it is not signed in
 # What is typed on the other pages may be a secret, such as a webhook's address, which must not go in the session.
 _KEPT_AT = ("decision", "step", "escalation", "grant", "run_", "agent_pause", "agent_resume", "pause_all", "resume_all")

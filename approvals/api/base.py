@@ -1,7 +1,6 @@
 """What every API view shares: bearer tokens and exact JSON."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import IO, Any, cast
 
 from rest_framework import exceptions
@@ -11,15 +10,17 @@ from rest_framework.parsers import BaseParser
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
-from rest_framework.settings import api_settings
+from rest_framework.response import Response
 from rest_framework.views import APIView
+from rest_framework.viewsets import ViewSetMixin
 
-from approvals import access, masking
-from approvals.access import Act, Caller
-from approvals.actions import tokens
-from approvals.api.fields import Strict
-from approvals.contract.state import Token
-from approvals.models.store import stored_world
+from approvals import masking
+from approvals.access import Caller
+from approvals.api.pages import NewestFirst
+from approvals.commands import tokens
+from approvals.commands.base import Command
+from approvals.commands.fields import StrictSerializer
+from approvals.domain.records import Token
 from audit import jsontext
 
 
@@ -58,9 +59,9 @@ class ExactRenderer(BaseRenderer):
         if data is None:
             return b""
         # An agent needs what it stored, to replay it. A person's program does not.
-        caller = getattr((renderer_context or {}).get("request"), "_user", None)
+        caller = (renderer_context or {})["view"].caller
         text = jsontext.dumps(data)
-        return (masking.document(text) if caller and caller.kind == "person" else text).encode()
+        return (masking.document(text) if caller.kind == "person" else text).encode()
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -92,38 +93,28 @@ class Endpoint(APIView):
     def caller(self) -> Caller:
         return cast(Caller, self.request.user)
 
-    def body(self, shape: type[Strict]) -> Any:
+    @property
+    def sent(self) -> Any:
         # An empty body labelled as a form would otherwise reach the serializer as a form.
-        data = self.request.data if self.request.stream else {}
-        return _validated(shape, data)
+        return self.request.data if self.request.stream else {}
 
-    def run_body(self, shape: type[Strict], run_id: str, act: Act) -> Any:
-        """Someone who may not act on the run is told that, and not what their body lacks."""
-        try:
-            return self.body(shape)
-        except exceptions.ValidationError:
-            access.run_for(stored_world(), self.caller, run_id, act)
-            raise
+    def body(self, shape: type[StrictSerializer]) -> Any:
+        return shape.check(self.sent)
 
-    def query(self, shape: type[Strict]) -> dict[str, Any]:
-        validated: dict[str, Any] = _validated(shape, self.request.query_params.dict())
+    def query(self, shape: type[StrictSerializer]) -> dict[str, Any]:
+        validated: dict[str, Any] = shape.check(self.request.query_params.dict())
         return validated
+
+    def execute(self, command: type[Command], target: str | None) -> Response:
+        return Response(command.respond(command.execute(self.caller, target, self.sent)))
+
+
+class EndpointSet(ViewSetMixin, Endpoint):
+    """A viewset with no model. Its actions read through selectors, and write through commands."""
+
+    pagination_class = NewestFirst
 
 
 def given(query: Mapping[str, Any], *names: str) -> dict[str, Any]:
     """The filters that were filled in."""
     return {name: query[name] for name in names if query.get(name)}
-
-
-@cache
-def _serializer(shape: type[Strict]) -> Strict:
-    """A new one copies all its fields, which costs more than the request. `run_validation` keeps no state."""
-    serializer = shape()
-    serializer.fields  # noqa: B018  (built now, and not by two threads at once)
-    return serializer
-
-
-def _validated(shape: type[Strict], data: Any) -> Any:
-    if data is None:
-        raise exceptions.ValidationError({api_settings.NON_FIELD_ERRORS_KEY: ["Must be a JSON object."]})
-    return _serializer(shape).run_validation(data)

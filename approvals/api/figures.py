@@ -12,9 +12,9 @@ from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from approvals import models
-from approvals.contract import events
-from approvals.contract.state.runs import Status
-from approvals.models.store import stored_world
+from approvals.domain import events
+from approvals.domain.runs.records import Status
+from approvals.models.store import stored_state
 from audit.models import Entry, Unsealed, Verification
 
 _WINDOW = timedelta(hours=1)
@@ -66,7 +66,7 @@ def _runs(now: datetime) -> Iterator[Metric]:
     yield _gauge("unknown_outcomes", "Steps that may or may not have had their effect.", unknown.count())
     unanswered = models.Escalation.objects.filter(status="open")
     yield _gauge("escalations_open", "Escalations that nobody has acknowledged.", unanswered.count())
-    yield _gauge("paused", "1 while every agent is paused.", bool(stored_world().portal().pauses))
+    yield _gauge("paused", "1 while every agent is paused.", bool(stored_state().portal().pauses))
 
 
 def _outbox(now: datetime) -> Iterator[Metric]:
@@ -74,7 +74,7 @@ def _outbox(now: datetime) -> Iterator[Metric]:
     yield _gauge("outbox_pending", "Notifications that are still to be sent, or tried again.", unsent["n"])
     yield _gauge("outbox_lag_seconds", "How long the most overdue has been due.", _age(now, unsent["oldest"]))
     troubled = models.Delivery.objects.exclude(error="").filter(tried_at__gt=now - timedelta(days=1))
-    tests_aside = troubled.exclude(notice__startswith='{"type":"destination.tested"')  # the column is JSON text
+    tests_aside = troubled.exclude(type="destination.tested")
     failures = tests_aside.aggregate(
         retrying=Count("pk", filter=Q(state="pending")), given_up=Count("pk", filter=Q(state="failed"))
     )

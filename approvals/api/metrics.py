@@ -6,10 +6,10 @@ from prometheus_client import REGISTRY, generate_latest
 from rest_framework import exceptions
 
 from approvals import access
-from approvals.actions import tokens
 from approvals.api import problems
 from approvals.api.figures import Figures
-from approvals.models.store import stored_world
+from approvals.commands import tokens
+from approvals.models.store import stored_state
 
 
 @csrf_exempt
@@ -22,7 +22,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
         request.user = caller  # type: ignore[assignment]  # which earns the token a lane of its own
         if request.method != "GET":
             raise exceptions.MethodNotAllowed(request.method or "")
-        access.require_reader(stored_world(), caller)
+        access.require_reader(stored_state(), caller)
         text = generate_latest(Figures()) + generate_latest(REGISTRY)
     except Exception as error:
         if (problem := problems.from_exception(error, {})) is None:

@@ -11,9 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from approvals import sizes
-from approvals.api.responses import Page
-from approvals.contract.refusals import Invalid
+from approvals.domain.refusals import Invalid
+from approvals.selectors import sizes
+from approvals.selectors.responses import Page
 
 
 def by_seq(request: Request, results: list[Any], more: bool) -> Response:
@@ -23,11 +23,19 @@ def by_seq(request: Request, results: list[Any], more: bool) -> Response:
     return Response(Page(results, replace_query_param(request.build_absolute_uri(), "after", results[-1].seq)))
 
 
+class NewestFirst(CursorPagination):
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> Any:
+        return schema["items"]  # a list's action describes its whole page, which drf-spectacular takes for one row
+
+    def get_schema_operation_parameters(self, view: Any) -> list[Any]:
+        return []  # each list's query has its own serializer
+
+
 def newest_first(
     request: Request, rows: QuerySet[Any], time: str, limit: int, present: Callable[[Sequence[Any]], list[Any]]
 ) -> Response:
     """`time` is the column to order by. The rows are paged twice: to measure them, then to load those that fit."""
-    paginator = CursorPagination()
+    paginator = NewestFirst()
     paginator.ordering, paginator.page_size = (f"-{time}", "pk"), limit
     try:
         measured: list[Any] = paginator.paginate_queryset(sizes.measured(rows).values(time, "size"), request) or []

@@ -10,9 +10,10 @@ from drf_spectacular.utils import OpenApiResponse, extend_schema
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.request import Request
 
-from approvals.api import responses
 from approvals.api.base import AnyBearerToken, BearerToken
-from approvals.api.fields import Strict
+from approvals.commands.base import Command
+from approvals.commands.fields import StrictSerializer
+from approvals.selectors import responses
 
 View = TypeVar("View", bound=Callable[..., Any])
 _REFERENCE = "#/components/schemas/{name}"
@@ -37,9 +38,10 @@ def describe(
     tag: str,
     answer: Any,
     *,
-    body: type[Strict] | None = None,
-    query: type[Strict] | None = None,
+    body: type[StrictSerializer] | None = None,
+    query: type[StrictSerializer] | None = None,
     also: dict[int, Any] | None = None,
+    description: str | None = None,
 ) -> Callable[[View], View]:
     """Decorates a view method, whose docstring becomes the description."""
     answers: dict[Any, Any] = {
@@ -49,11 +51,19 @@ def describe(
     return extend_schema(
         operation_id=name,
         summary=name.replace("_", " ").capitalize(),
+        description=description,
         tags=[tag],
         request=body,
         parameters=[query] if query else [],
         responses=answers,
     )
+
+
+def describe_command(command: type[Command], tag: str, name: str | None = None) -> Callable[[View], View]:
+    """Commands with the same fields share the base class that declares them, and so one component of the schema."""
+    bases = (base for base in reversed(command.__mro__) if issubclass(base, StrictSerializer))
+    body = next(base for base in bases if base().fields.keys() == command().fields.keys())
+    return describe(name or command.operation, tag, command.response, body=body, description=command.__doc__)
 
 
 def _reference(shape: Any) -> dict[str, Any]:

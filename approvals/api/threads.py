@@ -12,8 +12,8 @@ from typing import Literal, TypeVar
 from django.db import Error, OperationalError, close_old_connections, connection
 from django.http import HttpResponse
 
-from approvals.actions import locks
 from approvals.api import problems
+from approvals.commands import locks
 from audit.statements import on_postgresql
 
 T = TypeVar("T")

@@ -5,55 +5,27 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.utils.decorators import decorator_from_middleware
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
 
-from approvals.api import control, decisions, dormancy, grants, health, metrics, problems, runs, steps, tokens
+from approvals.api import health, metrics, oversight, problems
+from approvals.api.runs import RunViewSet
 from approvals.api.schema import SchemaView
 
-ENDPOINTS = {
-    "runs": runs.Runs,
-    "runs/claim": runs.Claim,
-    "runs/<str:run_id>": runs.Run,
-    "runs/<str:run_id>/journal": runs.Journal,
-    "runs/<str:run_id>/memos": runs.Memos,
-    "runs/<str:run_id>/checkpoint": runs.Checkpoint,
-    "runs/<str:run_id>/heartbeat": runs.Heartbeat,
-    "runs/<str:run_id>/release": runs.Release,
-    "runs/<str:run_id>/finish": runs.Finish,
-    "runs/<str:run_id>/steps": steps.Steps,
-    "runs/<str:run_id>/results": steps.Results,
-    "runs/<str:run_id>/settle": steps.Settle,
-    "runs/<str:run_id>/pause": control.Pause,
-    "runs/<str:run_id>/resume": control.Resume,
-    "runs/<str:run_id>/abort": control.Abort,
-    "runs/<str:run_id>/takeover": control.Takeover,
-    "runs/<str:run_id>/reassign": control.Reassign,
-    "runs/<str:run_id>/edit": control.Edit,
-    "runs/<str:run_id>/recheck": control.Recheck,
-    "runs/<str:run_id>/undo": control.Undo,
-    "runs/<str:run_id>/sleep": dormancy.Sleep,
-    "runs/<str:run_id>/sleeps": dormancy.Sleeps,
-    "runs/<str:run_id>/wake": dormancy.Wake,
-    "runs/<str:run_id>/signals": dormancy.Signals,
-    "runs/<str:run_id>/budget": dormancy.Budget,
-    "agents/<str:name>/pause": control.AgentPause,
-    "agents/<str:name>/resume": control.AgentResume,
-    "agents/<str:name>/reconcile": control.Reconcile,
-    "pause": control.PauseAll,
-    "resume": control.ResumeAll,
-    "approvals": decisions.Approvals,
-    "approvals/<str:token>": decisions.Approval,
-    "approvals/<str:token>/decision": decisions.Decision,
-    "grants": grants.Grants,
-    "grants/<str:grant_id>": grants.Grant,
-    "grants/<str:grant_id>/revoke": grants.Revoke,
-    "escalations": decisions.Escalations,
-    "escalations/<str:escalation_id>/acknowledge": decisions.Acknowledge,
-    "token": tokens.OwnToken,
+_VIEWSETS = {
+    "runs": RunViewSet,
+    "approvals": oversight.ApprovalViewSet,
+    "escalations": oversight.EscalationViewSet,
+    "grants": oversight.GrantViewSet,
+    "agents": oversight.AgentViewSet,
 }
+_VIEWS = {"pause": oversight.PauseAll, "resume": oversight.ResumeAll, "token": oversight.OwnToken}
 
 
-def _routes(slash: str) -> list[URLPattern]:
-    return [path(f"api/v1/{route}{slash}", endpoint.as_view()) for route, endpoint in ENDPOINTS.items()]
+def _routes(slash: str) -> list[URLPattern | URLResolver]:
+    router = SimpleRouter(trailing_slash=bool(slash), use_regex_path=False)
+    for prefix, viewset in _VIEWSETS.items():
+        router.register(f"api/v1/{prefix}", viewset, basename=f"api-{prefix}")
+    return [*router.urls, *(path(f"api/v1/{route}{slash}", view.as_view()) for route, view in _VIEWS.items())]
 
 
 def without_trailing_slashes(endpoints: list[Any]) -> list[Any]:
@@ -67,7 +39,7 @@ _docs = decorator_from_middleware(CSPMiddleware)(
 )
 _documented: list[URLPattern | URLResolver] = [
     *_routes(""),
-    *(path("", include(f"approvals.interop.{name}.urls")) for name in ("claude", "watchers")),
+    *(path("", include(f"approvals.interop.{name}.views")) for name in ("claude", "watchers")),
 ]
 urlpatterns = [
     *_documented,

@@ -14,11 +14,18 @@ def seconds(text: str) -> int:
     """Raises ValueError, saying what a duration looks like."""
     parts = _DURATION.fullmatch(text.strip().lower())
     if parts is None or parts[2] not in _UNITS:
-        raise ValueError(f'"{text}" is not a duration. Write whole seconds, or 90s, 15m, 12h, 7d.')
+        raise ValueError(f'"{text}" is not a duration. Write one such as 90s, 15m, 12h or 7d.')
     total = int(parts[1]) * _UNITS[parts[2]]
     if not 1 <= total <= MAX_SECONDS:
         raise ValueError(f'"{text}" is out of range. A duration is between 1s and 3650d.')
     return total
+
+
+def seconds_with_unit(text: str) -> int:
+    """For a form, where 24 is as likely to mean hours as seconds."""
+    if (number := text.strip()).isdecimal():
+        raise ValueError(f"Add the unit, as in {number}m for minutes, {number}h for hours or {number}d for days.")
+    return seconds(text)
 
 
 def text(total: int) -> str:

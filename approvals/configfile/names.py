@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from approvals.contract import policy
-from approvals.contract.policy.tool_patterns import misspelling
+from approvals.domain import policy
+from approvals.domain.policy.tool_patterns import misspelling
 from approvals.notify import destinations
 
 

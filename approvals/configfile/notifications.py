@@ -7,12 +7,12 @@ from datetime import UTC, date, datetime, time, timedelta
 from django.utils import timezone
 from msgspec.structs import replace
 
-from approvals.actions import outbox
+from approvals.commands import outbox
 from approvals.configfile import names
 from approvals.configfile.nodes import Node
-from approvals.contract.configuration import Address
-from approvals.contract.state import Away, Destination
-from approvals.contract.state.destinations import EVENTS, USUAL_EVENTS
+from approvals.domain.records import Away, Destination
+from approvals.domain.team.configuration import Address
+from approvals.domain.team.records import EVENTS, USUAL_EVENTS
 from approvals.notify import destinations
 
 _KINDS = (*destinations.KINDS, "existing")

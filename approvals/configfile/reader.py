@@ -7,11 +7,9 @@ from typing import Any, get_args
 
 from approvals.configfile import durations, names, nodes, notifications, numbers
 from approvals.configfile.nodes import ConfigError, Node
-from approvals.contract import policy
-from approvals.contract.configuration import Address, Configuration
-from approvals.contract.policy import conditions
-from approvals.contract.refusals import Invalid
-from approvals.contract.state import (
+from approvals.domain import policy
+from approvals.domain.policy import conditions
+from approvals.domain.records import (
     AgentSettings,
     AuditSettings,
     Budget,
@@ -22,7 +20,9 @@ from approvals.contract.state import (
     Quotas,
     Role,
 )
-from approvals.contract.state.agents import DEFAULT_BUDGET
+from approvals.domain.refusals import Invalid
+from approvals.domain.team.configuration import Address, Configuration
+from approvals.domain.team.records import DEFAULT_BUDGET
 
 Reader = Callable[[Node], Any]
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 from approvals.configfile import durations
-from approvals.contract.configuration import Change, Configuration
-from approvals.contract.state import AuditSettings, Destination
+from approvals.domain.records import AuditSettings, Destination
+from approvals.domain.team.configuration import Change, Configuration
 
 _DURATIONS = {
     *("after", "expire", "prohibited_interruption", "lease", "heartbeat", "max_total", "per"),

@@ -14,14 +14,15 @@ from django.db import Error
 from django.http import HttpRequest, parse_cookie
 from django.urls import re_path
 
-from approvals import access, masking, sizes
+from approvals import access, masking
 from approvals.access import Caller
-from approvals.actions import sessions, tokens
-from approvals.actions.wakeups import EVERYTHING
-from approvals.contract.refusals import Forbidden, Invalid, Refusal
+from approvals.commands import sessions, tokens
+from approvals.commands.wakeups import EVERYTHING
+from approvals.domain.refusals import Forbidden, Invalid, Refusal
 from approvals.live import topics
 from approvals.live.hub import hub
-from approvals.models.store import stored_world
+from approvals.models.store import stored_state
+from approvals.selectors import sizes
 from approvals.shares import Full, Shares
 from audit import journal, jsontext
 
@@ -86,7 +87,7 @@ class Follower(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     def _texts(self, changed: set[str]) -> list[str]:
         texts = [*map(jsontext.dumps, self.messages(caller := self._caller(), changed))]
-        with masking.seen_as(masking.Sight()):
+        with masking.scoped(masking.MaskingScope()):
             return [*map(masking.document, texts)] if caller.kind == "person" else texts
 
     def _caller(self) -> Caller:
@@ -129,7 +130,7 @@ class RunJournal(Follower):
         return str(self.scope["url_route"]["kwargs"]["run_id"])
 
     def messages(self, caller: Caller, changed: set[str]) -> list[Any]:
-        run = access.run_for(stored_world(), caller, self._run_id)
+        run = access.run_for(stored_state(), caller, self._run_id)
         if self._after is None:
             asked = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[-1]
             if not (asked.isascii() and asked.isdigit() and len(asked) < 19):
@@ -156,7 +157,7 @@ class Changes(Follower):
         run_ids = [topic.removeprefix("run:") for topic in changed if topic.startswith("run:")]
         if changed & {EVERYTHING, topics.ACCESS} or len(run_ids) > 500:
             return [{"trees": None}]
-        visible = access.visible_runs(stored_world(), caller).filter(id__in=run_ids)
+        visible = access.visible_runs(stored_state(), caller).filter(id__in=run_ids)
         trees = sorted(set(visible.values_list("root", flat=True)))
         return [{"trees": trees}] if trees else []
 

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection
 from typing import Self
 
-from approvals.actions.wakeups import EVERYTHING
+from approvals.commands.wakeups import EVERYTHING
 from approvals.live.topics import ANY_STREAM
 
 _REMEMBERED = 256

@@ -10,8 +10,8 @@ import psycopg
 from django.db import Error, connection
 
 from approvals import models
-from approvals.actions import wakeups
-from approvals.actions.wakeups import EVERYTHING, outgoing
+from approvals.commands import wakeups
+from approvals.commands.wakeups import EVERYTHING, outgoing
 from approvals.live import topics
 from approvals.live.hub import hub
 from audit.models import Entry

@@ -1,21 +1,23 @@
-"""Projections of the journal, the outbox, sweeps, usage and the worker's pulse. Only the actions write them."""
+"""Projections of the journal, the outbox, sweeps, usage and the worker's pulse. Only commands write them."""
 
-from approvals.models.agents import Agent, Backup
+from approvals.models.agents import Agent, Backup, Portal, Token
+from approvals.models.bookkeeping import Address, Delivery, Usage, WorkerPulse
 from approvals.models.erasure import Erasure, LegalHold, SpentKey
-from approvals.models.escalations import Escalation, Recipient
-from approvals.models.grants import Grant
-from approvals.models.memos import Checkpoint, Memo
-from approvals.models.outbox import Address, Delivery
 from approvals.models.people import Membership, Person
-from approvals.models.portal import Portal
-from approvals.models.pulse import WorkerPulse
-from approvals.models.runs import Ancestry, Guest, OnceWait, Ownership, PausePoint, ProhibitedInterruption, Run
+from approvals.models.runs import (
+    Ancestry,
+    Checkpoint,
+    Guest,
+    Memo,
+    OnceWait,
+    Ownership,
+    PausePoint,
+    ProhibitedInterruption,
+    Run,
+    Sweep,
+)
 from approvals.models.sleeps import Extension, Signal, Sleep
-from approvals.models.steps import Approval, NamedApprover, Step
-from approvals.models.sweeps import Sweep
-from approvals.models.tokens import Token
-from approvals.models.totals import Tally
-from approvals.models.usage import Usage
+from approvals.models.steps import Approval, Escalation, Grant, NamedApprover, Recipient, Step, Tally, Voter
 
 __all__ = [
     "Address",
@@ -50,5 +52,6 @@ __all__ = [
     "Tally",
     "Token",
     "Usage",
+    "Voter",
     "WorkerPulse",
 ]

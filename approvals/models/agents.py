@@ -1,32 +1,35 @@
+"""Agents, tokens, and what holds for the whole portal."""
+
 from datetime import datetime
 
 from django.db import models
 
-from approvals.contract import state
+from approvals.domain import records
 from approvals.models.fields import JsonText
 from approvals.models.people import person_key
-from approvals.models.projection import Companion, Projection
+from approvals.models.projection import Projection, RelatedRows
 
 
-class Agent(Projection[state.Agent]):
-    RECORD = state.Agent
-    DERIVED = ("owner", "paused")
-    COMPANIONS = (
-        Companion("backups", "settings", lambda agent: [{"person_id": name} for name in agent.settings.backups]),
+class Agent(Projection[records.Agent]):
+    RECORD = records.Agent
+    DERIVED = ("owner", "paused", "has_secret_fields")
+    RELATED_ROWS = (
+        RelatedRows("backups", "settings", lambda agent: [{"person_id": name} for name in agent.settings.backups]),
     )
 
     name = models.CharField(max_length=100, primary_key=True)
     seq = models.PositiveBigIntegerField()
     owner = person_key("agents")
-    settings = JsonText(state.AgentSettings)
+    settings = JsonText(records.AgentSettings)
     policy_version = models.PositiveIntegerField()
     measures = JsonText(dict[str, int])
     incomplete_until = JsonText(dict[str, datetime])
     gap_from = models.DateTimeField(null=True)
     gap_to = models.DateTimeField(null=True)
-    pauses = JsonText(tuple[state.Pause, ...])
-    resumed = JsonText(state.Resumption | None)
+    pauses = JsonText(tuple[records.Pause, ...])
+    resumed = JsonText(records.Resumption | None)
     paused = models.BooleanField()
+    has_secret_fields = models.BooleanField()
 
     class Meta:
         indexes = [models.Index(fields=["name"], condition=models.Q(paused=True), name="agent_paused")]
@@ -38,3 +41,36 @@ class Agent(Projection[state.Agent]):
 class Backup(models.Model):
     agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="backups")
     person = person_key()
+
+
+class Token(Projection[records.Token]):
+    RECORD = records.Token
+
+    id = models.CharField(max_length=16, primary_key=True)
+    seq = models.PositiveBigIntegerField()
+    secret_sha256 = models.CharField(max_length=64)
+    agent = models.ForeignKey(Agent, on_delete=models.PROTECT, null=True, related_name="tokens")
+    person = person_key("tokens", null=True)
+    acts_for = person_key(null=True)
+    scope = models.CharField(max_length=8)
+    created_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    successor = models.CharField(max_length=16, null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="token_has_one_holder", condition=models.Q(agent__isnull=True) ^ models.Q(person__isnull=True)
+            )
+        ]
+
+
+class Portal(Projection[records.Portal]):
+    RECORD = records.Portal
+
+    id = models.CharField(max_length=8, primary_key=True)
+    seq = models.PositiveBigIntegerField()
+    pauses = JsonText(tuple[records.Pause, ...])
+    resumed = JsonText(records.Resumption | None)
+    audit = JsonText(records.AuditSettings)

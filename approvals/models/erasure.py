@@ -2,13 +2,13 @@ from datetime import datetime
 
 from django.db import models
 
-from approvals.contract import state
+from approvals.domain import records
 from approvals.models.fields import JsonText
 from approvals.models.projection import Projection
 
 
-class Erasure(Projection[state.Erasure]):
-    RECORD = state.Erasure
+class Erasure(Projection[records.Erasure]):
+    RECORD = records.Erasure
     DERIVED = ("granted_at",)
 
     run = models.CharField(max_length=36, primary_key=True)
@@ -21,8 +21,8 @@ class Erasure(Projection[state.Erasure]):
     granted_at = models.DateTimeField(null=True, db_index=True)
 
 
-class SpentKey(Projection[state.SpentKey]):
-    RECORD = state.SpentKey
+class SpentKey(Projection[records.SpentKey]):
+    RECORD = records.SpentKey
 
     run = models.CharField(max_length=36)
     digest = models.CharField(max_length=32, db_index=True)
@@ -32,8 +32,8 @@ class SpentKey(Projection[state.SpentKey]):
         constraints = [models.UniqueConstraint(fields=["run", "digest"], name="spent_key")]
 
 
-class LegalHold(Projection[state.LegalHold]):
-    RECORD = state.LegalHold
+class LegalHold(Projection[records.LegalHold]):
+    RECORD = records.LegalHold
 
     id = models.CharField(max_length=16, primary_key=True)
     seq = models.PositiveBigIntegerField()

@@ -1,18 +1,21 @@
+"""People, who are also Django's users."""
+
 from typing import Literal
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
-from approvals.contract import state
+from approvals.domain import records
 from approvals.models.fields import JsonText
-from approvals.models.projection import Companion, Projection
+from approvals.models.projection import Projection, row_for_each_name
 
 
-class Person(AbstractBaseUser, Projection[state.Person]):
+class Person(AbstractBaseUser, Projection[records.Person]):
     """Someone who signs in. Their password and last sign-in are Django's, and are not journalled."""
 
-    RECORD = state.Person
-    COMPANIONS = (Companion("memberships", "groups", lambda person: [{"group": name} for name in person.groups]),)
+    RECORD = records.Person
+    RELATED_ROWS = (row_for_each_name("memberships", "groups", "group"),)
+    DERIVED = ("stand_in",)
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"
 
@@ -24,8 +27,9 @@ class Person(AbstractBaseUser, Projection[state.Person]):
     is_auditor = models.BooleanField("auditor")
     is_administrator = models.BooleanField("administrator")
     groups = JsonText(tuple[str, ...])
-    notify = JsonText(tuple[state.Destination, ...])
-    away = JsonText(state.Away | None)
+    notify = JsonText(tuple[records.Destination, ...])
+    away = JsonText(records.Away | None)
+    stand_in = models.CharField(max_length=150, null=True)
     deactivations = models.PositiveIntegerField()
     deactivated_in_portal = models.BooleanField()
 

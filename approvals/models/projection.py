@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 from django.db import models
 
-from approvals.contract.state.record import R, Record
+from approvals.domain.base import R, Record
 
 if TYPE_CHECKING:
 
@@ -25,12 +25,17 @@ else:
             return cls
 
 
-class Companion(NamedTuple):
+class RelatedRows(NamedTuple):
     """Rows of a related table that spell out one of a record's fields, so that it can be queried."""
 
     relation: str
     source: str
     rows: Callable[[Any], list[dict[str, Any]]]
+    column: str = ""  # that holds each member, if the field is a tuple of names
+
+
+def row_for_each_name(relation: str, source: str, column: str) -> RelatedRows:
+    return RelatedRows(relation, source, lambda record: [{column: name} for name in getattr(record, source)], column)
 
 
 class Projection(_Model[R]):
@@ -38,7 +43,7 @@ class Projection(_Model[R]):
 
     RECORD: ClassVar[type[Record]]
     DERIVED: ClassVar[tuple[str, ...]] = ()
-    COMPANIONS: ClassVar[tuple[Companion, ...]] = ()
+    RELATED_ROWS: ClassVar[tuple[RelatedRows, ...]] = ()
 
     class Meta:
         abstract = True
@@ -73,9 +78,12 @@ class Projection(_Model[R]):
         return dict(zip(map(cls.column, cls.RECORD.KEY_FIELDS), key, strict=True))
 
     @classmethod
-    def record_values(cls, rows: models.QuerySet[Any]) -> models.QuerySet[Any, Any]:
+    def record_values(cls, rows: models.QuerySet[Any], omit: Sequence[str] = ()) -> models.QuerySet[Any, Any]:
         """What `record_of` takes. The two are several times quicker than `record`."""
-        return rows.values_list(*map(cls.column, cls.RECORD.__struct_fields__))
+        nothing = models.Value(None, models.BooleanField())
+        return rows.values_list(
+            *(nothing if name in omit else cls.column(name) for name in cls.RECORD.__struct_fields__)
+        )
 
     @classmethod
     def record_of(cls, values: Sequence[Any]) -> R:

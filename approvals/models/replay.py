@@ -10,11 +10,11 @@ from django.db.models.functions import Concat
 from django.db.models.lookups import In
 from msgspec.structs import replace
 
-from approvals.contract import events, state
-from approvals.contract.fold import HEADS, agent_of, fold
-from approvals.contract.world import World
-from approvals.models.projection import Companion, Projection
-from approvals.models.store import MODELS, OF_A_RUN, PROJECTIONS, companion_table
+from approvals.domain import events, records
+from approvals.domain.fold import HEADS, agent_of, fold
+from approvals.domain.state import State
+from approvals.models.projection import Projection, RelatedRows
+from approvals.models.store import MODELS, OF_A_RUN, PROJECTIONS, related_table
 from audit import journal, jsontext
 from audit.format import Actor, Draft, payload_data
 from audit.models import Entry
@@ -28,18 +28,18 @@ def event_of(entry: Entry) -> events.Event:
     return event
 
 
-def replay(stream: str, until: int | None = None) -> World:
+def replay(stream: str, until: int | None = None) -> State:
     entries = journal.read(stream)
     return _folded(entries if until is None else entries.filter(seq__lte=until))
 
 
-def _folded(entries: QuerySet[Entry]) -> World:
+def _folded(entries: QuerySet[Entry]) -> State:
     """An erased run folds from its erasure alone."""
-    world = World()
+    state = State()
     columns = ("stream", "seq", "time", "type", "actor_kind", "actor_name", "payload__text")
     for stream, seq, time, kind, *actor, payload in entries.exclude(payload=None).values_list(*columns).iterator():
-        fold(world, Draft(stream, seq, time, kind, Actor(*actor), payload_data(payload, events.TYPES[kind])))
-    return world
+        fold(state, Draft(stream, seq, time, kind, Actor(*actor), payload_data(payload, events.TYPES[kind])))
+    return state
 
 
 def strays() -> Iterator[str]:
@@ -54,18 +54,18 @@ def strays() -> Iterator[str]:
 
 def discrepancies(*streams: str) -> Iterator[str]:
     """Each way in which the streams' rows differ from the fold of their entries. Many cost no more queries than one."""
-    world = _folded(Entry.objects.filter(stream__in=streams).order_by("stream", "seq"))
+    state = _folded(Entry.objects.filter(stream__in=streams).order_by("stream", "seq"))
     for stream, agent in dict.fromkeys(map(tuple, _rows(Entry, "stream", streams, ("stream", "agent")))):
-        erasure = world.find(state.Erasure, stream.removeprefix("run:"))
-        if agent != (erasure.agent if erasure else agent_of(world, stream)):
+        erasure = state.find(records.Erasure, stream.removeprefix("run:"))
+        if agent != (erasure.agent if erasure else agent_of(state, stream)):
             yield f"An entry of {stream} is filed under another agent"
-    names: dict[type[state.Record], list[str]] = defaultdict(list)
+    names: dict[type[records.Record], list[str]] = defaultdict(list)
     for kind, _, name in (stream.partition(":") for stream in streams):
         names[HEADS[kind]].append(name)
     for model in PROJECTIONS:
-        field, wanted = ("run", names[state.Run]) if model in OF_A_RUN else ("pk", names[model.RECORD])
+        field, wanted = ("run", names[records.Run]) if model in OF_A_RUN else ("pk", names[model.RECORD])
         if wanted:
-            yield from _compare_table(model, field, wanted, world)
+            yield from _compare_table(model, field, wanted, state)
 
 
 def _rows(table: type[Model], field: str, keys: Sequence[str], columns: tuple[str, ...]) -> Iterator[Sequence[Any]]:
@@ -80,10 +80,10 @@ def _query(table: type[Model], field: str, columns: tuple[str, ...], how_many: i
     return Prepared(lambda *keys: rows.filter(In(F(field), keys)).values_list(*columns))
 
 
-def _compare_table(model: type[Projection[Any]], field: str, keys: list[str], world: World) -> Iterator[str]:
+def _compare_table(model: type[Projection[Any]], field: str, keys: list[str], state: State) -> Iterator[str]:
     fields = model.RECORD.__struct_fields__
     columns = tuple(map(model.column, (*fields, *model.DERIVED)))
-    folded = {record.identity: record for record in world.known(model.RECORD)}
+    folded = {record.identity: record for record in state.known(model.RECORD)}
     matched = []
     for row in _rows(model, field, keys, columns):
         stored = model.record_of(row[: len(fields)])
@@ -91,7 +91,7 @@ def _compare_table(model: type[Projection[Any]], field: str, keys: list[str], wo
             yield f"{_named(model, stored.identity)} is not in the journal"
             continue
         matched.append(record)
-        if isinstance(record, state.Run):
+        if isinstance(record, records.Run):
             record = replace(record, last_contact_at=stored.last_contact_at)
         expected = model.columns(record)
         found = dict(zip(columns, row, strict=True))
@@ -99,20 +99,20 @@ def _compare_table(model: type[Projection[Any]], field: str, keys: list[str], wo
             for column in (c for c in expected if jsontext.dumps(found[c]) != jsontext.dumps(expected[c])):
                 yield f"{_named(model, record.identity)}: {column} differs from the journal"
     yield from (f"{_named(model, identity)} has no row" for identity in folded)
-    for companion in model.COMPANIONS if matched else ():
-        yield from _compare_companions(model, companion, matched)
+    for related in model.RELATED_ROWS if matched else ():
+        yield from _compare_related_rows(model, related, matched)
 
 
-def _compare_companions(model: type[Projection[Any]], companion: Companion, records: list[Any]) -> Iterator[str]:
-    table, owner = companion_table(model, companion)
+def _compare_related_rows(model: type[Projection[Any]], related: RelatedRows, records: list[Any]) -> Iterator[str]:
+    table, owner = related_table(model, related)
     stored = defaultdict(list)
     columns = tuple(field.attname for field in table._meta.concrete_fields if field.attname not in ("id", owner))
     for key, *values in _rows(table, owner, [record.identity[0] for record in records], (owner, *columns)):
         stored[key].append(dict(zip(columns, values, strict=True)))
     for record in records:
-        if stored[record.identity[0]] != companion.rows(record):
-            yield f"{_named(model, record.identity)}: {companion.relation} differs from the journal"
+        if stored[record.identity[0]] != related.rows(record):
+            yield f"{_named(model, record.identity)}: {related.relation} differs from the journal"
 
 
-def _named(model: type[Projection[Any]], identity: state.Key) -> str:
+def _named(model: type[Projection[Any]], identity: records.Key) -> str:
     return " ".join((model.__name__, *identity))

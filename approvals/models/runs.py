@@ -1,3 +1,5 @@
+"""Runs, what they declare and store, and the sweeps that tell them of a pause."""
+
 from datetime import datetime
 from typing import Any
 
@@ -5,31 +7,43 @@ from django.db import models
 from django.db.models import Q
 from msgspec.structs import asdict
 
-from approvals.contract import state
+from approvals.domain import records
+from approvals.domain.runs.records import TITLE_LENGTH
 from approvals.models.agents import Agent
 from approvals.models.fields import JsonText
 from approvals.models.people import person_key
-from approvals.models.projection import Companion, Projection
+from approvals.models.projection import Projection, RelatedRows, row_for_each_name
 
 KEY_LENGTH = 255
 
 
-def _ownership_rows(run: state.Run) -> list[dict[str, Any]]:
+def _ownership_rows(run: records.Run) -> list[dict[str, Any]]:
     return [
         {"person_id": o.person, "since": o.since, "how": o.how, "by": o.by, "reason": o.reason} for o in run.ownerships
     ]
 
 
-class Run(Projection[state.Run]):
-    RECORD = state.Run
-    DERIVED = ("root", "parent", "owner", "status", "active", "unstopped", "due_at")
-    COMPANIONS = (
-        Companion("ancestry", "ancestors", lambda run: [{"ancestor_id": above} for above in run.ancestors]),
-        Companion("guest_rows", "guests", lambda run: [{"person_id": name} for name in run.guests]),
-        Companion("waits", "awaited", lambda run: [asdict(awaited) for awaited in run.awaited]),
-        Companion("owners", "ownerships", _ownership_rows),
-        Companion("pause_points", "declared", lambda run: [{"tool": tool} for tool in run.declared.pause_points]),
-        Companion(
+class Run(Projection[records.Run]):
+    RECORD = records.Run
+    DERIVED = (
+        "root",
+        "parent",
+        "title",
+        "owner",
+        "taken_over",
+        "owner_may_vote",
+        "status",
+        "active",
+        "unstopped",
+        "due_at",
+    )
+    RELATED_ROWS = (
+        row_for_each_name("ancestry", "ancestors", "ancestor_id"),
+        row_for_each_name("guest_rows", "guests", "person_id"),
+        RelatedRows("waits", "awaited", lambda run: [asdict(awaited) for awaited in run.awaited]),
+        RelatedRows("owners", "ownerships", _ownership_rows),
+        RelatedRows("pause_points", "declared", lambda run: [{"tool": tool} for tool in run.declared.pause_points]),
+        RelatedRows(
             "prohibited_interruptions",
             "declared",
             lambda run: [asdict(declared) for declared in run.declared.prohibited_interruptions],
@@ -43,15 +57,16 @@ class Run(Projection[state.Run]):
     task = models.CharField(max_length=KEY_LENGTH, null=True)
     ancestors = JsonText(tuple[str, ...])
     acts_for = models.CharField(max_length=150, null=True)
-    declared = JsonText(state.Declaration)
+    declared = JsonText(records.Declaration)
     agent_tools = JsonText(tuple[str, ...])
-    ownerships = JsonText(tuple[state.Ownership, ...])
+    ownerships = JsonText(tuple[records.Ownership, ...])
     opened_at = models.DateTimeField()
 
     plan = JsonText()
     context = JsonText()
     next = JsonText()
-    obligations = JsonText(tuple[state.Obligation, ...])
+    next_at = models.DateTimeField(null=True)
+    obligations = JsonText(tuple[records.Obligation, ...])
     instructions = JsonText(tuple[str, ...])
     revised_seq = models.PositiveBigIntegerField()
 
@@ -63,18 +78,18 @@ class Run(Projection[state.Run]):
     pending = JsonText(dict[str, datetime])
     unknown = JsonText(tuple[str, ...])
     undelivered = JsonText(tuple[str, ...])
-    awaited = JsonText(tuple[state.Awaited, ...])
+    awaited = JsonText(tuple[records.Awaited, ...])
     children = models.PositiveIntegerField()
     open_children = models.PositiveIntegerField()
     escalations = JsonText(dict[str, str])
 
-    pauses = JsonText(tuple[state.Pause, ...])
-    resumed = JsonText(state.Resumption | None)
+    pauses = JsonText(tuple[records.Pause, ...])
+    resumed = JsonText(records.Resumption | None)
     told_to_stop = models.BooleanField()
     stopped = models.BooleanField()
     frozen_seq = models.PositiveBigIntegerField(null=True)
     stopped_before = JsonText()
-    interruptions = JsonText(tuple[state.OpenInterruption, ...])
+    interruptions = JsonText(tuple[records.OpenInterruption, ...])
     undo_queue = JsonText(tuple[str, ...])
     undo_seq = models.PositiveBigIntegerField()
     undo_passes = JsonText(tuple[str, ...] | None)
@@ -82,14 +97,14 @@ class Run(Projection[state.Run]):
     undo_behind = models.BooleanField()
     undo_below = models.BooleanField()
 
-    dormancy = JsonText(state.Dormancy | None)
+    dormancy = JsonText(records.Dormancy | None)
     not_back = models.BooleanField()
     safety_contact = models.CharField(max_length=150, null=True)
     signals = JsonText(dict[str, str])
     guests = JsonText(tuple[str, ...])
 
-    unconfirmed_edits = JsonText(tuple[state.Edit, ...])
-    last_edit = JsonText(state.Edit | None)
+    unconfirmed_edits = JsonText(tuple[records.Edit, ...])
+    last_edit = JsonText(records.Edit | None)
     credentials_due = models.BooleanField()
     hold_seq = models.PositiveBigIntegerField()
     hold_ended_at = models.DateTimeField(null=True)
@@ -106,7 +121,10 @@ class Run(Projection[state.Run]):
     # A tree is erased in one statement. The database still refuses to orphan a run.
     root = models.ForeignKey("self", on_delete=models.DO_NOTHING, related_name="tree")
     parent = models.ForeignKey("self", on_delete=models.DO_NOTHING, null=True, related_name="child_runs")
+    title = models.CharField(max_length=TITLE_LENGTH)
     owner = person_key("runs")
+    taken_over = models.BooleanField()
+    owner_may_vote = models.BooleanField()
     status = models.CharField(max_length=16)
     active = models.BooleanField()
     unstopped = models.BooleanField()
@@ -193,3 +211,38 @@ class ProhibitedInterruption(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class Memo(Projection[records.Memo]):
+    RECORD = records.Memo
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="memos", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    seq = models.PositiveBigIntegerField()
+    value = JsonText()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="memo_key")]
+        indexes = [models.Index(fields=["run", "seq"], name="memo_order")]
+
+
+class Checkpoint(Projection[records.Checkpoint]):
+    RECORD = records.Checkpoint
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="checkpoints", db_index=False)
+    key = models.CharField(max_length=KEY_LENGTH)
+    seq = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="checkpoint_key")]
+
+
+class Sweep(models.Model):
+    """A pause or a resume on `source` that some runs have yet to hear of. It is not folded from the journal.
+
+    The sweep goes from the newest run to the oldest, so that a tree's top is last, and has got past `run_id`.
+    """
+
+    source = models.CharField(max_length=255)
+    opened_at = models.DateTimeField(null=True)
+    run_id = models.CharField(max_length=36, blank=True)

@@ -1,23 +1,23 @@
 from django.db import models
 from django.db.models import Q
 
-from approvals.contract import state
+from approvals.domain import records
 from approvals.models.agents import Agent
 from approvals.models.fields import JsonText
 from approvals.models.projection import Projection
 from approvals.models.runs import KEY_LENGTH, Run
 
 
-class Sleep(Projection[state.Sleep]):
-    RECORD = state.Sleep
+class Sleep(Projection[records.Sleep]):
+    RECORD = records.Sleep
 
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="sleeps", db_index=False)
     key = models.CharField(max_length=KEY_LENGTH)
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="+", db_index=False)
     seq = models.PositiveBigIntegerField()
-    terms = JsonText(state.SleepTerms)
+    terms = JsonText(records.SleepTerms)
     notes = JsonText()
-    obligations = JsonText(tuple[state.Obligation, ...])
+    obligations = JsonText(tuple[records.Obligation, ...])
     entered_at = models.DateTimeField(null=True)
     woken_at = models.DateTimeField(null=True)
     woken_by = models.CharField(max_length=16, null=True)
@@ -33,8 +33,8 @@ class Sleep(Projection[state.Sleep]):
         indexes = [models.Index(fields=["agent", "entered_at"], name="sleep_window")]
 
 
-class Signal(Projection[state.Signal]):
-    RECORD = state.Signal
+class Signal(Projection[records.Signal]):
+    RECORD = records.Signal
 
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="+", db_index=False)
     key = models.CharField(max_length=KEY_LENGTH)
@@ -45,8 +45,8 @@ class Signal(Projection[state.Signal]):
         constraints = [models.UniqueConstraint(fields=["run", "key"], name="signal_key")]
 
 
-class Extension(Projection[state.Extension]):
-    RECORD = state.Extension
+class Extension(Projection[records.Extension]):
+    RECORD = records.Extension
 
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="extensions", db_index=False)
     key = models.CharField(max_length=KEY_LENGTH)

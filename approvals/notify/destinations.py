@@ -10,8 +10,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.crypto import salted_hmac
 
-from approvals.contract.configuration import Address
-from approvals.contract.state import Destination
+from approvals.domain.records import Destination
+from approvals.domain.team.configuration import Address
 from approvals.notify import guard
 
 KINDS = ("email", "apprise", "webhook")

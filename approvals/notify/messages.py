@@ -8,7 +8,7 @@ from django.utils import timezone
 from msgspec.structs import asdict
 
 from approvals.browsers import public_link
-from approvals.models.outbox import Notice
+from approvals.models.bookkeeping import Notice
 from approvals.notify.quoting import quoted
 from audit import jsontext
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from django.urls import reverse
 
 from approvals import models
-from approvals.actions import outages, outbox
+from approvals.commands import outages, outbox
 from approvals.notify import channels
 from approvals.notify.channels import NotDelivered
 

@@ -10,8 +10,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import accounts, sessions
-from approvals.contract import events
+from approvals.commands import accounts, sessions
+from approvals.domain import events
 from approvals.signin import limits
 from audit import vault
 

@@ -6,9 +6,9 @@ from allauth.mfa.totp.internal.auth import TOTP
 from django.http import HttpRequest
 
 from approvals.access import Caller
-from approvals.actions import accounts, sessions
-from approvals.contract import events
-from approvals.contract.refusals import Conflict, Invalid
+from approvals.commands import accounts, sessions
+from approvals.domain import events
+from approvals.domain.refusals import Conflict, Invalid
 from approvals.signin import limits
 
 WRONG_CODE = "That code is wrong, or has been used."

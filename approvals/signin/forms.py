@@ -9,8 +9,8 @@ from django.contrib.auth.password_validation import password_validators_help_tex
 from django.http import HttpRequest, HttpResponse
 
 from approvals import models
-from approvals.contract.refusals import Invalid, Refusal
-from approvals.signin import doors
+from approvals.domain.refusals import Invalid, Refusal
+from approvals.signin import login
 
 
 def password_field(label: str, autocomplete: str, **options: Any) -> forms.CharField:
@@ -61,7 +61,7 @@ class SignInForm(forms.Form):
             raise forms.ValidationError("That username and password do not match.")
 
     def login(self, request: HttpRequest, redirect_url: str | None) -> HttpResponse:
-        return doors.enter(request, self.person, "password", redirect_url)
+        return login.log_in(request, self.person, "password", redirect_url)
 
 
 class NewPasswordForm(forms.Form):

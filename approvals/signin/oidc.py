@@ -12,12 +12,12 @@ from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOA
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from approvals.actions import accounts
 from approvals.browsers import portal_address, public_link
-from approvals.contract import events
-from approvals.signin import doors, identities, limits
-from approvals.signin.claims import Claims
-from approvals.signin.views.base import outside
+from approvals.commands import accounts
+from approvals.domain import events
+from approvals.signin import identities, limits, login
+from approvals.signin.identities import Claims
+from approvals.signin.pages import outside
 
 PROVIDER_ID = "sso"
 _log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class SocialAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
                 failed = events.PersonSignInFailed("sso", limits.address_of(request))
                 accounts.record(accounts.SIGN_IN, refusal.username, failed)
             raise ImmediateHttpResponse(_refused(request, refusal.detail, 403)) from None
-        raise ImmediateHttpResponse(doors.enter(request, person, "sso", sociallogin.state.get("next")))
+        raise ImmediateHttpResponse(login.log_in(request, person, "sso", sociallogin.state.get("next")))
 
     def on_authentication_error(
         self, request: HttpRequest, provider: Any, exception: Exception | None = None, **details: Any

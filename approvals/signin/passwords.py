@@ -8,10 +8,10 @@ from django.http import HttpRequest
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import accounts
-from approvals.contract import events
-from approvals.contract.refusals import Conflict
-from approvals.models.store import stored_world
+from approvals.commands import accounts
+from approvals.domain import events
+from approvals.domain.refusals import Conflict
+from approvals.models.store import stored_state
 from approvals.signin import limits, links, mail
 from approvals.signin.models import Identity, Link
 
@@ -34,7 +34,7 @@ def require_allowed(person: models.Person) -> None:
 def assign(operator: Caller, username: str, password: str) -> None:
     hashed = make_password(password)
     with accounts.changing(username) as person:
-        access.require_administrator(stored_world(), operator)
+        access.require_administrator(stored_state(), operator)
         _set(operator, person, hashed, "assigned")
 
 

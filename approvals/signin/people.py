@@ -10,10 +10,10 @@ from django.http import HttpRequest
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.actions import accounts, people, sessions
-from approvals.contract import events
-from approvals.contract.refusals import Conflict, Forbidden, Invalid
-from approvals.models.store import stored_world
+from approvals.commands import accounts, people, sessions
+from approvals.domain import events
+from approvals.domain.refusals import Conflict, Forbidden, Invalid
+from approvals.models.store import stored_state
 from approvals.signin import links, mail
 from approvals.signin.models import Identity, Link
 
@@ -39,12 +39,12 @@ class Methods:
 
 def needs_setup() -> bool:
     """The setup link makes a password, so with passwords off the first administrator comes from the provider."""
-    return settings.AGENTPAUSE_PASSWORDS and not stored_world().administrators()
+    return settings.AGENTPAUSE_PASSWORDS and not stored_state().administrators()
 
 
 def methods(caller: Caller) -> dict[str, Methods]:
     """Everyone's, by username."""
-    access.require_reader(stored_world(), caller)
+    access.require_reader(stored_state(), caller)
     return _methods()
 
 
@@ -92,7 +92,7 @@ def reset_second_factor(caller: Caller, username: str, reason: str) -> None:
 
 def _authorise(caller: Caller, reason: str) -> None:
     """Asked before the person is looked up, so that others learn nothing of who exists, and again under the lock."""
-    access.require_administrator(stored_world(), caller)
+    access.require_administrator(stored_state(), caller)
     if not reason.strip():
         raise Invalid("reason", "Give a reason. It goes in the journal.")
 

@@ -2,16 +2,16 @@
 
 from django.urls import path
 
-from approvals.signin.views import entrance, password, sso, totp
+from approvals.signin import views
 
 urlpatterns = [
-    path("login/", entrance.sign_in, name="account_login"),
-    path("login/code/", entrance.second_factor, name="mfa_authenticate"),
-    path("login/sso/", sso.start, name="sso_start"),
-    path("login/sso/callback/", sso.callback, name="sso_callback"),
-    path("login/reset/", password.reset, name="account_reset_password"),
-    path("login/link/<secret>/", password.follow_link, name="account_link"),
-    path("password_change/", password.change, name="account_change_password"),
-    path("totp/", totp.overview, name="mfa_index"),
-    path("totp/add/", totp.add, name="mfa_activate_totp"),
+    path("login/", views.sign_in, name="account_login"),
+    path("login/code/", views.second_factor, name="mfa_authenticate"),
+    path("login/sso/", views.start_sso, name="sso_start"),
+    path("login/sso/callback/", views.finish_sso, name="sso_callback"),
+    path("login/reset/", views.reset_password, name="account_reset_password"),
+    path("login/link/<secret>/", views.follow_link, name="account_link"),
+    path("password_change/", views.change_password, name="account_change_password"),
+    path("totp/", views.authenticator, name="mfa_index"),
+    path("totp/add/", views.add_authenticator, name="mfa_activate_totp"),
 ]

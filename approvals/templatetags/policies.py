@@ -1,6 +1,5 @@
 """Filters and tags for the pages that show policy, votes and standing grants."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django import template
@@ -9,13 +8,14 @@ from django.utils.safestring import SafeString
 
 from approvals import access
 from approvals.admin.pages import caller_of
-from approvals.admin.words import rules
-from approvals.admin.words.text import listing, say
-from approvals.contract.state import Grant, Vote
-from approvals.models.store import stored_world
+from approvals.domain.records import Grant
+from approvals.models.store import stored_state
+from approvals.text import rules
+from approvals.text.html import listing
 
 register = template.Library()
 
+register.filter("voters", rules.voters)
 register.filter("amount", rules.amount)
 register.filter("measure", rules.measure)
 register.filter("ruled_by", rules.ruled_by)
@@ -32,16 +32,11 @@ def everyone(names: list[str]) -> SafeString:
 
 
 @register.filter
-def voters(votes: Iterable[Vote]) -> SafeString:
-    return listing(say("{} (standing grant)", vote.person) if vote.grant else vote.person for vote in votes)
-
-
-@register.filter
 def grant_status(grant: Grant) -> str:
     return grant.status(timezone.now())
 
 
 @register.inclusion_tag("portal/policy/judged_under.html", takes_context=True)
 def judged_under(context: template.RequestContext, versions: dict[str, int]) -> dict[str, Any]:
-    agents = access.visible_agents(stored_world(), caller_of(context.request)).filter(name__in=versions)
+    agents = access.visible_agents(stored_state(), caller_of(context.request)).filter(name__in=versions)
     return {"versions": versions, "readable": set(agents.values_list("name", flat=True))}

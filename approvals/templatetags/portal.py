@@ -1,34 +1,38 @@
 """Filters for the portal's templates. Whatever an agent or a person wrote goes through one of them."""
 
 from collections.abc import Sequence
+from copy import copy
 from datetime import datetime
 from typing import Any
 
 from django import template
+from django.contrib.admin.templatetags import admin_list
 from django.core.paginator import Page
 from django.utils import timezone
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
+from heroicons.templatetags.heroicons import heroicon_outline
 from msgspec import DecodeError
 
 from approvals import masking
+from approvals.admin.changelists import DateRange
 from approvals.admin.pages import paged
-from approvals.admin.queries.progress import Progress
-from approvals.admin.queries.subjects import steps_at
-from approvals.admin.words import outlooks, rules, runs, sleeps, text, timeline, times, values
-from approvals.contract.state import Away, Pause, Person, Run, Step, pauses
-from approvals.models.store import stored_world
+from approvals.domain.control import records
+from approvals.domain.records import Away, Pause, Person, Run, Step
+from approvals.models.store import stored_state
+from approvals.selectors.abridged import steps_at
+from approvals.selectors.progress import Progress
+from approvals.text import html, outlooks, rules, runs, timeline, times, values
 from audit import jsontext
 
 _ROWS = 50
-_LABELS = {"ready": "not run", "unsent": "not sent", "dropped": "not needed"}
 
 register = template.Library()
 
-register.filter("text", text.visible)
-register.filter("code", text.code)
-register.filter("codes", text.codes)
-register.filter("listing", text.listing)
-register.filter("who", text.who)
+register.filter("text", html.visible)
+register.filter("code", html.code)
+register.filter("codes", html.codes)
+register.filter("listing", html.listing)
+register.filter("who", html.who)
 register.filter("when", times.when)
 register.filter("relative", times.relative)
 register.filter("duration", times.duration)
@@ -50,9 +54,11 @@ register.filter("grace", runs.grace_of)
 register.filter("action", values.action)
 register.simple_tag(runs.escalation_text)
 register.simple_tag(runs.actions)
-register.filter("sleep_type", sleeps.sleep_type)
-register.filter("sleep_ending", sleeps.sleep_ending)
-register.filter("budget_sentence", sleeps.budget_sentence)
+register.simple_tag(runs.agent_status)
+register.simple_tag(html.pill)
+register.filter("sleep_type", runs.sleep_type)
+register.filter("sleep_ending", runs.sleep_ending)
+register.filter("budget_sentence", runs.budget_sentence)
 register.filter("lines", timeline.lines)
 
 
@@ -64,12 +70,7 @@ def absence(person: Person) -> Away | None:
 
 @register.filter
 def grace_end(standing: Sequence[Pause]) -> datetime | None:
-    return pauses.grace_end(standing, timezone.now())
-
-
-@register.simple_tag
-def agent_state(own: tuple[Pause, ...], of_all: tuple[Pause, ...]) -> str:
-    return "active" if not (own or of_all) else "pausing" if grace_end((*own, *of_all)) else "paused"
+    return records.grace_end(standing, timezone.now())
 
 
 @register.filter
@@ -80,21 +81,21 @@ def is_past(progress: Progress, run: Run) -> bool:
 @register.filter
 def obstacle(listed: Step) -> str | None:
     """A listed step may be abridged, so one that is `ready` is read whole."""
-    world = stored_world()
-    return outlooks.obstacle_to(world, world.get(Step, *listed.identity)) if listed.state == "ready" else None
+    state = stored_state()
+    return outlooks.obstacle_to(state, state.get(Step, *listed.identity)) if listed.state == "ready" else None
 
 
 @register.filter
 def indented(stored: str) -> str:
-    return text.escape_hidden(jsontext.dumps(jsontext.loads(masking.document(stored)), indent=2))
+    return html.escape_hidden(jsontext.dumps(jsontext.loads(masking.document(stored)), indent=2))
 
 
 @register.filter
 def as_stored(payload: str) -> str:
     try:
-        return text.escape_hidden(masking.document(payload))
+        return html.escape_hidden(masking.document(payload))
     except DecodeError:  # the page that reports damage must not be broken by it
-        return text.escape_hidden(masking.text(payload))
+        return html.escape_hidden(masking.text(payload))
 
 
 @register.filter
@@ -116,14 +117,23 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-@register.inclusion_tag("portal/parts/pill.html")
-def pill(state: str) -> dict[str, str]:
-    return {"state": state, "label": _LABELS.get(state, spaced(state))}
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    """One of the outlines at heroicons.com."""
+    return mark_safe(heroicon_outline(name, size=None, **{"class": "icon"}))
 
 
-@register.inclusion_tag("portal/parts/icon.html")
-def icon(name: str) -> dict[str, str]:
-    return {"name": name}
+@register.inclusion_tag("admin/date_hierarchy.html")
+def dates(changelist: Any) -> Any:
+    """Django's date hierarchy, without reading every row."""
+    view = copy(changelist)
+    view.queryset = DateRange(changelist.queryset, changelist.date_hierarchy)
+    return admin_list.date_hierarchy(view)
+
+
+@register.filter
+def with_rows(cells: Sequence[Any], changelist: Any) -> list[tuple[Any, Any]]:
+    return list(zip(changelist.result_list, cells, strict=True))
 
 
 @register.simple_tag(takes_context=True)
@@ -141,9 +151,9 @@ def page_of(context: template.RequestContext, rows: Sequence[Any], parameter: st
 
 @register.filter
 def permitted(globs: Sequence[str]) -> SafeString:
-    return text.say("any tool") if "*" in globs else every_code(globs)
+    return html.say("any tool") if "*" in globs else every_code(globs)
 
 
 @register.filter
 def every_code(names: Sequence[str]) -> SafeString:
-    return text.listing(map(text.code, names), most=len(names))
+    return html.listing(map(html.code, names), most=len(names))

@@ -9,8 +9,7 @@ from audit.verifier import exports, kept, progress, receipts
 from audit.verifier.chains import Chains
 from audit.verifier.faults import Fault
 from audit.verifier.history import extended
-from audit.verifier.lines import Lines
-from audit.verifier.reading import opened
+from audit.verifier.reading import Lines, opened
 
 HELP = "check the database, or an export or a receipt with no database; exit 0 or 1"
 

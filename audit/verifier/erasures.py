@@ -4,8 +4,7 @@ from collections import Counter
 from typing import Any
 
 from audit.verifier.faults import BadEntry, quoted
-from audit.verifier.heads import Head
-from audit.verifier.scratch import Scratch
+from audit.verifier.heads import Head, Scratch
 
 ERASURE, GRANT_ERASURE = "run.erased", "grant.erased"
 ENDS = ("run.finished", "run.aborted")

@@ -5,8 +5,8 @@ from typing import Any
 from audit.verifier.chains import Chains
 from audit.verifier.faults import BadEntry, Fault
 from audit.verifier.history import History
-from audit.verifier.lines import Lines
 from audit.verifier.notes import Checkpoint, Key
+from audit.verifier.reading import Lines
 
 
 def check(line: dict[str, Any] | None, lines: Lines, chains: Chains, key: Key, kept: list[Checkpoint]) -> str:

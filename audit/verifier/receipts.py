@@ -7,8 +7,8 @@ from audit.verifier.chains import Chains
 from audit.verifier.erasures import ENDS, ERASURE
 from audit.verifier.faults import BadEntry, Fault, quoted
 from audit.verifier.history import rewritten, rolled_back
-from audit.verifier.lines import Lines
 from audit.verifier.notes import Checkpoint, Key, unbase64
+from audit.verifier.reading import Lines
 
 _WITHHELD = ("step.counted", "step.deduplicated", "once.awaited")  # their payloads tell of other runs
 

@@ -19,8 +19,8 @@ from agentpause_client.runs import AsyncRun, Run
 from agentpause_client.steps.terms import ToolOptions
 from agentpause_client.tasks import AsyncTask, Task, TaskDecorator
 from agentpause_client.tools import AsyncTool, Tool, ToolDecorator
-from agentpause_client.transport.keeper import Keeper
 from agentpause_client.transport.portal import Portal
+from agentpause_client.transport.renewer import LeaseRenewer
 from agentpause_client.transport.settings import agent_token, portal_url
 
 P = ParamSpec("P")
@@ -39,7 +39,7 @@ class Agent:
     ) -> None:
         digest_key = digest_key or os.environ.get("AGENTPAUSE_DIGEST_KEY")
         portal = Portal(portal_url(url), agent_token(token), patience)
-        self._runtime = Runtime(portal, Keeper(portal), digest_key.encode() if digest_key else None)
+        self._runtime = Runtime(portal, LeaseRenewer(portal), digest_key.encode() if digest_key else None)
         self._tasks: dict[str, TaskBody] = {}
 
     @overload
@@ -115,7 +115,7 @@ class Agent:
 
     def close(self) -> None:
         """Send any reports that an outage held back, and close the connections."""
-        run_blocking(self._runtime.keeper.flush(BLOCKING))
+        run_blocking(self._runtime.renewer.flush(BLOCKING))
         self._runtime.portal.connections.close()
 
     async def _resume(self, driver: Driver, held: Hold | str, wait: Wait) -> Any:

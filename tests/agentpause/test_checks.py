@@ -54,7 +54,7 @@ def test_other_keys_are_named_until_the_secret_one_is_changed_on_purpose(db, set
     keys.signer()
     secret_key.require()
     settings.SECRET_KEY, settings.AGENTPAUSE_SIGNING_KEY = new_keys().values()
-    monkeypatch.setattr("agentpause.checks.database._postgresql", tuple)  # no NOTIFY leaves this test's transaction
+    monkeypatch.setattr("agentpause.checks._postgresql", tuple)  # no NOTIFY leaves this test's transaction
     assert {"E001", "E002"} <= found(databases=["default"])
     with pytest.raises(CommandError, match="changesecretkey"):
         secret_key.require()
@@ -74,6 +74,6 @@ def test_a_database_that_may_lose_commits_is_named_and_one_that_notifies_is_not(
 
 @on_postgresql
 def test_a_notification_that_never_arrives_is_named(db, monkeypatch):
-    monkeypatch.setattr("agentpause.checks.database._HEARING_SECONDS", 0.1)
+    monkeypatch.setattr("agentpause.checks._HEARING_SECONDS", 0.1)
     assert connection.in_atomic_block  # which holds it back
     assert "E003" in found(databases=["default"])

@@ -35,7 +35,7 @@ def with_those_below(parser):
 
 
 def test_the_help_is_complete_and_fits_a_small_terminal():
-    listed = dict(re.findall(r"^  (\w+) +(.*)", cli.USAGE, re.MULTILINE))
+    listed = dict(re.findall(r"^  (\w+) +(.*(?:\n {4,}.*)?)", cli.USAGE, re.MULTILINE))
     assert sorted(listed) == OURS
     for name in OURS:
         assert set(subcommands(parser_of(name))) <= set(re.findall(r"\w+", listed[name])), name
@@ -99,7 +99,7 @@ def test_the_manuals_commands_work(team, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("status", "mistake", "advice"),
     [
-        (2, "runs", "list,show,tail,pause,resume,abort"),
+        (2, "runs", "list,show,tail,pause,resume,edit"),
         (2, "audit hold", "place,list,lift"),
         (2, "serve --port 99999", "from 0 to 65535"),
         (3, "runs show 0000", "`agentpause runs list`"),

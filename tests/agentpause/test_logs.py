@@ -107,4 +107,6 @@ def test_a_portal_and_its_worker_log_json_with_request_ids_and_without_planted_s
     assert refused == [("django.security.csrf", None), ("agentpause.access", 403)]
     steps = [(line["run"], line["status"]) for line in lines if line.get("route") == "/api/v1/runs/<run_id>/steps"]
     assert steps == [(run.id, 200), (run.id, 422)]
-    assert any(line["logger"] == "approvals.actions.outbox" and line["pid"] != own_portal.process.pid for line in lines)
+    assert any(
+        line["logger"] == "approvals.commands.outbox" and line["pid"] != own_portal.process.pid for line in lines
+    )

@@ -9,8 +9,8 @@ import pytest
 from agentpause import logs
 from approvals import masking, tasks
 from approvals.access import Caller
-from approvals.actions.auditing import reports
-from approvals.contract.turn import SYSTEM
+from approvals.commands import report
+from approvals.domain.context import SYSTEM
 from audit.models import Entry, Payload
 from tests.approvals.admin.visitor import Visitor
 from tests.support.receivers import http_receiver
@@ -107,7 +107,7 @@ def test_no_message_list_or_log_has_it(team, settings, mailoutbox, request):
     commands += [("approvals", "list"), ("approvals", "show", held["approval"])]
     printed = [team.portal.command(*command, *form) for command in commands for form in ((), ("--json",))]
     assert leaks(" ".join(printed)) == []
-    assert leaks(b"".join(reports.report(Caller(SYSTEM), {})).decode()) == []
+    assert leaks(b"".join(report.report(Caller(SYSTEM), {})).decode()) == []
     assert (
         leaks(logs.Text().format(logging.makeLogRecord({"name": "approvals", "levelname": "INFO", "msg": COMMAND})))
         == []

@@ -6,8 +6,7 @@ import pytest
 from django.db import DataError, IntegrityError, connection, transaction
 
 from approvals import models
-from approvals.models import prepared
-from approvals.models.store import PROJECTIONS
+from approvals.models.store import PROJECTIONS, Database
 from audit import statements
 from audit.models import Checkpoint
 from tests.support.team import REFUND
@@ -34,11 +33,11 @@ def test_each_record_is_loaded_as_the_orm_loads_it(team, ledger):
     team.owner.decide(run.ask("refund", REFUND), "approve")
     rows = [(model, row.record) for model in PROJECTIONS for row in model._default_manager.all()]
     assert len({model for model, _ in rows}) >= 6
-    assert all(prepared.by_key(model)(*record.identity) == [record] for model, record in rows * 2)
+    assert all(Database().load(model.RECORD, record.identity) == record for model, record in rows * 2)
 
 
 def test_two_records_share_nothing_that_can_be_changed(team):
-    first, second = (prepared.by_key(models.Run)(team.agent.open().id)[0] for _ in range(2))
+    first, second = (Database().load(models.Run.RECORD, (team.agent.open().id,)) for _ in range(2))
     assert (first.plan is second.plan, first.context is second.context) == (False, False)
 
 

@@ -27,16 +27,16 @@ from tests.support.team import PASSWORD, Team
 pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 NOT_PAGES = {
-    *("settings/file/", "jsi18n/"),  # files
+    "settings/file/",  # a file
     *("audit/verify/", "runs/<run_id>/reveal/", "login/sso/", "login/sso/callback/"),  # they only lead elsewhere
-    *("autocomplete/", "r/<path:content_type_id>/<path:object_id>/", "(?P<url>.*)$"),  # refused, as "nowhere/" is
+    "(?P<url>.*)$",  # refused, as "nowhere/" is
 }
 OPENED_BY_A_WALK = {"setup/<token>/", "login/", "login/code/", "login/reset/", "login/link/<secret>/", "logout/"}
 ADMIN_ROUTES = [pattern.removeprefix("admin/") for pattern in PATTERNS if pattern.startswith("admin/")]
 PAGES = [route for route in ADMIN_ROUTES if route not in NOT_PAGES | OPENED_BY_A_WALK]
 AT = {"runs/<run_id>/freezes/<int:seq>/": {"run_id": "$paused", "seq": "$freeze_seq"}}
 WHILE_EMPTY = [
-    *(("approver", path) for path in ("", "inbox/", "runs/", "agents/", "grants/", "decisions/")),
+    *(("approver", path) for path in ("", "inbox/", "runs/", "agents/", "grants/", "approvals/")),
     *(("administrator", path) for path in ("start/", "inbox/", "agents/", "people/", "tokens/", "settings/")),
     *(("administrator", path) for path in ("notifications/", "notifications/deliveries/", "audit/", "audit/holds/")),
 ]

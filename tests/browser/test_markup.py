@@ -7,8 +7,9 @@ import pytest
 from django.template import Context, Template
 from django.utils.html import escape
 
-from approvals.api import requests
-from approvals.api.fields import Strict
+from approvals.api import serializers
+from approvals.commands.catalogue import RUN_COMMANDS
+from approvals.commands.fields import StrictSerializer
 from approvals.interop.claude import payloads
 from tests.support.planting import MARKUP, Planter, misbehave
 from tests.support.portal import Portal, eventually
@@ -17,18 +18,7 @@ from tests.support.team import Team
 
 pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
-FOR_PEOPLE = {
-    "Settle",
-    "Decision",
-    "Grant",
-    "Resume",
-    "Reassign",
-    "Edit",
-    "UndoRun",
-    "Wake",
-    "ExtendBudget",
-    "Reasoned",
-}
+FOR_PEOPLE = {"Grant"}
 MUST_BE_REAL = {"OpenRun.parent", "Sleep.safety_contact", "Obligation.delegate"}
 NOT_SHOWN = {
     # Compared with what another field gave, or not kept at all.
@@ -76,8 +66,13 @@ def planted(tmp_path_factory):
 
 
 def test_every_field_of_every_request_that_an_agent_may_send_was_planted(planted):
-    shapes = {shape for module in (requests, payloads) for shape in vars(module).values() if isinstance(shape, type)}
-    bodies = {shape for shape in shapes if issubclass(shape, Strict)} - {payloads.HookOptions}  # a query
+    shapes = {shape for module in (serializers, payloads) for shape in vars(module).values() if isinstance(shape, type)}
+    bodies = {shape for shape in shapes if issubclass(shape, StrictSerializer)}
+    bodies -= {
+        payloads.HookOptions,
+        *(s for s in bodies if issubclass(s, serializers.After | serializers.CursorPage)),
+    }  # queries
+    bodies |= {one for one in RUN_COMMANDS.values() if one.allowed.own_agent or one.allowed.agents_above}
     assert {shape.__name__ for shape in bodies - planted.plant.shapes if shape().fields} == FOR_PEOPLE
     assert planted.plant.unplanted() == MUST_BE_REAL
 

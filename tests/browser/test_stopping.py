@@ -99,7 +99,7 @@ def test_requests_and_steps_say_what_became_of_them(live_team, sign_in):
     team.owner.post(f"/grants/{team.grant()['id']}/revoke", reason="Too broad")
     page = sign_in(team, at=f"approvals/{granted['approval']}/")
     shows(page, "lapsed", "It will not run until a person approves it anew")
-    page.goto("decisions/")
+    page.goto("approvals/")
     shows(page, "lapsed after approval by")
 
     doomed = run.ask("refund", REFUND, key="doomed")

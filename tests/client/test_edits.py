@@ -32,8 +32,8 @@ def test_an_edited_context_changes_the_step_that_was_held_but_not_one_that_is_do
 def test_an_instruction_has_the_model_think_again_from_the_last_effect(kit, owner, ledger):
     lookup, refund = kit.effect("lookup"), kit.refund()
 
-    def model(turn, instructions):
-        ledger.append(("model", turn))
+    def model(ctx, instructions):
+        ledger.append(("model", ctx))
         return int(instructions[-1]) if instructions else 180
 
     @kit.task

@@ -28,9 +28,9 @@ def test_a_run_behind_anothers_once_key_rests_until_that_step_moves(kit, owner, 
 
 
 def test_a_run_that_keeps_coming_back_without_moving_is_released_later_each_time(kit, monkeypatch):
-    keeper, delays = kit.agent._runtime.keeper, []
-    send_later = keeper.send_later
-    monkeypatch.setattr(keeper, "send_later", lambda path, body, delay: delays.append(delay) or send_later(path, body))
+    renewer, delays = kit.agent._runtime.renewer, []
+    send_later = renewer.send_later
+    monkeypatch.setattr(renewer, "send_later", lambda path, body, delay: delays.append(delay) or send_later(path, body))
 
     @kit.task
     async def stuck(run):

@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from approvals import tasks
-from approvals.actions.auditing import verification
-from approvals.contract.inheritance import TOLD_AT_ONCE
+from approvals.commands import verification
+from approvals.domain.control.inheritance import TOLD_AT_ONCE
 from approvals.signin import identities
-from approvals.signin.claims import Claims
+from approvals.signin.identities import Claims
 from tests.approvals.admin.visitor import Visitor
 from tests.approvals.signin import kit
 from tests.support import in_process, operator

@@ -8,23 +8,18 @@ from prometheus_client import REGISTRY
 from rest_framework.exceptions import MethodNotAllowed, NotAcceptable
 
 import agentpause.traffic  # noqa: F401  (it registers each process's metrics)
-from approvals.actions.auditing.reports.rows import Row
 from approvals.api import problems
 from approvals.api.figures import Figures
-from approvals.contract import refusals
-from approvals.models.outbox import Notice
+from approvals.domain import refusals
+from approvals.models.bookkeeping import Notice
 from approvals.notify import messages
+from approvals.selectors.report_rows import Row
 from tests.compatibility.server_surface import Shapes
 from tests.compatibility.surface import fact
 from tests.support.portal import ROOT
 
-_BEHIND_THE_API = (
-    "approvals/api/**/*.py",
-    "approvals/contract/**/*.py",
-    "approvals/interop/**/*.py",
-    "agentpause/*.py",
-)
-_HAS_NO_ROUTE = ROOT / "approvals/contract/erasure.py"
+_BEHIND_THE_API = ("approvals/api/**/*.py", "approvals/domain/**/*.py", "approvals/interop/**/*.py", "agentpause/*.py")
+_HAS_NO_ROUTE = ROOT / "approvals/domain/evidence/erasure.py"
 
 
 def lines():

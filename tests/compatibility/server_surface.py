@@ -13,7 +13,7 @@ from agentpause_client.gateway.cli import _parser as gateway_parser
 from approvals import configfile
 from approvals.api import urls
 from approvals.configfile.nodes import Node
-from approvals.contract.events import TYPES
+from approvals.domain.events import TYPES
 from approvals.live import consumers
 from tests.compatibility.surface import fact
 from tests.support.portal import ROOT

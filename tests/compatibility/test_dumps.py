@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from packaging.version import Version
 
-from approvals.contract.events import TYPES
+from approvals.domain.events import TYPES
 from tests.compatibility.dump import DUMPS
 from tests.support.api import Caller, Run
 from tests.support.backups import ODD, tables_in

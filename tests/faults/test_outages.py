@@ -22,7 +22,7 @@ pytestmark = [pytest.mark.one_database, pytest.mark.needs("ps"), pytest.mark.slo
 
 FREEZE_IN_A_WRITE = """
 import os, signal
-from approvals.actions import locks
+from approvals.commands import locks
 with locks.writing(exclusive=True):
     print("locked", flush=True)
     os.kill(os.getpid(), signal.SIGSTOP)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from approvals.contract.events import TYPES
+from approvals.domain.events import TYPES
 from tests.support.manual import DOCS, PAGES
 from tests.support.portal import ROOT
 

@@ -9,16 +9,16 @@ class FoldCheck(AppConfig):
     name = "tests.support"
 
     def ready(self):
-        from approvals.actions import write
+        from approvals.commands import write
         from approvals.models.replay import discrepancies
 
-        keep = write._keep
+        keep = write._save
 
         @wraps(keep)
-        def keep_and_check(last_entry, turn):
-            keep(last_entry, turn)
-            if streams := {draft.stream for draft in turn.drafts}:
+        def keep_and_check(last_entry, ctx):
+            keep(last_entry, ctx)
+            if streams := {draft.stream for draft in ctx.drafts}:
                 found = list(discrepancies(*streams))
                 assert not found, found
 
-        write._keep = keep_and_check
+        write._save = keep_and_check

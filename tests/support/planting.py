@@ -2,7 +2,8 @@
 
 from rest_framework import serializers
 
-from approvals.api import fields, requests
+from approvals.api import serializers as requests
+from approvals.commands import control, dormancy, fields
 from approvals.interop.claude import payloads
 from tests.support.api import Run
 
@@ -104,7 +105,7 @@ def misbehave(team, plant):
     busy.post("memos", **plant.body(requests.Memo))
     busy.post("checkpoint", **plant.body(requests.Checkpoint, obligations=promises()))
     busy.post("heartbeat", **plant.body(requests.Heartbeat))
-    busy.post("signals", **plant.body(requests.Signal))
+    busy.post("signals", **plant.body(dormancy.Signal))
     report(busy, ask(busy, "done")[0], "done", error=...)
     for outcome in ("failed", "unknown"):
         report(busy, ask(busy, outcome)[0], outcome, result=..., undo=...)
@@ -115,13 +116,13 @@ def misbehave(team, plant):
     question["schema"] = {"properties": {text: member, f"{text}2": {"type": "array", "items": member}}}
     assert ask(busy, "question", question=question, tool=..., args=...)[1]["verdict"] == "wait"
     team.owner.decide(ask(busy, "steered", ask=True)[1], "steer", args={"plain": 1})
-    busy.post("pause", **plant.body(requests.Pause, grace_seconds=0))
+    busy.post("pause", **plant.body(control.Pause, grace_seconds=0))
     ask(busy, "stopped")
 
     sleeper = open_run("asleep")
     ended = open_run("ended", sleeper.id)
     ended.post("finish", **plant.body(requests.Finish, outcome="failed"))
-    open_run("aborted", sleeper.id).post("abort", **plant.body(requests.Forceful))
+    open_run("aborted", sleeper.id).post("abort", **plant.body(control.Abort))
     sleep(sleeper, max_seconds=3600)
     sleep(open_run("over budget"), max_seconds=10**7)
 

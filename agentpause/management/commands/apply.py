@@ -7,7 +7,7 @@ from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
 from agentpause.management.terminal import printable
 from approvals import configfile
-from approvals.contract.configuration import Change, warnings
+from approvals.domain.team.configuration import Change, warnings
 
 
 class Command(OperatorCommand):
@@ -28,8 +28,8 @@ class Command(OperatorCommand):
                 self.say(f"  {line}")
         if not applied.changes:
             self.say("Nothing to change.")
-        for agent in applied.world.agents():
-            for warning in warnings(applied.world, agent):
+        for agent in applied.state.agents():
+            for warning in warnings(applied.state, agent):
                 self.note(f"Warning: {warning}")
 
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from agentpause.management.arguments import non_blank
 from agentpause.management.base import OperatorCommand
 from agentpause.management.passwords import ask_password
-from approvals.actions import accounts
+from approvals.commands import accounts
 from approvals.signin import passwords
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from agentpause.management.base import OperatorCommand
 from approvals import configfile
-from approvals.actions import configuration
+from approvals.commands import configuration
 
 
 class Command(OperatorCommand):

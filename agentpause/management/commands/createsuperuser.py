@@ -9,7 +9,7 @@ from django.core.management import CommandError
 
 from agentpause.management.base import OperatorCommand
 from agentpause.management.passwords import ask_password
-from approvals.actions.accounts import create_administrator
+from approvals.commands.accounts import create_administrator
 from approvals.configfile import names
 
 

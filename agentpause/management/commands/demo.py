@@ -19,8 +19,7 @@ from agentpause.demo import history, rest
 from agentpause.management.base import OperatorCommand, interruptible
 from agentpause.processes import supervised
 from approvals import configfile, models
-from approvals.actions import configuration, tokens
-from approvals.actions.auditing import verification
+from approvals.commands import configuration, tokens, verification
 from audit import sealing
 
 _FILES = resources.files("agentpause.demo")

@@ -9,9 +9,9 @@ from agentpause.management.base import OperatorCommand
 from agentpause.management.configfiles import apply_file
 from agentpause.management.terminal import clipped, printable, when
 from approvals import masking
-from approvals.actions import trials
-from approvals.contract.policy.trials import Difference
-from approvals.contract.state import AgentSettings
+from approvals.commands import trials
+from approvals.domain.policy.trials import Difference
+from approvals.domain.records import AgentSettings
 from audit import jsontext
 
 _MOST_STEPS = 1_000_000

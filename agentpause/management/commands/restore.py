@@ -14,7 +14,7 @@ from agentpause.backup import restoring
 from agentpause.backup.format import BackupError
 from agentpause.management.base import OperatorCommand, interruptible
 from agentpause.management.terminal import printable, when
-from approvals.contract.restores import Precautions
+from approvals.domain.evidence.restores import Precautions
 from audit import keys
 from audit.keys import CannotSign
 from audit.verifier import progress

@@ -3,8 +3,7 @@ from typing import Any
 
 from agentpause import secret_key, server
 from agentpause.management.arguments import whole_number
-from agentpause.management.base import OperatorCommand
-from agentpause.management.signing import require_signing_key
+from agentpause.management.base import OperatorCommand, require_signing_key
 from approvals.admin import setup
 
 

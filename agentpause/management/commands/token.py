@@ -8,8 +8,8 @@ from agentpause.management.arguments import add_reason, add_subcommand, add_subc
 from agentpause.management.base import OperatorCommand
 from agentpause.management.terminal import table, when
 from approvals import models
-from approvals.actions import tokens
-from approvals.contract.state import Scope, Token
+from approvals.commands import tokens
+from approvals.domain.records import Scope, Token
 
 
 class Command(OperatorCommand):

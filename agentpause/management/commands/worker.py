@@ -1,10 +1,8 @@
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
-from agentpause import processes, secret_key
-from agentpause.management.base import OperatorCommand
-from agentpause.management.signing import require_signing_key
-from agentpause.worker import clusters
+from agentpause import processes, secret_key, worker
+from agentpause.management.base import OperatorCommand, require_signing_key
 
 
 class Command(OperatorCommand):
@@ -17,7 +15,7 @@ class Command(OperatorCommand):
         require_signing_key()
         secret_key.require()
         if supervised:
-            clusters.run()
+            worker.run()
             return
         # The clusters run in a child, so that they stop even if this process is killed outright.
         stopping = processes.stop_signal()

@@ -1,1 +1,1 @@
-"""What people type, checked and handed to `approvals.actions`."""
+"""What people type, checked and handed to `approvals.commands`."""

@@ -1,18 +1,21 @@
-"""An agent's settings, but for its policy and destinations, which have pages of their own."""
+"""An agent's settings, and the first steps that make one. Its policy and destinations have pages of their own."""
 
+import re
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import agents
-from approvals.admin.forms.choices import Ticks, named, offer
-from approvals.admin.forms.parsed import Duration, Lines, Parsed
+from approvals.admin.forms.base import ActionForm
+from approvals.admin.forms.fields import Duration, Lines, Parsed, Ticks, named, offer
 from approvals.admin.forms.settings import SettingsForm
+from approvals.admin.forms.tokens import Minting
+from approvals.commands import configuration
 from approvals.configfile import names, numbers
-from approvals.contract.refusals import Invalid
-from approvals.contract.state import Agent, AgentSettings
+from approvals.domain.records import Agent, AgentSettings
+from approvals.domain.refusals import Invalid
 
 
 class _AgentForm(SettingsForm[AgentSettings]):
@@ -52,6 +55,15 @@ class _AgentForm(SettingsForm[AgentSettings]):
             delegates_to=named([*others, *settings.delegates_to]),
         )
 
+    def clean_tools(self) -> tuple[str, ...]:
+        tools: tuple[str, ...] = self.cleaned_data["tools"]
+        for tool in tools:
+            if re.search(r"[\s,]", tool) and tool not in self.settings.tools:
+                raise forms.ValidationError(
+                    f'"{tool}" looks like several tools. Put each on its own line, and write ? for a space in a name.'
+                )
+        return tools
+
 
 def _bounded(settings: AgentSettings) -> AgentSettings:
     # The config file has no way to say "no limit at all", so it could not hold such an agent.
@@ -71,7 +83,7 @@ class AddAgent(_AgentForm):
         super().__init__(data, caller, AgentSettings(owner=caller.name))
 
     def act(self) -> None:
-        agents.add(self.caller, self.cleaned_data["name"], _bounded(self.filled()), self.why)
+        configuration.add(self.caller, self.cleaned_data["name"], _bounded(self.filled()), self.why)
 
 
 class EditAgent(_AgentForm):
@@ -82,4 +94,32 @@ class EditAgent(_AgentForm):
         self.agent = agent
 
     def act(self) -> None:
-        agents.change(self.caller, self.agent.name, lambda current: _bounded(self.revise(current)), self.why)
+        configuration.change(self.caller, self.agent.name, lambda current: _bounded(self.revise(current)), self.why)
+
+
+TOOL = "refund"
+_REASON = "Following the first steps"
+
+
+class NameAgent(ActionForm):
+    name = Parsed(names.agent, required=True, label="The agent's name", help_text="Such as refund-bot, with no spaces.")
+
+    def __init__(self, data: Any, caller: Caller) -> None:
+        super().__init__(data)
+        self.caller = caller
+
+    def act(self) -> None:
+        configuration.add(
+            self.caller, self.cleaned_data["name"], AgentSettings(owner=self.caller.name, tools=(TOOL,)), _REASON
+        )
+
+
+class MakeTrialToken(Minting):
+    """It is pasted into a terminal, whose history keeps it, so it lasts for a day."""
+
+    def __init__(self, data: Any, caller: Caller, agent: str) -> None:
+        super().__init__(data)
+        self.caller, self.agent = caller, agent
+
+    def act(self) -> None:
+        self.mint(agent=self.agent, lifetime=timedelta(days=1), reason=_REASON)

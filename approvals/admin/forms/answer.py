@@ -8,10 +8,10 @@ from msgspec import UNSET
 from approvals.access import Caller
 from approvals.admin.forms import typed
 from approvals.admin.forms.decisions import DecisionForm
-from approvals.admin.words.text import say, visible
-from approvals.admin.words.values import prose, whole
-from approvals.contract.refusals import Invalid, Refusal
-from approvals.contract.state import Approval, Decision
+from approvals.domain.records import Approval
+from approvals.domain.refusals import Invalid, Refusal
+from approvals.text.html import say, visible
+from approvals.text.values import prose, whole
 
 _MOST_INPUTS = 100
 _MOST_OPTIONS = 1000
@@ -72,10 +72,10 @@ class Answer(DecisionForm):
                 except forms.ValidationError as error:
                     self.add_error(field, error)
 
-    def decision(self) -> Decision:
+    def command_data(self) -> dict[str, Any]:
         given = {name: self.cleaned_data[field] for name, field in self._members.items()}
         members = {name: value for name, value in given.items() if value is not UNSET}
-        return Decision(decision="answer", reason=self.why, answer=members if given else self.cleaned_data["answer"])
+        return {**super().command_data(), "answer": members if given else self.cleaned_data["answer"]}
 
     def refuse(self, refusal: Refusal) -> None:
         if isinstance(refusal, Invalid):

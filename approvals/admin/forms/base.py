@@ -1,11 +1,13 @@
 import hashlib
-from typing import Any, ClassVar
+from typing import Any
 
 from django import forms
+from rest_framework.exceptions import ValidationError
 
 from approvals import masking
 from approvals.admin.unsent import Unsent
-from approvals.contract.refusals import Forbidden, Invalid, Refusal
+from approvals.commands.fields import each_error
+from approvals.domain.refusals import Forbidden, Invalid, Refusal
 from audit import jsontext
 
 NO_REASON = "Pick a reason or write one. It goes in the journal."
@@ -46,6 +48,9 @@ class ActionForm(forms.Form):
             self.act()
         except Refusal as refusal:
             self.refuse(refusal)
+        except ValidationError as error:  # from a command's serializer
+            for field, problem in each_error(error.detail):
+                self.refuse(Invalid(field, problem))
         return not self.errors
 
     def refuse(self, refusal: Refusal) -> None:
@@ -66,7 +71,7 @@ class ActionForm(forms.Form):
 class ReasonedForm(ActionForm):
     """Every act of a person carries a reason: one of `presets`, their own words, or both."""
 
-    presets: ClassVar[tuple[str, ...]] = ()
+    presets: tuple[str, ...] = ()
 
     preset = forms.ChoiceField(required=False)
     reason = Prose(label="Reason")

@@ -1,40 +1,39 @@
-from decimal import Decimal
-from typing import Any, ClassVar
+"""Approving, denying and steering a request."""
 
-import msgspec
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple
+
 from django import forms
+from msgspec import UNSET
 
+from approvals import access, masking
 from approvals.access import Caller
-from approvals.actions import decisions
-from approvals.admin.forms.base import Prose, ReasonedForm
-from approvals.contract.state import Approval, Decision, Escalation
+from approvals.admin.forms import typed
+from approvals.admin.forms.base import Prose, digest
+from approvals.admin.forms.commands import CommandForm
+from approvals.commands import decisions
+from approvals.domain.approvals.decisions import already_closed
+from approvals.domain.records import Approval
+from approvals.domain.refusals import Refusal
+from approvals.models.store import stored_state
+from approvals.text.html import visible
+from audit import jsontext
 
 
-class DecisionForm(ReasonedForm):
+class DecisionForm(CommandForm):
+    """Each kind of decision has a form of its own, with only the inputs that it needs."""
+
+    command, left_out = decisions.Decide, ("decision", "args", "instruction", "answer")
     verb: ClassVar[str]
-    outcome: Approval
 
-    totals = forms.JSONField(required=False, widget=forms.HiddenInput)
+    totals = forms.JSONField(required=False, widget=forms.HiddenInput)  # the figures that the page showed
 
     def __init__(self, data: Any, caller: Caller, approval: Approval) -> None:
-        super().__init__(data)
-        self.caller, self.approval = caller, approval
+        super().__init__(data, caller, approval.token)
+        self.approval = approval
 
-    def clean_totals(self) -> dict[str, Decimal]:
-        """The figures that the page showed."""
-        try:
-            seen = msgspec.convert(self.cleaned_data["totals"] or {}, dict[str, Decimal])
-        except msgspec.ValidationError:
-            seen = None
-        if seen is None or not all(total.is_finite() for total in seen.values()):
-            raise forms.ValidationError("These are not totals.")
-        return seen
-
-    def decision(self) -> Decision:
-        raise NotImplementedError
-
-    def act(self) -> None:
-        self.outcome = decisions.decide(self.caller, self.approval.token, self.decision())
+    def command_data(self) -> dict[str, Any]:
+        return {**super().command_data(), "decision": self.verb}
 
     @property
     def instructed(self) -> str | None:
@@ -45,9 +44,6 @@ class Approve(DecisionForm):
     verb = "approve"
     presets = ("Checked and correct", "Within policy", "Confirmed with the requester")
 
-    def decision(self) -> Decision:
-        return Decision(decision="approve", reason=self.why, totals=self.cleaned_data["totals"])
-
 
 class Deny(DecisionForm):
     verb = "deny"
@@ -55,16 +51,108 @@ class Deny(DecisionForm):
 
     instruction = Prose(label="Instruction for the agent (optional)")
 
-    def decision(self) -> Decision:
-        return Decision(decision="deny", reason=self.why, instruction=self.instructed)
+
+# Django refuses a form of over 1,000 fields. Arguments beyond these are replaced through `extra`.
+_MOST_INPUTS = 200
+_KINDS = [("text", "text"), ("number", "number"), ("boolean", "boolean"), ("json", "JSON"), ("omit", "leave out")]
 
 
-class Acknowledge(ReasonedForm):
-    presets = ("I am looking into it", "Dealt with outside the portal", "No action needed")
+class Change(NamedTuple):
+    """Each side holds its value, or is empty where the argument is absent."""
 
-    def __init__(self, data: Any, caller: Caller, escalation: Escalation) -> None:
-        super().__init__(data)
-        self.caller, self.escalation = caller, escalation
+    name: str
+    before: list[Any]
+    after: list[Any]
 
-    def act(self) -> None:
-        decisions.acknowledge(self.caller, self.escalation.id, self.why)
+
+def changes(before: dict[str, Any], after: dict[str, Any]) -> list[Change]:
+    def side(args: dict[str, Any], name: str) -> list[Any]:
+        return [args[name]] if name in args else []
+
+    every = (Change(name, side(before, name), side(after, name)) for name in {**before, **after})
+    return [change for change in every if jsontext.dumps(change.before) != jsontext.dumps(change.after)]
+
+
+class Steer(DecisionForm):
+    verb = "steer"
+    presets = ("Too much as asked", "Corrected the details", "There is a better way")
+
+    mode = forms.ChoiceField(
+        label="What should happen",
+        initial="args",
+        widget=forms.RadioSelect,
+        choices=[("args", "Run it with the arguments below"), ("instruction", "Do not run it; send an instruction")],
+    )
+    instruction = Prose(label="Instruction for the agent")
+    reviewed = forms.CharField(required=False)
+
+    def __init__(self, data: Any, caller: Caller, approval: Approval) -> None:
+        super().__init__(data, caller, approval)
+        self.before = approval.args or {}
+        self.after: dict[str, Any] | None = None
+        self._shown = masking.value(self.before)
+        self._names = list(islice(self._shown, _MOST_INPUTS))
+        for index, name in enumerate(self._names):
+            value, kind = self._shown[name], typed.kind_for(self._shown[name])
+            self.fields[f"arg{index}"] = typed.text_field(kind, typed.spelt(value), label=visible(name))
+            self.fields[f"kind{index}"] = forms.ChoiceField(choices=_KINDS, initial=kind, required=False)
+            self.fields[f"kind{index}"].widget.attrs["aria-label"] = f"Type of argument {index + 1}"
+        self.fields["extra"] = typed.text_field("object", label="Arguments to add or replace, as a JSON object")
+
+    @property
+    def arguments(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
+        return [(self[f"arg{index}"], self[f"kind{index}"]) for index in range(len(self._names))]
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("mode") == "instruction":
+            if not self.instructed:
+                self.add_error("instruction", "Say what the agent should do instead.")
+            return
+        after = dict(self._shown)
+        for index, name in enumerate(self._names):
+            after[name] = self._edited(index, self._shown[name])
+        if (extra := self.cleaned_data.get("extra", "")).strip():
+            after.update(self._read("extra", "object", extra) or {})
+        self.after = masking.restored({name: value for name, value in after.items() if value is not UNSET}, self.before)
+        if not (self.errors or self.changes or self.instructed):
+            self.add_error(None, "Nothing has changed. Edit an argument or give an instruction, or approve it as is.")
+
+    def _edited(self, index: int, original: Any) -> Any:
+        field, first_kind = f"arg{index}", typed.kind_for(original)
+        kind = self.cleaned_data.get(f"kind{index}") or first_kind
+        text = self.cleaned_data.get(field) if field in self.data else None
+        if kind == "omit":
+            return UNSET
+        if text is None or (kind, text) == (first_kind, typed.spelt(original)):
+            return original
+        return self._read(field, kind, text)
+
+    def _read(self, field: str, kind: str, text: str) -> Any:
+        try:
+            return typed.read(kind, text)
+        except forms.ValidationError as error:
+            self.add_error(field, error)
+            return None
+
+    @property
+    def changes(self) -> list[Change]:
+        return [] if self.after is None else changes(self.before, self.after)
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.after)
+
+    def submit(self) -> bool:
+        """New arguments are sent only once the person has seen exactly them beside the old ones."""
+        if not self.is_valid() or self.after is None or self.cleaned_data["reviewed"] == self.fingerprint:
+            return super().submit()
+        try:
+            approval = access.approval_for(stored_state(), self.caller, self.approval.token, decide=True)
+            if approval.status != "pending":
+                raise already_closed(approval)
+        except Refusal as refusal:
+            self.refuse(refusal)
+        return False
+
+    def command_data(self) -> dict[str, Any]:
+        return super().command_data() | ({} if self.after is None else {"args": self.after})

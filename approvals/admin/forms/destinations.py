@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions.destinations import Holder, add_destination, remove_destination, secret_in_use
 from approvals.admin.forms.base import ReasonedForm
-from approvals.admin.forms.parsed import MONO
+from approvals.admin.forms.fields import MONO
+from approvals.commands.destinations import Holder, add_destination, remove_destination, secret_in_use
 from approvals.configfile import names
-from approvals.contract.refusals import Invalid
-from approvals.contract.state import Destination
-from approvals.contract.state.destinations import EVENTS, USUAL_EVENTS
+from approvals.domain.records import Destination
+from approvals.domain.refusals import Invalid
+from approvals.domain.team.records import EVENTS, USUAL_EVENTS
 from approvals.notify import destinations
 
 

@@ -13,19 +13,19 @@ from django.utils.safestring import SafeString
 
 from approvals import access, masking
 from approvals.access import Caller
-from approvals.actions import grants, trials
 from approvals.admin import similar_calls
 from approvals.admin.forms.base import ReasonedForm, digest
-from approvals.admin.forms.parsed import Parsed
+from approvals.admin.forms.fields import Duration, Parsed
 from approvals.admin.similar_calls import Bound
-from approvals.admin.words.text import say
-from approvals.configfile import durations, numbers
-from approvals.contract import authority
-from approvals.contract.grants import LONGEST, covers
-from approvals.contract.policy import conditions
-from approvals.contract.refusals import Invalid
-from approvals.contract.state import Approval, Grant, GrantTerms, Step
-from approvals.contract.world import World
+from approvals.commands import grants, trials
+from approvals.configfile import numbers
+from approvals.domain.approvals import authority
+from approvals.domain.approvals.grants import LONGEST, covers
+from approvals.domain.policy import conditions
+from approvals.domain.records import Approval, Grant, GrantTerms, Step
+from approvals.domain.refusals import Invalid
+from approvals.domain.state import State
+from approvals.text.html import say
 
 _MOST_INPUTS = 50
 _LONGEST_CONDITION = 10_000
@@ -49,11 +49,11 @@ class AllowSimilar(ReasonedForm):
 
     way = forms.ChoiceField(choices=_WAYS, initial="pick")
     max_uses = forms.IntegerField(label="How many calls", min_value=1, max_value=1_000_000, initial=10)
-    lasts = Parsed(durations.seconds, label="For how long", required=True, initial="1h", help_text="Such as 8h or 7d.")
+    lasts = Duration(label="For how long", required=True, initial="1h", help_text="Such as 8h or 7d.")
 
-    def __init__(self, data: Any, caller: Caller, world: World, approval: Approval) -> None:
+    def __init__(self, data: Any, caller: Caller, state: State, approval: Approval) -> None:
         super().__init__(data and data.copy())
-        self.caller, self.world, self.approval, self.args = caller, world, approval, approval.args or {}
+        self.caller, self.state, self.approval, self.args = caller, state, approval, approval.args or {}
         self.names = list(islice(self.args, _MOST_INPUTS))
         self.picking = not data or data.get("way") != "cel"
         # What is out of sight is not read, so that it cannot be in error.
@@ -72,10 +72,10 @@ class AllowSimilar(ReasonedForm):
         self.initial = {"when": suggested if len(suggested) <= _LONGEST_CONDITION else ""}
 
     @staticmethod
-    def why_not(world: World, caller: Caller, approval: Approval) -> str | None:
+    def why_not(state: State, caller: Caller, approval: Approval) -> str | None:
         if approval.question:
             return "A standing grant cannot answer a question."
-        if world.get(Step, approval.run, approval.key).proposal.ask:
+        if state.get(Step, approval.run, approval.key).proposal.ask:
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
         if any(rule.error for rule in approval.rules):
             return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
@@ -85,10 +85,10 @@ class AllowSimilar(ReasonedForm):
             return "This call has a NUL character, which no condition can read."
         if authority.MAY_HAVE_RUN in approval.rule_names:
             return "This call may have run after the backup, and a standing grant never covers such a call."
-        run, step = world.run(approval.run), world.get(Step, approval.run, approval.key)
-        if authority.assess(world, run, step, approval.args, timezone.now()).denial:
+        run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+        if authority.assess(state, run, step, approval.args, timezone.now()).denial:
             return "Today's policy denies this call, and a standing grant never overrides that."
-        return access.why_not_decide(world, caller, approval)
+        return access.why_not_decide(state, caller, approval)
 
     def _add_argument(self, index: int, value: Any) -> None:
         capped = similar_calls.can_be_capped(value)
@@ -143,7 +143,7 @@ class AllowSimilar(ReasonedForm):
         data = self.cleaned_data
         return GrantTerms(
             key=f"{ends}-{digest([self.approval.token, when, data['max_uses'], data['lasts']])[:32]}",
-            agent=self.world.run(self.approval.run).agent,
+            agent=self.state.run(self.approval.run).agent,
             tool=glob.escape(self.approval.tool or ""),
             when=when,
             max_uses=data["max_uses"],
@@ -161,9 +161,9 @@ class AllowSimilar(ReasonedForm):
         self.review = self._review(self._terms(when, now + self.cleaned_data["lasts"]))
 
     def _review(self, terms: GrantTerms) -> Review:
-        world, approval = self.world, self.approval
+        state, approval = self.state, self.approval
         step, approved = (
-            world.get(Step, approval.run, approval.key),
+            state.get(Step, approval.run, approval.key),
             trials.try_grant(self.caller, terms, approval.token),
         )
         return Review(
@@ -173,14 +173,3 @@ class AllowSimilar(ReasonedForm):
             approves=approval.token in approved,
             others=len(set(approved) - {approval.token}),
         )
-
-
-class RevokeGrant(ReasonedForm):
-    presets = ("No longer needed", "Too broad", "Made by mistake")
-
-    def __init__(self, data: Any, caller: Caller, grant: Grant) -> None:
-        super().__init__(data)
-        self.caller, self.grant = caller, grant
-
-    def act(self) -> None:
-        grants.revoke(self.caller, self.grant.id, self.why)

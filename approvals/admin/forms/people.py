@@ -1,20 +1,24 @@
-"""Adding and changing people, and what they sign in with."""
+"""Adding, changing and deactivating people, their absences, and what they sign in with."""
 
+from datetime import date, timedelta
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest
+from django.utils import timezone
 from msgspec.structs import replace
 
+from approvals import models
 from approvals.access import Caller
-from approvals.actions import accounts, people
-from approvals.admin.forms.base import ReasonedForm
-from approvals.admin.forms.choices import Ticks
-from approvals.admin.forms.parsed import Lines, Parsed
+from approvals.admin.forms.base import ReasonedForm, digest
+from approvals.admin.forms.fields import Lines, Parsed, Ticks, named
 from approvals.admin.forms.settings import SettingsForm
+from approvals.commands import accounts, people
 from approvals.configfile import names
-from approvals.contract.refusals import Conflict
-from approvals.contract.state import Person, PersonSettings
+from approvals.configfile.notifications import end_of
+from approvals.domain.records import Away, Person, PersonSettings
+from approvals.domain.refusals import Conflict
 from approvals.signin import mail
 from approvals.signin import people as signin
 
@@ -115,3 +119,95 @@ class Reactivate(PersonAction):
 
     def act(self) -> None:
         people.change(self.caller, self.username, lambda settings: replace(settings, active=True), self.why)
+
+
+_NOBODY = "(nobody)"  # which no username can be
+
+
+class Deactivate(ReasonedForm):
+    presets = ("Left the company", "Moved to another team", "Their account may be compromised")
+    reviewing = False
+
+    def __init__(self, data: Any, caller: Caller, person: Person) -> None:
+        super().__init__(data)
+        self.caller, self.username = caller, person.username
+        self.agents = list(
+            models.Agent.objects.filter(owner=self.username).order_by("name").values_list("pk", flat=True)
+        )
+        self.open_runs = models.Run.objects.filter(owner=self.username, active=True).count()
+        approvers = models.Person.objects.filter(is_active=True, is_approver=True).exclude(pk=self.username)
+        self._heirs = list(approvers.values_list("pk", flat=True))
+        if self.agents or self.open_runs:
+            later = [(_NOBODY, "Nobody for now")] if person.is_active else []
+            choices = [("", "Choose a person"), *named(self._heirs), *later]
+            self.fields["heir"] = forms.ChoiceField(label="Who inherits them", choices=choices)
+
+    @property
+    def heir(self) -> str | None:
+        chosen = self.data.get("heir")
+        return chosen if "heir" in self.fields and chosen in self._heirs else None
+
+    @property
+    def needs_heir(self) -> bool:
+        """Which quorums break depends on the heir, so they are shown once one is chosen."""
+        return "heir" in self.fields and self.heir is None and self.data.get("heir") != _NOBODY
+
+    @cached_property
+    def departure(self) -> people.Departure:
+        return people.foresee_departure(self.caller, self.username, self.heir)
+
+    @property
+    def seen(self) -> str:
+        """Runs and votes are left out: on a busy portal they would never hold still for long enough."""
+        return "" if self.needs_heir else digest([self.heir, self.agents, list(map(str, self.departure.broken_rules))])
+
+    def submit(self) -> bool:
+        self.reviewing = self.is_valid() and not self.data.get("seen")
+        return not self.reviewing and super().submit()
+
+    def act(self) -> None:
+        if self.data.get("seen") != self.seen:
+            raise Conflict("stale", "This now does something other than what you were shown. Check it, and send again.")
+        people.deactivate(self.caller, self.username, self.heir, self.why)
+
+
+_LONGEST = timedelta(days=2 * 365)
+
+
+class GoAway(ReasonedForm):
+    presets = ("On holiday", "Travelling", "On leave")
+
+    def __init__(self, data: Any, caller: Caller, person: Person) -> None:
+        super().__init__(data)
+        self.caller, self.person = caller, person
+        others = models.Person.objects.filter(is_active=True).exclude(username=person.username).order_by("username")
+        choices = [("", "Choose a person"), *((name, name) for name in others.values_list("username", flat=True))]
+        self.fields["stand_in"] = forms.ChoiceField(
+            label="Stand-in", choices=choices, initial=person.away and person.away.stand_in
+        )
+        self.fields["until"] = forms.DateField(
+            label="Last day away",
+            widget=forms.DateInput({"type": "date", "min": timezone.localdate().isoformat()}),
+            help_text=f"It starts now, and ends with that day, in {timezone.get_current_timezone_name()}.",
+        )
+
+    def clean_until(self) -> date:
+        day: date = self.cleaned_data["until"]
+        if not timezone.localdate() <= day <= timezone.localdate() + _LONGEST:
+            raise forms.ValidationError("Choose today, or a day in the next two years.")
+        return day
+
+    def act(self) -> None:
+        away = Away(stand_in=self.cleaned_data["stand_in"], until=end_of(self.cleaned_data["until"]))
+        people.set_away(self.caller, self.person.username, away, self.why)
+
+
+class ComeBack(ReasonedForm):
+    presets = ("Back early", "Set by mistake")
+
+    def __init__(self, data: Any, caller: Caller, person: Person) -> None:
+        super().__init__(data)
+        self.caller, self.person = caller, person
+
+    def act(self) -> None:
+        people.set_away(self.caller, self.person.username, None, self.why)

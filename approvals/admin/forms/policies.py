@@ -1,24 +1,31 @@
 """Changing a policy. Each form makes a draft, shows what it would do, and saves it once that has been seen."""
 
-from typing import Any, ClassVar
+from collections import defaultdict
+from typing import Any
 
 from django import forms
 from msgspec.structs import replace
 
+from approvals import models
 from approvals.access import Caller
-from approvals.actions import policies, trials
 from approvals.admin.forms.base import NO_REASON, ReasonedForm, digest
+from approvals.admin.forms.fields import Duration, Parsed
 from approvals.admin.forms.trials import Trial
-from approvals.contract import configuration
-from approvals.contract.policy import Policy
-from approvals.contract.refusals import Invalid
-from approvals.contract.state import Agent
+from approvals.commands import policies, trials
+from approvals.configfile import names, numbers
+from approvals.domain.policy import GROUP_PREFIX, Policy, Rule, Total, conditions, is_group
+from approvals.domain.records import Agent
+from approvals.domain.refusals import Invalid
+from approvals.domain.team import configuration
+from approvals.models.store import as_records
+from approvals.text.html import listing, say
+from approvals.text.rules import amount
 
 EFFECTS = [("allow", "Allow it"), ("ask", "Ask a person"), ("deny", "Deny it")]
 
 
 class PolicyForm(ReasonedForm):
-    presets: ClassVar[tuple[str, ...]] = ("Tightening control", "Too many requests", "Correcting a mistake")
+    presets: tuple[str, ...] = ("Tightening control", "Too many requests", "Correcting a mistake")
     use_required_attribute = False
 
     saved: Agent | None = None
@@ -64,9 +71,9 @@ class PolicyForm(ReasonedForm):
                 raise Invalid("reason", NO_REASON)
 
     def _review(self, draft: Policy) -> None:
-        world = trials.try_configuration(self.caller, policies.with_policy(self.agent, draft)).world
-        after = world.agent(self.agent.name)
-        self.warnings = configuration.warnings(world, after)
+        state = trials.try_configuration(self.caller, policies.with_policy(self.agent, draft)).state
+        after = state.agent(self.agent.name)
+        self.warnings = configuration.warnings(state, after)
         self.trial = Trial.of(self.caller, after.name, self.agent.settings, after.settings, trials.USUAL_PERIOD)
 
 
@@ -92,3 +99,106 @@ class ReplacePolicy(PolicyForm):
 
     def draft(self) -> Policy:
         return self._draft
+
+
+_TOTAL = ("sum", "by", "per", "over")
+
+
+class RuleForm(PolicyForm):
+    rule: Rule
+
+    name = Parsed(names.rule, required=True, widget=forms.TextInput, help_text="Approvers see it.")
+    tool = Parsed(
+        lambda text: names.rule_tool(names.tool_patterns(text)),
+        help_text="A name, a pattern such as email.*, or several as in Edit | Write. Leave it empty for any tool.",
+    )
+    when = Parsed(
+        conditions.checked,
+        rows=2,
+        label="Condition",
+        help_text='CEL over args and tool, such as args.amount <= 100 && args.currency == "USD". Empty means always.',
+    )
+    then = forms.ChoiceField(label="Then", choices=EFFECTS, widget=forms.RadioSelect, initial="allow")
+    quorum = Parsed(numbers.quorum, label="Votes needed", initial="1")
+    sum = Parsed(conditions.checked, label="Add up", help_text="Such as args.amount. Empty counts the calls.")
+    by = Parsed(conditions.checked, label="For each", help_text="Such as args.order. Empty keeps one total.")
+    per = Duration(label="In the last", required=False, help_text="Such as 15m, 24h or 7d.")
+    over = Parsed(numbers.threshold, label="Applies over", help_text="Such as 1000 or 99.50.")
+
+    def __init__(self, data: Any, caller: Caller, agent: Agent, old: Rule | None) -> None:
+        super().__init__(data, caller, agent)
+        self.old = old
+        self.fields["approvers"] = forms.MultipleChoiceField(
+            label="Who decides",
+            required=False,
+            choices=_approvers([*(old.approvers if old else ())]),
+            widget=forms.CheckboxSelectMultiple,
+            help_text="With nobody ticked, the run's owners and backups decide.",
+        )
+        if old:
+            self.initial = {key: getattr(old, key) for key in ("name", "when", "then", "approvers", "quorum")}
+            self.initial["tool"] = " | ".join(old.patterns)
+            self.fields["name"].help_text = "Approvers see it. Renaming a rule makes its unused approvals ask again."
+        if old and (total := old.total):
+            self.initial.update(sum=total.sum, by=total.by, per=total.per, over=amount(total.over))
+
+    @property
+    def total_inputs(self) -> list[forms.BoundField]:
+        return [self[name] for name in _TOTAL]
+
+    @property
+    def has_total(self) -> bool:
+        return any(field.value() for field in self.total_inputs)
+
+    @property
+    def unknown_tools(self) -> list[str]:
+        return self.rule.misses(self.agent.settings.tools)
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if any(rule.name == name and rule is not self.old for rule in self.policy.rules):
+            raise forms.ValidationError(f'Another rule is named "{name}".')
+        return name
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        counts = any(data.get(name) is not None for name in _TOTAL)
+        for name in ("per", "over"):
+            if counts and name in data and data[name] is None:
+                self.add_error(name, "A total needs this.")
+        if self.errors:
+            return
+        self.rule = Rule(name=data["name"], tool=data["tool"] or "*", when=data["when"], then=data["then"])
+        if data["then"] == "ask":  # otherwise these two are out of sight
+            kept = [name for name in (self.old.approvers if self.old else ()) if name in data["approvers"]]
+            approvers = tuple(dict.fromkeys([*kept, *data["approvers"]]))
+            self.rule = replace(self.rule, approvers=approvers, quorum=data["quorum"] or 1)
+        if counts:
+            self.rule = replace(self.rule, total=Total(**{name: data[name] for name in _TOTAL}))
+        if self.rule.fault:
+            self.add_error(*self.rule.fault)
+
+    def draft(self) -> Policy:
+        rules = [self.rule if rule is self.old else rule for rule in self.policy.rules]
+        return replace(self.policy, rules=tuple(rules if self.old else [*rules, self.rule]))
+
+
+def _approvers(named: list[str]) -> list[tuple[str, str]]:
+    """Every group and voter, and whoever the rule names already, so that saving it drops nobody unseen."""
+    groups: dict[str, list[str]] = defaultdict(list, {name: [] for name in named if is_group(name)})
+    people = []
+    for person in as_records(models.Person.objects.order_by("username")):
+        votes = person.is_active and person.is_approver
+        if votes or person.username in named:
+            people.append((person.username, say("{}" if votes else "{} (cannot vote now)", person.username)))
+        for group in person.groups:
+            groups[GROUP_PREFIX + group] += [person.username] if votes else []
+    label = '<span>The group {} <span class="muted">({})</span></span>'
+    choices = [
+        *(
+            (group, say(label, group.removeprefix(GROUP_PREFIX), listing(voters or ["no voters"], most=4)))
+            for group, voters in sorted(groups.items())
+        ),
+        *people,
+    ]
+    return sorted(choices, key=lambda choice: choice[0] not in named)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from approvals.admin.forms.base import ReasonedForm, digest
-from approvals.contract.refusals import Conflict, Invalid, Refusal
+from approvals.domain.refusals import Conflict, Invalid, Refusal
 
 S = TypeVar("S", bound=Struct)
 

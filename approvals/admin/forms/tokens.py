@@ -7,12 +7,11 @@ from django import forms
 
 from approvals import models
 from approvals.access import Caller
-from approvals.actions import locks, tokens
 from approvals.admin.forms.base import ActionForm, ReasonedForm
-from approvals.admin.forms.choices import named, offer
-from approvals.admin.forms.parsed import Duration
-from approvals.contract.refusals import Conflict
-from approvals.contract.state import Token
+from approvals.admin.forms.fields import Duration, named, offer
+from approvals.commands import locks, tokens
+from approvals.domain.records import Token
+from approvals.domain.refusals import Conflict
 
 _SCOPES = [
     ("full", "Full: all that its holder may do"),

@@ -7,17 +7,17 @@ from typing import Any
 from django import forms
 
 from approvals.access import Caller
-from approvals.actions import trials
-from approvals.actions.configuration import current
 from approvals.admin.forms import typed
 from approvals.admin.forms.base import ActionForm, Prose
-from approvals.admin.forms.parsed import MONO, Parsed
-from approvals.configfile import ConfigError, durations, read_draft, write
-from approvals.contract import configuration
-from approvals.contract.policy import Match, Policy
-from approvals.contract.policy.trials import Ruling
-from approvals.contract.refusals import Invalid
-from approvals.contract.state import AgentSettings
+from approvals.admin.forms.fields import MONO, Duration
+from approvals.commands import trials
+from approvals.commands.configuration import current
+from approvals.configfile import ConfigError, read_draft, write
+from approvals.domain.policy import Match, Policy
+from approvals.domain.policy.trials import Ruling
+from approvals.domain.records import AgentSettings
+from approvals.domain.refusals import Invalid
+from approvals.domain.team import configuration
 
 MOST_STEPS = 5000  # for each agent, because someone is waiting for the page
 _LARGEST_FILE = 2**20
@@ -80,9 +80,7 @@ class DraftFile(ActionForm):
     file = forms.FileField(
         label="Or choose one", required=False, help_text="A chosen file is used instead of the text above."
     )
-    since = Parsed(
-        durations.seconds, label="How far back", required=True, initial="30d", help_text="Such as 12h or 7d."
-    )
+    since = Duration(label="How far back", required=True, initial="30d", help_text="Such as 12h or 7d.")
 
     def __init__(self, data: Any, files: Any, caller: Caller) -> None:
         super().__init__(data, files or None)
@@ -106,7 +104,7 @@ class DraftFile(ActionForm):
     def _try(self, content: bytes) -> None:
         draft = read_draft(content)
         try:
-            changes, world = trials.try_configuration(self.caller, draft.configuration)
+            changes, state = trials.try_configuration(self.caller, draft.configuration)
         except Invalid as refusal:
             raise draft.locate(refusal) from None
         period = timedelta(seconds=self.cleaned_data["since"])
@@ -118,5 +116,5 @@ class DraftFile(ActionForm):
             and (change.before.policy, change.before.tools) != (change.after.policy, change.after.tools)
         ]
         self.new_agents = [change.name for change in changes if change.kind == "agent" and change.before is None]
-        self.warnings = [warning for agent in world.agents() for warning in configuration.warnings(world, agent)]
+        self.warnings = [warning for agent in state.agents() for warning in configuration.warnings(state, agent)]
         self.tried = True

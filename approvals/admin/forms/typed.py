@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 
 from approvals.admin.forms.base import Prose
-from approvals.admin.words.text import escape_hidden, has_hidden
-from approvals.admin.words.values import type_of
+from approvals.text.html import escape_hidden, has_hidden
+from approvals.text.values import type_of
 from audit import jsontext
 
 _EXPECTED = {

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from approvals.admin.overview.window import DAYS, Window, latest
-from approvals.admin.queries.visible_history import VisibleHistory
+from approvals.selectors.visible_history import VisibleHistory
 
 OUTCOMES = ("approved", "steered", "answered", "denied", "expired")
 _WAITS = {

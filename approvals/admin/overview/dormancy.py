@@ -6,12 +6,13 @@ from typing import NamedTuple
 from django.db.models import Count, OuterRef, Q, Subquery
 
 from approvals import models
-from approvals.admin.queries.abridged import abridged
-from approvals.admin.queries.visible_history import VisibleHistory
-from approvals.contract import budgets
-from approvals.contract.state import Run
-from approvals.contract.world import World
-from approvals.models.store import records, sleeps_without_data
+from approvals.domain.dormancy import budgets
+from approvals.domain.dormancy.records import LARGE_IN_A_SLEEP
+from approvals.domain.records import Run
+from approvals.domain.state import State
+from approvals.models.store import as_partial_records, as_records
+from approvals.selectors.abridged import abridged
+from approvals.selectors.visible_history import VisibleHistory
 
 MOST_READ = 12
 _SHOWN = 6
@@ -46,29 +47,29 @@ def uses(history: VisibleHistory, now: datetime) -> Uses:
     sleepers = history.active_runs().filter(safety_contact__isnull=False, ending=None).alias(asked=Subquery(asked))
     ids = list(sleepers.order_by("-asked", "id").values_list("id", flat=True)[: MOST_READ + 1])
     runs = abridged(models.Run.objects.filter(id__in=ids[:MOST_READ]).order_by("id"))
-    world = _world_of(runs, now)
-    by_budget = {run.agent if world.agent(run.agent).settings.dormancy.is_shared else run.id: run for run in runs}
-    found = [Use(run, budgets.balance(world, run, now)) for run in by_budget.values()]
+    state = _state_of(runs, now)
+    by_budget = {run.agent if state.agent(run.agent).settings.dormancy.is_shared else run.id: run for run in runs}
+    found = [Use(run, budgets.balance(state, run, now)) for run in by_budget.values()]
     return Uses(sorted(found, key=lambda use: -use.fullest)[:_SHOWN], cut=len(ids) > MOST_READ or len(found) > _SHOWN)
 
 
-def _world_of(runs: list[Run], now: datetime) -> World:
+def _state_of(runs: list[Run], now: datetime) -> State:
     """All that `budgets.balance` reads, for all of them at once."""
-    agents = records(models.Agent.objects.filter(name__in={run.agent for run in runs}))
+    agents = as_records(models.Agent.objects.filter(name__in={run.agent for run in runs}))
     sleeps = extensions = Q(run__in=[run.id for run in runs])
     for agent in agents:
         if (per := agent.settings.dormancy.per) and agent.settings.dormancy.is_shared:
             since = now - timedelta(seconds=per)
             sleeps |= Q(agent=agent.name, entered_at__gt=since) | Q(agent=agent.name, state="dormant")
             extensions |= Q(agent=agent.name, extended_at__gt=since)
-    world = World()
+    state = State()
     for record in (
         *agents,
-        *sleeps_without_data(models.Sleep.objects.filter(sleeps)),
-        *records(models.Extension.objects.filter(extensions)),
+        *as_partial_records(models.Sleep.objects.filter(sleeps), LARGE_IN_A_SLEEP),
+        *as_records(models.Extension.objects.filter(extensions)),
     ):
-        world.put(record)
-    return world
+        state.put(record)
+    return state
 
 
 def _percent(allowance: budgets.Allowance) -> int | None:

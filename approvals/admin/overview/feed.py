@@ -1,12 +1,12 @@
 """The latest that happened in the runs that a person may see."""
 
 from approvals import access, models
-from approvals.actions.auditing.searches import newest_of
-from approvals.admin.queries.abridged import abridged
-from approvals.admin.queries.visible_history import VisibleHistory
-from approvals.admin.words.timeline import Line, lines
-from approvals.contract import events as ev
-from approvals.contract.state import Run
+from approvals.domain import events as ev
+from approvals.domain.records import Run
+from approvals.selectors.abridged import abridged
+from approvals.selectors.log_search import newest_of
+from approvals.selectors.visible_history import VisibleHistory
+from approvals.text.timeline import Line, lines
 from audit.models import Entry
 
 _SHOWN = 10
@@ -27,7 +27,7 @@ _LEFT_OUT = {
 def feed(history: VisibleHistory, agents: set[str]) -> list[tuple[Line, Run]]:
     """`agents` are those whose runs they have a part in, so that others' busy agents do not crowd them out."""
     entries = Entry.objects.order_by("-time", "-id")
-    if not access.reads_all(history.world, history.caller):
+    if not access.reads_all(history.state, history.caller):
         entries = entries.filter(agent__in=agents)
     news = {
         entry_id: stream.removeprefix("run:")

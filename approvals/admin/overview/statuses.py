@@ -7,9 +7,9 @@ from typing import NamedTuple, get_args
 from django.db.models import Count
 
 from approvals.admin.overview.window import Window, latest
-from approvals.admin.queries.visible_history import VisibleHistory
-from approvals.admin.words.runs import HIDDEN_BY_LOSS
-from approvals.contract.state.runs import Ending
+from approvals.domain.runs.records import Ending
+from approvals.selectors.visible_history import VisibleHistory
+from approvals.text.runs import HIDDEN_BY_LOSS
 
 _OPEN = ("running", "waiting", "dormant", "pausing", "paused")
 

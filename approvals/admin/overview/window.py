@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals.admin.queries.visible_history import VisibleHistory
+from approvals.selectors.visible_history import VisibleHistory
 
 DAYS = 14
 MOST_KEPT = 500

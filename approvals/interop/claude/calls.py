@@ -10,11 +10,11 @@ from typing import Any
 from msgspec import Struct
 
 from approvals import models
-from approvals.contract import runs
-from approvals.contract.state import Attempt, Memo, Run, Step
-from approvals.contract.turn import Turn
-from approvals.contract.world import World
-from approvals.models.store import records
+from approvals.domain.context import CommandContext
+from approvals.domain.records import Attempt, Memo, Run, Step
+from approvals.domain.runs import lifecycle
+from approvals.domain.state import State
+from approvals.models.store import as_records
 from audit.jsontext import same
 
 # Memos, each naming a step. The pages leave out those that start with "agentpause:".
@@ -42,10 +42,10 @@ class Call(Struct, frozen=True, kw_only=True):
         return self.place + (_BY_SUBAGENT + self.subagent if self.subagent else "") or None
 
 
-def step_of(world: World, conversation: Iterable[Run], call_id: str) -> Step | None:
+def step_of(state: State, conversation: Iterable[Run], call_id: str) -> Step | None:
     for run in conversation:
-        memo = world.find(Memo, run.id, _TOOK_UP + call_id)
-        if step := world.find(Step, run.id, str(memo.value) if memo else call_id):
+        memo = state.find(Memo, run.id, _TOOK_UP + call_id)
+        if step := state.find(Step, run.id, str(memo.value) if memo else call_id):
             return step
     return None
 
@@ -85,30 +85,30 @@ def is_subagents(step: Step) -> bool:
     return _BY_SUBAGENT in (step.proposal.reason or "")
 
 
-def take_up(turn: Turn, run: Run, call: Call) -> Step | None:
+def take_up(ctx: CommandContext, run: Run, call: Call) -> Step | None:
     """The step that an earlier call left open, preferring one that has been decided."""
     left = [key for key, holder in _holders(run).items() if holder is None]
     steps = [step for step in _open(run, left) if is_same(step, call)] if left else []
     step = min(steps, key=lambda step: (step.state == "waiting", step.seq), default=None)
     if step:
-        runs.remember(turn, run, _TOOK_UP + call.id, step.key)
+        lifecycle.remember(ctx, run, _TOOK_UP + call.id, step.key)
     return step
 
 
-def leave_open(turn: Turn, run: Run, call_ids: set[str] | None = None) -> None:
+def leave_open(ctx: CommandContext, run: Run, call_ids: set[str] | None = None) -> None:
     """These calls, or all, are over. Their steps that have not had their answer wait for the call to come again."""
     steps = _open(run)
     holders = _holders(run) if steps else {}
     for step in steps:
         holder = holders.get(step.key, step.key)
         if holder and (call_ids is None or holder in call_ids):
-            runs.remember(turn, run, _OVER + holder, step.key)
+            lifecycle.remember(ctx, run, _OVER + holder, step.key)
 
 
 def _open(run: Run, keys: list[str] | None = None) -> list[Step]:
     rows = models.Step.objects.filter(run=run.id)
     rows = rows.filter(state__in=("waiting", "ready")) | rows.filter(state="denied", key__in=run.undelivered)
-    return records(rows if keys is None else rows.filter(key__in=keys))
+    return as_records(rows if keys is None else rows.filter(key__in=keys))
 
 
 def _holders(run: Run) -> dict[str, str | None]:

@@ -1,43 +1,44 @@
 """Before a call: the step's verdict. Between calls: what the model has to be told."""
 
-from approvals.actions import conversations
-from approvals.contract import edits, steps, verdicts
-from approvals.contract.state import Proposal, Run
-from approvals.contract.turn import Turn
-from approvals.contract.verdicts import Verdict
-from approvals.interop.claude import calls, words
+from approvals.commands import conversations
+from approvals.domain.context import CommandContext
+from approvals.domain.control import edits
+from approvals.domain.records import Proposal, Run
+from approvals.domain.steps import asking, verdicts
+from approvals.domain.steps.verdicts import Verdict
+from approvals.interop.claude import answers, calls
 from approvals.interop.claude.calls import Call
 
 
-def ask(turn: Turn, run: Run, conversation: str, call: Call) -> Verdict:
-    step = calls.step_of(turn.world, conversations.runs_of(turn.world, run.agent, conversation), call.id)
+def ask(ctx: CommandContext, run: Run, conversation: str, call: Call) -> Verdict:
+    step = calls.step_of(ctx.state, conversations.runs_of(ctx.state, run.agent, conversation), call.id)
     if step and not calls.is_same(step, call):
         return verdicts.busy("This call was first made with other arguments, or in another directory.")
     if step and step.run != run.id:
         if settled := verdicts.outcome_of(step) or (Verdict("unknown") if step.state == "unknown" else None):
             return settled
         step = None  # it never ran, and an approval does not outlive its run
-    step = step or calls.take_up(turn, run, call)
-    request = steps.StepRequest(
+    step = step or calls.take_up(ctx, run, call)
+    request = asking.StepRequest(
         key=step.key if step else call.id,
         attempt=calls.new_attempt(step, call.id),
         proposal=step.proposal if step else Proposal(tool=call.tool, args=call.args, reason=call.reason),
         # No hook fires while a command runs, or while the developer sits at Claude's own prompt, to renew it.
-        lease_seconds=turn.world.agent(run.agent).settings.limits.lease,
+        lease_seconds=ctx.state.agent(run.agent).settings.limits.lease,
         prompt=calls.latest_prompt(run),
         incidental=calls.incidental(call.tool),
     )
-    return steps.ask(turn, turn.current(run), request)
+    return asking.ask(ctx, ctx.current(run), request)
 
 
-def deliver_edits(turn: Turn, run: Run) -> list[str]:
+def deliver_edits(ctx: CommandContext, run: Run) -> list[str]:
     """Only for a moment when the main model is about to read, so that no call planned before an edit can follow it."""
-    run = turn.current(run)
+    run = ctx.current(run)
     if run.ending or not run.unconfirmed_edits:
         return []
-    edits.recheck(turn, run, run.seq, {})
-    return [words.edit(edit) for edit in run.unconfirmed_edits]
+    edits.recheck(ctx, run, run.seq, {})
+    return [answers.edit(edit) for edit in run.unconfirmed_edits]
 
 
-def decided(turn: Turn, run: Run) -> list[str]:
-    return [words.decided(turn.step(run, key)) for key in run.undelivered if key not in run.unknown]
+def decided(ctx: CommandContext, run: Run) -> list[str]:
+    return [answers.decided(ctx.step(run, key)) for key in run.undelivered if key not in run.unknown]

@@ -4,16 +4,16 @@ from functools import partial
 from typing import Any
 
 from approvals.access import Caller
-from approvals.actions import conversations
-from approvals.contract import runs
-from approvals.contract.state import Run
-from approvals.contract.turn import Turn
-from approvals.contract.verdicts import Verdict
+from approvals.commands import conversations
+from approvals.domain.context import CommandContext
+from approvals.domain.records import Run
+from approvals.domain.runs import lifecycle
+from approvals.domain.steps.verdicts import Verdict
 from approvals.interop.claude import calls, gate, reports
 from approvals.interop.claude.calls import Call
-from approvals.interop.claude.excerpts import excerpt
+from approvals.interop.claude.payloads import excerpt
 from approvals.interop.claude.reports import Ending
-from approvals.models.store import stored_world
+from approvals.models.store import stored_state
 
 Event = dict[str, Any]
 LONGEST_INTENT = 200
@@ -36,24 +36,24 @@ class Conversation:
         return conversations.go_on(self.caller, self.name, rule, intent=None, idle_seconds=idle_seconds)
 
     def after_call(self, event: Event, ending: Ending) -> None:
-        world = stored_world()
-        if step := calls.step_of(world, self._runs(), event["tool_use_id"]):
+        state = stored_state()
+        if step := calls.step_of(state, self._runs(), event["tool_use_id"]):
             rule = partial(reports.report, call_id=event["tool_use_id"], ending=ending, ran_with=event["tool_input"])
-            conversations.look_back(self.caller, world.run(step.run), rule)
+            conversations.look_back(self.caller, state.run(step.run), rule)
 
     def after_batch(self, event: Event) -> list[str]:
         """Every call of one of the model's turns is over. Returns what the model is to be told."""
         shown = {call["tool_use_id"]: call.get("tool_response") for call in event.get("tool_calls", ())}
 
-        def infer(turn: Turn, run: Run) -> None:
+        def infer(ctx: CommandContext, run: Run) -> None:
             for call_id, text in shown.items():
-                reports.infer(turn, run, call_id, text)
+                reports.infer(ctx, run, call_id, text)
 
-        def move_on(turn: Turn, run: Run) -> list[str]:
+        def move_on(ctx: CommandContext, run: Run) -> list[str]:
             if run.ending:
                 return []
-            calls.leave_open(turn, run, set(shown))
-            return [] if event.get("agent_id") else gate.deliver_edits(turn, run)
+            calls.leave_open(ctx, run, set(shown))
+            return [] if event.get("agent_id") else gate.deliver_edits(ctx, run)
 
         if not (run := self._newest_run()):
             return []
@@ -66,14 +66,14 @@ class Conversation:
         intent = " ".join(prompt.split())
         intent = intent if len(intent) <= LONGEST_INTENT else intent[:LONGEST_INTENT] + "…"
 
-        def rule(turn: Turn, run: Run) -> list[str]:
+        def rule(ctx: CommandContext, run: Run) -> list[str]:
             if run.ending:
                 return []
             is_news = prompt != run.declared.intent or run.hold_seq
             if prompt and is_news and not reports.NOT_THE_USER.match(prompt):
-                runs.remember(turn, run, f"{calls.PROMPT}{run.seq}", prompt)
-            calls.leave_open(turn, run)
-            return gate.deliver_edits(turn, run) + gate.decided(turn, run)
+                lifecycle.remember(ctx, run, f"{calls.PROMPT}{run.seq}", prompt)
+            calls.leave_open(ctx, run)
+            return gate.deliver_edits(ctx, run) + gate.decided(ctx, run)
 
         return conversations.go_on(self.caller, self.name, rule, intent=intent, idle_seconds=idle_seconds)[1]
 
@@ -82,9 +82,9 @@ class Conversation:
             conversations.look_back(self.caller, run, reports.end_turn)
 
     def decline(self, call_ids: list[str]) -> None:
-        def rule(turn: Turn, run: Run) -> None:
+        def rule(ctx: CommandContext, run: Run) -> None:
             for call_id in call_ids:
-                reports.conclude(turn, run, call_id, reports.DECLINED)
+                reports.conclude(ctx, run, call_id, reports.DECLINED)
 
         for run in self._runs():
             if run.leases or run.unknown:
@@ -94,4 +94,4 @@ class Conversation:
         return next(iter(self._runs()), None)
 
     def _runs(self) -> list[Run]:
-        return conversations.runs_of(stored_world(), self.caller.name, self.name)
+        return conversations.runs_of(stored_state(), self.caller.name, self.name)

@@ -1,4 +1,4 @@
-"""What Claude sends. Its events gain members over time, so unknown ones are ignored."""
+"""What Claude sends, and how much of it is kept. Its events gain members over time, so unknown ones are ignored."""
 
 import io
 import json
@@ -7,9 +7,10 @@ from typing import IO, Any
 
 from rest_framework import exceptions, serializers
 
+from approvals import masking
 from approvals.api.base import ExactParser
-from approvals.api.fields import MAX_NAMES, MAX_SECONDS, Flag, Json, JsonObject, Name, Names, Strict
-from audit.jsontext import MAX_NESTING, has_too_many_values, nesting
+from approvals.commands.fields import MAX_NAMES, MAX_SECONDS, Flag, Json, JsonObject, Name, Names, StrictSerializer
+from audit.jsontext import MAX_NESTING, MalformedJson, has_too_many_values, nesting, parse
 
 # Run and memo keys are made of these ids, and need room for more.
 _ID = r"\A[\w.:-]{1,200}\Z"
@@ -39,7 +40,7 @@ class ForgivingParser(ExactParser):
             return event
 
 
-class Open(Strict):
+class Open(StrictSerializer):
     def to_internal_value(self, data: Any) -> Any:
         known = {name: data[name] for name in self.fields if name in data} if isinstance(data, Mapping) else data
         return super().to_internal_value(known)
@@ -71,7 +72,7 @@ class HookEvent(Open):
         return data
 
 
-class HookOptions(Strict):
+class HookOptions(StrictSerializer):
     wait = serializers.FloatField(
         min_value=0, max_value=600, required=False, help_text="Seconds for which a held call waits: 50, or 0 to defer."
     )
@@ -80,6 +81,30 @@ class HookOptions(Strict):
     )
 
 
-class DeclinedCalls(Strict):
+class DeclinedCalls(StrictSerializer):
     session_id = serializers.RegexField(_ID)
     tool_use_ids = Names()
+
+
+MOST_KEPT = 4000
+
+
+def excerpt(value: Any) -> Any:
+    """The value if it is short and storable, and otherwise the start of its text. Credentials are masked."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    masked = masking.text(value, MOST_KEPT) if isinstance(value, str) else masking.value(value)
+    if len(text) <= MOST_KEPT:
+        value = masked
+    shown = masked if isinstance(masked, str) else json.dumps(masked, ensure_ascii=False)
+    start = shown[:MOST_KEPT].encode(errors="replace").decode()
+    if len(text) > MOST_KEPT:
+        return f"{start}… ({len(text)} characters in all)"
+    return start if isinstance(value, str) or start != shown or not _parses(text) else value
+
+
+def _parses(text: str) -> bool:
+    try:
+        parse(text)
+    except MalformedJson:
+        return False
+    return True

@@ -5,11 +5,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from approvals.contract import escalations, events, results
-from approvals.contract.state import Outcome, Run
-from approvals.contract.turn import Turn
-from approvals.interop.claude import calls, words
-from approvals.interop.claude.excerpts import MOST_KEPT, excerpt
+from approvals.domain import events
+from approvals.domain.approvals import escalations
+from approvals.domain.context import CommandContext
+from approvals.domain.records import Outcome, Run
+from approvals.domain.steps import results
+from approvals.interop.claude import answers, calls
+from approvals.interop.claude.payloads import MOST_KEPT, excerpt
 from audit.jsontext import same
 
 ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
@@ -52,53 +54,53 @@ def of_failure(tool: str, error: Any, interrupted: bool) -> Ending:
     return Ending("unknown", excerpt(error))
 
 
-def report(turn: Turn, run: Run, call_id: str, ending: Ending, ran_with: dict[str, Any]) -> None:
+def report(ctx: CommandContext, run: Run, call_id: str, ending: Ending, ran_with: dict[str, Any]) -> None:
     """From the call's own hook, which fires only if it was executed."""
-    step = calls.step_of(turn.world, [run], call_id)
+    step = calls.step_of(ctx.state, [run], call_id)
     assert step is not None
     attempt = calls.attempt_of(step, call_id)
     if attempt is None:
-        escalations.escalate(turn, run, "contradiction", step.key, "Claude ran this call, which was never granted.")
+        escalations.escalate(ctx, run, "contradiction", step.key, "Claude ran this call, which was never granted.")
         return
     if ending.outcome == "done" and not same(ran_with, step.args):
         # Another hook or the developer can change a call after the portal has seen it.
         ending = Ending("done", {"ran_with": excerpt(ran_with), "result": ending.detail})
-    _record(turn, run, step.key, attempt.id, ending)
+    _record(ctx, run, step.key, attempt.id, ending)
 
 
-def infer(turn: Turn, run: Run, call_id: str, shown: Any) -> None:
+def infer(ctx: CommandContext, run: Run, call_id: str, shown: Any) -> None:
     """From what the model was shown for the call, if its own hook has not reported."""
-    step = calls.step_of(turn.world, [run], call_id)
+    step = calls.step_of(ctx.state, [run], call_id)
     text = shown[:MOST_KEPT] if isinstance(shown, str) else ""
     # The portal's own refusal was of a replay, and says nothing of the attempt that it granted earlier.
-    if step is None or words.SIGNATURE in text:
+    if step is None or answers.SIGNATURE in text:
         return
     if REFUSED.match(text) and CUT_OFF not in text:
-        conclude(turn, run, call_id, Ending("not_run", excerpt(text)))
+        conclude(ctx, run, call_id, Ending("not_run", excerpt(text)))
     elif step.tool in ("Edit", "Write") and _WRITTEN.match(text):
-        conclude(turn, run, call_id, Ending("done", excerpt(text)))  # its own report holds the whole file
+        conclude(ctx, run, call_id, Ending("done", excerpt(text)))  # its own report holds the whole file
     else:
-        conclude(turn, run, call_id, UNREPORTED)
+        conclude(ctx, run, call_id, UNREPORTED)
 
 
-def conclude(turn: Turn, run: Run, call_id: str, ending: Ending) -> None:
+def conclude(ctx: CommandContext, run: Run, call_id: str, ending: Ending) -> None:
     """Say how the call ended, unless that is known already."""
-    step = calls.step_of(turn.world, [run], call_id)
+    step = calls.step_of(ctx.state, [run], call_id)
     attempt = calls.attempt_of(step, call_id) if step else None
     if step is None or attempt is None:
         return
     if attempt.outcome is None or (attempt.outcome == "unknown" and (not attempt.reports or ending is DECLINED)):
-        _record(turn, run, step.key, attempt.id, ending)
+        _record(ctx, run, step.key, attempt.id, ending)
 
 
-def end_turn(turn: Turn, run: Run) -> None:
+def end_turn(ctx: CommandContext, run: Run) -> None:
     """The main model has stopped, so none of its calls is still running. A subagent's may be."""
     for key in run.leases:
-        step = turn.step(run, key)
+        step = ctx.step(run, key)
         if step.live_attempt and not calls.is_subagents(step):
-            _record(turn, run, key, step.live_attempt.id, UNREPORTED)
+            _record(ctx, run, key, step.live_attempt.id, UNREPORTED)
 
 
-def _record(turn: Turn, run: Run, key: str, attempt: str, ending: Ending) -> None:
+def _record(ctx: CommandContext, run: Run, key: str, attempt: str, ending: Ending) -> None:
     detail = {"result" if ending.outcome == "done" else "error": ending.detail}
-    results.report(turn, turn.current(run), events.StepReported(key, attempt, ending.outcome, **detail))
+    results.report(ctx, ctx.current(run), events.StepReported(key, attempt, ending.outcome, **detail))

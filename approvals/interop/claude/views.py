@@ -1,5 +1,8 @@
+"""The routes that Claude's hooks post to."""
+
 from typing import Any
 
+from django.urls import path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -7,12 +10,12 @@ from approvals import access
 from approvals.api.base import Endpoint
 from approvals.api.schema import describe
 from approvals.browsers import portal_address, public_link
-from approvals.contract.state import Run
-from approvals.contract.verdicts import Verdict
-from approvals.interop.claude import answers, calls, payloads, reports, words
+from approvals.domain.records import Run
+from approvals.domain.steps.verdicts import Verdict
+from approvals.interop.claude import answers, calls, payloads, reports
 from approvals.interop.claude.answers import HookAnswer
-from approvals.interop.claude.excerpts import excerpt
 from approvals.interop.claude.hooks import Conversation, Event
+from approvals.interop.claude.payloads import excerpt
 from approvals.live.topics import provisional
 from audit.jsontext import same
 
@@ -49,9 +52,9 @@ class Hooks(Endpoint):
     def _gate(self, event: Event, options: dict[str, Any], run: Run, verdict: Verdict) -> Response:
         if verdict.kind == "go":
             tool, asked, granted = event["tool_name"], event["tool_input"], verdict.details["args"]
-            note = words.granted(verdict, steered=not calls.are_alike(tool, asked, granted))
+            note = answers.granted(verdict, steered=not calls.are_alike(tool, asked, granted))
             return Response(answers.tell("PreToolUse", note, updated_input=None if same(asked, granted) else granted))
-        reason = words.not_run(run, verdict, self._link(run, verdict))
+        reason = answers.not_run(run, verdict, self._link(run, verdict))
         if verdict.kind not in _HOLDS:
             return Response(answers.refuse("deny", reason, stop=verdict.kind == "ended"))
         defers = self._may_defer(event)
@@ -77,3 +80,11 @@ class Declined(Endpoint):
         body = self.body(payloads.DeclinedCalls)
         Conversation(self.caller, body["session_id"]).decline(body["tool_use_ids"])
         return Response(HookAnswer())
+
+
+_ENDPOINTS = {"hooks": Hooks, "declined": Declined}
+
+urlpatterns = [
+    *(path(f"api/v1/claude/{route}", view.as_view()) for route, view in _ENDPOINTS.items()),
+    *(path(f"api/v1/claude/{route}/", view.as_view(schema=None)) for route, view in _ENDPOINTS.items()),
+]

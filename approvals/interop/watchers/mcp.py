@@ -11,8 +11,8 @@ from rest_framework.response import Response
 
 from approvals.access import Caller
 from approvals.api.base import Endpoint
-from approvals.contract.refusals import Forbidden
-from approvals.interop.watchers import dormancy, jsonrpc, tasks
+from approvals.domain.refusals import Forbidden
+from approvals.interop.watchers import jsonrpc, summary, tasks
 from approvals.interop.watchers.jsonrpc import Message, RpcError
 from approvals.interop.watchers.tasks import Json
 
@@ -21,7 +21,7 @@ _CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
 
 
 def _discover(caller: Caller, message: Message) -> Json:
-    extensions = {tasks.EXTENSION: {}, dormancy.EXTENSION: {"version": dormancy.VERSION}}
+    extensions = {tasks.EXTENSION: {}, summary.EXTENSION: {"version": summary.VERSION}}
     return {"supportedVersions": [jsonrpc.CURRENT], "capabilities": {"tools": {}, "extensions": extensions}, **_CACHING}
 
 

@@ -4,11 +4,11 @@ from datetime import timedelta
 from typing import Any
 
 from approvals.access import Caller
-from approvals.actions.reads import read_run
-from approvals.contract.refusals import NotFound
-from approvals.contract.state import Run
-from approvals.contract.world import World
-from approvals.interop.watchers import dormancy, summary, watches
+from approvals.commands.deadlines import read_run
+from approvals.domain.records import Run
+from approvals.domain.refusals import NotFound
+from approvals.domain.state import State
+from approvals.interop.watchers import summary, watches
 from approvals.interop.watchers.jsonrpc import INVALID_PARAMS, MISSING_CAPABILITY, Message, RpcError
 from approvals.interop.watchers.watches import Watch
 from audit import journal, jsontext
@@ -41,22 +41,22 @@ def call_tool(caller: Caller, message: Message) -> Json:
     if not isinstance(arguments, dict) or arguments.keys() != {"run_id"} or not isinstance(arguments["run_id"], str):
         return _tool_error("watch_run takes one argument: run_id, a string.")
     try:
-        world, run = read_run(caller, arguments["run_id"])
+        state, run = read_run(caller, arguments["run_id"])
     except NotFound as refusal:
         return _tool_error(refusal.detail)
     if EXTENSION not in message.extensions or run.ending:
-        return _result(run, dormancy.payload(world, run))
-    return {**_task(watches.start(caller, run.id), world, run), "resultType": "task"}
+        return _result(run, summary.payload(state, run))
+    return {**_task(watches.start(caller, run.id), state, run), "resultType": "task"}
 
 
 def get(caller: Caller, message: Message) -> Json:
-    watch, world, run = _watched(caller, message)
-    task = _task(watch, world, run)
+    watch, state, run = _watched(caller, message)
+    task = _task(watch, state, run)
     if watch.is_cancelled:
         del task["_meta"]
         return {**task, "status": "cancelled", "statusMessage": "The watch was cancelled. The run was not."}
     if run.ending:
-        result = {**_result(run, task["_meta"][dormancy.EXTENSION]), "resultType": "complete"}
+        result = {**_result(run, task["_meta"][summary.EXTENSION]), "resultType": "complete"}
         return {**task, "status": "completed", "result": result}
     return task
 
@@ -76,7 +76,7 @@ def cancel(caller: Caller, message: Message) -> Json:
     return {}
 
 
-def _watched(caller: Caller, message: Message) -> tuple[Watch, World, Run]:
+def _watched(caller: Caller, message: Message) -> tuple[Watch, State, Run]:
     if EXTENSION not in message.extensions:
         required: Json = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
         raise RpcError(MISSING_CAPABILITY, f"The request must declare the extension {EXTENSION}.", required)
@@ -87,7 +87,7 @@ def _watched(caller: Caller, message: Message) -> tuple[Watch, World, Run]:
         raise RpcError(INVALID_PARAMS, "No such task. Call watch_run for a new one.", status=200) from None
 
 
-def _task(watch: Watch, world: World, run: Run) -> Json:
+def _task(watch: Watch, state: State, run: Run) -> Json:
     changed_at = journal.read(run.stream).filter(seq=run.seq).values_list("time", flat=True).get()
     return {
         "taskId": watch.id,
@@ -97,17 +97,17 @@ def _task(watch: Watch, world: World, run: Run) -> Json:
         "lastUpdatedAt": max(watch.created_at, changed_at),
         "ttlMs": watches.LIFETIME // timedelta(milliseconds=1),
         "pollIntervalMs": POLL_INTERVAL_MS,
-        "_meta": {dormancy.EXTENSION: dormancy.payload(world, run)},
+        "_meta": {summary.EXTENSION: summary.payload(state, run)},
     }
 
 
-def _result(run: Run, payload: dormancy.Payload) -> Json:
+def _result(run: Run, payload: summary.Payload) -> Json:
     facts = {"runId": run.id, "agent": run.agent, "state": payload.state, "result": run.result, "dormancy": payload}
     return {
         "content": [{"type": "text", "text": text} for text in (summary.sentence(run), jsontext.dumps(facts))],
         "structuredContent": facts,
         "isError": run.ending in ("failed", "aborted"),
-        "_meta": {dormancy.EXTENSION: payload},
+        "_meta": {summary.EXTENSION: payload},
     }
 
 

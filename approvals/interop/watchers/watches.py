@@ -10,7 +10,7 @@ from django.core import signing
 from django.utils import timezone
 
 from approvals.access import Caller
-from approvals.contract.refusals import NotFound
+from approvals.domain.refusals import NotFound
 
 LIFETIME = timedelta(days=30)
 

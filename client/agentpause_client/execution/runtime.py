@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpause_client.transport.keeper import Keeper
 from agentpause_client.transport.portal import Portal
+from agentpause_client.transport.renewer import LeaseRenewer
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class UndoHandler:
 @dataclass(eq=False)
 class Runtime:
     portal: Portal
-    keeper: Keeper
+    renewer: LeaseRenewer
     digest_key: bytes | None = field(repr=False)
     credential_checks: dict[str, Callable[[], Any]] = field(default_factory=dict)
     undo_handlers: dict[str, UndoHandler] = field(default_factory=dict)

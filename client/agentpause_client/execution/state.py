@@ -16,8 +16,8 @@ from agentpause_client.errors import ReplayDiverged, Unavailable, UsageError
 from agentpause_client.execution.journal import Journal
 from agentpause_client.execution.runtime import Runtime
 from agentpause_client.holds import Hold
-from agentpause_client.transport.keeper import Pulse
 from agentpause_client.transport.portal import Reply
+from agentpause_client.transport.renewer import Pulse
 from agentpause_client.values import Json
 
 Wait = bool | float

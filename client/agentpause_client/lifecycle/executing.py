@@ -21,7 +21,7 @@ TICK_SECONDS = 0.02
 
 @asynccontextmanager
 async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]:
-    execution.runtime.keeper.watch(execution.pulse)
+    execution.runtime.renewer.watch(execution.pulse)
     execution.shift.executions.add(execution)
     seq = execution.seq
     try:
@@ -49,7 +49,7 @@ async def executing(execution: Execution, driver: Driver) -> AsyncIterator[None]
         raise
     finally:
         execution.shift.executions.discard(execution)
-        execution.runtime.keeper.forget(execution.pulse)
+        execution.runtime.renewer.forget(execution.pulse)
 
 
 def _has_steps_under_way(execution: Execution) -> bool:
@@ -157,14 +157,14 @@ async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
 
 async def _release(execution: Execution, driver: Driver, seq: int) -> None:
     """`seq` is from before the earliest hold, so that the portal notices whatever has lifted one since."""
-    record, shift, keeper = execution.record, execution.shift, execution.runtime.keeper
+    record, shift, renewer = execution.record, execution.shift, execution.runtime.renewer
     if execution.ended and not (record["undo_queue"] or record["open_interruptions"]):
         return
     path, body = f"{execution.path}/release", {"seq": seq}
     if shift.release_delay and not shift.progressed and not execution.parent:
-        keeper.send_later(path, body, min(shift.release_delay, execution.pulse.interval))
+        renewer.send_later(path, body, min(shift.release_delay, execution.pulse.interval))
         return
     try:
-        await keeper.send(driver, path, body, retry=False)
+        await renewer.send(driver, path, body, retry=False)
     except Refused as refusal:
         logger.error("Run %s could not be released: %s", execution.id, refusal)

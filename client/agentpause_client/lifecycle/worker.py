@@ -47,7 +47,7 @@ class Worker:
                 await fanout.gather(driver, [self._serve] * concurrency, concurrency)
             finally:
                 self._stop.set()
-            await self._runtime.keeper.flush(driver)
+            await self._runtime.renewer.flush(driver)
 
     async def _serve(self, driver: Driver) -> None:
         claim = {"worker": self._name, "tasks": list(self._tasks), "wait": CLAIM_SECONDS}

@@ -49,7 +49,7 @@ async def claim(
             match verdict["verdict"]:
                 case "go":
                     execution.runtime.portal.saw(verdict.get("seen"))
-                    execution.runtime.keeper.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
+                    execution.runtime.renewer.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
                     granted = verdict["idempotency_key"], verdict["args"], verdict["instruction"]
                     return Step(execution.id, proposal.key, attempt, *granted)
                 case "done" | "failed" | "denied":
@@ -79,12 +79,12 @@ async def still_granted(execution: Execution, driver: Driver, proposal: Proposal
 async def report(
     execution: Execution, driver: Driver, step: Step, outcome: str, *, retry: bool = True, **details: Any
 ) -> Json | None:
-    """The step's `state` and `result` after the report. With None, the keeper goes on sending it."""
+    """The step's `state` and `result` after the report. With None, the renewer goes on sending it."""
     body = {"key": step.key, "attempt": step.attempt, "outcome": outcome, **details}
     try:
-        return await execution.runtime.keeper.send(driver, f"{execution.path}/results", body, retry=retry)
+        return await execution.runtime.renewer.send(driver, f"{execution.path}/results", body, retry=retry)
     finally:
-        execution.runtime.keeper.drop_lease(execution.pulse, step.attempt)
+        execution.runtime.renewer.drop_lease(execution.pulse, step.attempt)
 
 
 async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt: str) -> Json | None:
@@ -97,12 +97,12 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
         raise
     except BaseException:
         # The portal may have granted it, and would otherwise come to doubt a step that never began.
-        runtime.keeper.send_later(f"{execution.path}/results", not_run)
+        runtime.renewer.send_later(f"{execution.path}/results", not_run)
         raise
     verdict, execution.shift.saved_mark = reply.body, None
     if reply.resent and verdict["attempt"] == attempt and verdict["verdict"] not in ("go", "done", "failed", "denied"):
         try:
-            await runtime.keeper.send(driver, f"{execution.path}/results", not_run, retry=True)
+            await runtime.renewer.send(driver, f"{execution.path}/results", not_run, retry=True)
         except Refused as refusal:
             if refusal.code != "not_granted":
                 raise

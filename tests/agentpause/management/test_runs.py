@@ -46,7 +46,7 @@ def test_pages_hold_each_run_once_even_if_they_opened_together(team, time_machin
 
 
 def test_a_page_also_ends_when_its_runs_are_large(team, monkeypatch):
-    monkeypatch.setattr("approvals.sizes.PAGE_BYTES", 50_000)
+    monkeypatch.setattr("approvals.selectors.sizes.PAGE_BYTES", 50_000)
     older, newer = (team.agent.open(input="x" * 30_000) for _ in range(2))
     first = as_json("runs", "list")
     assert ([run["id"] for run in first["results"]], listed("--cursor", first["next"])) == ([newer.id], [older.id])
@@ -54,7 +54,7 @@ def test_a_page_also_ends_when_its_runs_are_large(team, monkeypatch):
 
 def test_the_start_of_an_id_must_name_one_run(team, monkeypatch):
     ids = iter(["abcd1111-0000-4000-8000-000000000000", "abcd2222-0000-4000-8000-000000000000"])
-    monkeypatch.setattr("approvals.actions.runs.uuid", SimpleNamespace(UUID=lambda **_: next(ids)))
+    monkeypatch.setattr("approvals.commands.runs.uuid", SimpleNamespace(UUID=lambda **_: next(ids)))
     one, other = team.agent.open(), team.agent.open()
     assert other.id in refused(2, "runs", "abort", "abcd", *WHY)
     refused(2, "runs", "abort", "a", *WHY)
@@ -157,3 +157,19 @@ def test_pause_show_and_resume_give_the_same_seq(team, held, use):
     ]
     [seq] = {re.search(r"--seq (\d+)", text)[1] for text in told}
     assert "Lifted the pause on this run" in said("runs", "resume", run.id, "--seq", seq, *WHY)
+
+
+def test_every_command_on_a_run_is_a_subcommand_with_the_apis_checks(team, monkeypatch):
+    run = team.agent.open()
+    monkeypatch.setenv("AGENTPAUSE_TOKEN", team.owner.token)
+    run.sleep(team.name("backup"), signal="replied")
+
+    def runs(verb, *flags):
+        return team.portal.command("runs", verb, run.id[:8], "--reason", "A test", *flags)
+
+    assert "--count: Give more sleeps" in refused(2, "runs", "extend", run.id, "--reason", "A test")
+    assert "You extended" in runs("extend", "--seconds", "2h")
+    assert "You edited" in runs("edit", "--context", '{"tone": "brief"}')
+    assert json.loads(runs("signal", "--name", "replied", "--data", "5", "--json"))["used"] is True
+    assert "You reassigned" in runs("reassign", "--owner", team.name("backup"))
+    assert (run.read()["context"], run.read()["owner"]) == ({"tone": "brief"}, team.name("backup"))

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from agentpause.worker import verifying
-from approvals.actions.auditing import verification
+from agentpause import worker as verifying
+from approvals.commands import verification
 from audit.models import Verification
 from tests.support.portal import eventually
 

@@ -9,7 +9,6 @@ from http.cookies import SimpleCookie
 from string import Template
 
 from django.conf import settings
-from django.contrib.contenttypes.models import ContentType
 from django.db import connection, transaction
 from django.test import Client
 
@@ -67,7 +66,6 @@ class Scene:
             "grant_id": team.grant(tool="credit")["id"],
             "token_id": team.agent.token.split("_")[1],
             "setup_token": setup_token,
-            "run_type": ContentType.objects.get_for_model(models.Run).pk,
             "in_an_hour": (datetime.now(UTC) + timedelta(hours=1)).isoformat(),
             "tomorrow": (datetime.now(UTC) + timedelta(days=1)).date().isoformat(),
         }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from approvals.api.urls import ENDPOINTS
+from approvals.api.urls import urlpatterns
 from tests.support.team import REFUND
 
 
@@ -23,7 +23,8 @@ def test_one_reaches_nothing_of_the_others_runs(team, first, second):
     team.owner.decide(held, "approve")
     run.release()
     assert [first.get(path)["results"] for path in ("/runs", "/approvals", "/escalations")] == [[], [], []]
-    paths = [f"/{route}".replace("<str:run_id>", run.id) for route in ENDPOINTS if "run_id" in route]
+    routes = [str(url.pattern) for url in urlpatterns]
+    paths = [route.removeprefix("api/v1").replace("<str:run_id>", run.id) for route in routes if "run_id" in route]
     answers = {first.request(method, path, {}).status_code for path in paths for method in ("GET", "POST")}
     assert (len(paths) > 20, answers) == (True, {404, 405})
     first.get(f"/approvals/{held['approval']}", 404)

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from approvals import models
-from approvals.contract.state import AgentSettings, Budget
+from approvals.domain.records import AgentSettings, Budget
 from tests.support.team import LARGE_REFUND
 
 

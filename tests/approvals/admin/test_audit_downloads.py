@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from approvals.actions.auditing import reports
+from approvals.commands import report
 from audit import keys
 from audit.models import Entry
 from tests.support.team import REFUND
@@ -70,7 +70,7 @@ def test_the_report_follows_the_logs_filters_and_says_which_it_cannot(team, visi
 
 def test_a_download_that_fails_midway_says_so_and_breaks_off(team, visit, monkeypatch):
     team.agent.open().ask("refund", REFUND)
-    monkeypatch.setattr(reports, "stories", lambda steps: 1 / 0)
+    monkeypatch.setattr(report, "stories", lambda steps: 1 / 0)
     chunks = iter(start(visit("auditor").get("audit/downloads/"), "report"))
     assert next(chunks).splitlines()[-1].startswith(b'"INCOMPLETE')
     with pytest.raises(ZeroDivisionError):

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl
 
@@ -7,8 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from approvals.actions.auditing import filters, searches, verification
-from approvals.admin.words.timeline import lines
+from approvals.commands import verification
+from approvals.selectors import log_filters, log_search
+from approvals.text.timeline import lines
 from audit import sealing
 from audit.models import Entry, Payload, Verification
 from tests.approvals.admin.visitor import Visitor
@@ -16,7 +18,7 @@ from tests.support.team import LARGE_REFUND, REFUND
 
 
 def shown(page):
-    return [int(link.split("/")[2]) for link in page.links if link.startswith("audit/entries/")]
+    return [int(link.split("/")[2]) for link in page.links if re.match(r"audit/entries/\d", link)]
 
 
 def types(page):
@@ -109,8 +111,8 @@ def test_pages_miss_and_repeat_nothing_when_entries_share_a_moment(team, visit, 
     with time_machine.travel(datetime.now(UTC), tick=False):
         for _ in range(3):
             team.agent.open().post("memos", key="note", value=1)
-    monkeypatch.setattr(searches, "PAGE", 4)
-    monkeypatch.setattr(searches, "REACH", 6)
+    monkeypatch.setattr(log_search, "PAGE", 4)
+    monkeypatch.setattr(log_search, "REACH", 6)
     wanted = Entry.objects.filter(**{"stream__startswith": "run:"} if "kind" in query else {}).order_by("-time", "-id")
     every = list(pages(visit("auditor"), **query))
     assert [entry for page in every for entry in shown(page)] == [entry.id for entry in wanted]
@@ -121,7 +123,7 @@ def test_a_search_says_how_far_it_looked_and_goes_on(team, visit, monkeypatch):
     run = team.agent.open(intent="A needle")
     for number in range(4):
         run.post("memos", key=f"hay{number}", value=number)
-    monkeypatch.setattr(searches, "REACH", 4)
+    monkeypatch.setattr(log_search, "REACH", 4)
     first, second, *_ = pages(visit("auditor"), q="needle")
     assert all(words in first.text for words in ("No match so far", "looked back as far as", "Look further back"))
     far = first.visitor.get(f"audit/{next(link for link in first.links if 'far=1' in link)}")
@@ -143,7 +145,7 @@ def test_the_page_costs_the_same_queries_however_long_the_log_and_never_counts_i
             yield len(captured), len(of_entries)
 
     few = list(counts())
-    assert [of_entries for _, of_entries in few] == [3, len(filters.kinds()["approvals"]) + 2, 6]
+    assert [of_entries for _, of_entries in few] == [3, len(log_filters.kinds()["approvals"]) + 2, 6]
     assert list(counts()) == list(counts()) == few
 
 

@@ -110,7 +110,7 @@ def test_a_standing_grant_votes_in_the_open_and_the_buttons_count_it(team, visit
 
     page.send("approve", reason="Fine")
     assert run.ask("refund", REFUND)["verdict"] == "go"
-    assert f"by {backup} and {owner} (standing grant)" in voter.get("decisions/").text
+    assert f"by {backup} and {owner} (standing grant)" in voter.get("approvals/").text
 
 
 @pytest.mark.one_database

@@ -1,7 +1,7 @@
 import pytest
 from django.utils import timezone
 
-from approvals.admin.views import run as run_view
+from approvals.admin import run_page as run_view
 from tests.support.team import REFUND
 
 EVENTS = {"wake": "sleep.ended", "signal": "signal.received", "extend": "budget.extended"}
@@ -100,9 +100,9 @@ def test_a_sleep_that_begins_while_the_page_is_built_is_left_for_the_next_refres
 def test_a_signal_wakes_with_its_data_or_is_kept(team, visit, asleep):
     assert "It is kept" in visit("owner").run(asleep, "signal/").send(reason="Heard", name="other").text
     form = visit("owner").run(asleep, "signal/")
-    assert ("This is not JSON" in form.send(reason="Heard", payload="{").text, asleep.status) == (True, "dormant")
+    assert ("This is not JSON" in form.send(reason="Heard", data="{").text, asleep.status) == (True, "dormant")
     for _ in range(2):
-        form.send(reason="Heard", payload='{"eta": 5}')
+        form.send(reason="Heard", data='{"eta": 5}')
     assert asleep.sleep(team.name("contact"))["data"] == {"eta": 5}
     assert asleep.types().count("signal.received") == 2
 
@@ -116,8 +116,9 @@ def test_a_spent_budget_leads_to_one_extension_and_a_resume(team, visit):
     assert "The budget does not cover that" in owner.run(run, "resume/").text
 
     form = owner.run(run, "extend/")
-    assert "Give more sleeps" in form.send(reason="Slow", time="0").text
-    assert "At most" in form.send(reason="Slow", time="9" * 30).text
+    assert "Give more sleeps" in form.send(reason="Slow", seconds="").text
+    assert "Add the unit" in form.send(reason="Slow", seconds="8").text
+    assert "out of range" in form.send(reason="Slow", seconds="99999d").text
     for _ in range(2):
         assert "The budget now covers that" in form.send(reason="Slow").text
     assert "sent before with other values" in form.send(reason="Slow", count="5").text

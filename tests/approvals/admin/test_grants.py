@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from approvals import models
 from approvals.admin import similar_calls
 from approvals.admin.similar_calls import Bound
-from approvals.contract.policy import conditions
+from approvals.domain.policy import conditions
 from audit import jsontext
 from tests.support.team import REFUND
 

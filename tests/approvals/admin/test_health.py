@@ -1,7 +1,7 @@
 from django.utils import timezone
 
 from approvals import tasks
-from approvals.admin.queries import health
+from approvals.admin import health
 
 
 def test_a_silent_worker_is_reported_but_not_while_the_portal_starts(visit, clock, monkeypatch):

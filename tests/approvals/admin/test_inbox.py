@@ -8,7 +8,7 @@ from tests.support.team import LARGE_REFUND, REFUND
 
 
 def requests_on(page):
-    return [link.split("/")[1] for link in page.links if link.startswith("approvals/")]
+    return [link.split("/")[1] for link in page.links if re.match(r"approvals/\w", link)]
 
 
 def test_the_inbox_lists_what_i_may_decide_nearest_deadline_first(team, visit):
@@ -46,9 +46,9 @@ def test_an_unanswered_request_escalates_and_then_moves_to_past_decisions(team, 
     assert "still waiting for a decision" in visit("admin").get("inbox/").text
     clock(24 * 3600)
     assert requests_on(visit("owner").get("inbox/")) == []
-    assert requests_on(visit("owner").get("decisions/", status="expired")) == [held["approval"]]
-    assert requests_on(visit("owner").get("decisions/", status="approved")) == []
-    assert requests_on(visit("outsider").get("decisions/")) == []
+    assert requests_on(visit("owner").get("approvals/", status="expired")) == [held["approval"]]
+    assert requests_on(visit("owner").get("approvals/", status="approved")) == []
+    assert requests_on(visit("outsider").get("approvals/")) == []
 
 
 def test_an_escalation_is_acknowledged_with_a_reason(team, visit):
@@ -101,7 +101,7 @@ def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
 
     def counts():
         found = {}
-        for path in ("", "inbox/", "decisions/", "runs/", "agents/", f"runs/{root.id}/", "audit/"):
+        for path in ("", "inbox/", "approvals/", "runs/", "agents/", f"runs/{root.id}/", "audit/"):
             with CaptureQueriesContext(connection) as queries:
                 assert (auditor if "audit" in path else owner).get(path).status == 200
             found[path] = len(queries)

@@ -2,8 +2,8 @@
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin.queries import inbox
-from approvals.models.store import records, stored_world
+from approvals.models.store import as_records, stored_state
+from approvals.selectors import inbox
 from tests.approvals.admin.test_inbox import requests_on
 from tests.support.team import LARGE_REFUND, REFUND
 
@@ -26,18 +26,18 @@ def test_the_queries_agree_with_the_checks_on_each_record(team):
     team.admin.control(handed, "takeover")
     team.admin.control(handed, "reassign", owner=team.name("member"))
 
-    world, answers = stored_world(), set()
-    pending = records(models.Approval.objects.filter(status="pending"))
+    state, answers = stored_state(), set()
+    pending = as_records(models.Approval.objects.filter(status="pending"))
     for caller in map(Caller.person, models.Person.objects.values_list("username", flat=True)):
-        decidable = {a.token for a in pending if not access.why_not_decide(world, caller, a)}
-        assert {row.token for row in access.decidable_approvals(world, caller)} == decidable
+        decidable = {a.token for a in pending if not access.why_not_decide(state, caller, a)}
+        assert {row.token for row in access.decidable_approvals(state, caller)} == decidable
         answers.add(frozenset(decidable))
 
-        seen = [run for run in records(models.Run.objects.all()) if access.can_see(world, caller, run)]
-        settles = {run.id for run in seen if run.unknown and not access.why_not(world, caller, run, "settle")}
-        assert {row.run_id for row in access.unsettled_steps(world, caller)} == settles
-        if not access.reads_all(world, caller):
-            assert {run.id for run in seen} <= set(access.candidate_runs(world, caller, 100))
+        seen = [run for run in as_records(models.Run.objects.all()) if access.can_see(state, caller, run)]
+        settles = {run.id for run in seen if run.unknown and not access.why_not(state, caller, run, access.OWNERS)}
+        assert {row.run_id for row in access.unsettled_steps(state, caller)} == settles
+        if not access.reads_all(state, caller):
+            assert {run.id for run in seen} <= set(access.candidate_runs(state, caller, 100))
     assert len(answers) == 5  # nobody's, and those of the owner, the backup, the outsider and the member
 
 

@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
-from approvals import sizes
-from approvals.actions import write
+from approvals.commands import write
+from approvals.selectors import sizes
 from tests.approvals.admin.visitor import Visitor
 
 pytestmark = [pytest.mark.slow, pytest.mark.one_database]
@@ -13,7 +13,7 @@ LARGE, ROWS = "x" * 500_000, 24
 
 
 def test_no_page_holds_all_the_rows_that_it_lists(team, monkeypatch):
-    monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)  # the fold check would read them all at each write
+    monkeypatch.setattr(write, "_save", write._save.__wrapped__)  # the fold check would read them all at each write
     monkeypatch.setattr(sizes, "PAGE_BYTES", len(LARGE))
     team.configure(notify=[{"email": "desk@example.com", "arguments": True}], dormancy={"max_count": 99})
     team.set_person("owner", roles=["administrator", "approver"])
@@ -38,7 +38,7 @@ def test_no_page_holds_all_the_rows_that_it_lists(team, monkeypatch):
         child.post("finish", outcome="completed", result=LARGE)
     frozen = team.owner.control(root, "pause")["seq"]
     run, owner, peaks = f"runs/{root.id}", Visitor(team.owner.name), {}
-    lists = ["", "inbox/", "decisions/", "runs/", "audit/", "notifications/deliveries/", f"grants/{grant['id']}/"]
+    lists = ["", "inbox/", "approvals/", "runs/", "audit/", "notifications/deliveries/", f"grants/{grant['id']}/"]
     for path in [*lists, f"{run}/", f"{run}/freezes/{frozen}/", f"{run}/undo/", f"{run}/erase/", f"{run}/abort/"]:
         tracemalloc.start()
         assert owner.client.get(f"/admin/{path}").status_code == 200, path

@@ -8,19 +8,19 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import models
-from approvals.admin.queries import freezes, visible_history
-from approvals.contract.events import StepProposed
-from approvals.contract.fold import fold
-from approvals.contract.state import Step
+from approvals.domain.events import StepProposed
+from approvals.domain.fold import fold
+from approvals.domain.records import Step
 from approvals.models.replay import replay
-from approvals.models.store import stored_world
+from approvals.models.store import stored_state
+from approvals.selectors import freezes, visible_history
 from audit.models import Entry
 from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 57, "inbox/": 39, "runs/": 24, "decisions/": 25, "run": 52},
-    "admin": {"": 42, "inbox/": 28, "runs/": 24, "decisions/": 26, "run": 55},
+    "owner": {"": 57, "inbox/": 39, "runs/": 28, "approvals/": 32, "run": 53},
+    "admin": {"": 42, "inbox/": 28, "runs/": 28, "approvals/": 32, "run": 56},
 }
 
 
@@ -57,20 +57,19 @@ def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
 
 
 @pytest.mark.parametrize("few", [0, 500])
-def test_the_list_of_runs_is_paged_and_filtered_without_a_count(team, visit, monkeypatch, few):
+def test_the_list_of_runs_is_paged_and_filtered_without_a_full_count(team, visit, monkeypatch, few):
     monkeypatch.setattr(visible_history, "_FEW", few)
-    monkeypatch.setattr("approvals.admin.views.runs._ROWS", 2)
+    monkeypatch.setattr("approvals.admin.runs.RunAdmin.list_per_page", 2)
     helper = team.subagent()
     runs = [team.agent.open(), team.agent.open()]
     runs.append(runs[0].child(helper))
     helper.open()
     runs[1].post("finish", outcome="completed")
     owner = visit("owner")
-    first, second = owner.get("runs/"), owner.get("runs/", page=2)
+    first, second = owner.get("runs/"), owner.get("runs/", p=2)
     assert (runs_on(first), runs_on(second)) == ({runs[2].id, runs[1].id}, {runs[0].id})
-    assert ("?page=2" in first.links, "?page=1" in second.links, "?page=3" in second.links) == (True, True, False)
-    assert "No older runs" in owner.get("runs/", page=3).text
-    assert runs_on(owner.get("runs/", page="9" * 30)) == runs_on(first)
+    assert ("?p=2" in first.links, "?p=1" in second.links, "?p=3" in second.links) == (True, True, False)
+    assert runs_on(owner.get("runs/", p=3)) == runs_on(owner.get("runs/", p="9" * 30)) == runs_on(first)
     for status, agent, run in (("completed", "bot", 1), ("running", "bot", 0), ("running", "helper", 2)):
         assert runs_on(owner.get("runs/", status=status, agent=team.name(agent))) == {runs[run].id}
 
@@ -96,8 +95,8 @@ def test_a_freeze_folds_only_the_steps_that_it_shows_and_agrees_with_the_whole_f
     whole = replay(f"run:{run.id}", until=seq)
     entry, steps = Entry.objects.get(stream=f"run:{run.id}", seq=seq), models.Step.objects.filter(run=run.id)
     folded = []
-    monkeypatch.setattr(freezes, "fold", lambda world, draft: (folded.append(draft.data), fold(world, draft)))
-    _, progress, [(shown, _)] = freezes.at_freeze(stored_world().run(run.id), entry, steps, [(run.id, "book0")])
+    monkeypatch.setattr(freezes, "fold", lambda state, draft: (folded.append(draft.data), fold(state, draft)))
+    _, progress, [(shown, _)] = freezes.at_freeze(stored_state().run(run.id), entry, steps, [(run.id, "book0")])
     kept = {event.key for event in folded if isinstance(event, StepProposed)}
     assert kept == {"doubt", "undo:book1", *(f"book{number}" for number in range(8) if number != 2)}
     assert [step for step in (shown, *progress.done, *progress.open) if step != whole.get(Step, *step.identity)] == []

@@ -6,7 +6,7 @@ import pytest
 import time_machine
 
 from approvals.admin.overview import window
-from approvals.admin.queries import visible_history
+from approvals.selectors import visible_history
 from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
@@ -31,7 +31,7 @@ def test_what_needs_me_comes_first_and_each_row_leads_to_its_form(team, visit):
 
     page = visit("owner").get("")
     assert part(page, "needs").startswith("Needs you now 4 requests to decide 1 unknown outcome 1 escalation")
-    assert [link for link in page.links if link.startswith("approvals/")] == [f"approvals/{t}/" for t in held[:3]]
+    assert [link for link in page.links if re.match(r"approvals/\w", link)] == [f"approvals/{t}/" for t in held[:3]]
     assert [sum(kind in link for link in page.links) for kind in ("/steps/", "escalations/")] == [1, 1]
     assert ("(6) Overview" in page.text, "inbox/#unknown" in page.links) == (True, True)
     assert "Nothing needs you" in visit("admin").get("").text

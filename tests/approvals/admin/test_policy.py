@@ -1,11 +1,11 @@
 import pytest
 
 from approvals.access import Caller
-from approvals.actions import policies
-from approvals.admin.words.rules import loophole
-from approvals.contract.policy import Policy, Rule
-from approvals.contract.refusals import Conflict
-from approvals.models.store import stored_world
+from approvals.commands import policies
+from approvals.domain.policy import Policy, Rule
+from approvals.domain.refusals import Conflict
+from approvals.models.store import stored_state
+from approvals.text.rules import loophole
 from tests.support.team import LARGE_REFUND, REFUND, SPLIT_REFUND
 
 pytestmark = pytest.mark.one_database
@@ -18,7 +18,7 @@ def path(team):
 
 
 def agent_of(team):
-    return stored_world().agent(team.name("bot"))
+    return stored_state().agent(team.name("bot"))
 
 
 def send(page, rule=None, **typed):

@@ -16,7 +16,7 @@ def test_the_list_filters_what_i_may_see(team, visit, clock):
     assert runs_on(auditor.get("runs/", liveness="lost")) == {lost.id}
     assert runs_on(auditor.get("runs/", status="pausing", liveness="ok")) == {paused.id}
     assert runs_on(auditor.get("runs/", agent=team.name("helper"))) == {other.id}
-    assert "No run matches" in auditor.get("runs/", agent="\x00").text
+    assert "Nothing matches" in auditor.get("runs/", agent="\x00").text
 
 
 def test_the_page_tells_the_run_in_sentences(team, visit, ledger):

@@ -1,8 +1,8 @@
-from approvals.models.store import stored_world
+from approvals.models.store import stored_state
 
 
 def audit():
-    return stored_world().portal().audit
+    return stored_state().portal().audit
 
 
 def test_the_downloaded_file_applies_and_changes_nothing(team, visit):
@@ -17,7 +17,7 @@ def test_a_shorter_retention_is_spelt_out_and_must_be_confirmed(team, visit, clo
     team.portal.apply("audit: {notify: [{email: vault@example.com}]}")
     team.agent.open().post("finish", outcome="completed")
     clock(100)
-    asked = visit("admin").get("settings/audit/").send(retention="90", verify_every="6h", reason="Policy")
+    asked = visit("admin").get("settings/audit/").send(retention="90s", verify_every="6h", reason="Policy")
     assert "Erase every run 1 minute 30 seconds after it ends. Up to 1 run will go now." in asked.text
     asked.send(retention="90d", erase="90")
     assert (audit().retention, audit().verify_every) == (None, 86400)

@@ -23,7 +23,7 @@ def test_a_grace_shows_what_could_run_is_in_the_banners_and_can_be_cut_short(tea
     person = visit("admin")
     at = {"run": f"runs/{root.id}/", "agent": f"agents/{team.agent.name}/", "everything": ""}[place]
     form = person.get(f"{at}pause/")
-    assert "could still run: arrow_forward" in form.text
+    assert "could still run:" in form.text
     assert "in 1 run: wire, debit, credit and reverse" in form.text
     assert "may go on to its next pause point until" in form.send(reason="An incident", grace_seconds=60).text
     assert root.act(ledger, "wire")["verdict"] == "go"

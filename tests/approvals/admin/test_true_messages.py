@@ -81,7 +81,7 @@ def test_a_yes_that_no_longer_stands_is_shown_as_lapsed(team, visit, run, held, 
     else:
         team.owner.control(run, "abort")
     assert all(said in page.text for page in (owner.request(held), owner.run(run)))
-    assert all("is-lapsed" in page.html for page in (owner.request(held), owner.get("decisions/")))
+    assert all("is-lapsed" in page.html for page in (owner.request(held), owner.get("approvals/")))
 
 
 def test_a_withdrawn_request_and_a_steered_call_that_was_stopped_read_as_not_run(team, visit, run, held):

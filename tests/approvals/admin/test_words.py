@@ -4,9 +4,9 @@ from typing import Any
 import pytest
 from msgspec import inspect
 
-from approvals.admin.words.events import SENTENCES, About
-from approvals.admin.words.text import code, visible
-from approvals.contract import events
+from approvals.domain import events
+from approvals.text.events import SENTENCES, About
+from approvals.text.html import code, visible
 from tests.support.team import REFUND
 
 HOSTILE = '<marquee x-init="alert(1)">{0}{{7}}\u202e\u200b'

@@ -3,7 +3,7 @@
 import msgspec
 
 from approvals import models
-from approvals.api import histories, responses
+from approvals.selectors import histories, responses
 from audit import jsontext
 from tests.support.team import REFUND
 

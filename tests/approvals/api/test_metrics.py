@@ -8,8 +8,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import models, tasks
-from approvals.actions import outbox
 from approvals.api.figures import Figures
+from approvals.commands import outbox
 from tests.support.metrics import scrape
 from tests.support.portal import ROOT
 from tests.support.team import REFUND

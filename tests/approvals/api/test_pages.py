@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from approvals import sizes
+from approvals.selectors import sizes
 
 LARGE = "é" * 2000  # 4,000 bytes
 

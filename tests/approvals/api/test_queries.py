@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection
 
-from approvals.actions import write
+from approvals.commands import write
 from audit.statements.pipeline import Pipeline
 from tests.support.team import REFUND
 
@@ -17,7 +17,7 @@ EXPECTED = {
     "report it": (9, 9),
     "hold a step": (23, 22),
     "read the run": (3, 3),
-    "approve": (16, 16),
+    "approve": (17, 17),
     "grant it": (14, 15),
     "heartbeat": (4, 6),
     "finish": (8, 8),
@@ -26,7 +26,7 @@ EXPECTED = {
 
 @pytest.fixture
 def counts(monkeypatch):
-    monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)
+    monkeypatch.setattr(write, "_save", write._save.__wrapped__)
     found = {}
 
     @contextmanager
@@ -91,7 +91,7 @@ def test_statements_share_their_round_trips_to_postgresql(team, ledger, monkeypa
         yield
         found[name] = len(trips)
 
-    monkeypatch.setattr(write, "_keep", write._keep.__wrapped__)
+    monkeypatch.setattr(write, "_save", write._save.__wrapped__)
     take_each_hot_path(team, ledger, counting)
     others = {"open a run": 4, "hold a step": 7, "read the run": 3, "approve": 6, "grant it": 5}
     assert found == dict.fromkeys(EXPECTED, 3) | others

@@ -4,13 +4,13 @@ import pytest
 from django.http import HttpResponse
 
 from approvals import models
-from approvals.access import Caller
-from approvals.actions import runs
-from approvals.actions.write import write_run
+from approvals.access import OWN_AGENT, Caller
 from approvals.api import problems
 from approvals.api.threads import together
-from approvals.contract import events
-from approvals.contract.refusals import Refusal
+from approvals.commands import runs
+from approvals.commands.write import write_run
+from approvals.domain import events
+from approvals.domain.refusals import Refusal
 from audit.format import Actor
 from audit.models import Entry
 from tests.support.portal import together as at_once
@@ -25,12 +25,12 @@ def remember(team):
     run, caller = team.agent.open(), Caller(Actor("agent", team.agent.name))
 
     def view_for(key, run_id=run.id, then=None):
-        def rule(turn, run):
-            turn.record(run, events.MemoStored(key, 1))
+        def rule(ctx, run):
+            ctx.record(run, events.MemoStored(key, 1))
 
         def view():
             try:
-                write_run(caller, run_id, "work", rule, lock=then) if then else runs.remember(caller, run_id, key, 1)
+                write_run(caller, run_id, OWN_AGENT, rule, lock=then) if then else runs.remember(caller, run_id, key, 1)
             except Refusal as refusal:
                 return problems.from_exception(refusal, {})
             except Exception:

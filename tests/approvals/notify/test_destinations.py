@@ -5,9 +5,9 @@ from django.core.management import CommandError
 
 from approvals import models, tasks
 from approvals.access import Caller
-from approvals.actions import outbox
-from approvals.actions.destinations import add_destination
-from approvals.contract.refusals import Forbidden
+from approvals.commands import outbox
+from approvals.commands.destinations import add_destination
+from approvals.domain.refusals import Forbidden
 from approvals.notify import destinations, guard
 from audit.models import Payload
 from tests.support.receivers import SECRET

@@ -4,8 +4,8 @@ from typing import get_args
 import pytest
 
 from approvals import tasks
-from approvals.contract.state import EscalationKind
-from approvals.models.outbox import Notice
+from approvals.domain.records import EscalationKind
+from approvals.models.bookkeeping import Notice
 from approvals.notify import destinations, messages
 from approvals.notify.quoting import quoted
 from tests.support.receivers import live_in

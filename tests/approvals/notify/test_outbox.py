@@ -9,7 +9,7 @@ from django_q.models import OrmQ
 
 from approvals import models, tasks
 from approvals.access import Caller
-from approvals.actions import outbox
+from approvals.commands import outbox
 from approvals.notify import channels, destinations
 from tests.support.team import REFUND
 

@@ -3,7 +3,7 @@
 import pytest
 
 from approvals.access import Caller
-from approvals.contract.refusals import Conflict, Forbidden, Invalid, NotFound
+from approvals.domain.refusals import Conflict, Forbidden, Invalid, NotFound
 from approvals.signin import mail, people
 from audit.models import Entry
 from tests.approvals.admin.visitor import Visitor

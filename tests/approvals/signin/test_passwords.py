@@ -47,7 +47,7 @@ def test_signing_in_and_out_is_journalled_and_a_failure_only_for_someone_who_exi
 
 @pytest.mark.parametrize(
     ("asked", "landing"),
-    [("/admin/decisions/", "decisions/"), ("//elsewhere.example/", ""), ("http://localhost:9/x", "")],
+    [("/admin/approvals/", "approvals/"), ("//elsewhere.example/", ""), ("http://localhost:9/x", "")],
 )
 def test_next_leads_on_within_the_portal_only(owner, asked, landing):
     assert Visitor().get("login/", next=asked).send(username=owner, password=PASSWORD).path == landing

@@ -31,7 +31,7 @@ def proof_of(username):
 def test_a_newcomer_gets_the_roles_and_groups_that_the_provider_names(provider):
     groups = ["platform", "/Finance/Team leads", "CN=odd,DC=x", "a\x00", 7, "platform"]
     subject = provider.account(**{**NEWCOMER, "groups": groups})
-    assert provider.sign_in(subject, Visitor().get("decisions/")).path == "decisions/"
+    assert provider.sign_in(subject, Visitor().get("approvals/")).path == "approvals/"
     held = settings_of("newcomer")
     assert (held.email, held.roles) == ("new@example.com", ("administrator", "approver"))
     assert held.groups == ("/Finance/Team leads", "platform")

@@ -2,7 +2,7 @@ import pytest
 
 from approvals.access import Caller
 from approvals.admin import setup
-from approvals.contract.refusals import Conflict, Forbidden
+from approvals.domain.refusals import Conflict, Forbidden
 from approvals.live.consumers import _signed_in
 from approvals.signin import people
 from audit.models import Entry
@@ -21,9 +21,9 @@ def has_socket(visitor):
 def test_a_password_alone_opens_nothing_and_each_code_works_once(owner, visitor):
     phone, codes = enrol(visitor)
     for code, kind in ((phone.code(30), "totp"), (codes[0], "recovery_code")):
-        page = Visitor().get("decisions/").send(username=owner, password=PASSWORD)
+        page = Visitor().get("approvals/").send(username=owner, password=PASSWORD)
         assert (page.path, is_in(page), has_socket(page.visitor)) == ("login/code/", False, False)
-        assert page.send(code=f"{code[:3]} {code[3:]}").path == "decisions/"
+        assert page.send(code=f"{code[:3]} {code[3:]}").path == "approvals/"
         assert has_socket(page.visitor)
         assert journalled(owner, "signed_in")[-1][1]["second_factor"] == kind
         assert "wrong, or has been used" in sign_in(owner).send(code=code).text

@@ -59,7 +59,7 @@ class Conversation:
         """For a note that nothing waits for. In an outage it is sent again in the background."""
         memo = {"key": _note_key(kind, call_id), "value": None}
         with suppress(Refused):
-            await self.current.runtime.keeper.send(driver, f"{self.current.path}/memos", memo, retry=False)
+            await self.current.runtime.renewer.send(driver, f"{self.current.path}/memos", memo, retry=False)
 
     async def await_change(self, driver: Driver, seconds: float = LONG_POLL_SECONDS) -> None:
         """Until the current run is no longer as it was found, or one long-poll has ended."""

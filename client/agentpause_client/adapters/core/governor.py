@@ -85,7 +85,7 @@ class Governor:
 
     async def flush(self, driver: Driver) -> None:
         """Send the reports and notes that an outage held back."""
-        await self._runtime.keeper.flush(driver)
+        await self._runtime.renewer.flush(driver)
 
     def has_options(self, tool: str) -> bool:
         return tool in self._terms

@@ -38,7 +38,7 @@ class Grant:
         self._fails_on: tuple[type[Exception], ...] = (Failed, *fails_on)
         self.has_secrets = bool(secrets.digests)
         self.always_fails_cleanly = Exception in fails_on
-        self._run.runtime.keeper.watch(self._run.pulse)
+        self._run.runtime.renewer.watch(self._run.pulse)
 
     @property
     def args(self) -> Json:
@@ -95,7 +95,7 @@ class Grant:
         try:
             return await taking.report_unknown(self._run, driver, self.step, self._describe(error))
         finally:
-            self._run.runtime.keeper.forget(self._run.pulse)
+            self._run.runtime.renewer.forget(self._run.pulse)
 
     async def not_run(self, driver: Driver) -> None:
         """It was not tried, and may be granted again."""
@@ -105,7 +105,7 @@ class Grant:
         try:
             await gate.report(self._run, driver, self.step, outcome, **details)
         finally:
-            self._run.runtime.keeper.forget(self._run.pulse)
+            self._run.runtime.renewer.forget(self._run.pulse)
 
     async def _answer(self, report: Awaitable[Outcome[Any]]) -> Answer:
         try:
@@ -114,7 +114,7 @@ class Grant:
         except answers.ENDINGS as ending:
             return answers.of_ending(ending)
         finally:
-            self._run.runtime.keeper.forget(self._run.pulse)
+            self._run.runtime.renewer.forget(self._run.pulse)
 
     def _describe(self, error: BaseException) -> Json:
         return describe(error, self._secrets.redact)

@@ -105,7 +105,7 @@ class GovernedTool:
         try:
             answer = await claimed.run(ASYNCIO, run)
         except OutcomeUnknown:
-            # Too late to pause. If only the report is late, the result is good, and the keeper goes on sending it.
+            # Too late to pause. If only the report is late, the result is good, and the renewer goes on sending it.
             answer = Answer(ran=True, result=returned[0], note=claimed.note) if returned else answers.in_doubt()
         as_it_is = returned and answer.ran and not (answer.note or self._original.output_json_schema)
         return returned[0] if as_it_is else self._output(answer)

@@ -1,7 +1,7 @@
 """The auditor's pages."""
 
 from approvals.access import Caller
-from approvals.actions import erasure
+from approvals.commands import erasure
 from tests.approvals.access.expectations import ADMIN, PEOPLE, READERS, SEES_RUN, Page
 
 

@@ -19,10 +19,5 @@ ROUTES = {
     "admin/password_change/": Page(PEOPLE, PEOPLE, body={"old_password": "", **NEW_PASSWORD}),
     "admin/totp/": Page(PEOPLE, PEOPLE, body={"remove": "1"}),
     "admin/totp/add/": Page(PEOPLE, PEOPLE),
-    "admin/jsi18n/": Stock(200, 405),
-    "admin/autocomplete/": Stock(403, 405, query="app_label=approvals&model_name=run&field_name=owner"),
-    "admin/r/<path:content_type_id>/<path:object_id>/": Stock(
-        404, 404, at={"content_type_id": "$run_type", "object_id": "$run_id"}
-    ),
     "admin/(?P<url>.*)$": Stock(404, 404, "admin/approvals/run/"),
 }

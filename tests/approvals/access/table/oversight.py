@@ -3,10 +3,10 @@
 from django.utils import timezone
 
 from approvals.access import Caller
-from approvals.actions import restores
-from approvals.contract.events import PortalRestored
-from approvals.contract.turn import SYSTEM
-from tests.approvals.access.expectations import ADMIN, CONTROLLERS, PEOPLE, SEES_AGENT, SEES_RUN, Page
+from approvals.commands import restores
+from approvals.domain.context import SYSTEM
+from approvals.domain.events import PortalRestored
+from tests.approvals.access.expectations import ADMIN, CONTROLLERS, PEOPLE, READERS, SEES_AGENT, SEES_RUN, Page
 
 RUN = "runs/<run_id>/"
 
@@ -34,7 +34,11 @@ def control(sends, given=None, **body):
 
 
 PAGES = {
-    **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "decisions/", "runs/", "agents/", "restore/")},
+    **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "approvals/", "runs/", "agents/", "restore/")},
+    **{route: Page(PEOPLE, PEOPLE) for route in ("steps/", "sleeps/", "pause-points/", "prohibited-interruptions/")},
+    "escalations/": Page(PEOPLE, PEOPLE),
+    "audit/entries/": Page(PEOPLE, READERS),
+    **{route: Page(PEOPLE, ADMIN) for route in ("tasks/", "tasks/failed/")},
     "escalations/<escalation_id>/": Page(SEES_RUN, CONTROLLERS, CONTROLLERS),
     "approvals/<token>/": control({"named"}, decision="approve"),
     RUN: Page(SEES_RUN, SEES_RUN),

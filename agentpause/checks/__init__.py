@@ -1,1 +1,0 @@
-"""What `agentpause check --deploy` adds to Django's own checks."""

@@ -1,1 +1,0 @@
-"""What `agentpause worker` runs."""

@@ -1,1 +1,0 @@
-"""One module for each page, or family of pages."""

@@ -1,0 +1,146 @@
+"""Bearer tokens: `ap_ID_SECRET`. The id is public; of the secret only a hash is kept."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.commands.write import write
+from approvals.domain import events
+from approvals.domain.context import CommandContext
+from approvals.domain.records import Agent, Person, Scope, Token
+from approvals.domain.refusals import Conflict, Invalid
+from audit.format import Actor
+from audit.statements import Prepared
+
+PERSON_LIFETIME = timedelta(days=30)
+_FORMAT = re.compile(r"ap_([0-9a-f]{12})_([0-9a-f]{64})")
+
+
+def create(
+    caller: Caller,
+    *,
+    reason: str,
+    agent: str | None = None,
+    person: str | None = None,
+    acts_for: str | None = None,
+    scope: Scope = "full",
+    lifetime: timedelta | None = None,
+) -> str:
+    """Returns the token, which cannot be shown again."""
+    lifetime = lifetime or (PERSON_LIFETIME if person else None)
+
+    def rule(ctx: CommandContext) -> str:
+        access.refuse(access.why_not_issue(ctx.state, caller, person))
+        if (agent is None) == (person is None):
+            raise Invalid("agent", "A token belongs to one agent or to one person.")
+        if agent is not None and ctx.state.find(Agent, agent) is None:
+            raise Invalid("agent", f"There is no agent named {agent}.")
+        if acts_for is not None and agent is None:
+            raise Invalid("for", "Only an agent's token can act for a person.")
+        if scope == "gateway" and agent is None:
+            raise Invalid("scope", "Only an agent's token can have the scope gateway.")
+        for field, username in (("person", person), ("for", acts_for)):
+            if username is not None and not ((found := ctx.state.find(Person, username)) and found.is_active):
+                raise Invalid(field, f"There is no active person named {username}.")
+        return _issue(ctx, agent, person, acts_for, scope, lifetime, reason)
+
+    return write(caller, rule, exclusive=True)[1]
+
+
+def rotate(caller: Caller, token_or_id: str, reason: str, overlap: timedelta = timedelta()) -> str:
+    """Returns a new token on the same terms. The old one works for `overlap` more, at most."""
+
+    def rule(ctx: CommandContext) -> str:
+        old = access.token_for(ctx.state, caller, id_of(token_or_id))
+        access.refuse(access.why_not_issue(ctx.state, caller, old.person))
+        if old.successor or old.revoked_at:
+            raise Conflict("retired", f"This token has been {'rotated' if old.successor else 'revoked'} already.")
+        lifetime = old.expires_at - old.created_at if old.expires_at else None
+        if not all(ctx.state.get(Person, name).is_active for name in (old.person, old.acts_for) if name):
+            raise Conflict("retired", "This token is of someone who has been deactivated.")
+        new = _issue(ctx, old.agent, old.person, old.acts_for, old.scope, lifetime, reason)
+        ends = min(ctx.now + overlap, old.expires_at or ctx.now + overlap)
+        ctx.append(f"token:{old.id}", events.TokenRotated(id_of(new), ends, reason))
+        return new
+
+    return write(caller, rule, exclusive=True)[1]
+
+
+def revoke(caller: Caller, token_or_id: str, reason: str) -> str:
+    """Returns the token's id."""
+
+    def rule(ctx: CommandContext) -> str:
+        token = access.token_for(ctx.state, caller, id_of(token_or_id))
+        access.refuse(access.why_not_revoke_token(ctx.state, caller, token))
+        if token.revoked_at is None:
+            ctx.append(f"token:{token.id}", events.TokenRevoked(reason))
+        return token.id
+
+    return write(caller, rule, exclusive=True)[1]
+
+
+def id_of(token_or_id: str) -> str:
+    whole = _FORMAT.fullmatch(token_or_id)
+    return whole[1] if whole else token_or_id.removeprefix("ap_")
+
+
+def _issue(
+    ctx: CommandContext,
+    agent: str | None,
+    person: str | None,
+    acts_for: str | None,
+    scope: Scope,
+    lifetime: timedelta | None,
+    reason: str,
+) -> str:
+    token_id, secret = secrets.token_hex(6), secrets.token_hex(32)
+    expires_at = ctx.now + lifetime if lifetime else None
+    created = events.TokenCreated(_digest(secret), agent, person, acts_for, scope, expires_at, reason)
+    ctx.append(f"token:{token_id}", created)
+    return f"ap_{token_id}_{secret}"
+
+
+def from_header(authorization: str) -> Caller | None:
+    """A `gateway` token is nobody here. Its holder must not be able to go round the MCP gateway that checks it."""
+    token = presented(authorization)
+    return holder(token) if token and token.scope != "gateway" else None
+
+
+def holder(token: Token) -> Caller:
+    actor = Actor("agent", token.agent) if token.agent else Actor("person", token.person or "")
+    return Caller(actor, token.scope, token.acts_for)
+
+
+@Prepared
+def _valid_token(token_id: str, now: datetime) -> QuerySet[models.Token, Any]:
+    valid = models.Token.objects.filter(
+        Q(expires_at=None) | Q(expires_at__gt=now),
+        Q(person=None) | Q(person__is_active=True),
+        Q(acts_for=None) | Q(acts_for__is_active=True),
+        id=token_id,
+        revoked_at=None,
+    )
+    return models.Token.record_values(valid)
+
+
+def presented(authorization: str) -> Token | None:
+    """The valid token in the header, of any scope. To let a caller in, use `from_header`."""
+    scheme, _, text = authorization.partition(" ")
+    parts = _FORMAT.fullmatch(text.strip()) if scheme.lower() == "bearer" else None
+    if parts is None:
+        return None
+    found = [*map(models.Token.record_of, _valid_token(parts[1], timezone.now()))]
+    return found[0] if found and hmac.compare_digest(found[0].secret_sha256, _digest(parts[2])) else None
+
+
+def _digest(secret: str) -> str:
+    # The secret is 256 random bits, so a slow hash would add nothing but latency.
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Asking people: approvals, standing grants and escalations."""

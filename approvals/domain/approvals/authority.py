@@ -1,0 +1,139 @@
+"""What a run may do, and whose word counts for it, as things stand now."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from approvals.domain import policy
+from approvals.domain.policy import Match, totals
+from approvals.domain.records import Person, Run, Step
+from approvals.domain.state import State
+
+# Rules that no policy holds. Their parentheses keep them apart from configured names.
+AGENT_ASKED = "(the agent asked)"
+ASKED_BEFORE = "(asked before)"
+STEERED = "(steered)"
+MAY_HAVE_RUN = "(may have run after the backup)"
+
+
+class Assessment(Struct, frozen=True, kw_only=True):
+    """What permissions and policies say about a call."""
+
+    rules: tuple[Match, ...]
+    policy_versions: dict[str, int]
+    denial: str | None
+
+    @property
+    def asks(self) -> tuple[Match, ...]:
+        return tuple(rule for rule in self.rules if rule.then == "ask")
+
+
+def assess(state: State, run: Run, step: Step, args: Any, now: datetime) -> Assessment:
+    rules: list[Match] = []
+    versions: dict[str, int] = {}
+    denial = None
+    if step.tool is not None:
+        for agent in state.agents_above(run):
+            versions[agent.name] = agent.policy_version
+            reckon = totals.reckoner(state, agent, step, now)
+            rules += policy.matches(agent.settings.policy, agent.name, step.tool, args, reckon)
+        denial = missing_permission(state, run, step.tool) or _denial_by(rules)
+    if step.proposal.ask or step.tool is None:
+        rules.append(Match(agent=run.agent, name=AGENT_ASKED, then="ask"))
+    if step.tool is not None and _may_be_forgotten(state, run, step):
+        rules.append(Match(agent=run.agent, name=MAY_HAVE_RUN, then="ask"))
+    return Assessment(rules=tuple(rules), policy_versions=versions, denial=denial)
+
+
+def _may_be_forgotten(state: State, run: Run, step: Step) -> bool:
+    """Another run may have spent a `once` key. Otherwise a repeat has the same idempotency key."""
+    gap_to, began = state.agent(run.agent).gap_to, state.run(run.root).opened_at
+    return gap_to is not None and (step.once or (not step.proposal.retry_safe and began <= gap_to))
+
+
+def missing_permission(state: State, run: Run, tool: str) -> str | None:
+    """Why the run may not use the tool, if it may not."""
+    below = None
+    for above in state.lineage(run):
+        settings = state.agent(above.agent).settings
+        if not policy.names_tool(settings.tools, tool):
+            return f"The agent {above.agent} is not permitted to use this tool."
+        if not policy.names_tool(above.agent_tools, tool):
+            return f"The agent {above.agent} was not permitted to use this tool when its run opened."
+        if above.declared.tools is not None and not policy.names_tool(above.declared.tools, tool):
+            return f"The run of {above.agent} did not declare this tool."
+        if below and below.agent not in (above.agent, *settings.delegates_to):
+            return f"The agent {above.agent} no longer delegates to {below.agent}."
+        if settings.requires_parent and above.parent is None:
+            return f"The agent {above.agent} may now work only as a subagent."
+        below = above
+    return None
+
+
+def _denial_by(rules: list[Match]) -> str | None:
+    rule = next((rule for rule in rules if rule.then == "deny"), None)
+    if rule is None:
+        return None
+    if rule.name == policy.DEFAULT_RULE:
+        return f"No rule of {rule.agent} allows this, and its default is to deny."
+    doubt = f", which could not be evaluated: {rule.error}" if rule.error else ""
+    return f'Denied by the rule "{rule.name}" of {rule.agent}{doubt}.'
+
+
+def owners(state: State, run: Run) -> list[str]:
+    return list(dict.fromkeys(above.owner for above in state.lineage(run)))
+
+
+def backups(state: State, run: Run) -> list[str]:
+    return list(dict.fromkeys(name for agent in state.agents_above(run) for name in agent.settings.backups))
+
+
+def controllers(state: State, run: Run) -> list[str]:
+    """The owners and backups of the run and of the runs above it."""
+    return list(dict.fromkeys([*owners(state, run), *backups(state, run)]))
+
+
+def default_voters(state: State, run: Run) -> list[str]:
+    """The controllers, less an administrator who only made themselves one."""
+    voting_owners = (above.owner for above in state.lineage(run) if above.ownerships[-1].may_vote)
+    return list(dict.fromkeys([*voting_owners, *backups(state, run)]))
+
+
+def represented(state: State, run: Run, step: Step) -> set[str]:
+    """The people on whose behalf the step was requested."""
+    return {name for name in (step.acts_for, *(above.acts_for for above in state.lineage(run))) if name}
+
+
+def active(state: State, names: Iterable[str]) -> list[str]:
+    return [name for name in names if (person := state.find(Person, name)) and person.is_active]
+
+
+def named(state: State, approvers: Iterable[str]) -> list[str]:
+    """The people that a rule's `approvers` stand for now."""
+    people: list[str] = []
+    for name in approvers:
+        in_group = state.members(name.removeprefix(policy.GROUP_PREFIX)) if policy.is_group(name) else None
+        people += [name] if in_group is None else [person.username for person in in_group]
+    return list(dict.fromkeys(people))
+
+
+def voters_among(state: State, names: Iterable[str]) -> list[str]:
+    return [name for name in active(state, names) if state.get(Person, name).is_approver]
+
+
+def eligible(state: State, run: Run, step: Step, rule: Match) -> list[str]:
+    """Who may vote under the rule now."""
+    barred = represented(state, run, step)
+    addressed = named(state, rule.approvers) if rule.approvers else default_voters(state, run)
+    return [name for name in voters_among(state, addressed) if name not in barred]
+
+
+def eligible_for_any(state: State, run: Run, step: Step, rules: Iterable[Match]) -> list[str]:
+    return list(dict.fromkeys(name for rule in rules for name in eligible(state, run, step, rule)))
+
+
+def quorums_met(state: State, run: Run, step: Step, rules: Iterable[Match], voters: Iterable[str]) -> bool:
+    cast = set(voters)
+    return all(len(cast.intersection(eligible(state, run, step, rule))) >= rule.quorum for rule in rules)

@@ -1,0 +1,46 @@
+"""What a waiting request's totals come to now, which may be more than when it was made."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from approvals.domain import policy
+from approvals.domain.policy import Match, Rule, totals
+from approvals.domain.policy.conditions import Unreadable
+from approvals.domain.policy.rules import EXACT
+from approvals.domain.policy.totals import ZERO
+from approvals.domain.records import Agent, Step
+from approvals.domain.state import State
+
+
+class Figure(NamedTuple):
+    """`total` has this call, the steps granted in the window, and those `approved` and not yet run."""
+
+    total: Decimal
+    approved: Decimal
+
+
+def present(state: State, step: Step, args: Any, matches: Iterable[Match], now: datetime) -> dict[str, Figure]:
+    """By `Match.id`. A rule that has since lost its total, or cannot be evaluated, has none."""
+    found = {}
+    for match in (match for match in matches if match.reached is not None):
+        agent = state.agent(match.agent)
+        for rule in (rule for rule in agent.settings.policy.rules if rule.name == match.name and rule.total):
+            with suppress(Unreadable):
+                found[match.id] = _figure(state, agent, rule, step, args, now)
+    return found
+
+
+def _figure(state: State, agent: Agent, rule: Rule, step: Step, args: Any, now: datetime) -> Figure:
+    assert rule.total is not None
+    group = rule.total.group_of(step.tool or "", args)
+    bucket, approved = totals.bucket_of(agent, rule.measure, group), ZERO
+    for other in state.cleared_steps(agent.name):
+        is_open = other.clearance is not None and now < other.clearance.expires_at
+        if is_open and other.identity != step.identity and not other.amount_in(bucket):
+            share = policy.shares(policy.Policy(rules=(rule,)), other.tool or "", other.args).get((rule.measure, group))
+            approved = EXACT.add(approved, (share[1] if share else None) or ZERO)
+    reached = rule.reached(totals.reckoner(state, agent, step, now), step.tool or "", args)
+    return Figure(EXACT.add(reached, approved), approved)

@@ -1,0 +1,1 @@
+"""Stopping and correcting: pauses, prohibited interruptions, edits and undos."""

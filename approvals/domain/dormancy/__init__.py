@@ -1,0 +1,1 @@
+"""Sleeping on purpose: sleeps, their budgets, and obligations."""

@@ -1,0 +1,1 @@
+"""What is kept: erasure, legal holds and restores."""

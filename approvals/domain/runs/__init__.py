@@ -1,0 +1,1 @@
+"""Runs: opening, working on and ending them, and who owns them."""

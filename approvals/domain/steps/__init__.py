@@ -1,0 +1,1 @@
+"""Steps: asking to act, the gate, and results."""

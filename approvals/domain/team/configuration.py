@@ -1,0 +1,149 @@
+"""Creating and replacing people and agents."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from approvals.domain import events, policy
+from approvals.domain.approvals import quorums
+from approvals.domain.context import CommandContext
+from approvals.domain.policy import tallies
+from approvals.domain.records import PORTAL_STREAM, Agent, AgentSettings, AuditSettings, Person, PersonSettings
+from approvals.domain.refusals import Invalid
+from approvals.domain.state import State
+from approvals.domain.steps import gate
+from approvals.domain.team import deactivation
+
+
+class Address(Struct, frozen=True):
+    """The secret half of a destination, which is stored outside the journal."""
+
+    url: str
+    secret: str = ""
+
+
+class Configuration(Struct, frozen=True, kw_only=True):
+    people: Mapping[str, PersonSettings] = {}
+    agents: Mapping[str, AgentSettings] = {}
+    audit: AuditSettings | None = None
+    addresses: Mapping[str, Address] = {}  # by the id of their destination
+    keep_away: frozenset[str] = frozenset()  # people whose absence, which they set themselves, is to stand
+    keep_inactive: frozenset[str] = frozenset()  # people whose deactivation in the portal is to stand
+    from_provider: bool = False  # a role that an identity provider withdraws must go, whatever its holder owns
+
+
+class Change(Struct, frozen=True):
+    kind: str
+    name: str
+    before: PersonSettings | AgentSettings | AuditSettings | None
+    after: PersonSettings | AgentSettings | AuditSettings
+
+
+def configure(ctx: CommandContext, configuration: Configuration, reason: str) -> list[Change]:
+    """All or nothing. An `Invalid` names its place as `people.NAME.FIELD` or `agents.NAME.FIELD`."""
+    state, changes = ctx.state, []
+    for name, person in configuration.people.items():
+        existing = state.find(Person, name)
+        if existing and name in configuration.keep_away:
+            person = replace(person, away=existing.away)
+        if existing and existing.deactivated_in_portal and name in configuration.keep_inactive:
+            person = replace(person, active=False)
+        if existing is None and (namesakes := state.namesakes(name)):
+            raise Invalid(f"people.{name}.username", f"There is a person named {namesakes[0].username} already.")
+        if existing is None or existing.settings != person:
+            changes.append(Change("person", name, existing.settings if existing else None, person))
+            ctx.append(f"person:{name}", events.PersonConfigured(person, reason))
+            if existing and existing.email != person.email:
+                ctx.append(f"person:{name}", events.EmailChanged(existing.email, person.email))
+    for name, settings in configuration.agents.items():
+        agent = state.find(Agent, name)
+        if agent is None and (same := next((a.name for a in state.agents() if a.name.lower() == name.lower()), None)):
+            raise Invalid(
+                f"agents.{name}.name", f"There is an agent named {same}. Names must differ by more than case."
+            )
+        if agent is None or agent.settings != settings:
+            changes.append(Change("agent", name, agent.settings if agent else None, settings))
+            version = agent.policy_version + (agent.settings.policy != settings.policy) if agent else 1
+            ctx.append(f"agent:{name}", events.AgentConfigured(settings, version, reason))
+        # It may have been made, and have acted, in the time that a restore forgot.
+        if agent is None and (behind := next((other for other in state.agents() if other.gap_to), None)):
+            ctx.append(f"agent:{name}", events.GapOpened(behind.gap_from))
+    if configuration.audit and configuration.audit != state.portal().audit:
+        changes.append(Change("section", "audit", state.portal().audit, configuration.audit))
+        ctx.append(PORTAL_STREAM, events.AuditConfigured(configuration.audit, reason))
+    for name, settings in configuration.agents.items():
+        _check_references(state, name, settings)
+    for name, person in configuration.people.items():
+        if person.away and (person.away.stand_in == name or state.find(Person, person.away.stand_in) is None):
+            problem = f"The stand-in must be another person, and {person.away.stand_in} is not."
+            raise Invalid(f"people.{name}.away", problem)
+    for change in changes if not configuration.from_provider else ():
+        _check_ownership(state, change)
+    _follow_up(ctx, changes)
+    return changes
+
+
+def _follow_up(ctx: CommandContext, changes: list[Change]) -> None:
+    for change in changes:
+        before, after = change.before, change.after
+        if isinstance(before, AgentSettings) and isinstance(after, AgentSettings):
+            if before.policy != after.policy:
+                tallies.catch_up(ctx, ctx.state.agent(change.name))
+            gate.reassess(ctx, change.name)
+        elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and before.active > after.active:
+            deactivation.deactivate(ctx, change.name)
+    if changes:
+        for step in ctx.state.waiting_steps():
+            quorums.watch(ctx, ctx.state.run(step.run), [step.key])
+
+
+def _check_references(state: State, name: str, settings: AgentSettings) -> None:
+    people = [("owner", settings.owner), *(("backups", backup) for backup in settings.backups)]
+    for index, rule in enumerate(settings.policy.rules):
+        if rule.fault:
+            raise Invalid(f"agents.{name}.policy.rules.{index}.{rule.fault[0]}", rule.fault[1])
+        if any(other.name == rule.name for other in settings.policy.rules[:index]):
+            raise Invalid(f"agents.{name}.policy.rules.{index}.name", f'Another rule is named "{rule.name}".')
+        people += [(f"policy.rules.{index}.approvers", one) for one in rule.approvers if not policy.is_group(one)]
+    for field, username in people:
+        if state.find(Person, username) is None:
+            raise Invalid(f"agents.{name}.{field}", f"There is no person named {username}.")
+    for delegate in settings.delegates_to:
+        if state.find(Agent, delegate) is None:
+            raise Invalid(f"agents.{name}.delegates_to", f"There is no agent named {delegate}.")
+
+
+def _check_ownership(state: State, change: Change) -> None:
+    """Only what the change brings about. An owner whom a provider has demoted must not block every other change."""
+
+    def unfit(person: PersonSettings) -> bool:
+        return person.active and "approver" not in person.roles  # deactivating an owner must always be possible
+
+    before, after = change.before, change.after
+    if isinstance(after, AgentSettings):
+        is_new = not isinstance(before, AgentSettings) or before.owner != after.owner
+        if is_new and unfit(state.get(Person, after.owner).settings):
+            raise Invalid(f"agents.{change.name}.owner", f"{after.owner} needs the approver role to own an agent.")
+    elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and unfit(after) > unfit(before):
+        for agent in state.agents_owned_by(change.name):
+            problem = f"{change.name} owns the agent {agent.name}, and an owner needs the approver role."
+            raise Invalid(f"people.{change.name}.roles", problem)
+
+
+def warnings(state: State, agent: Agent) -> list[str]:
+    """What is allowed, and yet probably needs mending."""
+    owner = state.get(Person, agent.owner)
+    lacking = "is not active" if not owner.is_active else None if owner.is_approver else "is not an approver"
+    ownerless = [f"{owner.username} {lacking}, and still owns the agent {agent.name}."] if lacking else []
+    idle = [
+        f'The rule "{rule.name}" of {agent.name} is for {pattern}, which is not among its tools.'
+        for rule in agent.settings.policy.rules
+        for pattern in (() if rule.flaws else rule.misses(agent.settings.tools))
+    ]
+    flawed = [
+        f'The rule "{rule.name}" of {agent.name} must be mended, and until then lets nothing through. {flaw}'
+        for rule in agent.settings.policy.rules
+        for flaw in rule.flaws
+    ]
+    return [*ownerless, *flawed, *idle, *map(str, quorums.of_agent(state, agent))]

@@ -1,0 +1,156 @@
+"""What needs a person now. The database picks and counts, and only the rows that a page shows are loaded."""
+
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from approvals import access, models
+from approvals.access import Caller
+from approvals.domain.approvals import escalations, notifications
+from approvals.domain.approvals.records import ABOUT_A_STEP
+from approvals.domain.context import SYSTEM, CommandContext
+from approvals.domain.records import Approval, Escalation, Run, Step
+from approvals.domain.state import State
+from approvals.models.plans import IN_DOUBT, any_of
+from approvals.models.store import as_records, stored_state
+from approvals.selectors.abridged import abridged, steps_at
+from approvals.selectors.ballots import Ballot
+from approvals.selectors.preloading import state_around
+
+_BADGE = 99
+# Only the rules can tell whether a vote is spent. Past this many, a request stays among those to decide.
+_BALLOTS = 100
+_SOONEST = ("expires_at", "token")
+
+
+class Request(NamedTuple):
+    approval: Approval
+    run: Run
+    told_next: list[str]
+    ballot: Ballot
+
+
+class Inbox:
+    """A query of `access` is slow to build and plan, so a plain one first asks whether any row could match."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller, self._state = caller, stored_state()
+
+    @cached_property
+    def requests(self) -> QuerySet[models.Approval]:
+        return self._decidable.exclude(token__in=self._spent).order_by(*_SOONEST)
+
+    @cached_property
+    def voted(self) -> QuerySet[models.Approval]:
+        return models.Approval.objects.filter(token__in=self._spent).order_by(*_SOONEST)
+
+    @cached_property
+    def standing_in(self) -> QuerySet[models.Approval]:
+        """Those of someone away, on which this person has no vote."""
+        theirs = [Inbox(Caller.person(name)).requests for name in _stands_in_for(self._state, self._caller)]
+        if not theirs:
+            return models.Approval.objects.none()
+        tokens = reduce(or_, (Q(token__in=requests.values("token")) for requests in theirs))
+        seen = access.visible_approvals(self._state, self._caller).filter(tokens)
+        return seen.exclude(token__in=self._decidable.values("token")).order_by(*_SOONEST)
+
+    @cached_property
+    def unknown(self) -> QuerySet[models.Step]:
+        if not models.Escalation.objects.filter(IN_DOUBT).exists():
+            return models.Step.objects.none()
+        return access.unsettled_steps(self._state, self._caller).order_by("id")
+
+    @cached_property
+    def escalations(self) -> QuerySet[models.Escalation]:
+        return self._told.exclude(kind="obligation")
+
+    @cached_property
+    def obligations(self) -> QuerySet[models.Escalation]:
+        return self._told.filter(kind="obligation")
+
+    @cached_property
+    def badge(self) -> str:
+        """How many there are in all, or nothing. Every page shows it, so the count stops early."""
+        count = 0
+        for rows in (self.requests, self.unknown, self._told, self.standing_in):
+            count += rows.order_by().values("pk")[: _BADGE + 1].count()
+        return f"{_BADGE}+" if count > _BADGE else str(count or "")
+
+    @cached_property
+    def _decidable(self) -> QuerySet[models.Approval]:
+        if not models.Approval.objects.filter(status="pending").exists():
+            return models.Approval.objects.none()
+        return access.decidable_approvals(self._state, self._caller)
+
+    @cached_property
+    def _told(self) -> QuerySet[models.Escalation]:
+        """Less those whose request or step is listed itself."""
+        if not models.Escalation.objects.filter(status="open").exists():
+            return models.Escalation.objects.none()
+        its_step = {"run": OuterRef("run"), "key": OuterRef("subject")}
+        listed = Q(Exists(self._decidable.filter(**its_step)), kind="unanswered")
+        listed |= Q(Exists(self.unknown.filter(**its_step)), kind="unknown_outcome")
+        return access.addressed_escalations(self._state, self._caller).filter(~listed).order_by("raised_at", "id")
+
+    @cached_property
+    def _spent(self) -> list[str]:
+        """The requests that have their vote, or their standing grant's, and need another."""
+        name = self._caller.name
+        usable = models.Grant.objects.filter(author=name, usable_until__gt=timezone.now())
+        step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"))
+        granted = any_of(step.filter(Q(agent__in=usable.values("agent")) | ~Q(grants=())))
+        voted = any_of(models.Voter.objects.filter(approval=OuterRef("pk"), name=name))
+        cast = self._decidable.filter(voted | granted)
+        ballots = as_requests(cast.order_by(*_SOONEST)[:_BALLOTS])
+        return [request.approval.token for request in ballots if request.ballot.spent_vote(name)]
+
+
+def as_requests(rows: QuerySet[models.Approval]) -> list[Request]:
+    approvals = abridged(rows)
+    if not approvals:
+        return []
+    run_ids, keys = {approval.run for approval in approvals}, {approval.key for approval in approvals}
+    steps = abridged(models.Step.objects.filter(run__in=run_ids, key__in=keys))
+    named = [name for approval in approvals for name in approval.named_approvers]
+    state, now = state_around(run_ids, named, [grant for step in steps for grant in step.grants]), timezone.now()
+    for step in steps:
+        state.put(step)
+    return [Request(a, state.run(a.run), told_next(state, a), Ballot.of(state, a, now)) for a in approvals]
+
+
+def with_runs(rows: QuerySet[Any]) -> list[tuple[Any, Run]]:
+    """Steps, approvals or escalations, each beside its run. One that was erased meanwhile is left out."""
+    found = as_records(rows) if rows.model is models.Escalation else abridged(rows)
+    runs = {run.id: run for run in abridged(models.Run.objects.filter(id__in={record.run for record in found}))}
+    return [(record, runs[record.run]) for record in found if record.run in runs]
+
+
+def with_subjects(rows: QuerySet[models.Escalation]) -> list[tuple[Escalation, Run, Step | None]]:
+    """Each beside its run, and the step that it is about if there is one."""
+    found = with_runs(rows)
+    steps = steps_at((told.run, told.subject) for told, _ in found if told.kind in ABOUT_A_STEP)
+    return [(told, run, steps.get((told.run, told.subject))) for told, run in found]
+
+
+def _stands_in_for(state: State, caller: Caller) -> list[str]:
+    now = timezone.now()
+    away = as_records(models.Person.objects.exclude(stand_in=None).exclude(username=caller.name))
+    for person in away:
+        state.put(person)
+    return [p.username for p in away if caller.name in notifications.standing_in_for(state, [p.username], now)]
+
+
+def dormant_runs_for_safety_contact(caller: Caller) -> QuerySet[models.Run]:
+    """The sleeping runs whose safety contact they are. These ask nothing of them, and so are not counted."""
+    return models.Run.objects.filter(status="dormant", safety_contact=caller.name)
+
+
+def told_next(state: State, approval: Approval) -> list[str]:
+    if approval.status != "pending" or approval.escalates_at is None:
+        return []
+    levels = escalations.ladder(CommandContext(state, SYSTEM, timezone.now()), approval)
+    level = escalations.next_level(levels, approval.escalation_level)
+    return levels[level - 1] if level else []

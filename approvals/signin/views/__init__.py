@@ -1,1 +1,0 @@
-"""The pages for signing in, and for what a person signs in with."""

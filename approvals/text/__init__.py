@@ -1,0 +1,1 @@
+"""Sentences for people, shared by the pages and the command line."""

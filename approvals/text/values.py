@@ -1,0 +1,130 @@
+"""JSON values for reading: whole and typed, or in brief."""
+
+import re
+from itertools import islice
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from approvals import masking
+from approvals.domain.costs import shapes
+from approvals.domain.records import Approval, Step
+from approvals.text.html import code, counted, escape_hidden, joined, say, visible
+from audit import jsontext
+
+_BRIEF_MEMBERS = 4
+_BRIEF_CHARACTERS = 60
+_MOST_LAID_OUT, _DEEPEST_LAID_OUT = 5000, 12
+
+
+def type_of(value: Any) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return "boolean"
+        case str():
+            return "text"
+        case list() | tuple():
+            return "list"
+        case dict():
+            return "object"
+    return "number"
+
+
+def whole(value: Any) -> SafeString:
+    """All of it, always. What would be too slow to lay out is given as JSON."""
+    value = masking.value(value)
+    if shapes.count(value, _MOST_LAID_OUT) > _MOST_LAID_OUT:
+        label = 'Too large to lay out <span class="type">all of it, as JSON</span>'
+        return say(f'<dl class="members"><div class="long"><dt>{label}</dt><dd>{{}}</dd></div></dl>', _as_json(value))
+    return _laid_out(value, _DEEPEST_LAID_OUT)
+
+
+def _as_json(value: Any) -> SafeString:
+    return say('<span class="value text">{}</span>', escape_hidden(jsontext.dumps(value)))
+
+
+def _laid_out(value: Any, levels: int) -> SafeString:
+    if isinstance(value, dict | list | tuple) and not levels:
+        return _as_json(value)
+    if isinstance(value, dict) and value:
+        return say('<dl class="members">{}</dl>', joined((_member(*member, levels) for member in value.items()), ""))
+    if isinstance(value, list | tuple) and value:
+        return say(
+            '<dl class="members items">{}</dl>', joined((_member(*item, levels) for item in enumerate(value, 1)), "")
+        )
+    return _scalar(value)
+
+
+def _member(name: object, value: Any, levels: int) -> SafeString:
+    kind = type_of(value)
+    long = kind == "text" and len(value) > 200
+    shape = "long" if long else "nested" if kind in ("list", "object") and value else "narrow"
+    label = f"text, {counted(len(value), 'character')}" if long else kind
+    row = f'<div class="{shape}"><dt>{{}} <span class="type">{label}</span></dt><dd>{{}}</dd></div>'
+    return say(row, name, _laid_out(value, levels - 1))
+
+
+def _scalar(value: Any, limit: int | None = None) -> SafeString:
+    if isinstance(value, str):
+        return say('<span class="value text">"{}"</span>', visible(value, limit))
+    return say(f'<span class="value {type_of(value)}">{{}}</span>', visible(jsontext.dumps(value), limit))
+
+
+def brief(value: Any) -> SafeString:
+    """For lists of things. It says when it leaves something out."""
+    if not isinstance(value, dict) or not value:
+        return _short(value)
+    first = {name: _start_of(member) for name, member in islice(value.items(), _BRIEF_MEMBERS)}
+    members = masking.value(first).items()
+    parts = [say('<span class="name">{}:</span> {}', visible(name, 40), _short(member)) for name, member in members]
+    if len(value) > _BRIEF_MEMBERS:
+        parts.append(say('<span class="name">and {} more</span>', len(value) - _BRIEF_MEMBERS))
+    return say('<span class="brief">{}</span>', joined(parts, ", "))
+
+
+def _start_of(value: Any) -> Any:
+    """Enough of it for `_short`, so that the rest need not be searched for credentials."""
+    if isinstance(value, list | tuple | dict) and value:
+        return _short(value)
+    return masking.text(value, _BRIEF_CHARACTERS) if isinstance(value, str) else value
+
+
+def _short(value: Any) -> SafeString:
+    if isinstance(value, SafeString):
+        return value
+    if isinstance(value, list | tuple | dict) and value:
+        size = counted(len(value), "field" if isinstance(value, dict) else "item")
+        return say('<span class="value null">({})</span>', size)
+    return _scalar(value, _BRIEF_CHARACTERS)
+
+
+def prose(value: Any) -> SafeString:
+    """For what an agent wrote to be read, such as a line of its plan."""
+    return visible(value) if isinstance(value, str) else whole(value)
+
+
+def _key_arguments(approval: Approval) -> dict[str, Any]:
+    """If not all can be shown in brief, those that the rules' conditions read come first."""
+    args = approval.args or {}
+    if len(args) <= _BRIEF_MEMBERS:
+        return args
+    read = {word for rule in approval.rules for word in re.findall(r"\w+", rule.when or "")}
+    return {name: args[name] for name in sorted(args, key=lambda name: name not in read)}
+
+
+def request(approval: Approval) -> SafeString:
+    if approval.question:
+        return visible(approval.question.prompt, 160)
+    return call(approval.tool or "", _key_arguments(approval))
+
+
+def action(step: Step) -> SafeString:
+    if step.proposal.question:
+        return say("“{}”", visible(step.proposal.question.prompt, 160))
+    return call(step.tool or "", step.args)
+
+
+def call(tool: str, args: Any) -> SafeString:
+    return say('{} <span class="brief">({})</span>', code(tool), brief(args)) if args else code(tool)
