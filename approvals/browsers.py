@@ -24,3 +24,8 @@ def public_link(page: str, *arguments: str, address: str = "http://127.0.0.1:800
     # That URL has the sub-path, which `reverse` adds in some threads only.
     path = reverse(page, args=arguments, urlconf=settings.ROOT_URLCONF).removeprefix(get_script_prefix())
     return f"{settings.AGENTPAUSE_PUBLIC_URL or address}/{path}"
+
+
+def address_of(request: HttpRequest) -> str:
+    """The sender's address. Behind a trusted proxy, the server has put it here in place of the proxy's."""
+    return str(request.META.get("REMOTE_ADDR", "unknown"))

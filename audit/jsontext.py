@@ -15,6 +15,17 @@ MAX_DIGITS = 4000  # safely below what Python and msgspec read back
 MAX_VALUES = 500_000  # read into memory, a value takes up to fifty times the room of its text
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = f"It is nested more than {MAX_NESTING} levels deep."
+_ADVICE = {  # by the start of the parser's own message
+    "Expecting value": "a value is missing. Text goes in straight double quotes",
+    "Expecting property": "a name in straight double quotes is missing, or there is a comma too many",
+    "Expecting ','": "a comma or a closing bracket is missing",
+    "Expecting ':'": "a colon is missing",
+    "Illegal trailing": "there is a comma too many",
+    "Unterminated": "this text has no closing quote",
+    "Invalid control": "a line break or a tab in a text must be written as \\n or \\t",
+    "Invalid \\": "a backslash in a text must be doubled",
+    "Extra data": "more follows the end of the value",
+}
 
 
 class MalformedJson(ValueError):
@@ -69,7 +80,8 @@ def parse(text: str) -> Any:
     except RecursionError:
         raise MalformedJson(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise MalformedJson(f"{error.msg} at line {error.lineno}, column {error.colno}.") from None
+        advice = next((words for start, words in _ADVICE.items() if error.msg.startswith(start)), "check the syntax")
+        raise MalformedJson(f"At line {error.lineno}, column {error.colno}: {advice}.") from None
     if text.count("[") + text.count("{") > MAX_NESTING and nesting(value) > MAX_NESTING:
         raise MalformedJson(_TOO_DEEP)
     if _SURROGATE_ESCAPE.search(text):

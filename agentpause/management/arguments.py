@@ -97,10 +97,11 @@ def add_fields(parser: ArgumentParser, command: type[Command], *, but: tuple[str
             parser.add_argument(f"--{name.replace('_', '-')}", dest=f"field_{name}", **options | _flag_for(field))
 
 
-def fields_given(options: dict[str, Any]) -> dict[str, Any]:
-    """As the API would be sent them."""
+def fields_given(command: type[Command], options: dict[str, Any]) -> dict[str, Any]:
+    """The fields as the API would be sent them. A request key that was left out is made up."""
+    keys = [name for name, field in command().fields.items() if isinstance(field, fields.RequestKey)]
     given = {name.removeprefix("field_"): value for name, value in options.items() if name.startswith("field_")}
-    return {**given, "reason": options["reason"]}
+    return {**dict.fromkeys(keys, f"command:{uuid.uuid4().hex}"), **given, "reason": options["reason"]}
 
 
 def _flag_for(field: Field[Any, Any, Any, Any]) -> dict[str, Any]:
@@ -108,7 +109,7 @@ def _flag_for(field: Field[Any, Any, Any, Any]) -> dict[str, Any]:
         case fields.Flag():
             return {"action": "store_true"}
         case fields.RequestKey():
-            return {"metavar": "KEY", "required": False, "default": f"command:{uuid.uuid4().hex}"}
+            return {"metavar": "KEY", "required": False}
         case fields.Seconds():
             return {"metavar": "DURATION", "type": lambda text: int(duration(text).total_seconds())}
         case fields.Integer():

@@ -5,13 +5,12 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agentpause.management import ids
 from agentpause.management.arguments import add_json, non_blank, whole_number
 from approvals import access
 from approvals.access import Caller
 from approvals.domain.refusals import Invalid, NotFound
 from approvals.models.store import stored_state
-from approvals.selectors import sizes
+from approvals.selectors import ids, sizes
 
 
 def add_paging(parser: ArgumentParser) -> None:

@@ -7,14 +7,17 @@ migration may rightly take long. So a statement that gets no answer asks on a se
 import logging
 import os
 import socket
+import threading
 import time
-from collections.abc import Callable, Generator
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
 from psycopg.errors import ConnectionTimeout
+from psycopg.pq import TransactionStatus
 
 logger = logging.getLogger(__name__)
 
@@ -34,12 +37,19 @@ _silent_until = 0.0
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    _watchdog: "_Watchdog | None" = None
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = _connect(super().get_new_connection, conn_params)
-        connection.__class__ = _Watched  # Django has no setting for the class
+        self._watchdog = _Watchdog(connection)
         _require_session(connection)
-        connection.worth_waiting = lambda: _look_into_delay(conn_params)
+        self._watchdog.worth_waiting = lambda: _look_into_delay(conn_params)
         return connection
+
+    def ensure_connection(self) -> None:
+        super().ensure_connection()
+        if self._watchdog:
+            self._watchdog.last_used = time.monotonic()  # this is called before each statement
 
     def init_connection_state(self) -> None:
         super().init_connection_state()
@@ -49,37 +59,35 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.connection.execute("SET default_transaction_isolation = 'read committed'")
 
 
-class _Watched(psycopg.Connection[Any]):
-    worth_waiting: Callable[[], bool] = staticmethod(lambda: False)
+class _Watchdog:
+    """Hangs up on a statement that has had no answer for a while, unless `worth_waiting` says to wait on."""
 
-    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().wait(self._watched(gen), *args, **kwargs)
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self.worth_waiting: Callable[[], bool] = lambda: False
+        self.last_used = time.monotonic()
+        self._connection = weakref.ref(connection)
+        threading.Thread(target=self._watch, name="database-watchdog", daemon=True).start()
 
-    def _watched(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-        """psycopg resumes an exchange ten times a second, also when the socket has nothing for it."""
-        look_at = None
-        try:
-            awaited = next(exchange)
-            while True:
-                if ready := (yield awaited):
-                    look_at = None
-                elif look_at is None:
-                    look_at = time.monotonic() + _QUIET_SECONDS
-                elif look_at < time.monotonic():
-                    look_at = None
-                    if not self.worth_waiting():
-                        self._hang_up()
-                awaited = exchange.send(ready)
-        except StopIteration as end:
-            return end.value
+    def _watch(self) -> None:
+        while self._look():
+            time.sleep(0.5)
 
-    def _hang_up(self) -> None:
-        """The exchange then fails as on any lost connection."""
-        with socket.socket(fileno=os.dup(self.fileno())) as line, suppress(OSError):
-            line.shutdown(socket.SHUT_RDWR)
+    def _look(self) -> bool:
+        """Returns whether the connection is still open."""
+        connection = self._connection()
+        if connection is None or connection.closed:
+            return False
+        is_waiting = connection.info.transaction_status == TransactionStatus.ACTIVE
+        if is_waiting and time.monotonic() > self.last_used + _QUIET_SECONDS:
+            if not self.worth_waiting():
+                # The statement then fails as on any lost connection.
+                with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as line:
+                    line.shutdown(socket.SHUT_RDWR)
+            self.last_used = time.monotonic()
+        return True
 
 
-def _require_session(connection: _Watched) -> None:
+def _require_session(connection: psycopg.Connection[Any]) -> None:
     """A pooler takes every connection at once, and then keeps its first statement waiting while the pool is full."""
     try:
         connection.autocommit = True
@@ -107,7 +115,8 @@ def _connect(connect: Callable[[dict[str, Any]], Any], params: dict[str, Any]) -
 def _look_into_delay(params: dict[str, Any]) -> bool:
     """Returns whether the server answers at all."""
     try:
-        with _connect(lambda given: _Watched.connect(**given, autocommit=True), params) as second:
+        with _connect(lambda given: psycopg.connect(**given, autocommit=True), params) as second:
+            _Watchdog(second)
             if second.execute(_END_FROZEN_SESSIONS).rowcount:
                 logger.warning("Ended the transaction of a process that held locks and had stopped responding.")
     except ConnectionTimeout:

@@ -95,9 +95,9 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 # The address comes first, so that one which is over its limit adds nothing to the cache.
 ACCOUNT_RATE_LIMITS = {
     "login": None,  # it counts successes too, and a whole office may share an address
-    "login_failed": "20/m/ip,5/5m/key",
+    "login_failed": "20/m/ip",
+    "password_failed": "5/5m/key",
     "code_failed": "5/5m/key,30/d/key",
-    "sso_refused": "5/5m/key",
     "reset_password": "10/10m/ip,3/h/key",
 }
 SOCIALACCOUNT_ADAPTER = "approvals.signin.oidc.SocialAdapter"

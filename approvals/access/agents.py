@@ -55,7 +55,7 @@ def agent_to_grant(state: State, caller: Caller, name: str) -> Agent:
     person, agent = person_of(state, caller), state.find(Agent, name)
     if person is None:
         raise Forbidden("Only a person may make a standing grant.")
-    if agent is None:
+    if agent is None or agent.retired_at:
         raise NotFound("agent")
     named = any(handle in rule.approvers for rule in agent.settings.policy.rules for handle in person.handles)
     asked = models.Approval.objects.filter(addressed_to(state, caller), run__agent=name)

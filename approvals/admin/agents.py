@@ -12,14 +12,14 @@ from django.utils import timezone
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin import health, policies
-from approvals.admin.changelists import ReadOnlyAdmin
+from approvals.admin.changelists import ChoiceFilter, ReadOnlyAdmin
 from approvals.admin.forms.agents import AddAgent, EditAgent
 from approvals.admin.forms.commands import CommandForm
 from approvals.admin.forms.controls import PauseAgents
 from approvals.admin.pages import confirm, paged, route, show
 from approvals.browsers import posted
 from approvals.commands import quotas
-from approvals.commands.agents import Reconcile, ResumeAgents, name_of
+from approvals.commands.agents import AgentCommand, Reconcile, Reinstate, ResumeAgents, Retire, name_of
 from approvals.domain.records import PORTAL_STREAM, Person
 from approvals.domain.state import State
 from approvals.domain.team.configuration import warnings
@@ -28,12 +28,24 @@ from approvals.text.html import counted, joined, pill, say
 from approvals.text.runs import agent_status
 
 
+class RetiredFilter(ChoiceFilter):
+    """Unless it is asked for the retired ones, the list has the agents in use."""
+
+    title = parameter_name = "state"
+    values = ("retired",)
+    unchosen = "in use"
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(retired_at__isnull=self.value() != "retired")
+
+
 @admin.register(models.Agent)
 class AgentAdmin(ReadOnlyAdmin):
     path, heading, icon = "agents/", "Agents", "cpu-chip"
     about = "Who answers for each agent, and what it may do."
     when_empty = "Agents that you own or back up appear here. An administrator adds them."
     list_display = ("agent", "owned_by", "policy", "standing")
+    list_filter = (RetiredFilter,)
     search_fields = ("name", "owner__username")
     search_help_text = "Name or owner"
     ordering = ("name",)
@@ -46,7 +58,7 @@ class AgentAdmin(ReadOnlyAdmin):
         counts = _by_agent(models.Run.objects.filter(active=True, agent__in=[row.name for row in rows]), "agent")
         for row in rows:
             row.open_runs, row.warnings = counts.get(row.name, 0), warnings(state, row.record)
-            row.status = agent_status(row.pauses, state.portal().pauses)
+            row.status = "retired" if row.retired_at else agent_status(row.pauses, state.portal().pauses)
 
     def page_of(self, row: models.Agent) -> str:
         return reverse("admin:agent", args=[row.name])
@@ -59,6 +71,8 @@ class AgentAdmin(ReadOnlyAdmin):
             route("<name>/pause/", switch, "agent_pause", resuming=False),
             route("<name>/resume/", switch, "agent_resume", resuming=True),
             route("<name>/reconcile/", reconcile, "agent_reconcile"),
+            route("<name>/retire/", retire, "agent_retire", command=Retire),
+            route("<name>/reinstate/", retire, "agent_reinstate", command=Reinstate),
             route("<name>/policy/", policies.policy_page, "policy"),
             route("<name>/policy/rule/", policies.edit_rule, "policy_rule"),
             route("<name>/policy/rule/remove/", policies.remove_rule, "policy_rule_remove"),
@@ -143,9 +157,22 @@ def switch(request: HttpRequest, caller: Caller, resuming: bool, name: str | Non
     return show(request, "switch", title, form.status, **context)
 
 
+def retire(request: HttpRequest, caller: Caller, name: str, command: type[AgentCommand]) -> HttpResponse:
+    """Retire an agent, or bring it back."""
+    command.authorise(stored_state(), caller, name)
+    form, cancel = CommandForm(posted(request), caller, name, command), reverse("admin:agent", args=[name])
+    if form.submit():
+        confirm(request, form.success)
+        return redirect(cancel)
+    title = f"Retire {name}" if command is Retire else f"Bring {name} back"
+    return show(request, "agents/retire", title, form.status, form=form, about=command.__doc__, cancel=cancel)
+
+
 def after_restore(request: HttpRequest, caller: Caller) -> HttpResponse:
     state = stored_state()
-    page = paged(request, access.visible_agents(state, caller).exclude(gap_to=None).order_by("name"), 20)
+    page = paged(
+        request, access.visible_agents(state, caller).filter(retired_at=None).exclude(gap_to=None).order_by("name"), 20
+    )
     agents = as_records(page)
     runs = models.Run.objects.filter(agent__in=[agent.name for agent in agents])
     counts = {

@@ -181,6 +181,7 @@ class ChoiceFilter(admin.SimpleListFilter):
     parameter_name: str
     column = ""  # if it is not the parameter's name
     values: Sequence[str] = ()
+    unchosen = "All"  # what the list holds when nothing is chosen
 
     def offered(self, request: HttpRequest) -> Iterable[str]:
         return self.values
@@ -188,6 +189,10 @@ class ChoiceFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         chosen = [value] if (value := self.value()) else []
         return [(value, value.replace("_", " ")) for value in dict.fromkeys([*self.offered(request), *chosen])]
+
+    def choices(self, changelist: Any) -> Any:
+        default, *others = super().choices(changelist)
+        return [{**default, "display": self.unchosen}, *others]
 
     def has_output(self) -> bool:
         return True  # or Django would not apply it

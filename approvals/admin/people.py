@@ -66,7 +66,7 @@ class PersonAdmin(ReadOnlyAdmin):
 
     def prepare(self, request: HttpRequest, rows: list[Any]) -> None:
         methods = signin.methods(caller_of(request))
-        owners = {*models.Agent.objects.filter(owner__is_active=False).values_list("owner", flat=True)}
+        owners = {*models.Agent.objects.filter(owner__is_active=False, retired_at=None).values_list("owner", flat=True)}
         owners |= {*models.Run.objects.filter(active=True, owner__is_active=False).values_list("owner", flat=True)}
         for row in rows:
             row.ways, row.has_left_work = methods.get(row.username), row.username in owners
@@ -117,8 +117,8 @@ def person_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
         person=person,
         ways=signin.methods(caller)[name],
         last_sign_in=accounts.person_named(name).last_login,
-        owns=models.Agent.objects.filter(owner=name).order_by("name"),
-        backs_up=models.Agent.objects.filter(backups__person=name).order_by("name"),
+        owns=models.Agent.objects.filter(owner=name, retired_at=None).order_by("name"),
+        backs_up=models.Agent.objects.filter(backups__person=name, retired_at=None).order_by("name"),
         open_runs=models.Run.objects.filter(owner=name, active=True).count(),
         irreplaceable=why_not_step_down(state, caller, name),
         changes=changes.order_by("-seq")[:20],

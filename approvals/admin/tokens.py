@@ -29,10 +29,7 @@ class StateFilter(ChoiceFilter):
 
     title = parameter_name = "state"
     values = ("ended",)
-
-    def choices(self, changelist: Any) -> Any:
-        default, ended = super().choices(changelist)
-        return [{**default, "display": "working"}, ended]
+    unchosen = "working"
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         working = Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))

@@ -33,16 +33,15 @@ def answer(scope: dict[str, Any], body: bytes) -> HttpResponse:
     if response.status_code >= 400:
         log_response("%s: %s", response.reason_phrase, request.path, response=response, request=request)
     response.authenticated = getattr(request, "user", None) is not None
-    _let_go(request, response)
+    _break_cycles(response)
     if len(body) + len(response.content) > _LARGE_BYTES and not connection.in_atomic_block:
         connection.close()  # it keeps buffers as large as its largest statement
     return response  # type: ignore[no-any-return]
 
 
-def _let_go(request: ASGIRequest, response: Any) -> None:
+def _break_cycles(response: Any) -> None:
     """DRF's view, request and answer refer to each other, so the body would stay until the next garbage collection."""
-    context = getattr(response, "renderer_context", None) or {}
-    for part in (context.get("view"), context.get("request"), request):
-        if part is not None:
-            part.__dict__.clear()
+    if context := getattr(response, "renderer_context", None):
+        view = context["view"]
+        view.request.parser_context = view.request = view.response = None
     response.renderer_context = response.data = None

@@ -7,7 +7,7 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from approvals.api import health, metrics, oversight, problems
+from approvals.api import monitoring, oversight, problems
 from approvals.api.runs import RunViewSet
 from approvals.api.schema import SchemaView
 
@@ -46,8 +46,8 @@ urlpatterns = [
     *_routes("/"),
     re_path(r"^api/v1/schema/?$", SchemaView.as_view(patterns=_documented), name="api-schema"),
     re_path(r"^api/v1/docs/?$", _docs, name="api-docs"),
-    re_path(r"^healthz/?$", health.healthz),
-    path("metrics", metrics.metrics),
+    re_path(r"^healthz/?$", monitoring.healthz),
+    path("metrics", monitoring.metrics),
     re_path(r"^api/", csrf_exempt(problems.no_such_route)),
 ]
 

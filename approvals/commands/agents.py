@@ -1,4 +1,4 @@
-"""Pausing, resuming and reconciling an agent. With None for its name, a pause or a resume is of every agent."""
+"""Pausing, resuming, reconciling and retiring an agent. With no name, a pause or a resume is of every agent."""
 
 from contextlib import suppress
 from typing import Any, ClassVar
@@ -19,6 +19,7 @@ from approvals.domain.control.records import grace_end
 from approvals.domain.evidence import restores
 from approvals.domain.records import Agent, Portal
 from approvals.domain.state import State
+from approvals.domain.team import configuration
 from approvals.models.store import stored_state
 from approvals.selectors import responses
 from approvals.text.runs import you_paused, you_resumed
@@ -106,3 +107,27 @@ class Reconcile(AgentCommand):
     @classmethod
     def respond(cls, done: Done) -> Any:
         return responses.gap(done.record)
+
+
+class _AdministratorsCommand(AgentCommand):
+    @classmethod
+    def authorise(cls, state: State, caller: Caller, target: str | None) -> Agent:
+        agent = access.agent_for(state, caller, target or "")
+        access.require_administrator(state, caller)
+        return agent
+
+
+class Retire(_AdministratorsCommand):
+    """Take an agent out of use. Its tokens and standing grants are revoked, and its history stays."""
+
+    common_reasons = ("It was made by mistake", "It is no longer used", "Another agent has replaced it")
+    rule = staticmethod(configuration.retire)
+    success = "You retired the agent."
+
+
+class Reinstate(_AdministratorsCommand):
+    """Bring a retired agent back, with its settings and policy. Its tokens and standing grants stay revoked."""
+
+    common_reasons = ("It was retired by mistake", "It is needed again")
+    rule = staticmethod(configuration.reinstate)
+    success = "You brought the agent back. It needs a new token."

@@ -1,6 +1,6 @@
 """Changing the configuration: as a whole, one agent, or the settings of the log."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from approvals import access, models
@@ -19,6 +19,7 @@ from approvals.models.store import as_records, stored_state
 class Applied(NamedTuple):
     changes: list[Change]
     state: State  # as the changes leave it, also after a dry run
+    retired: Sequence[str] = ()  # the retired agents that the configuration names
 
 
 def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run: bool = False) -> Applied:
@@ -30,7 +31,7 @@ def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run:
         ctx, changes = write(caller, rule, exclusive=True, dry_run=dry_run)
         if not dry_run:
             keep_addresses(configuration.addresses)
-    return Applied(changes, ctx.state)
+    return Applied(changes, ctx.state, [name for name in configuration.agents if ctx.state.agent(name).retired_at])
 
 
 def current(caller: Caller) -> Configuration:
@@ -54,8 +55,9 @@ def change_audit(caller: Caller, revise: Callable[[AuditSettings], AuditSettings
 def add(caller: Caller, name: str, settings: AgentSettings, reason: str) -> None:
     def rule(ctx: CommandContext) -> None:
         access.require_administrator(ctx.state, caller)
-        if ctx.state.find(Agent, name):
-            raise Invalid("name", f"There is an agent named {name} already.")
+        if agent := ctx.state.find(Agent, name):
+            advice = " It is retired, and can be brought back on its page." if agent.retired_at else ""
+            raise Invalid("name", f"There is an agent named {name} already.{advice}")
         configure(ctx, Configuration(agents={name: settings}), reason)
 
     write(caller, rule, exclusive=True)

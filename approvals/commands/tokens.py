@@ -43,6 +43,8 @@ def create(
             raise Invalid("agent", "A token belongs to one agent or to one person.")
         if agent is not None and ctx.state.find(Agent, agent) is None:
             raise Invalid("agent", f"There is no agent named {agent}.")
+        if agent is not None and ctx.state.agent(agent).retired_at:
+            raise Invalid("agent", f"{agent} is retired. An administrator can bring it back on its page.")
         if acts_for is not None and agent is None:
             raise Invalid("for", "Only an agent's token can act for a person.")
         if scope == "gateway" and agent is None:

@@ -20,6 +20,13 @@ _DEEPEST = 32
 _TOO_DEEP = "This is nested too deeply to be a config file."
 _MOST_REPEATED = 500_000  # values that aliases stand for; a long text counts as several
 _ESCAPE = re.compile(rb"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
+_ADVICE = {  # by a part of the parser's own message
+    "nest": _TOO_DEEP,
+    "alias": "A word that starts with * must name an &anchor above it. Put a pattern such as * in quotes.",
+    "escape": "Inside double quotes, a backslash must be doubled.",
+    "another document": "The file holds several documents. Remove the --- between them.",
+}
+_USUAL_ADVICE = "Indent with spaces, line items up, close each quote and bracket, and quote text that has : # * or &."
 
 
 class ConfigError(Exception):
@@ -36,11 +43,12 @@ def document(content: bytes) -> "Node":
         root = yaml.compose(content, _Loader)
     except yaml.MarkedYAMLError as error:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
-        context = f" ({error.context} from line {marks[-1]})" if error.context else ""
-        raise ConfigError(marks[0], f"This is not valid YAML: {error.problem}{context}.") from None
+        since = f" It may begin on line {marks[-1]}." if marks[-1] < marks[0] else ""
+        advice = next((words for sign, words in _ADVICE.items() if sign in str(error.problem)), _USUAL_ADVICE)
+        raise ConfigError(marks[0], f"This is not valid YAML. {advice}{since}") from None
     except yaml.reader.ReaderError as error:
         line = content[: error.position].count(b"\n") + 1
-        raise ConfigError(line, f"The file is not UTF-8 or UTF-16 text: {error.reason}.") from None
+        raise ConfigError(line, "The file is not UTF-8 or UTF-16 text, or has a control character here.") from None
     if root is None:
         raise ConfigError(None, "The file is empty.")
     return Node(root, "")

@@ -226,10 +226,11 @@ class State:
         return [p for p in self.select(where(Person), cached=True) if p.username.lower() == username.lower()]
 
     def agents(self) -> list[Agent]:
-        return sorted(self.select(where(Agent)), key=lambda agent: agent.name)
+        """Those that are not retired."""
+        return sorted(self.select(where(Agent, retired_at=None)), key=lambda agent: agent.name)
 
     def agents_owned_by(self, username: str) -> list[Agent]:
-        return self.select(where(Agent, owner=username))
+        return self.select(where(Agent, owner=username, retired_at=None))
 
     def tokens_of(self, username: str) -> list[Token]:
         """Their own, and those of agents that act for them."""

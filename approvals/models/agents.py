@@ -28,6 +28,7 @@ class Agent(Projection[records.Agent]):
     gap_to = models.DateTimeField(null=True)
     pauses = JsonText(tuple[records.Pause, ...])
     resumed = JsonText(records.Resumption | None)
+    retired_at = models.DateTimeField(null=True)
     paused = models.BooleanField()
     has_secret_fields = models.BooleanField()
 

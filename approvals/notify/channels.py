@@ -1,5 +1,7 @@
 """One try at one delivery. These run in threads of their own, and touch no database."""
 
+import smtplib
+import socket
 import ssl
 from datetime import timedelta
 from functools import cache
@@ -8,6 +10,7 @@ import httpx2
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.utils import timezone
+from django.utils.encoding import force_str
 from django.utils.http import parse_http_date_safe
 from standardwebhooks import Webhook
 
@@ -16,6 +19,15 @@ from approvals.notify import destinations, guard, messages
 from audit import jsontext
 
 TIMEOUT_SECONDS = 15
+_CAUSES: dict[type[BaseException], str] = {
+    socket.gaierror: "Its host name is not known.",
+    ConnectionRefusedError: "Nothing is listening at its address and port.",
+    TimeoutError: f"It kept silent for {TIMEOUT_SECONDS} seconds.",
+    ssl.SSLCertVerificationError: "Its certificate has expired, is for another name, or is not trusted here.",
+    ssl.SSLError: "An encrypted connection could not be set up. Check the URL's scheme and port.",
+    smtplib.SMTPNotSupportedError: "It does not offer the encryption or sign-in that AGENTPAUSE_EMAIL_URL asks for.",
+    httpx2.InvalidURL: "Its URL is not valid.",
+}
 
 
 class NotDelivered(Exception):
@@ -62,7 +74,7 @@ def _email(delivery: models.Delivery) -> None:
     try:
         EmailMessage(subject, body, to=[delivery.destination.label], headers=headers).send()
     except OSError as error:
-        raise NotDelivered(f"The mail server did not take it: {error}") from None
+        raise NotDelivered(f"The mail server did not take it. {_in_plain_words(error)}") from None
     if not has_mail_server():
         raise NoMailServer
 
@@ -93,9 +105,22 @@ def _webhook(delivery: models.Delivery, address: models.Address) -> None:
         ) as answer:
             status, retry_after = answer.status_code, answer.headers.get("Retry-After", "").strip()
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise NotDelivered(f"No answer: {type(error).__name__}.") from None  # its text may hold the URL
+        raise NotDelivered(f"No answer. {_in_plain_words(error)}") from None
     if not 200 <= status < 300:
         raise NotDelivered(f"It answered {status}.", gone=status == 410, wait=_wait_asked(retry_after))
+
+
+def _in_plain_words(error: BaseException) -> str:
+    """Never the error's own text, which is written for programmers and may hold the URL."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        error = smtplib.SMTPResponseException(*next(iter(error.recipients.values())))
+    if isinstance(error, smtplib.SMTPResponseException):
+        said = force_str(error.smtp_error, errors="replace")
+        return f"It answered {error.smtp_code}: {' '.join(said.split())}"
+    if known := next((words for kind, words in _CAUSES.items() if isinstance(error, kind)), None):
+        return known
+    cause = error.__cause__ or error.__context__
+    return _in_plain_words(cause) if cause else "The connection failed, or was closed too early."
 
 
 def _wait_asked(retry_after: str) -> timedelta:

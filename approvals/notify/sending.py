@@ -73,8 +73,8 @@ def _try(delivery: models.Delivery, address: models.Address | None, outcomes: Ou
         channels.send(delivery, address)
     except NotDelivered as failure:
         outcomes.put((delivery, failure))
-    except Exception as error:
+    except Exception:
         logger.exception("Could not send the notification %s", delivery.id)
-        outcomes.put((delivery, NotDelivered(f"The portal failed: {type(error).__name__}.")))
+        outcomes.put((delivery, NotDelivered("The portal failed to send it. The worker's log says why.")))
     else:
         outcomes.put((delivery, None))

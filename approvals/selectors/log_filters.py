@@ -12,6 +12,8 @@ from django.utils import timezone
 
 from approvals import models
 from approvals.domain import events
+from approvals.domain.refusals import Invalid, NotFound
+from approvals.selectors import ids
 from audit.models import Entry
 
 LONGEST = 200
@@ -89,9 +91,17 @@ def _known(name: str, rows: QuerySet[Any], what: str) -> str:
     return name
 
 
-def _run(text: str) -> str:
-    run_id = text.removeprefix("run:").lower()
-    return _known(run_id, Entry.objects.filter(stream=f"run:{run_id}"), "run with the id")
+def run_id(text: str) -> str:
+    """The whole id, from its start. Raises ValueError."""
+    whole = text.removeprefix("run:").lower()
+    if Entry.objects.filter(stream=f"run:{whole}").exists():  # even if the run's own row is damaged
+        return whole
+    try:
+        return ids.logged_run_id(whole)
+    except Invalid as refusal:
+        raise ValueError(refusal.problem) from None
+    except NotFound:
+        raise ValueError(f"There is no run with the id “{whole}”.") from None
 
 
 def _types(kind: str) -> tuple[str, ...]:
@@ -105,7 +115,7 @@ _READERS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "to": ("until", partial(_moment, days=1)),
     "agent": ("agent", lambda name: _known(name, models.Agent.objects.filter(name=name), "agent")),
     "person": ("person", lambda name: _known(name, models.Person.objects.filter(username=name), "person")),
-    "run": ("run", _run),
+    "run": ("run", run_id),
     "kind": ("types", _types),
     "q": ("text", str),
 }

@@ -3,6 +3,7 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.core import ratelimit
 from allauth.mfa.adapter import DefaultMFAAdapter
 from django.conf import settings
 from django.http import HttpRequest
@@ -10,9 +11,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from approvals import models
 from approvals.access import Caller
+from approvals.browsers import address_of
 from approvals.commands import accounts, sessions
 from approvals.domain import events
-from approvals.signin import limits
 from audit import vault
 
 
@@ -29,24 +30,29 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return ["allauth.mfa.stages.AuthenticateStage"]
 
     def get_client_ip(self, request: HttpRequest) -> str:
-        return limits.address_of(request)
+        return address_of(request)
 
-    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
-        # allauth's key includes the Host header, so each made-up port would bring new attempts.
-        return f"password:{credentials['username']}"
+    def pre_authenticate(self, request: HttpRequest, **credentials: str) -> None:
+        super().pre_authenticate(request, **credentials)
+        # allauth's own limit for a name goes by the Host header too, so each made-up port would bring new attempts.
+        if not ratelimit.consume(request, action="password_failed", key=credentials["username"]):
+            raise self.validation_error("too_many_login_attempts")
 
     def authenticate(self, request: HttpRequest, **credentials: str) -> Any:
-        return super().authenticate(request, **credentials) if settings.AGENTPAUSE_PASSWORDS else None
+        if settings.AGENTPAUSE_PASSWORDS and (person := super().authenticate(request, **credentials)):
+            ratelimit.clear(request, action="password_failed", key=credentials["username"])
+            return person
+        return None
 
     def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
         # An unknown name is not kept: it is often a password, typed into the wrong box.
         if models.Person.objects.filter(username=credentials["username"]).exists():
-            failed = events.PersonSignInFailed("password", limits.address_of(request))
+            failed = events.PersonSignInFailed("password", address_of(request))
             accounts.record(accounts.SIGN_IN, credentials["username"], failed)
 
     def post_login(self, request: HttpRequest, user: models.Person, **login: Any) -> Any:
         how = login["signal_kwargs"]
-        signed_in = events.PersonSignedIn(how["method"], how.get("second_factor"), limits.address_of(request))
+        signed_in = events.PersonSignedIn(how["method"], how.get("second_factor"), address_of(request))
         accounts.record(Caller.person(user.username), user.username, signed_in)
         sessions.begin(request.session, how["method"], how.get("totp"))
         return super().post_login(request, user, **login)

@@ -6,10 +6,9 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import models
 from approvals.access import Caller
-from approvals.browsers import UNSENT_FORM
+from approvals.browsers import UNSENT_FORM, address_of
 from approvals.commands import accounts
 from approvals.domain import events
-from approvals.signin import limits
 
 
 def log_in(
@@ -29,4 +28,4 @@ def log_out(request: HttpRequest) -> None:
     username = request.user.get_username()
     logout(request)
     if username:
-        accounts.record(Caller.person(username), username, events.PersonSignedOut(limits.address_of(request)))
+        accounts.record(Caller.person(username), username, events.PersonSignedOut(address_of(request)))

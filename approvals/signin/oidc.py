@@ -10,12 +10,13 @@ from allauth.socialaccount.models import SocialApp
 from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
+from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 
-from approvals.browsers import portal_address, public_link
+from approvals.browsers import address_of, portal_address, public_link
 from approvals.commands import accounts
 from approvals.domain import events
-from approvals.signin import identities, limits, login
+from approvals.signin import identities, login
 from approvals.signin.identities import Claims
 from approvals.signin.pages import outside
 
@@ -84,8 +85,9 @@ class SocialAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         try:
             person = identities.admit(Claims.read({**token, **userinfo}), sociallogin.state.get("data"))
         except identities.NotAdmitted as refusal:
-            if refusal.username and limits.spend(request, "sso_refused", refusal.username):
-                failed = events.PersonSignInFailed("sso", limits.address_of(request))
+            # Once a minute for each person, so that nobody can fill the log.
+            if refusal.username and cache.add(f"sso_refused:{refusal.username}", True, 60):
+                failed = events.PersonSignInFailed("sso", address_of(request))
                 accounts.record(accounts.SIGN_IN, refusal.username, failed)
             raise ImmediateHttpResponse(_refused(request, refusal.detail, 403)) from None
         raise ImmediateHttpResponse(login.log_in(request, person, "sso", sociallogin.state.get("next")))

@@ -8,11 +8,12 @@ from django.http import HttpRequest
 
 from approvals import access, models
 from approvals.access import Caller
+from approvals.browsers import address_of
 from approvals.commands import accounts
 from approvals.domain import events
 from approvals.domain.refusals import Conflict
 from approvals.models.store import stored_state
-from approvals.signin import limits, links, mail
+from approvals.signin import links, mail
 from approvals.signin.models import Identity, Link
 
 
@@ -65,7 +66,7 @@ def request_reset(request: HttpRequest, email: str) -> None:
             if person.email.lower() != email.lower() or not accounts.has_password(person) or why_not(person):
                 continue
             link, _ = links.issue(person, "reset", request)
-            accounts.record(accounts.SIGN_IN, username, events.PasswordResetRequested(limits.address_of(request)))
+            accounts.record(accounts.SIGN_IN, username, events.PasswordResetRequested(address_of(request)))
         mail.send_later(person, "reset", link=link)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from allauth.account.stages import LoginStageController
 from allauth.account.utils import get_next_redirect_url
 from allauth.account.views import LoginView
+from allauth.core import ratelimit
 from allauth.mfa.adapter import get_adapter
 from allauth.mfa.stages import AuthenticateStage
-from allauth.mfa.totp.internal.auth import clear_totp_secret, get_totp_secret
 from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.conf import settings
@@ -28,7 +28,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from approvals.browsers import posted
 from approvals.commands import accounts, sessions
-from approvals.signin import authenticators, limits, links, login, mail, oidc, passwords
+from approvals.signin import authenticators, links, login, mail, oidc, passwords
 from approvals.signin.forms import (
     ChangePasswordForm,
     CodeForm,
@@ -110,7 +110,7 @@ def reset_password(request: HttpRequest) -> HttpResponse:
         raise Http404
     form, status = ResetForm(posted(request)), 200
     if form.is_valid():
-        if limits.spend(request, "reset_password", form.cleaned_data["email"].lower()):
+        if ratelimit.consume(request, action="reset_password", key=form.cleaned_data["email"].lower()):
             passwords.request_reset(request, form.cleaned_data["email"])
             text = "If someone with that address signs in here with a password, a link is on its way. It lasts an hour."
             return outside(request, "account/notice", "Check your email", text=text)
@@ -194,12 +194,10 @@ def add_authenticator(request: HttpRequest) -> HttpResponse:
     # Or whoever found a browser left open could lock its owner out.
     if not sessions.is_fresh(request.session):
         return outside(request, "mfa/sign_in_again", "Sign in again first", required=required)
-    form, secret = CodeForm(posted(request)), get_totp_secret()
+    form, secret = CodeForm(posted(request)), authenticators.offered_secret(request)
     if form.is_valid():
         with refusals_shown_on(form):
-            codes = authenticators.add(request, secret, form.cleaned_data["code"])
-            clear_totp_secret(request)
-            return _show_codes(request, codes)
+            return _show_codes(request, authenticators.add(request, form.cleaned_data["code"]))
     picture = get_adapter().build_totp_svg(get_adapter().build_totp_url(request.user, secret))
     return outside(
         request,

@@ -307,6 +307,8 @@ on(ev.TokenRevoked, lambda e, a: say("revoked the token {}.", code(a.name)))
 on(ev.AgentPaused, lambda e, a: say("paused the agent {}.", a.name))
 on(ev.AgentResumed, lambda e, a: say("resumed the agent {}.", a.name))
 on(ev.GapOpened, lambda e, a: say("noted that what {} did lately is forgotten, and must be reconciled.", a.name))
+on(ev.AgentRetired, lambda e, a: say("retired the agent {}.", a.name))
+on(ev.AgentReinstated, lambda e, a: say("brought the agent {} back.", a.name))
 on(ev.GapReconciled, lambda e, a: say("reconciled what {} did after the backup.", a.name))
 on(
     ev.TotalsIncomplete,

@@ -3,15 +3,14 @@
 psycopg's own `pipeline()` saves the same trips, but costs more CPU than sending each statement alone.
 """
 
-from collections.abc import Generator, Sequence
+import select
+from collections.abc import Sequence
 from typing import Any
 
 import psycopg
 from psycopg.adapt import PyFormat, Transformer
-from psycopg.errors import error_from_result
-from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
-from psycopg.waiting import Wait
 
 # A plan made while a table was tiny reads all of it, and PostgreSQL would keep that plan until its next ANALYZE.
 _STATEMENTS_PER_PLAN = 1000
@@ -39,7 +38,7 @@ class Pipeline:
                 self._libpq.send_query_prepared(self._names.get(sql) or self._prepare(sql, len(parameters)), parameters)
                 self._outputs.append(rows)
             self._libpq.pipeline_sync()
-            results = self._connection.wait(self._results())
+            results = self._results()
             self._libpq.exit_pipeline_mode()
         except BaseException:
             self._connection.close()  # nothing else can use it in the middle of a pipeline
@@ -68,16 +67,14 @@ class Pipeline:
         self._libpq.send_query_params(sql, None)
         self._outputs.append(None)
 
-    def _results(self) -> Generator[Wait, Any, list[PGresult]]:
+    def _results(self) -> list[PGresult]:
         libpq = self._libpq
         results: list[PGresult] = []
         while libpq.flush():
-            yield Wait.RW
-            libpq.consume_input()  # or both sides could wait for the other to read
+            self._receive(select.POLLIN | select.POLLOUT)  # or both sides could wait for the other to read
         while True:
             while libpq.is_busy():
-                yield Wait.R
-                libpq.consume_input()
+                self._receive(select.POLLIN)
             result = libpq.get_result()
             if result and result.status == ExecStatus.PIPELINE_SYNC:
                 return results
@@ -86,14 +83,28 @@ class Pipeline:
             if libpq.status == ConnStatus.BAD:
                 raise psycopg.OperationalError(f"The connection was lost: {libpq.get_error_message()}")
 
+    def _receive(self, events: int) -> None:
+        poll = select.poll()
+        poll.register(self._libpq.socket, events)
+        poll.poll()
+        self._libpq.consume_input()
+
     def _deliver(self, results: list[PGresult]) -> None:
         outputs, self._outputs = self._outputs, []
         for result in results:
             if result.status == ExecStatus.FATAL_ERROR:
                 self._names.clear()  # some may not have been prepared
-                raise error_from_result(result, self._connection.info.encoding)
+                raise _error(result)
         for result, rows in zip(results, outputs, strict=True):
             if rows is not None and result.ntuples:
                 self._values.set_pgresult(result)
                 rows += self._values.load_rows(0, result.ntuples, tuple)
         self._values.set_pgresult(None)
+
+
+def _error(result: PGresult) -> psycopg.Error:
+    state = (result.error_field(DiagnosticField.SQLSTATE) or b"").decode()
+    try:
+        return psycopg.errors.lookup(state)(result.get_error_message())
+    except KeyError:
+        return psycopg.OperationalError(result.get_error_message())

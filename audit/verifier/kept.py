@@ -65,9 +65,11 @@ def _words(path: str) -> str:
     try:
         text = mail.decoded(text)
     except ValueError:
-        raise Fault(f"A message in {path} is damaged or cut short, so it cannot be decoded.") from None
+        raise Fault(
+            f"An email in {path} is damaged, cut short, or joined to other text. Save it as a file of its own."
+        ) from None
     text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text).replace("\\/", "/")
-    text = re.sub(r"(?i)<wbr\s*/?>", "", text)  # which mail programs put inside a long word
+    text = re.sub(r"(?i)<wbr\s*/?>|\x00", "", text)  # which break up a word in HTML mail and in UTF-16 attachments
     text = re.sub(r"\\[nr]|<[^<>\n]{1,200}>", " ", text)
     text = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), text)
     return " ".join(re.sub(r"[>`\ufeff\ud800-\udfff]", " ", text).split())

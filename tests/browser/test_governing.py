@@ -20,7 +20,7 @@ def test_an_administrator_adds_a_quorum_after_trying_and_reviewing_it(live_team,
     page.get_by_label("Votes needed").fill("2")
     page.get_by_label("Sample tool").fill("wire")
     page.get_by_label("Sample arguments").fill('{"amount": 50}')
-    press(page, "Try it")
+    page.get_by_label("Sample tool").press("Enter")
     expect(page.locator("#verdict")).to_contain_text("would wait for approval")
     page.get_by_label("Votes needed").press("Enter")
     choose(page, "Tightening control")
@@ -30,6 +30,17 @@ def test_an_administrator_adds_a_quorum_after_trying_and_reviewing_it(live_team,
     page.get_by_role("link", name="Change wires / abroad").click()
     press(page, "Review the change")
     expect(page.get_by_text("This changes nothing")).to_be_visible()
+
+
+def test_a_double_click_makes_one_token_and_shows_it(live_team, sign_in):
+    page, sent = sign_in(live_team), []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    page.goto("tokens/own/")
+    page.get_by_placeholder("Or say why").fill("For a script")
+    # The second click comes once the first request is under way, as a person's does.
+    page.locator("main .btn.primary").evaluate("button => { button.click(); setTimeout(() => button.click(), 5) }")
+    expect(page.get_by_text("the only time that it is shown")).to_be_visible()
+    assert len(sent) == 1
 
 
 def test_an_approver_allows_similar_calls_on_a_phone_and_then_revokes(live_team, sign_in):

@@ -3,9 +3,10 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from approvals import tasks
-from approvals.commands import verification
+from approvals import access, tasks
+from approvals.commands import agents, configuration, verification
 from approvals.domain.control.inheritance import TOLD_AT_ONCE
+from approvals.domain.records import AgentSettings
 from approvals.signin import identities
 from approvals.signin.identities import Claims
 from tests.approvals.admin.visitor import Visitor
@@ -32,7 +33,7 @@ def make(wait):
     team.set_rules(LARGE_REFUND, SPLIT_REFUND, two_votes, {"name": "never", "tool": "wipe", "then": "deny"})
     team.configure(dormancy={"max_count": 2})
     operator.apply(json.dumps({"audit": {"notify": [{"email": "archive@example.com"}], "retention": "365d"}}))
-    for part in (_decisions, _outcomes, _control, _sleeps, _deadlines, _erasure, _accounts):
+    for part in (_decisions, _outcomes, _control, _sleeps, _deadlines, _erasure, _accounts, _retirement):
         part(team, wait)
     for task in (tasks.sweep, tasks.seal, verification.run, tasks.deliver):
         task()
@@ -46,6 +47,13 @@ def leave_unsealed(facts):
 
 def _refund(order):
     return {"key": order, "args": {**REFUND, "order": order}}
+
+
+def _retirement(team, wait):
+    admin, name = access.Caller.person(team.name("admin")), team.name("old-bot")
+    configuration.add(admin, name, AgentSettings(owner=team.name("owner")), "A trial")
+    for act in (agents.Retire, agents.Reinstate, agents.Retire):
+        act.execute(admin, name, {"reason": "Undecided"})
 
 
 def _decisions(team, wait):

@@ -9,7 +9,7 @@ from rest_framework.exceptions import MethodNotAllowed, NotAcceptable
 
 import agentpause.traffic  # noqa: F401  (it registers each process's metrics)
 from approvals.api import problems
-from approvals.api.figures import Figures
+from approvals.api.monitoring import Figures
 from approvals.domain import refusals
 from approvals.models.bookkeeping import Notice
 from approvals.notify import messages

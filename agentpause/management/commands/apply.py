@@ -28,6 +28,10 @@ class Command(OperatorCommand):
                 self.say(f"  {line}")
         if not applied.changes:
             self.say("Nothing to change.")
+        for name in applied.retired:
+            self.note(
+                f"Warning: {name} is retired, and stays so. Take it out of the file, or bring it back on its page."
+            )
         for agent in applied.state.agents():
             for warning in warnings(applied.state, agent):
                 self.note(f"Warning: {warning}")

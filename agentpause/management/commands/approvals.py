@@ -8,7 +8,7 @@ from typing import Any, get_args
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agentpause.management import identity, ids, listing, tailing
+from agentpause.management import identity, listing, tailing
 from agentpause.management.arguments import add_fields, add_json, fields_given, non_blank
 from agentpause.management.base import AgentsCommandGroup, OperatorCommand
 from agentpause.management.terminal import as_json, clipped, facts, indented, printable, table, when
@@ -23,7 +23,7 @@ from approvals.domain.approvals.records import ApprovalStatus
 from approvals.domain.records import Approval, Run, Step
 from approvals.domain.refusals import Invalid
 from approvals.models.store import stored_state
-from approvals.selectors import responses
+from approvals.selectors import ids, responses
 from approvals.selectors.ballots import Ballot
 from approvals.text import rules
 from approvals.text.html import counted, plain
@@ -180,7 +180,7 @@ def _decide(command: OperatorCommand, options: dict[str, Any]) -> None:
     caller = identity.person(options)
     token, sent = (
         ids.approval_token(caller, options["approval"]),
-        {**fields_given(options), "decision": options["decision"]},
+        {**fields_given(Decide, options), "decision": options["decision"]},
     )
     if not Decide.check(sent).get("totals") and (sent["decision"] == "approve" or "args" in sent):
         _require_no_growth(Decide.authorise(stored_state(), caller, token))

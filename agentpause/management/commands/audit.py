@@ -7,7 +7,6 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from agentpause.management import ids
 from agentpause.management.arguments import add_reason, add_subcommand, add_subcommands, non_blank, reason_of
 from agentpause.management.base import CommandGroup, OperatorCommand, incomplete_output
 from agentpause.management.terminal import table, when
@@ -15,6 +14,7 @@ from approvals.commands import erasure, evidence, report, restores, verification
 from approvals.domain.records import PORTAL_STREAM
 from approvals.domain.refusals import Invalid
 from approvals.models.store import stored_state
+from approvals.selectors import ids
 from approvals.text.html import escape_hidden
 from audit import inspection, keys
 from audit.keys import CannotSign

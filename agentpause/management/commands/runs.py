@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from msgspec.structs import asdict
 
-from agentpause.management import identity, ids, listing, tailing
+from agentpause.management import identity, listing, tailing
 from agentpause.management.arguments import (
     add_fields,
     add_json,
@@ -33,7 +33,7 @@ from approvals.domain.records import Pause, Run, Step
 from approvals.domain.refusals import Invalid
 from approvals.domain.runs.records import Status
 from approvals.models.store import stored_state
-from approvals.selectors import responses, sizes
+from approvals.selectors import ids, responses, sizes
 from approvals.text import timeline
 from approvals.text.html import plain
 from approvals.text.runs import grace_of, states, status_sentence, why_not_stopped
@@ -225,7 +225,7 @@ def _pause_arguments(parser: ArgumentParser) -> None:
 @Command.subcommand("pause", "pause a run and those below it, an agent, or every agent", _pause_arguments)
 def _pause(command: OperatorCommand, options: dict[str, Any]) -> None:
     caller = identity.stopper(command, options)
-    order = {**fields_given(options), "grace_seconds": options["grace"]}
+    order = {**fields_given(control.Pause, options), "grace_seconds": options["grace"]}
     if options["run"]:
         paused = control.Pause.execute(caller, ids.run_id(caller, options["run"]), order).record
         own = _placed(paused.own_pauses, grace_of(paused))
@@ -327,7 +327,7 @@ def _add_subcommand(declared: type[RunCommand]) -> None:
     @Command.subcommand(declared.verb, does[0].lower() + does[1:], add_arguments)
     def run(command: OperatorCommand, options: dict[str, Any]) -> None:
         caller = identity.stopper(command, options) if is_a_stop else identity.person(options)
-        done = declared.execute(caller, ids.run_id(caller, options["run"]), fields_given(options))
+        done = declared.execute(caller, ids.run_id(caller, options["run"]), fields_given(declared, options))
         said = f"{standing(done.record)}\n{printable(declared.describe(done))}"
         command.say(as_json(declared.respond(done)) if options["json"] else said)
 

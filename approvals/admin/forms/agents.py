@@ -45,7 +45,7 @@ class _AgentForm(SettingsForm[AgentSettings]):
         super().__init__(data, settings)
         self.caller = caller
         active = models.Person.objects.filter(is_active=True).values_list("pk", flat=True)
-        others = models.Agent.objects.exclude(pk=name).values_list("pk", flat=True)
+        others = models.Agent.objects.filter(retired_at=None).exclude(pk=name).values_list("pk", flat=True)
         # What it has now is always on offer, or sending the form would drop it.
         owners = named([*active.filter(is_approver=True), *([settings.owner] if name else [])])
         offer(

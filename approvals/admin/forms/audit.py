@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.forms.base import ReasonedForm
-from approvals.admin.forms.fields import Duration
+from approvals.admin.forms.fields import Duration, Parsed
 from approvals.admin.forms.settings import SettingsForm
 from approvals.commands import configuration, erasure
 from approvals.domain.evidence.erasure import why_not
@@ -127,7 +127,7 @@ class PlaceHold(ReasonedForm):
     presets = ("Litigation is pending or expected", "A regulator asked for it", "An investigation is open")
 
     subject = forms.ChoiceField(label="Keep")
-    run = forms.CharField(label="The run's id", required=False, max_length=40, help_text="Only for a hold on one run.")
+    run = Parsed(log_filters.run_id, label="The run's id", help_text="Or the start of it. Only for a hold on one run.")
 
     def __init__(self, data: Any, caller: Caller, run_id: str) -> None:
         super().__init__(data)
@@ -138,13 +138,12 @@ class PlaceHold(ReasonedForm):
         self.fields["subject"] = forms.ChoiceField(label="Keep", choices=choices)
         self.initial = {"subject": "run", "run": run_id if run_id.isprintable() else ""}
 
-    def clean_run(self) -> str:
-        run_id: str = self.cleaned_data["run"].removeprefix("run:").lower()
-        if self.cleaned_data.get("subject") != "run":
-            if run_id:
-                raise forms.ValidationError("Leave this empty, or choose to keep one run.")
-        elif not models.Run.objects.filter(id=run_id).exists():
-            raise forms.ValidationError("No run has this id. It is the last part of the address of the run's page.")
+    def clean_run(self) -> str | None:
+        run_id: str | None = self.cleaned_data["run"]
+        if run_id and self.cleaned_data.get("subject") != "run":
+            raise forms.ValidationError("Leave this empty, or choose to keep one run.")
+        if not run_id and self.cleaned_data.get("subject") == "run":
+            raise forms.ValidationError("Say which run. Its id is at the top of its page.")
         return run_id
 
     def act(self) -> None:

@@ -104,7 +104,7 @@ class DraftFile(ActionForm):
     def _try(self, content: bytes) -> None:
         draft = read_draft(content)
         try:
-            changes, state = trials.try_configuration(self.caller, draft.configuration)
+            changes, state, _ = trials.try_configuration(self.caller, draft.configuration)
         except Invalid as refusal:
             raise draft.locate(refusal) from None
         period = timedelta(seconds=self.cleaned_data["since"])

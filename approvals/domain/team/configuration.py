@@ -6,11 +6,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from approvals.domain import events, policy
-from approvals.domain.approvals import quorums
+from approvals.domain.approvals import grants, quorums
 from approvals.domain.context import CommandContext
 from approvals.domain.policy import tallies
-from approvals.domain.records import PORTAL_STREAM, Agent, AgentSettings, AuditSettings, Person, PersonSettings
-from approvals.domain.refusals import Invalid
+from approvals.domain.queries import where
+from approvals.domain.records import (
+    PORTAL_STREAM,
+    Agent,
+    AgentSettings,
+    AuditSettings,
+    Grant,
+    Person,
+    PersonSettings,
+    Run,
+    Token,
+)
+from approvals.domain.refusals import Conflict, Invalid
 from approvals.domain.state import State
 from approvals.domain.steps import gate
 from approvals.domain.team import deactivation
@@ -58,17 +69,14 @@ def configure(ctx: CommandContext, configuration: Configuration, reason: str) ->
                 ctx.append(f"person:{name}", events.EmailChanged(existing.email, person.email))
     for name, settings in configuration.agents.items():
         agent = state.find(Agent, name)
-        if agent is None and (same := next((a.name for a in state.agents() if a.name.lower() == name.lower()), None)):
-            raise Invalid(
-                f"agents.{name}.name", f"There is an agent named {same}. Names must differ by more than case."
-            )
+        if agent is None:
+            _check_namesakes(state, name)
         if agent is None or agent.settings != settings:
             changes.append(Change("agent", name, agent.settings if agent else None, settings))
             version = agent.policy_version + (agent.settings.policy != settings.policy) if agent else 1
             ctx.append(f"agent:{name}", events.AgentConfigured(settings, version, reason))
-        # It may have been made, and have acted, in the time that a restore forgot.
-        if agent is None and (behind := next((other for other in state.agents() if other.gap_to), None)):
-            ctx.append(f"agent:{name}", events.GapOpened(behind.gap_from))
+        if agent is None:
+            _share_gap(ctx, name)
     if configuration.audit and configuration.audit != state.portal().audit:
         changes.append(Change("section", "audit", state.portal().audit, configuration.audit))
         ctx.append(PORTAL_STREAM, events.AuditConfigured(configuration.audit, reason))
@@ -82,6 +90,45 @@ def configure(ctx: CommandContext, configuration: Configuration, reason: str) ->
         _check_ownership(state, change)
     _follow_up(ctx, changes)
     return changes
+
+
+def retire(ctx: CommandContext, agent: Agent, reason: str) -> None:
+    """Revokes the agent's tokens and standing grants. Its history stays."""
+    state = ctx.state
+    if agent.retired_at:
+        return
+    if state.select(where(Run, agent=agent.name, active=True, limit=1)):
+        raise Conflict("open_runs", "It has open runs. Let them end, or abort them, first.")
+    for other in state.agents():
+        if agent.name in other.settings.delegates_to and other.name != agent.name:
+            raise Conflict("delegated_to", f"{other.name} delegates to it. Change that first.")
+    for token in state.select(where(Token, agent=agent.name, revoked_at=None)):
+        ctx.append(f"token:{token.id}", events.TokenRevoked(f"{agent.name} was retired."))
+    for grant in state.select(where(Grant, agent=agent.name, revoked_at=None)):
+        if ctx.now < grant.terms.expires_at:
+            grants.revoke(ctx, grant, f"{agent.name} was retired.")
+    ctx.append(agent.stream, events.AgentRetired(reason))
+
+
+def reinstate(ctx: CommandContext, agent: Agent, reason: str) -> None:
+    """Brings a retired agent back with its settings, and with no token or standing grant."""
+    if agent.retired_at:
+        _check_namesakes(ctx.state, agent.name)
+        _share_gap(ctx, agent.name)
+        ctx.append(agent.stream, events.AgentReinstated(reason))
+
+
+def _check_namesakes(state: State, name: str) -> None:
+    for other in state.agents():
+        if other.name.lower() == name.lower():
+            problem = f"There is an agent named {other.name}. Names must differ by more than case."
+            raise Invalid(f"agents.{name}.name", problem)
+
+
+def _share_gap(ctx: CommandContext, name: str) -> None:
+    """An agent that is added after a restore may have existed, and have acted, in the time that was forgotten."""
+    if behind := next((other for other in ctx.state.agents() if other.gap_to), None):
+        ctx.append(f"agent:{name}", events.GapOpened(behind.gap_from))
 
 
 def _follow_up(ctx: CommandContext, changes: list[Change]) -> None:
@@ -112,6 +159,8 @@ def _check_references(state: State, name: str, settings: AgentSettings) -> None:
     for delegate in settings.delegates_to:
         if state.find(Agent, delegate) is None:
             raise Invalid(f"agents.{name}.delegates_to", f"There is no agent named {delegate}.")
+        if state.agent(delegate).retired_at and not state.agent(name).retired_at:
+            raise Invalid(f"agents.{name}.delegates_to", f"The agent {delegate} is retired.")
 
 
 def _check_ownership(state: State, change: Change) -> None:
@@ -133,6 +182,8 @@ def _check_ownership(state: State, change: Change) -> None:
 
 def warnings(state: State, agent: Agent) -> list[str]:
     """What is allowed, and yet probably needs mending."""
+    if agent.retired_at:
+        return []
     owner = state.get(Person, agent.owner)
     lacking = "is not active" if not owner.is_active else None if owner.is_approver else "is not an approver"
     ownerless = [f"{owner.username} {lacking}, and still owns the agent {agent.name}."] if lacking else []

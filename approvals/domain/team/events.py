@@ -43,6 +43,16 @@ class AgentConfigured(Event, frozen=True):
     reason: str
 
 
+class AgentRetired(Event, frozen=True):
+    TYPE = "agent.retired"
+    reason: str
+
+
+class AgentReinstated(Event, frozen=True):
+    TYPE = "agent.reinstated"
+    reason: str
+
+
 class AuditConfigured(Event, frozen=True):
     TYPE = "audit.configured"
     settings: AuditSettings
@@ -154,6 +164,9 @@ def fold_team(state: State, name: str, entry: Draft) -> None:
                     measures={measure: kept.get(measure, event.policy_version) for measure in measures},
                 )
             )
+        case AgentRetired() | AgentReinstated():
+            retired_at = entry.time if isinstance(event, AgentRetired) else None
+            state.change(state.agent(name), seq=entry.seq, retired_at=retired_at)
         case TotalsIncomplete():
             agent = state.agent(name)
             still = {measure: until for measure, until in agent.incomplete_until.items() if until > entry.time}

@@ -170,6 +170,7 @@ class Agent(Record, frozen=True, kw_only=True):
     gap_to: datetime | None = None
     pauses: tuple[Pause, ...] = ()
     resumed: Resumption | None = None
+    retired_at: datetime | None = None
 
     @property
     def has_secret_fields(self) -> bool:

@@ -1,7 +1,6 @@
 """The HTTP connection pools to one portal: one for threads, and one for each event loop."""
 
 import asyncio
-import http.client
 import os
 import threading
 from collections.abc import AsyncGenerator
@@ -10,10 +9,9 @@ from typing import Any
 import httpx2
 
 from agentpause_client.drivers import BLOCKING, Driver
-from agentpause_client.transport import stdlib_client
-from agentpause_client.transport.stdlib_client import Response, StdlibClient
 
-NO_ANSWER = (OSError, http.client.HTTPException, httpx2.RequestError)
+NO_ANSWER = (OSError, httpx2.RequestError)
+_KEEP_SECONDS = 4  # less than the portal keeps an idle connection
 
 
 class Connections:
@@ -25,30 +23,26 @@ class Connections:
             # Loading the trusted certificates takes tens of milliseconds, which would stall each new event loop.
             "verify": httpx2.create_ssl_context(),
             # Long-polls must never leave a report waiting for a connection.
-            "limits": httpx2.Limits(
-                max_connections=None, max_keepalive_connections=20, keepalive_expiry=stdlib_client.KEEP_SECONDS
-            ),
+            "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=_KEEP_SECONDS),
         }
         self._lock = threading.Lock()
         self._process = os.getpid()
-        self._blocking: httpx2.Client | StdlibClient | None = None
+        self._blocking: httpx2.Client | None = None
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
 
-    async def request(self, driver: Driver, method: str, target: str, content: bytes, timeout: float) -> Response:
+    async def request(
+        self, driver: Driver, method: str, target: str, content: bytes, timeout: float
+    ) -> httpx2.Response:
         """Raises one of `NO_ANSWER` unless a whole answer came."""
-        if driver is not BLOCKING:
-            answer = await (await self._on_this_loop()).request(method, target, content=content, timeout=timeout)
-        elif isinstance(client := self.blocking(), StdlibClient):
-            return client.request(method, target, content, timeout)
-        else:
-            answer = client.request(method, target, content=content, timeout=timeout)
-        return Response(answer.status_code, answer.headers.get("Retry-After", ""), answer.content)
+        if driver is BLOCKING:
+            return self.blocking().request(method, target, content=content, timeout=timeout)
+        return await (await self._on_this_loop()).request(method, target, content=content, timeout=timeout)
 
-    def blocking(self) -> httpx2.Client | StdlibClient:
+    def blocking(self) -> httpx2.Client:
         with self._lock:
             if self._process != os.getpid():  # after a fork, either process could read the other's answer
                 self._process, self._blocking = os.getpid(), None
-            self._blocking = self._blocking or self._new_blocking()
+            self._blocking = self._blocking or httpx2.Client(**self._options)
             return self._blocking
 
     async def _on_this_loop(self) -> httpx2.AsyncClient:
@@ -65,12 +59,6 @@ class Connections:
             client, self._blocking = self._blocking, None
         if client:
             client.close()
-
-    def _new_blocking(self) -> httpx2.Client | StdlibClient:
-        options, url = self._options, httpx2.URL(self._options["base_url"])
-        if stdlib_client.is_possible(url, options["trust_env"]):
-            return StdlibClient(url, options["headers"], options["verify"])
-        return httpx2.Client(**options)
 
     async def _close_with(
         self, loop: asyncio.AbstractEventLoop, client: httpx2.AsyncClient

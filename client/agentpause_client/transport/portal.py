@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from httpx2 import Response
+
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.transport.connections import NO_ANSWER, Connections
 from agentpause_client.transport.settings import TOKEN_ADVICE, URL_ADVICE
-from agentpause_client.transport.stdlib_client import Response
 from agentpause_client.values import Json, encode
 
 logger = logging.getLogger("agentpause_client")
@@ -102,13 +103,13 @@ class Portal:
                 trouble = f"{type(error).__name__}: {error}".removesuffix(": ")
                 advice = "Check that it is running, and that AGENTPAUSE_URL has its scheme, host and port."
             else:
-                trouble, asked = f"HTTP {response.status}", response.retry_after
+                trouble, asked = f"HTTP {response.status_code}", response.headers.get("Retry-After", "")
                 advice = "It is overloaded or failing, and its log says why."
-                if response.status == 429 and (detail := _over_quota(response)):
+                if response.status_code == 429 and (detail := _over_quota(response)):
                     raise Unavailable(f"The portal refuses this agent for now. {detail} Its owner has been told.")
-                if response.status < 500 and response.status not in (408, 429):
+                if response.status_code < 500 and response.status_code not in (408, 429):
                     if (body := self._body(response)) is not None:
-                        return Reply(response.status, body, resent=tries > 0)
+                        return Reply(response.status_code, body, resent=tries > 0)
                     advice = "A proxy in front of it is answering in its place."
             problem = f"The portal at {self.url} is not answering ({trouble}). {advice}"
             give_up_at = give_up_at or time.monotonic() + patience
@@ -121,7 +122,7 @@ class Portal:
 
     def _body(self, response: Response) -> Json | None:
         """None if something else answers where the portal has before, as a proxy may while the portal restarts."""
-        status, is_success = response.status, 200 <= response.status < 300
+        status, is_success = response.status_code, 200 <= response.status_code < 300
         try:
             body = {} if status == 204 else json.loads(response.content)
         except ValueError:

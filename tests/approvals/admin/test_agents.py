@@ -2,7 +2,11 @@ import pytest
 from msgspec.structs import replace
 
 from approvals import models
+from approvals.access import Caller
+from approvals.commands import configuration, tokens
 from approvals.domain.records import AgentSettings, Budget
+from approvals.domain.refusals import Invalid
+from approvals.domain.team.configuration import Configuration
 from tests.support.team import LARGE_REFUND
 
 
@@ -94,3 +98,34 @@ def test_a_mistake_changes_nothing_and_keeps_what_was_typed(team, visit, typed, 
 @pytest.mark.parametrize(("tools", "said"), [("refund", "asks before every call"), ("", "is denied every call")])
 def test_a_new_agents_page_says_what_becomes_of_its_calls(team, visit, tools, said):
     assert said in visit("admin").get("agents/-/add/").send(name=team.name("new"), tools=tools, reason="A trial").text
+
+
+def test_an_agent_that_was_made_by_mistake_is_retired_and_can_come_back(team, visit):
+    admin, name, caller = visit("admin"), team.name("Typo-Bot"), Caller.person(team.name("admin"))
+    path, settings = f"agents/{name}/", AgentSettings(owner=team.name("owner"))
+    configuration.add(caller, name, settings, "A slip")
+    token = tokens.create(caller, agent=name, reason="Trying it")
+    assert "It was retired on" in admin.get(f"{path}retire/").send(reason="A slip").text
+    assert tokens.from_header(f"Bearer {token}") is None
+    assert (path in admin.get("agents/").links, path in admin.get("agents/?state=retired").links) == (False, True)
+    assert name not in configuration.current(caller).agents
+    assert configuration.apply(caller, Configuration(agents={name: settings}), "An old file").retired == [name]
+    with pytest.raises(Invalid, match="is retired"):
+        tokens.create(caller, agent=name, reason="Again")
+
+    configuration.add(caller, name.lower(), settings, "As it was meant")
+    assert "differ by more than case" in admin.get(f"{path}reinstate/").send(reason="Needed").text
+    admin.get(f"agents/{name.lower()}/retire/").send(reason="No, the first")
+    assert "It has no working token" in admin.get(f"{path}reinstate/").send(reason="Needed").text
+    assert path in admin.get("agents/").links
+
+
+def test_an_agent_in_use_is_not_retired_and_a_retired_one_keeps_no_grant(team, visit):
+    team.subagent()
+    run, form = team.agent.open(), visit("admin").get(f"agents/{team.name('bot')}/retire/")
+    assert "It has open runs" in form.send(reason="Old").text
+    assert "delegates to it" in visit("admin").get(f"agents/{team.name('helper')}/retire/").send(reason="Old").text
+    team.owner.control(run, "abort")
+    team.grant()
+    assert "You retired the agent" in form.send(reason="Old").text
+    assert [bool(grant.revoked_at) for grant in models.Grant.objects.filter(agent=team.name("bot"))] == [True]

@@ -44,12 +44,12 @@ def test_a_hold_is_placed_blocks_erasure_and_is_lifted(team, visit, run):
     team.portal.apply('{"audit": {"retention": "30d"}}')
     admin, auditor = visit("admin"), visit("auditor")
     form = admin.get("audit/holds/place/", run=run.id)
-    assert "No run has this id" in form.send(run="nothing", reason="Case 14").text
+    assert "There is no run with the id" in form.send(run="nothing", reason="Case 14").text
     assert "Leave this empty" in form.send(subject="portal:all", reason="Case 14").text
     assert auditor.post("audit/holds/place/", subject="portal:all", reason="Case 14").status == 403
     assert not models.LegalHold.objects.exists()
 
-    [lift] = [link for link in form.send(reason="Case 14").links if link.endswith("/lift/")]
+    [lift] = [link for link in form.send(run=run.id[:8], reason="Case 14").links if link.endswith("/lift/")]
     assert "covers this run: Case 14" in admin.run(run).text
     assert "Case 14" not in visit("owner").run(run).text
     read = auditor.get("audit/holds/")

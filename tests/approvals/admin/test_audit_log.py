@@ -106,6 +106,12 @@ def test_a_bad_filter_is_reported_and_nothing_is_listed(team, visit):
         assert (page.status, complaint in page.text, shown(page), "marquee" in page.tags) == (400, True, [], False)
 
 
+def test_a_run_is_found_by_the_short_id_that_pages_show(team, visit):
+    run, auditor = team.agent.open(), visit("auditor")
+    team.agent.open()
+    assert shown(auditor.get("audit/", run=run.id[:8])) == shown(auditor.get("audit/", run=run.id)) != []
+
+
 @pytest.mark.parametrize("query", [{}, {"kind": "runs"}, {"q": "e"}, {"kind": "runs", "q": "e"}])
 def test_pages_miss_and_repeat_nothing_when_entries_share_a_moment(team, visit, monkeypatch, query):
     with time_machine.travel(datetime.now(UTC), tick=False):

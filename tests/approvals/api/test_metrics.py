@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import models, tasks
-from approvals.api.figures import Figures
+from approvals.api.monitoring import Figures
 from approvals.commands import outbox
 from tests.support.metrics import scrape
 from tests.support.portal import ROOT

@@ -82,8 +82,8 @@ def doubling(line, levels):
         (f"- &a {'x' * 50_000}\n" + "- *a\n" * 500, "stand for more than 500000 values"),
         (doubling("- &a{n} {{<<: {last}}}\n", 2000), "nested too deeply"),
         ("people: &a [*a]", "something that it is inside"),
-        ("people: [*nobody]", "undefined alias"),
-        ("[" * 1_000_000, "nest"),  # in libyaml's words, if it has a limit of its own
+        ("people: [*nobody]", "must name an &anchor"),
+        ("[" * 1_000_000, "nest"),
         ("- " * 100_000, "nest"),
     ],
     ids=lambda value: value[-24:],

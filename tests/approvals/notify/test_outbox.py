@@ -1,5 +1,6 @@
 """The outbox, worked in this process so that time can be moved, against real receivers."""
 
+import socket
 import ssl
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from approvals import models, tasks
 from approvals.access import Caller
 from approvals.commands import outbox
 from approvals.notify import channels, destinations
+from tests.support.receivers import SECRET
 from tests.support.team import REFUND
 
 
@@ -79,6 +81,16 @@ def test_a_failure_is_visible_and_retried_with_backoff_under_the_same_id(team, r
     assert len({request.body for request in receiver.requests}) == 1
     assert len({request.headers["webhook-timestamp"] for request in receiver.requests}) == 3
     assert {request.path for request in receiver.requests} == {"/hook"}
+
+
+def test_a_receiver_that_is_not_there_is_described_in_plain_words(team, settings):
+    settings.AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES = True
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        team.configure(notify=[{"webhook": f"http://127.0.0.1:{unused.getsockname()[1]}/hook", "secret": SECRET}])
+        team.agent.open().ask("refund", REFUND)
+        tasks.deliver()
+    assert webhook_delivery().error == "No answer. Nothing is listening at its address and port."
 
 
 def test_it_gives_up_in_the_end_and_an_administrator_can_send_again(team, receiver, clock):

@@ -92,7 +92,7 @@ def test_a_username_or_an_unverified_email_takes_over_nobody(team, provider, has
     ):
         page = provider.sign_in(provider.account(**claims))
         assert (page.status, "Ask an administrator for an invitation" in page.text, is_in(page)) == (403, True, False)
-    assert (settings_of(name), len(journalled(name, "sign_in_failed"))) == (before, 5)
+    assert (settings_of(name), len(journalled(name, "sign_in_failed"))) == (before, 1)
 
 
 def test_a_second_subject_with_the_same_verified_email_stays_out(provider):

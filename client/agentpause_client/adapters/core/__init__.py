@@ -16,13 +16,11 @@ the gateway import only what is named here, which import-linter holds them to.
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Go, ask_once
-from agentpause_client.adapters.core.calls import Call, excerpt, prompt_mark
+from agentpause_client.adapters.core.calls import PAUSES, Call, excerpt, pause_details, prompt_mark
 from agentpause_client.adapters.core.conversations import Conversation
-from agentpause_client.adapters.core.extras import needs_extra
 from agentpause_client.adapters.core.governor import Governor, Options
 from agentpause_client.adapters.core.grants import Failed, Grant, bad_steer
-from agentpause_client.adapters.core.guards import guard
-from agentpause_client.adapters.core.pauses import PAUSES, pause_details
+from agentpause_client.adapters.core.guards import guard, needs_extra
 from agentpause_client.adapters.core.schemas import defaults_for
 from agentpause_client.adapters.core.siblings import Siblings
 

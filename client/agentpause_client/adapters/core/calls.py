@@ -1,9 +1,12 @@
-"""A model's request to use a tool, in no framework's terms."""
+"""A model's request to use a tool, and the pause that it may cause, in no framework's terms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentpause_client import keys
+from agentpause_client.errors import Unavailable
+from agentpause_client.holds import Busy, Dormant, OutcomeUnknown, Paused, PendingApproval
+from agentpause_client.steps.gate import HOW_TO_RESUME
 from agentpause_client.values import Json
 
 
@@ -33,3 +36,14 @@ def prompt_mark(prompts: Sequence[object]) -> str | None:
 def excerpt(text: str | None, length: int) -> str | None:
     line = " ".join((text or "").replace("\0", " ").split()).encode(errors="replace").decode()
     return (line if len(line) <= length else f"{line[: length - 1]}…") or None
+
+
+# An outage pauses too: an exception would lose the framework's record of the calls that did run.
+PAUSES = (PendingApproval, Paused, Dormant, Busy, OutcomeUnknown, Unavailable)
+
+
+def pause_details(stop: BaseException, how_to_resume: str) -> Json:
+    """Names only, so that it is safe in saved state. A conversation is not resumed as a task is."""
+    message = f"{str(stop).removesuffix(HOW_TO_RESUME).rstrip()}\n{how_to_resume}".rstrip()
+    named = {name: getattr(stop, name, None) for name in ("run", "key", "approval")}
+    return {"hold": type(stop).__name__, "message": message, **named}

@@ -13,10 +13,9 @@ from agentpause_client import keys
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Ask, Go, ask_once, mark_seen, told_apart
-from agentpause_client.adapters.core.calls import Call, excerpt
+from agentpause_client.adapters.core.calls import PAUSES, Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
 from agentpause_client.adapters.core.grants import Grant, bad_steer
-from agentpause_client.adapters.core.pauses import PAUSES
 from agentpause_client.adapters.core.schemas import coerced, misfit
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.agent import Agent, runtime_of

@@ -60,6 +60,8 @@ PAGES = {
     "agents/<name>/pause/": Page(SEES_AGENT, CONTROLLERS | ADMIN, CONTROLLERS | ADMIN),
     "agents/<name>/reconcile/": Page(SEES_AGENT, CONTROLLERS, CONTROLLERS, given=restored),
     "agents/<name>/resume/": Page(SEES_AGENT, CONTROLLERS, CONTROLLERS, given=agent_paused),
+    "agents/<name>/retire/": Page(SEES_AGENT, ADMIN),
+    "agents/<name>/reinstate/": Page(SEES_AGENT, ADMIN),
     "pause/": Page(PEOPLE, ADMIN, ADMIN),
     "resume/": Page(PEOPLE, ADMIN, ADMIN, given=all_paused),
 }

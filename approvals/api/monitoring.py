@@ -1,21 +1,38 @@
-"""The metrics that come from the database, and so are the same at every node."""
+"""The routes for monitoring: readiness, and `GET /metrics` for Prometheus."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import get_args
 
+from django.db import Error
 from django.db.models import Count, Min, Q
 from django.db.models.functions import Substr
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from rest_framework import exceptions
 
-from approvals import models
+from approvals import access, models
+from approvals.api import problems
+from approvals.api.problems import problem
+from approvals.commands import tokens
 from approvals.domain import events
 from approvals.domain.runs.records import Status
 from approvals.models.store import stored_state
 from audit.models import Entry, Unsealed, Verification
+
+
+def healthz(request: HttpRequest) -> HttpResponse:
+    try:
+        models.Portal.objects.exists()
+    except Error:
+        return problem(503, "unavailable", "The database is unavailable.")
+    return JsonResponse({"status": "ok"})
+
 
 _WINDOW = timedelta(hours=1)
 _DECISIONS = (
@@ -106,3 +123,22 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) ->
     for key, value in values.items():
         family.add_metric([key], value)
     return family
+
+
+@csrf_exempt
+def metrics(request: HttpRequest) -> HttpResponse:
+    """Unlike the API, it answers under any host name, because a scraper finds each node by its address."""
+    try:
+        caller = tokens.from_header(request.headers.get("Authorization", ""))
+        if caller is None:
+            raise exceptions.NotAuthenticated
+        request.user = caller  # type: ignore[assignment]  # which earns the token a lane of its own
+        if request.method != "GET":
+            raise exceptions.MethodNotAllowed(request.method or "")
+        access.require_reader(stored_state(), caller)
+        text = generate_latest(Figures()) + generate_latest(REGISTRY)
+    except Exception as error:
+        if (problem := problems.from_exception(error, {})) is None:
+            raise
+        return problem
+    return HttpResponse(text, content_type="text/plain; version=0.0.4; charset=utf-8")

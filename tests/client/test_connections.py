@@ -1,13 +1,10 @@
-"""The blocking client's own connections."""
+"""The blocking client's connections."""
 
 import socket
-import ssl
 import threading
 
-import httpx2
 import pytest
 
-from agentpause_client.transport import stdlib_client
 from agentpause_client.transport.connections import NO_ANSWER, Connections
 
 pytestmark = pytest.mark.one_database
@@ -15,7 +12,7 @@ OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
 
 
 def get(client):
-    return client.request("GET", "/runs", b"", 30).content
+    return client.blocking().get("/runs", timeout=30).content
 
 
 @pytest.fixture
@@ -33,8 +30,7 @@ def server():
                 hung_up.release()
 
         threading.Thread(target=serve, daemon=True).start()
-        url = httpx2.URL(f"http://127.0.0.1:{listener.getsockname()[1]}/api/v1")
-        return stdlib_client.StdlibClient(url, {}, ssl.create_default_context()), hung_up
+        return Connections(f"http://127.0.0.1:{listener.getsockname()[1]}", "token", use_proxies=False), hung_up
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield start
@@ -59,19 +55,6 @@ def test_answers_as_a_reverse_proxy_may_frame_them(server):
 def test_half_an_answer_is_an_error_that_may_be_retried(server, answer):
     with pytest.raises(NO_ANSWER):
         get(server([answer])[0])
-
-
-def test_a_proxy_in_the_environment_is_left_to_httpx(monkeypatch):
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
-    url = httpx2.URL("http://portal.invalid")
-    assert (stdlib_client.is_possible(url, use_proxies=True), stdlib_client.is_possible(url, use_proxies=False)) == (
-        False,
-        True,
-    )
-    monkeypatch.setenv("no_proxy", "portal.invalid")
-    assert stdlib_client.is_possible(url, use_proxies=True)
 
 
 def test_a_forked_process_shares_no_connection(monkeypatch):

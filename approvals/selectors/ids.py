@@ -35,6 +35,8 @@ def approval_token(caller: Caller, given: str) -> str:
 def completed(what: str, start: str, *tables: QuerySet[Any]) -> str:
     if len(start) < _FEWEST:
         raise Invalid(what, f"Give at least {_FEWEST} characters of its id.")
+    if not start.isprintable():
+        raise NotFound(what)
     matching = (rows.filter(pk__startswith=start.lower()).values_list("pk", flat=True) for rows in tables)
     found: set[str] = {whole for some in matching for whole in some[:_MOST_OFFERED]}
     if not found:
