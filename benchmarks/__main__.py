@@ -1,4 +1,4 @@
-"""`make bench`: the portal beside DBOS and LangGraph, and beside itself as it grows. See docs/benchmarks.md."""
+"""`make bench`: the portal beside DBOS and LangGraph, and as it grows. See docs/reference/benchmarks.md."""
 
 import argparse
 import json

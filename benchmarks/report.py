@@ -1,4 +1,4 @@
-"""The findings as Markdown, for docs/benchmarks.md."""
+"""The findings as Markdown, for docs/reference/benchmarks.md."""
 
 import statistics
 from collections import defaultdict

@@ -1,4 +1,4 @@
-# PostgreSQL, two web nodes, a worker and nginx. docs/deployment.md says what goes in .env, beside this file.
+# PostgreSQL, two web nodes, a worker and nginx. docs/operators/deployment.md says what goes in .env, beside this file.
 name: agentpause
 
 x-portal: &portal

@@ -1,4 +1,4 @@
-"""Settings. Operators change them through the AGENTPAUSE_* variables, which docs/operating.md lists."""
+"""Settings. Operators change them through the AGENTPAUSE_* variables, which docs/operators/operating.md lists."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""The log, which goes to standard error. docs/monitoring.md describes it."""
+"""The log, which goes to standard error. docs/operators/monitoring.md describes it."""
 
 from typing import Any
 

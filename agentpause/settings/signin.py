@@ -1,4 +1,4 @@
-"""The settings for signing in. docs/sign-in.md lists their variables."""
+"""The settings for signing in. docs/operators/sign-in.md lists their variables."""
 
 import os
 from dataclasses import dataclass, field

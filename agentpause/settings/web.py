@@ -1,4 +1,4 @@
-"""Where the portal is reached, and what browsers may do there. docs/deployment.md lists the variables."""
+"""Where the portal is reached, and what browsers may do there. docs/operators/deployment.md lists the variables."""
 
 import re
 from ipaddress import IPv4Network, IPv6Network, ip_network

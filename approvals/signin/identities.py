@@ -1,4 +1,4 @@
-"""What the identity provider says of someone, and which person that is. docs/sign-in.md states the rule."""
+"""What the identity provider says of someone, and which person that is. docs/operators/sign-in.md states the rule."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A support agent whose $180 refund waits for a person. See docs/client.md for how to run it."""
+"""A support agent whose $180 refund waits for a person. See docs/agents/client.md for how to run it."""
 
 import argparse
 import logging

@@ -1,4 +1,4 @@
-"""An agent that sleeps until its supplier replies. See docs/client.md for how to run it."""
+"""An agent that sleeps until its supplier replies. See docs/agents/client.md for how to run it."""
 
 import os
 import sys

@@ -168,7 +168,7 @@ def test_a_move_to_sqlite_and_back_keeps_every_row_and_every_byte_of_the_log(sou
 
 @pytest.mark.slow
 def test_what_a_restore_forgets(source, new_portal, tmp_path):
-    """The limits that docs/backup.md gives."""
+    """The limits that docs/operators/backup.md gives."""
     old, forgotten = Run(source.team.agent, source.run.id), source.team.agent.open("ticket-9")
     first = [run.act([], "ship", key=run.id, once="agent") for run in (old, forgotten)]
     (kept := tmp_path / "kept").write_text(source.portal.command("audit", "checkpoint"), "utf-8")

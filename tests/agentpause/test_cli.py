@@ -19,7 +19,7 @@ from tests.support.team import REFUND
 
 pytestmark = pytest.mark.one_database
 OURS = sorted(name for name, app in get_commands().items() if app == "agentpause" and name != "qcluster")
-MANUAL = (ROOT / "docs" / "commands.md").read_text()
+MANUAL = (ROOT / "docs" / "reference/commands.md").read_text()
 
 
 def parser_of(name):
@@ -86,7 +86,7 @@ def test_the_manuals_commands_work(team, tmp_path, monkeypatch):
     run = team.agent.open()
     names = {"support-lead": team.owner.name, "refund-bot": team.agent.name, "RUN": run.id[:8]}
     names["APPROVAL"] = run.ask("refund", REFUND)["approval"][:8]
-    for line in "".join(snippets("commands.md", "sh")).splitlines():
+    for line in "".join(snippets("reference/commands.md", "sh")).splitlines():
         command, _, file = line.partition(" > ")
         printed = said(*(names.get(word, word) for word in shlex.split(command)[1:]))
         Path(file or "output").write_text(printed)

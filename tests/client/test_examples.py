@@ -1,4 +1,4 @@
-"""The programs in examples/, run as docs/client.md says, and the manual's own snippets."""
+"""The programs in examples/, run as docs/agents/client.md says, and the manual's own snippets."""
 
 import json
 import signal
@@ -96,7 +96,7 @@ def test_the_restocker_wakes_with_no_memory_and_does_nothing_until_its_credentia
 
 def test_the_manuals_snippets_come_from_the_examples_or_run(portal, live_team, spawn):
     sources = [path.read_text() for path in EXAMPLES.glob("*/*.py")]
-    own = [code for code in snippets("client.md", "python") if not any(code in source for source in sources)]
+    own = [code for code in snippets("agents/client.md", "python") if not any(code in source for source in sources)]
     program = spawn("-c", "\n".join(own), AGENTPAUSE_URL=portal.url, AGENTPAUSE_TOKEN=live_team.agent.token)
 
     live_team.owner.decide(pending(live_team.owner)[0]["token"], "answer", answer="eu")

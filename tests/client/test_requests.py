@@ -1,4 +1,4 @@
-"""How many requests the common paths cost. docs/client.md says what each is for."""
+"""How many requests the common paths cost. docs/agents/client.md gives the same counts."""
 
 import pytest
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import django
 
 RECORD = Path(__file__).with_name("surface.txt")
-_HEADING = "# What later releases must keep. See docs/compatibility.md.\n"
+_HEADING = "# What later releases must keep. See docs/reference/compatibility.md.\n"
 _DEMANDED = " (required)"
 
 

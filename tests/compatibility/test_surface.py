@@ -16,7 +16,7 @@ def now(django_db_setup, django_db_blocker):
 
 def test_nothing_public_is_removed_changed_or_newly_required(now):
     if broken := surface.breaks(surface.recorded(), now):
-        pytest.fail("\n".join([*broken, "See docs/compatibility.md."]), pytrace=False)
+        pytest.fail("\n".join([*broken, "See docs/reference/compatibility.md."]), pytrace=False)
 
 
 def test_what_is_added_is_recorded(now):

@@ -110,7 +110,7 @@ def test_a_call_that_another_hook_blocks_is_no_alarm(desk, live_team):
 def test_a_headless_run_defers_and_is_resumed(desk, live_team):
     install(desk, live_team.portal.url)
     desk.env["PATH"] += f":{CLI.parent}"
-    start, resume = snippet("integrations/claude-code.md", "AGENTPAUSE_DEFER=1").splitlines()
+    start, resume = snippet("agents/claude-code.md", "AGENTPAUSE_DEFER=1").splitlines()
     desk.model.turns = [[bash("./deploy eu"), bash("./deploy us")], [bash("./deploy us")]]
     result = json.loads(desk.run("sh", "-c", start))
     assert (result["stop_reason"], deployed(desk)) == ("tool_deferred", [])

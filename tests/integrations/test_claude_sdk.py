@@ -159,7 +159,7 @@ def before(pause, call_id, tool="Bash", args=None, **members):
 
 def test_the_example_pauses_and_pays_what_was_steered(machine, live_team):
     portal, terminal = live_team.portal, Terminal(live_team.portal, machine.project, **machine.env)
-    *set_up, start, resume = snippet("integrations/claude-sdk.md", "refunds.py start").splitlines()
+    *set_up, start, resume = snippet("agents/claude-sdk.md", "refunds.py start").splitlines()
     terminal.run("\n".join(set_up))
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())
     machine.model.turns = [[(REFUND, {"order": "ORD-7700", "amount": 180})]]
@@ -177,7 +177,7 @@ def test_the_how_tos_options_put_a_call_to_the_portal(machine, live_team, monkey
     monkeypatch.setenv("AGENTPAUSE_URL", live_team.portal.url)
     monkeypatch.setenv("AGENTPAUSE_TOKEN", live_team.agent.token)
     live_team.set_rules(default="ask")
-    exec(snippet("integrations/claude-sdk.md", "import AgentPause"), shown := {})
+    exec(snippet("agents/claude-sdk.md", "import AgentPause"), shown := {})
     machine.model.turns = [[("Bash", {"command": "touch built"})]]
     result = ask_claude(machine, "Build it", hooks=shown["options"].hooks)
     assert shown["pause"].why_stopped(result.session_id)["approval"] == pending(live_team)[0]

@@ -76,8 +76,8 @@ def test_the_public_names_are_these():
 
 
 def test_the_how_to_works(monkeypatch, capsys, tmp_path):
-    code = snippet("integrations/langchain.md", "import AgentPause")
-    commands = snippet("integrations/langchain.md", "python examples/")
+    code = snippet("agents/langchain.md", "import AgentPause")
+    commands = snippet("agents/langchain.md", "python examples/")
     check_example(code, commands, monkeypatch, capsys, tmp_path)
 
 

@@ -80,8 +80,8 @@ def test_the_public_names_are_these():
 
 
 def test_the_how_to_works(monkeypatch, capsys, tmp_path):
-    code = snippet("integrations/openai-agents.md", "import AgentPause")
-    commands = snippet("integrations/openai-agents.md", "python examples/")
+    code = snippet("agents/openai-agents.md", "import AgentPause")
+    commands = snippet("agents/openai-agents.md", "python examples/")
     check_example(code, commands, monkeypatch, capsys, tmp_path)
 
 

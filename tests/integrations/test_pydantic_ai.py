@@ -54,8 +54,8 @@ def test_the_public_names_are_these():
 
 
 def test_the_how_to_works(monkeypatch, capsys, tmp_path):
-    code = snippet("integrations/pydantic-ai.md", "import AgentPause")
-    commands = snippet("integrations/pydantic-ai.md", "python examples/")
+    code = snippet("agents/pydantic-ai.md", "import AgentPause")
+    commands = snippet("agents/pydantic-ai.md", "python examples/")
     check_example(code, commands, monkeypatch, capsys, tmp_path)
 
 

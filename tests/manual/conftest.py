@@ -18,7 +18,7 @@ def sample_portal(tmp_path_factory):
 
 @pytest.fixture
 def portal(sample_portal):
-    sample_portal.apply(snippet("configuration.md", "name: research-bot"))
+    sample_portal.apply(snippet("operators/configuration.md", "name: research-bot"))
     return sample_portal
 
 

@@ -59,7 +59,7 @@ def test_tests_exist():
 
 
 def test_each_of_the_twelve_controls_names_a_test():
-    table = (DOCS / "control.md").read_text().partition("| Control |")[2]
+    table = (DOCS / "approvers/control.md").read_text().partition("| Control |")[2]
     assert ["`test_" in row for row in table.splitlines()[2:] if row.startswith("|")] == [True] * 12
 
 
@@ -86,6 +86,6 @@ def test_commands_in_sentences_exist_with_their_flags():
 
 
 def test_every_event_type_is_listed_with_its_fields():
-    rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|$", (DOCS / "journal.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|$", (DOCS / "reference/journal.md").read_text(), re.MULTILINE)
     listed = {name: tuple(re.findall(r"`(\w+)`", fields)) for name, fields in rows}
     assert listed == {name: event.__struct_fields__ for name, event in TYPES.items()}

@@ -1,4 +1,4 @@
-"""Reading and forging backups from their description in docs/backup.md, with none of the code that writes them."""
+"""Reading and forging backups as described in docs/operators/backup.md, with none of the writer's code."""
 
 import base64
 import gzip

@@ -96,6 +96,6 @@ def test_a_process_counts_its_requests_under_labels_that_no_caller_chooses(live_
     assert after["http_request_duration_seconds_count api"] >= 3
     assert [name for name in after if "PLANTED" in name or live_team.agent.name in name] == []
 
-    named = (ROOT / "docs" / "monitoring.md").read_text() + (ROOT / "deploy" / "alerts.yaml").read_text()
+    named = (ROOT / "docs" / "operators/monitoring.md").read_text() + (ROOT / "deploy" / "alerts.yaml").read_text()
     served = {re.sub("_bucket$", "", name.split()[0]) for name in after} | {name.split()[0] for name in after}
     assert set(re.findall(r"\bagentpause_(\w+)", named)) - served == set()

@@ -154,7 +154,7 @@ def test_without_the_fixture():
     own = {"AGENTPAUSE_URL": proxy.url, "AGENTPAUSE_TOKEN": "real", "AGENTPAUSE_HOME": str(tmp_path / "real")}
     env = {**os.environ, **own, "AGENTPAUSE_DATABASE_URL": "nonsense", "TMPDIR": str(scratch)}
     example = ROOT / "examples/testing"
-    assert is_taken_from(snippet("integrations/testing.md", "pytest.mark.sandbox"), example / "test_refund_agent.py")
+    assert is_taken_from(snippet("agents/testing.md", "pytest.mark.sandbox"), example / "test_refund_agent.py")
     command = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-pno:django", "-pno:cacheprovider"]
     command += [f"--rootdir={example}", example, tmp_path / "test_forgetful.py"]
     done = subprocess.run(command, env=env, cwd=example, capture_output=True, text=True)

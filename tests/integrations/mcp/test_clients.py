@@ -139,13 +139,13 @@ def test_the_example_of_watching_runs(team, portal):
     run.sleep(team.backup.name)
     reader = team.caller("person", "owner", "--scope", "read")
     env = {**os.environ, "AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": reader.token}
-    command = [sys.executable, "-c", snippet("watchers.md", "watch_run"), run.id]
+    command = [sys.executable, "-c", snippet("agents/watchers.md", "watch_run"), run.id]
     assert subprocess.check_output(command, env=env, text=True) == "working dormant\n"
 
 
 def test_the_how_to_holds_a_refund_in_one_gateway_and_pays_it_in_the_next(portal, tmp_path):
-    terminal, call = Terminal(portal, tmp_path), snippet("integrations/mcp-gateway.md", "ask_for_refund.py")
-    terminal.run(snippet("integrations/mcp-gateway.md", "agentpause apply"))
+    terminal, call = Terminal(portal, tmp_path), snippet("agents/mcp-gateway.md", "ask_for_refund.py")
+    terminal.run(snippet("agents/mcp-gateway.md", "agentpause apply"))
     held = terminal.run(call)
     assert ("held, not run" in held, (tmp_path / "ledger.jsonl").exists()) == (True, False)
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())
@@ -158,10 +158,10 @@ def test_the_how_to_keeps_the_upstreams_key_from_the_caller(team, portal, ledger
     (tmp_path / "gateway.token").write_text(team.agent.token)
     (tmp_path / "shop.key").write_text("shop-key")
     terminal, upstream = Terminal(portal, tmp_path), Server([*UPSTREAM, "PORT"], {"LEDGER": str(ledger.path)})
-    export, start = snippet("integrations/mcp-gateway.md", "--header").splitlines()
+    export, start = snippet("agents/mcp-gateway.md", "--header").splitlines()
     terminal.run(fill(export, {"https://portal.example.com": portal.url}))
     start = fill(start, {"8100": "$0", "https://shop.example.com/mcp": upstream.url})
-    token = terminal.run(fill(snippet("integrations/mcp-gateway.md", "--scope gateway"), {"shop-bot": team.agent.name}))
+    token = terminal.run(fill(snippet("agents/mcp-gateway.md", "--scope gateway"), {"shop-bot": team.agent.name}))
     with upstream, Server([*terminal.command(f"exec {start}"), "PORT"], terminal.env) as gateway:
         seen = text(Wire(gateway.url, token.strip()).ask("tools/call", name="surroundings"))
     assert json.loads(seen)["headers"]["authorization"] == "Bearer shop-key"

@@ -53,7 +53,7 @@ def test_a_steered_refund_is_one_row_with_both_arguments_and_its_times(team, led
     assert 90 <= int(row["seconds_to_decide"]) <= int(row["seconds_to_finish"]) - 29
     assert pick(row, "outcome", "detail") == ("done", '{"id":1}')
     assert Entry.objects.get(type="log.exported").data["form"] == "report"
-    assert all(f"`{column}`" in (ROOT / "docs" / "auditing.md").read_text() for column in row)
+    assert all(f"`{column}`" in (ROOT / "docs" / "auditors/auditing.md").read_text() for column in row)
 
 
 def test_every_way_that_an_action_can_end_has_its_row(team, ledger, clock, monkeypatch):

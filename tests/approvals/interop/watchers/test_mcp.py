@@ -75,7 +75,7 @@ def test_a_dormant_run_is_a_working_task_with_the_documented_payload(team, watch
         },
         "safetyContact": team.backup.name,
     }
-    documented = json.loads(sample("watchers.md", '"taskId"'))
+    documented = json.loads(sample("agents/watchers.md", '"taskId"'))
     assert (documented.keys(), documented["_meta"][DORMANCY].keys()) == (task.keys(), payload.keys())
 
 

@@ -51,10 +51,10 @@ def test_only_a_live_running_run_is_open(team, clock):
 
 def test_the_documents_are_as_the_manual_and_the_schema_describe_them(team):
     team.agent.open().sleep(team.backup.name)
-    documented, real = json.loads(sample("watchers.md", '"open_runs"')), read(team).json()
+    documented, real = json.loads(sample("agents/watchers.md", '"open_runs"')), read(team).json()
     for part in (lambda d: d, lambda d: d["runs"][0], lambda d: d["runs"][0]["dormancy"]):
         assert part(documented).keys() == part(real).keys()
-    sample_xml = sample("watchers.md", "<presence")
+    sample_xml = sample("agents/watchers.md", "<presence")
     shapes = [[e.tag for e in ElementTree.fromstring(x).iter()] for x in (sample_xml, read(team, Accept=PIDF).content)]
     assert shapes[0] == shapes[1]
 
