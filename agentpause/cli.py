@@ -28,8 +28,7 @@ Run the portal
   worker           run the background worker alone
 
 Watch and control agents
-  runs             list, show, tail, pause, resume, abort, edit, undo,
-                   takeover, reassign, settle, wake, signal, extend
+  runs             list, show, tail, pause, resume, abort, and other controls
   approvals        list, show, tail, decide
 
 Configure

@@ -12,6 +12,7 @@ import pytest
 from django.core.management import get_commands, load_command_class
 
 from agentpause import cli
+from approvals.commands.catalogue import RUN_COMMANDS
 from tests.agentpause.management.kit import refused, said
 from tests.support.manual import snippets
 from tests.support.portal import ROOT
@@ -35,10 +36,13 @@ def with_those_below(parser):
 
 
 def test_the_help_is_complete_and_fits_a_small_terminal():
-    listed = dict(re.findall(r"^  (\w+) +(.*(?:\n {4,}.*)?)", cli.USAGE, re.MULTILINE))
+    listed = dict(re.findall(r"^  (\w+) +(.*)", cli.USAGE, re.MULTILINE))
     assert sorted(listed) == OURS
     for name in OURS:
-        assert set(subcommands(parser_of(name))) <= set(re.findall(r"\w+", listed[name])), name
+        its = set(subcommands(parser_of(name)))
+        assert its - RUN_COMMANDS.keys() <= set(re.findall(r"\w+", listed[name])), f"USAGE lacks part of {name}."
+        if name == "runs":
+            assert [verb for verb in its if not re.search(rf"`{verb}\b", MANUAL)] == [], "List it in commands.md."
         assert f"`{name}`" in MANUAL
     lines = cli.USAGE.splitlines()
     assert (len(lines) <= 32, max(map(len, lines)) <= 80) == (True, True)

@@ -88,4 +88,4 @@ def test_commands_in_sentences_exist_with_their_flags():
 def test_every_event_type_is_listed_with_its_fields():
     rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|$", (DOCS / "reference/journal.md").read_text(), re.MULTILINE)
     listed = {name: tuple(re.findall(r"`(\w+)`", fields)) for name, fields in rows}
-    assert listed == {name: event.__struct_fields__ for name, event in TYPES.items()}
+    assert listed == {name: event.__struct_fields__ for name, event in TYPES.items()}, "Mend journal.md."
