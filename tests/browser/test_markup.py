@@ -115,7 +115,9 @@ def raw_entries(team):
 def kind_of(link):
     """What tells a page from those like it, or None if it shows nothing of an agent's."""
     path, _, query = link.partition("/admin/")[2].partition("?")
-    if not re.match("$|inbox|decisions|approvals|escalations|runs|agents/$|grants|audit/(entries|$)", path):
+    if not re.match(
+        "$|inbox|approvals|escalations|runs|steps|sleeps|pause-|prohibited-|agents/$|grants|audit/(entries|$)", path
+    ):
         return None
     if path.endswith("/receipt/") or not re.fullmatch(r"((until|page|approval|like)=[^&]+)?", query):
         return None

@@ -65,7 +65,7 @@ def test_changes_that_keep_coming_are_fetched_ever_more_rarely(live_team, sign_i
         };
     """)
     fetches = []
-    page.on("request", lambda request: "x-refresh" in request.headers and fetches.append(request))
+    page.on("request", lambda sent: "x-refresh" in sent.headers and sent.url.endswith("/admin/") and fetches.append(1))
     page.goto("")
     for number in range(1, 7):
         page.wait_for_function("number => rests.length === number", arg=number)

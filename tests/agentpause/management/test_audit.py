@@ -30,7 +30,7 @@ SNAPSHOT = """
 import sqlite3
 from django.db import connection
 from audit.models import Verification
-from audit.snapshot import snapshot
+from audit.rows import snapshot
 other = sqlite3.connect(connection.settings_dict["NAME"], timeout=0, isolation_level=None)
 with snapshot():
     before = Verification.objects.count()
