@@ -60,7 +60,7 @@ def agent_with(tool, calls, checkpointer=True, **options):
 
 
 def graph_with(tool, calls, reply_id="reply-1", tools=None, **options):
-    pause = AgentPause(tools=tools)
+    pause = AgentPause(tools=tools or {})
     node = ToolNode([tool], wrap_tool_call=pause.wrap_tool_call, awrap_tool_call=pause.awrap_tool_call, **options)
     graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile(InMemorySaver())
     made = [{"name": tool.name, "id": call_id, "args": args} for call_id, args in calls.items()]
@@ -242,13 +242,13 @@ def test_a_held_call_runs_as_it_was_approved_after_a_deploy_changes_a_default(sa
 
 
 def test_an_echoed_secret_is_not_stored_and_is_there_on_replay(sandbox, monkeypatch):
-    @tool("refund")
+    @tool
     def log_in(password: str) -> str:
         """Log in."""
         return f"In as {password}"
 
     monkeypatch.setenv("AGENTPAUSE_DIGEST_KEY", "a long random string")
-    graph, said = graph_with(log_in, {"c1": {"password": "hunter2"}}, tools={"refund": {"secret": "password"}})
+    graph, said = graph_with(log_in, {"c1": {"password": "hunter2"}}, tools={"log_in": {"secret": "password"}})
     graph.checkpointer = None
     assert [told(graph.invoke(said, THREAD))[0].text for _ in range(2)] == ["In as hunter2"] * 2
     assert "hunter2" not in str(sandbox.steps())

@@ -44,7 +44,8 @@ def test_the_official_client_is_held_and_retries(team, target, token, ledger, mo
                 await deciding(team, order, decision)
                 assert ledger.paid(order) == []
                 check(await client.call_tool("refund", args), decision, ledger.paid(order))
-                assert "held, not run" in text(await client.call_tool("refund", args))
+                again = TOLD["deny"] if decision == "deny" else "held, not run"
+                assert again in text(await client.call_tool("refund", args))
                 assert ledger.paid(order) == PAID[decision]
             assert client.server_capabilities.resources is not None
 

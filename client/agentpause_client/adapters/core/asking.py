@@ -112,8 +112,9 @@ class _Asking:
     async def _ask_with_other_arguments(self, run: Execution, proposal: Proposal) -> Go | Answer:
         await conversations.load_steps(run, self.driver)
         step = conversations.step_for(run, proposal.key)
-        if step and not self.is_new and _differs_only_in_defaults(step, proposal):
-            return await self._ask_in(run, proposal, step["proposed_args"])
+        known = step or next(reversed(conversations.steps_under(run, proposal.key)), None)  # which may still be held
+        if known and not self.is_new and _differs_only_in_defaults(known, proposal):
+            return await self._ask_in(run, proposal, known["proposed_args"])
         # A model that follows a person's instruction comes back to the key that the instruction closed.
         if not (step and step["state"] == "denied" and step["instruction"]):
             return answers.key_taken(proposal.key)
