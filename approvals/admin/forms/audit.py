@@ -143,7 +143,7 @@ class PlaceHold(ReasonedForm):
         if run_id and self.cleaned_data.get("subject") != "run":
             raise forms.ValidationError("Leave this empty, or choose to keep one run.")
         if not run_id and self.cleaned_data.get("subject") == "run":
-            raise forms.ValidationError("Say which run. Its id is at the top of its page.")
+            raise forms.ValidationError("Say which run. Its id is the last part of its page's address.")
         return run_id
 
     def act(self) -> None:
