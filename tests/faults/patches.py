@@ -64,9 +64,9 @@ PATCHES = [
     Patch(
         "a standing grant's count is ignored",
         beyond_a_grant,
-        "approvals/records",
-        " or self.uses >= self.terms.max_uses",
-        "",
+        "approvals/grants",
+        "grant.uses + 1)",
+        "0)",
     ),
     Patch(
         "a standing grant outlives its expiry",
