@@ -140,11 +140,11 @@ PATCHES = [
     ),
     Patch("a pause of everything is ignored", granted_while_stopped, "control/inheritance", "{PORTAL_STREAM, *", "{*"),
     Patch(
-        "an undo passes every pause",
+        "an undo passes the agent's pause",
         granted_while_stopped,
-        "runs/records",
-        "if pause.id not in self.undo_passes",
-        "if False",
+        "control/inheritance",
+        "if holder.stream in sources for",
+        "if holder.stream in sources and not run.ending for",
     ),
     Patch(
         "an undo leaves out the subagents", wrongly_undone, "control/undo", "(top, *state.descendants(top))", "[top]"
