@@ -61,13 +61,7 @@ PATCHES = [
         "conditions.holds(terms.when, step.tool, args)",
         "True",
     ),
-    Patch(
-        "a standing grant's count is ignored",
-        beyond_a_grant,
-        "approvals/grants",
-        "grant.uses + 1)",
-        "0)",
-    ),
+    Patch("a standing grant's count is ignored", beyond_a_grant, "approvals/grants", "grant.uses + 1)", "0)"),
     Patch(
         "a standing grant outlives its expiry",
         beyond_a_grant,
