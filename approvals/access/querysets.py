@@ -30,6 +30,11 @@ def visible_escalations(state: State, caller: Caller) -> QuerySet[models.Escalat
     return of_visible_runs(state, caller, models.Escalation)
 
 
+def unreconciled_agents(state: State, caller: Caller) -> QuerySet[models.Agent]:
+    """The visible agents in use that have a gap from a restore."""
+    return visible_agents(state, caller).filter(retired_at=None).exclude(gap_to=None)
+
+
 def visible_agents(state: State, caller: Caller) -> QuerySet[models.Agent]:
     if reads_all(state, caller):
         return models.Agent.objects.all()

@@ -37,9 +37,7 @@ class PortalSite(AdminSite):
             state = stored_state()
             context["links"] = navigation.links(request, state)
             context["portal_pauses"] = state.portal().pauses
-            context["gaps"] = (
-                access.visible_agents(state, caller_of(request)).filter(retired_at=None).exclude(gap_to=None).count()
-            )
+            context["gaps"] = access.unreconciled_agents(state, caller_of(request)).count()
             context["reads_all"] = access.reads_all(state, caller_of(request))
             context["administers"] = access.is_administrator(state, caller_of(request))
             context["health"] = health.check(administers=context["administers"])

@@ -18,7 +18,6 @@ from rest_framework import exceptions
 
 from approvals import access, models
 from approvals.api import problems
-from approvals.api.problems import problem
 from approvals.commands import tokens
 from approvals.domain import events
 from approvals.domain.runs.records import Status
@@ -30,7 +29,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
     try:
         models.Portal.objects.exists()
     except Error:
-        return problem(503, "unavailable", "The database is unavailable.")
+        return problems.problem(503, "unavailable", "The database is unavailable.")
     return JsonResponse({"status": "ok"})
 
 
@@ -43,6 +42,8 @@ _DECISION_SECONDS = (10, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 12 * 3600,
 
 
 class Figures(Collector):
+    """The metrics that come from the database, and so are the same at every node."""
+
     def collect(self) -> Iterator[Metric]:
         now = timezone.now()
         for part in (_approvals, _runs, _outbox, _background):

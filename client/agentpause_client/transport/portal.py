@@ -122,7 +122,7 @@ class Portal:
 
     def _body(self, response: Response) -> Json | None:
         """None if something else answers where the portal has before, as a proxy may while the portal restarts."""
-        status, is_success = response.status_code, 200 <= response.status_code < 300
+        status, is_success = response.status_code, response.is_success
         try:
             body = {} if status == 204 else json.loads(response.content)
         except ValueError:
