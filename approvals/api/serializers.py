@@ -8,6 +8,7 @@ from rest_framework.serializers import ValidationError
 
 from approvals.commands.fields import (
     MAX_SEQ,
+    AbsolutePath,
     Choice,
     Flag,
     Flags,
@@ -17,6 +18,7 @@ from approvals.commands.fields import (
     JsonObject,
     JsonRemark,
     Line,
+    Links,
     Name,
     Names,
     Plan,
@@ -72,6 +74,8 @@ class OpenRun(StrictSerializer):
     idle_seconds = Seconds(
         required=False, allow_null=True, help_text="For a conversation: silence this long completes the run."
     )
+    project = AbsolutePath(required=False, allow_null=True, help_text="The directory that it works in.")
+    home = AbsolutePath(required=False, allow_null=True, help_text="What ~ stands for in its calls.")
     pause_points = Globs(required=False, help_text="Tools before which a pause is honoured. Default: all.")
     prohibited_interruptions = ProhibitedInterruption(many=True, required=False, max_length=100)  # type: ignore[call-arg]
 
@@ -151,6 +155,8 @@ class Step(StrictSerializer):
     args = JsonObject(required=False)
     question = Question(required=False, help_text="In place of tool and args: ask a person, and run nothing.")
     reason = Remark(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
+    directory = AbsolutePath(required=False, allow_null=True, help_text="Where it would run. Default: the project.")
+    links = Links(required=False, help_text="Where each symbolic link that the call names leads.")
     ask = Flag(required=False, help_text="Want a person whatever the policy says.")
     retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
     once = Choice(["agent"], required=False, allow_null=True)

@@ -110,6 +110,16 @@ class Name(Text):
         return name
 
 
+@extend_schema_field({"type": "string", "minLength": 1, "maxLength": MAX_LINE, "pattern": "^/"})
+class AbsolutePath(Name):
+    longest = MAX_LINE
+
+    def to_internal_value(self, data: Any) -> str:
+        if not (path := super().to_internal_value(data)).startswith("/"):
+            raise serializers.ValidationError("Must be an absolute path, which starts with /.")
+        return path
+
+
 class RequestKey(Name):
     """Makes a command safe to send again. A page or the command line makes one up."""
 
@@ -242,6 +252,10 @@ class Plan(serializers.Field[Any, Any, Any, Any]):
 
 class Flags(_ByName):
     child = Flag()
+
+
+class Links(_ByName):
+    child = AbsolutePath()
 
 
 class Totals(_ByName):

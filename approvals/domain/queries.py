@@ -51,7 +51,7 @@ def holds(record: object, lookup: str, value: Any) -> bool:
 
 
 class Source(Protocol):
-    """Where a state's records come from. The last three would be too costly as a `select`."""
+    """Where a state's records come from. The last four would be too costly as a `select`."""
 
     def load(self, kind: type[R], key: Key) -> R | None: ...
 
@@ -65,6 +65,9 @@ class Source(Protocol):
 
     def last_grants(self, run_id: str) -> dict[str, datetime]:
         """When each tool was last granted to the run."""
+
+    def once_steps_sharing(self, digests: list[str], signature: str, same_signature: bool) -> Iterable[Key]:
+        """The few that have most of these arguments under another signature, or all of them under the same."""
 
 
 class NothingStored:
@@ -84,3 +87,6 @@ class NothingStored:
 
     def last_grants(self, run_id: str) -> dict[str, datetime]:
         return {}
+
+    def once_steps_sharing(self, digests: list[str], signature: str, same_signature: bool) -> Iterable[Key]:
+        return ()

@@ -171,6 +171,9 @@ class State:
     def once_steps(self, key: str) -> list[Step]:
         return self.select(where(Step, key=key, once=True))
 
+    def once_steps_sharing(self, digests: list[str], signature: str, *, same_signature: bool) -> Iterator[Step]:
+        return (self.get(Step, *key) for key in self._source.once_steps_sharing(digests, signature, same_signature))
+
     def unused_steps(self) -> list[Step]:
         """The steps of active runs that wait for a decision, or have had one that they may yet go on."""
         return self.select(where(Step, state__in=OPEN_STATES, approval__not=None, run__active=True, order=("id",)))

@@ -17,7 +17,17 @@ from approvals.models.runs import (
     Sweep,
 )
 from approvals.models.sleeps import Extension, Signal, Sleep
-from approvals.models.steps import Approval, Escalation, Grant, NamedApprover, Recipient, Step, Tally, Voter
+from approvals.models.steps import (
+    Approval,
+    Escalation,
+    Grant,
+    NamedApprover,
+    OnceArgument,
+    Recipient,
+    Step,
+    Tally,
+    Voter,
+)
 
 __all__ = [
     "Address",
@@ -36,6 +46,7 @@ __all__ = [
     "Membership",
     "Memo",
     "NamedApprover",
+    "OnceArgument",
     "OnceWait",
     "Ownership",
     "PausePoint",

@@ -29,6 +29,7 @@ class Step(Projection[records.Step]):
     proposed_at = models.DateTimeField()
     proposal = JsonText(records.Proposal)
     acts_for = models.CharField(max_length=150, null=True)
+    resembles = models.CharField(max_length=36, null=True)
     steered_args = JsonText()
     instruction = JsonText(str | None)
     stage = models.CharField(max_length=16)
@@ -63,6 +64,18 @@ class Step(Projection[records.Step]):
             models.Index(fields=["key"], condition=Q(once=True), name="step_once_key"),
             models.Index(fields=["granted_at"], name="step_granted"),
         ]
+
+
+class OnceArgument(Projection[records.OnceArgument]):
+    RECORD = records.OnceArgument
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="+")
+    key = models.CharField(max_length=STEP_KEY_LENGTH)
+    digest = models.CharField(max_length=32)
+    signature = models.CharField(max_length=32)
+
+    class Meta:
+        indexes = [models.Index(fields=["digest", "signature"], name="once_argument")]
 
 
 class Approval(Projection[records.Approval]):

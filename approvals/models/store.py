@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
-from django.db.models import Exists, Max, Model, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, Model, OuterRef, Q, QuerySet
 from msgspec.structs import replace
 
 from approvals import models
@@ -29,6 +29,7 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
     models.Memo,
     models.Checkpoint,
     models.Step,
+    models.OnceArgument,
     models.Approval,
     models.Escalation,
     models.Sleep,
@@ -43,6 +44,7 @@ PROJECTIONS: tuple[type[Projection[Any]], ...] = (
 MODELS = {model.RECORD: model for model in PROJECTIONS}
 _ORDER: dict[type[Model], int] = {model: place for place, model in enumerate(PROJECTIONS)}
 OF_A_RUN = [model for model in PROJECTIONS if "run" in model.RECORD.__struct_fields__]
+_MOST_ALIKE = 50
 Read = tuple[Prepared, tuple[Value, ...]]
 _paused_names = Prepared(
     lambda: (
@@ -166,9 +168,25 @@ class Database:
         granted = models.Step.objects.filter(run=run_id).exclude(granted_at=None)
         return {str(tool): at for tool, at in granted.values_list("tool").annotate(Max("granted_at")).order_by("tool")}
 
+    def once_steps_sharing(self, digests: list[str], signature: str, same_signature: bool) -> Iterable[records.Key]:
+        rows = models.OnceArgument.objects
+        # Counting reads every step that shares a common value, such as a currency. Two seeks mostly spare that.
+        for others in (rows.filter(signature__lt=signature), rows.filter(signature__gt=signature)):
+            if others.filter(digest=digests[0]).exists():
+                yield from _most_shared(others, digests)
+        own = rows.filter(signature=signature)
+        if same_signature and all(own.filter(digest=digest).exists() for digest in digests):
+            yield from _most_shared(own, digests)
+
     def _rows(self, read: Read) -> list[Row]:
         query, values = read
         return (self._expected.pop(read, None) or query.later(*values))()
+
+
+def _most_shared(rows: QuerySet[models.OnceArgument], digests: list[str]) -> list[records.Key]:
+    """The tool's own digest counts only for a call that has no values."""
+    sharing = rows.filter(digest__in=digests[1:] or digests).values_list("run", "key").annotate(shared=Count("pk"))
+    return [(run, key) for run, key, _ in sharing.order_by("-shared")[:_MOST_ALIKE]]
 
 
 def remove_runs(run_ids: list[str]) -> None:

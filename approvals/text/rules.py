@@ -18,6 +18,7 @@ _NOT_FROM_POLICY = {
     authority.ASKED_BEFORE: "it was held before, and that approval no longer stands",
     authority.STEERED: "a person changed its arguments",
     authority.MAY_HAVE_RUN: "it may have run after the backup that the portal was restored from",
+    authority.MAY_REPEAT: "it must run only once, and another run made a call that may be the same",
     DEFAULT_RULE: "no rule covers it, and the default is to ask",
 }
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")

@@ -146,6 +146,23 @@ def test_a_once_key_that_another_run_spent_before_the_deploy_still_answers(make_
     assert len(ledger) == 1
 
 
+@pytest.mark.parametrize(
+    "change", ["removed", *(pytest.param(change, marks=pytest.mark.slow) for change in ("renamed", *DOUBTFUL))]
+)
+def test_a_once_call_with_no_key_that_may_be_another_runs_goes_to_a_person(make_kit, owner, ledger, change):
+    Release(make_kit(), FIRST, "task", once="agent").stops()
+    later = Release(make_kit(), (DEPLOYS | DOUBTFUL)[change], "task", once="agent")
+    held = later.kit.stopped(PendingApproval, later.task, key="another run")
+    assert (len(ledger), owner.get(f"/approvals/{held.approval}")["rules"]) == (1, ["(may repeat another run's call)"])
+
+
+def test_another_once_call_after_such_a_deploy_asks_nobody(make_kit, ledger):
+    Release(make_kit(), FIRST, "task", once="agent").stops()
+    later = Release(make_kit(), ("order_id, amount", "'B', 5"), "task", once="agent")
+    later.kit.stopped(PendingApproval, later.task, key="another run")
+    assert len(ledger) == 2
+
+
 def test_keys_are_made_as_the_released_client_made_them(kit):
     Release(kit, FIRST, "task").stops()
     assert next(iter(kit.run().steps())) == keys.derived("charge", {"order": "A", "amount": 5, "currency": "USD"})

@@ -83,8 +83,8 @@ class AllowSimilar(ReasonedForm):
             return "This call holds a credential, which a standing grant's condition would copy and show."
         if not conditions.can_read(approval.args):
             return "This call has a NUL character, which no condition can read."
-        if authority.MAY_HAVE_RUN in approval.rule_names:
-            return "This call may have run after the backup, and a standing grant never covers such a call."
+        if {authority.MAY_HAVE_RUN, authority.MAY_REPEAT}.intersection(approval.rule_names):
+            return "This call may have run before, and a standing grant never covers such a call."
         run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
         if authority.assess(state, run, step, approval.args, timezone.now()).denial:
             return "Today's policy denies this call, and a standing grant never overrides that."

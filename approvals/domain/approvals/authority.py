@@ -16,6 +16,7 @@ AGENT_ASKED = "(the agent asked)"
 ASKED_BEFORE = "(asked before)"
 STEERED = "(steered)"
 MAY_HAVE_RUN = "(may have run after the backup)"
+MAY_REPEAT = "(may repeat another run's call)"
 
 
 class Assessment(Struct, frozen=True, kw_only=True):
@@ -44,6 +45,8 @@ def assess(state: State, run: Run, step: Step, args: Any, now: datetime) -> Asse
         rules.append(Match(agent=run.agent, name=AGENT_ASKED, then="ask"))
     if step.tool is not None and _may_be_forgotten(state, run, step):
         rules.append(Match(agent=run.agent, name=MAY_HAVE_RUN, then="ask"))
+    if step.resembles:
+        rules.append(Match(agent=run.agent, name=MAY_REPEAT, then="ask"))
     return Assessment(rules=tuple(rules), policy_versions=versions, denial=denial)
 
 

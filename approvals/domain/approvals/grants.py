@@ -88,7 +88,7 @@ def standing(state: State, run: Run, step: Step, args: Any, rules: Sequence[Matc
 
 
 def needs_a_person(rule: Match) -> bool:
-    return rule.error is not None or rule.name == authority.MAY_HAVE_RUN
+    return rule.error is not None or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT)
 
 
 def _author_saw_totals(state: State, grant: Grant, step: Step, args: Any, rules: Sequence[Match]) -> bool:

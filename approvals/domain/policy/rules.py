@@ -160,6 +160,7 @@ class Match(Struct, frozen=True, kw_only=True):
     total: Total | None = None
     reached: Decimal | None = None
     error: str | None = None
+    message: str | None = None
 
     @property
     def id(self) -> str:

@@ -29,6 +29,8 @@ class Declaration(Struct, frozen=True, kw_only=True):
     idle_seconds: int | None = None
     pause_points: tuple[str, ...] = ()
     prohibited_interruptions: tuple[ProhibitedInterruption, ...] = ()
+    project: str | None = None  # the directory that it works in
+    home: str | None = None  # what ~ stands for there
 
 
 class Memo(Record, frozen=True, kw_only=True):

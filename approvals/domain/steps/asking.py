@@ -8,7 +8,7 @@ from approvals.domain.context import CommandContext
 from approvals.domain.control import interruptions, pauses
 from approvals.domain.records import Proposal, Run, Step
 from approvals.domain.refusals import Invalid
-from approvals.domain.steps import denials, gate, once, verdicts
+from approvals.domain.steps import denials, gate, lookalikes, once, verdicts
 from approvals.domain.steps.records import UNDO_PREFIX
 from approvals.domain.steps.verdicts import Verdict
 from audit.jsontext import same
@@ -171,5 +171,7 @@ def _from_denial(ctx: CommandContext, run: Run, request: StepRequest) -> Verdict
 
 
 def _propose(ctx: CommandContext, run: Run, request: StepRequest) -> Step:
-    ctx.record(run, events.StepProposed(request.key, request.attempt, request.proposal, ctx.acts_for))
+    like = lookalikes.earlier(ctx.state, run, request.key, request.proposal, request.defaulted)
+    resembles = like.run if like else None
+    ctx.record(run, events.StepProposed(request.key, request.attempt, request.proposal, ctx.acts_for, resembles))
     return ctx.step(run, request.key)

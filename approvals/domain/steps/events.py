@@ -10,7 +10,7 @@ from approvals.domain.policy import Match
 from approvals.domain.records import Attempt, Call, Counted, Denial, Outcome, Proposal, Run, Step, Tally, Vote
 from approvals.domain.runs.changes import has_news, unblock, without, worked_on
 from approvals.domain.state import State
-from approvals.domain.steps.records import UNDO_PREFIX
+from approvals.domain.steps.records import UNDO_PREFIX, OnceArgument, is_known_by_arguments, signature_of, value_digests
 from audit.format import Draft
 from audit.jsontext import same
 
@@ -21,6 +21,7 @@ class StepProposed(Event, frozen=True):
     attempt: str | None
     proposal: Proposal
     acts_for: str | None = None
+    resembles: str | None = None
 
 
 class StepReopened(Event, frozen=True):
@@ -148,8 +149,11 @@ def fold_steps(state: State, run: Run, entry: Draft) -> None:
                     proposal=event.proposal,
                     attempt=event.attempt,
                     acts_for=event.acts_for,
+                    resembles=event.resembles,
                 )
             )
+            for argument in _once_arguments(run, event):
+                state.put(argument)
             worked_on(state, run)
         case StepReopened():
             step = state.get(Step, run.id, event.key)
@@ -235,6 +239,14 @@ def summarise(state: State, step: Step) -> None:
     )
     if step.is_undo and step.state in ("done", "failed", "denied"):
         state.change(run, undo_queue=without(run.undo_queue, key), undelivered=without(run.undelivered, key))
+
+
+def _once_arguments(run: Run, event: StepProposed) -> list[OnceArgument]:
+    args = event.proposal.args or {}
+    if not is_known_by_arguments(event.key, event.proposal):
+        return []
+    digests, signature = value_digests(run.agent, event.proposal.tool, args), signature_of(args)
+    return [OnceArgument(run=run.id, key=event.key, digest=digest, signature=signature) for digest in digests]
 
 
 def _void(state: State, step: Step, person: str) -> None:

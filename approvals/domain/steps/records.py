@@ -1,6 +1,7 @@
 """Steps, their attempts, and their part in totals."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
@@ -9,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from approvals.domain.base import Record
-from approvals.domain.policy import Match
+from approvals.domain.policy import Match, digest
 
 
 class Tally(Record, frozen=True, kw_only=True):
@@ -69,6 +70,41 @@ class Proposal(Struct, frozen=True, kw_only=True):
     ask: bool = False
     retry_safe: bool = False
     once: Literal["agent"] | None = None
+    directory: str | None = None
+    links: dict[str, str] = {}  # where the symbolic links that the call names lead
+
+
+class OnceArgument(Record, frozen=True, kw_only=True):
+    """One value that a `once` step is known by, so that the step can be found when its tool has other parameters."""
+
+    KEY_FIELDS = ("run", "key", "digest")
+
+    run: str
+    key: str
+    digest: str
+    signature: str
+
+
+def is_known_by_arguments(key: str, proposal: Proposal) -> bool:
+    """Of a `once` step: whether its key is the one that a client makes from the tool and the arguments."""
+    return proposal.once is not None and re.fullmatch(r"(?s).*#[0-9a-f]{32}", key) is not None
+
+
+def signature_of(args: dict[str, Any]) -> str:
+    return digest(*sorted(args))
+
+
+def value_digests(agent: str, tool: str | None, args: dict[str, Any]) -> list[str]:
+    """The first is of the tool alone."""
+    return [digest(agent, tool), *dict.fromkeys(digest(agent, tool, _plain(value)) for value in args.values())]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(value[name]) for name in sorted(value)}
+    if isinstance(value, list):
+        return [*map(_plain, value)]
+    return (int(value) if value.is_integer() else float(value)) if isinstance(value, float) else value
 
 
 class Attempt(Struct, frozen=True, kw_only=True):
@@ -118,6 +154,7 @@ class Step(Record, frozen=True, kw_only=True):
     proposed_at: datetime
     proposal: Proposal
     acts_for: str | None = None
+    resembles: str | None = None  # a run with a `once` step that may be this call, from before a deploy
     steered_args: dict[str, Any] | None = None
     instruction: str | None = None
     # Where the step stands when no attempt says otherwise; `state` is the whole truth.

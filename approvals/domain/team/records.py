@@ -141,8 +141,12 @@ class Budget(Struct, frozen=True, kw_only=True):
 DEFAULT_BUDGET = Budget(per=8 * 86400, each_run=True)
 
 
+Mode = Literal["enforce", "observe"]
+
+
 class AgentSettings(Struct, frozen=True, kw_only=True):
     owner: str
+    mode: Mode = "enforce"
     backups: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     delegates_to: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ from agentpause_client.gateway.notes import DELIVERED
 from agentpause_client.gateway.upstream import Upstream, UpstreamDown
 from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
 from agentpause_client.holds import Aborted, OutcomeUnknown
-from agentpause_client.values import Json, canonical
+from agentpause_client.values import Json, canonical, same
 
 # Some clients give a call five seconds, and should still hear that the portal is down.
 PATIENCE_SECONDS = 1
@@ -67,6 +67,8 @@ class Relay:
         self._upstream = gateway.upstream
         self._effects: dict[str, asyncio.Task[Answered | Held]] = {}
         self._delivered: set[str] = set()
+        # By tool: its schema, and the steps that were unanswered when that schema was first seen.
+        self._earlier: dict[str, tuple[str, list[Json]]] = {}
 
     async def read(self) -> Conversation:
         return await self._governor.read(ASYNCIO, self.name, self._intent)
@@ -74,11 +76,24 @@ class Relay:
     def call(self, call_id: str, tool: str, args: Json, ask: bool) -> Call:
         return Call(conversation=self.name, id=call_id, tool=tool, args=args, ask=ask, intent=self._intent)
 
-    def next_id(self, conversation: Conversation, tool: str, args: Json) -> str:
-        """MCP gives a retry no identity, so a call is the earliest like it whose answer is still owed."""
-        likeness = keys.derived(tool, args)
-        ids = (f"{likeness}:{count}" for count in itertools.count(1))
-        return next(it for it in ids if it not in self._delivered and not conversation.note(DELIVERED, it))
+    async def identify(self, conversation: Conversation, tool: types.Tool, given: Json, args: Json) -> tuple[str, Json]:
+        """A call's id and arguments. MCP gives a retry no identity, so it is the earliest like it that is unanswered.
+
+        `args` have today's defaults. One that was made before those changed keeps the arguments that it had.
+        """
+
+        def is_owed(call_id: str) -> bool:
+            return call_id not in self._delivered and not conversation.note(DELIVERED, call_id)
+
+        schema = keys.derived(tool.name, tool.input_schema)
+        if self._earlier.get(tool.name, ("", []))[0] != schema:
+            steps = [step for step in await conversation.steps(ASYNCIO) if step["tool"] == tool.name]
+            self._earlier[tool.name] = schema, [step for step in steps if is_owed(_call_id(step))]
+        for step in self._earlier[tool.name][1]:
+            if is_owed(_call_id(step)) and _had_other_defaults(step, given, args):
+                return _call_id(step), step["proposed_args"]
+        likeness = keys.derived(tool.name, args)
+        return next(filter(is_owed, (f"{likeness}:{count}" for count in itertools.count(1)))), args
 
     async def attempt(
         self, call: Call, may_send: MaySend | None = None, progress: ProgressFnT | None = None
@@ -171,6 +186,20 @@ class Relay:
             return Held(OutcomeUnknown(str(refusal), run=grant.step.run, key=grant.step.key))
         # A result that the portal could not take, for its size or in an outage, is still the caller's.
         return Answered(answer if result is None else Answer(ran=True, result=result, note=grant.note), sent=True)
+
+
+def _call_id(step: Json) -> str:
+    key: str = step["key"]
+    return key.partition("@edit-")[0]
+
+
+def _had_other_defaults(step: Json, given: Json, args: Json) -> bool:
+    """A value that differs from today's default may have been the caller's own, so only a repeat is ruled out."""
+    first = step["proposed_args"]
+    if same(first, args) or not all(name in first and same(first[name], given[name]) for name in given):
+        return False
+    only_added = all(name in args and same(first[name], args[name]) for name in first)
+    return only_added or step["state"] in ("done", "in_flight", "unknown")
 
 
 def _require_sendable(tool: types.Tool | None, args: Json) -> None:

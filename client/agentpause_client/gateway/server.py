@@ -155,7 +155,8 @@ class Handlers:
         require_fit(tool, args)
         seen = await relay.read()
         ask = self.ask_destructive and _may_destroy(tool)
-        call = relay.call(relay.next_id(seen, tool.name, args), tool.name, args, ask)
+        call_id, args = await relay.identify(seen, tool, given, args)
+        call = relay.call(call_id, tool.name, args, ask)
         while not isinstance(outcome := await relay.attempt(call, progress=partial(_progress, context)), Answered):
             if not isinstance(outcome.why, Hold):
                 return replies.of_hold(outcome.why)

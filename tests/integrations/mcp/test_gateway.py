@@ -13,7 +13,18 @@ from agentpause_client.gateway.cli import main
 from agentpause_client.gateway.relay import Gateway, Relay
 from agentpause_client.gateway.transports import by_command
 from agentpause_client.gateway.upstream import Upstream
-from tests.integrations.mcp.kit import GATEWAY, UPSTREAM, Server, Wire, decide, gateway_token, pending, text
+from tests.integrations.mcp.kit import (
+    GATEWAY,
+    OVER_STDIO,
+    UPSTREAM,
+    Ledger,
+    Server,
+    Wire,
+    decide,
+    gateway_token,
+    pending,
+    text,
+)
 from tests.support import mcp_tasks
 from tests.support.api import Caller, Run, fresh
 from tests.support.portal import eventually, together
@@ -354,3 +365,19 @@ def test_an_address_that_the_client_would_refuse_stops_the_gateway_at_once(monke
     with pytest.raises(SystemExit):
         main(["--", "/no/such/command"])
     assert f"AGENTPAUSE_URL {complaint}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stage", ["held", "sent"])
+def test_a_call_sent_again_after_the_upstream_gained_a_default_is_the_same_call(team, portal, tmp_path, order, stage):
+    ledger, own = Ledger(tmp_path), team.caller("agent", "bot").token
+    env = {"AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": own, "LEDGER": str(ledger.path)}
+    command, token = [GATEWAY, "--port", "PORT", "--wait", "0", *OVER_STDIO], gateway_token(team)
+    with Server(command, env) as before:
+        task = Wire(before.url, token).refund(order, tasks=stage == "sent")
+        decide(team, order, "approve")
+        if "taskId" in task:  # which is sent, though its caller never hears so
+            eventually(lambda: ledger.paid(order))
+    ledger.path.with_name("deployed").touch()
+    with Server(command, env) as after:
+        assert not Wire(after.url, token).refund(order).get("isError")
+    assert (ledger.paid(order), pending(team, order)) == ([180], [])

@@ -22,7 +22,10 @@ class Shop(MCPServer):
             print("listing", file=slow, flush=True)
         while LEDGER.with_name("slow").exists():
             await asyncio.sleep(0.02)
-        return await super().list_tools()
+        tools = await super().list_tools()
+        if LEDGER.with_name("deployed").exists():
+            tools[0].input_schema["properties"]["note"] = {"type": "string", "default": "none"}
+        return tools
 
 
 server = Shop("shop", instructions="Be kind.", log_level="CRITICAL")

@@ -66,6 +66,12 @@ class Conversation:
         run, seconds = self.current, min(seconds, LONG_POLL_SECONDS)
         await run.runtime.portal.get(driver, run.path, after=run.seq, wait=round(seconds, 3))
 
+    async def steps(self, driver: Driver) -> list[Json]:
+        """Oldest first, and without their results."""
+        if self.current.seq > 1:
+            await load_steps(self.current, driver)
+        return [step for run in self._runs for step in run.journal.steps.values()]
+
     def closed_with(self, key: str) -> tuple[Execution, Json] | None:
         """The latest closed run that has an outcome for this key, or may have had its effect; and that step."""
         for run in reversed(self.closed):
