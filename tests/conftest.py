@@ -11,6 +11,12 @@ from tests.support.portal import Portal
 from tests.support.team import Team
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_config_directory(tmp_path_factory):
+    """The client remembers there that an agent is observed."""
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection looks through all that was imported
 

@@ -6,6 +6,7 @@ What a caller may not see is `NotFound`; what they see but may not do is `Forbid
 from approvals.access.agents import (
     agent_for,
     agent_to_grant,
+    agent_to_use,
     agents_for,
     grant_for,
     token_for,
@@ -63,6 +64,7 @@ __all__ = [
     "addressed_escalations",
     "agent_for",
     "agent_to_grant",
+    "agent_to_use",
     "agents_for",
     "approval_for",
     "can_see",

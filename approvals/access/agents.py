@@ -101,6 +101,17 @@ def why_not_issue(state: State, caller: Caller, person: str | None) -> str | Non
     return why_not_write(caller) if is_self else "People make their own tokens."
 
 
+def agent_to_use(state: State, caller: Caller, name: str) -> Agent:
+    """An agent for which the caller may get themselves a token."""
+    refuse(why_not_write(caller))
+    person, agent = person_of(state, caller), state.find(Agent, name)
+    if not (person and agent) or agent.retired_at or {*agent.settings.used_by}.isdisjoint(person.handles):
+        raise Forbidden(
+            "There is no agent of that name that you may use. An administrator lists who may, as its used_by."
+        )
+    return agent
+
+
 def why_not_revoke_token(state: State, caller: Caller, token: Token) -> str | None:
     is_own = person_of(state, caller) is not None and caller.name in (token.person, token.acts_for)
     if (

@@ -55,7 +55,8 @@ def reads_all(state: State, caller: Caller) -> bool:
 
 def owns_or_backs_up(state: State, caller: Caller, agent: Agent) -> bool:
     """Whether they are its owner or one of its backups."""
-    return person_of(state, caller) is not None and caller.name in (agent.owner, *agent.settings.backups)
+    person = person_of(state, caller)
+    return person is not None and not {agent.owner, *agent.settings.backups}.isdisjoint(person.handles)
 
 
 def why_not_write(caller: Caller) -> str | None:

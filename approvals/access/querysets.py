@@ -48,11 +48,14 @@ def visible_agents(state: State, caller: Caller) -> QuerySet[models.Agent]:
 def decidable_approvals(state: State, caller: Caller) -> QuerySet[models.Approval]:
     """The pending approvals to which `why_not_decide` has no objection."""
     person = person_of(state, caller)
-    if person is None or not person.is_approver or why_not_write(caller):
+    if person is None or why_not_write(caller):
         return models.Approval.objects.none()
+    pending, confirms = models.Approval.objects.filter(status="pending"), Q(confirmer=caller.name)
+    if not person.is_approver:
+        return pending.filter(confirms)
     step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"), acts_for=caller.name)
     represented = _its_run(Q(acts_for=caller.name) | _above(Q(ancestor__acts_for=caller.name))) | any_of(step)
-    return models.Approval.objects.filter(addressed_to(state, caller, voting=True), ~represented, status="pending")
+    return pending.filter(Q(addressed_to(state, caller, voting=True), ~represented) | confirms)
 
 
 def unsettled_steps(state: State, caller: Caller) -> QuerySet[models.Step]:
@@ -163,4 +166,5 @@ def _naming(rows: QuerySet[Any], column: str, names: Iterable[str]) -> Q:
 
 
 def _backed_up_by(caller: Caller) -> QuerySet[models.Backup, Any]:
-    return models.Backup.objects.filter(person=caller.name).values("agent")
+    groups = models.Membership.objects.filter(person=caller.name).values("group")
+    return models.Backup.objects.filter(Q(person=caller.name) | Q(group__in=groups)).values("agent")

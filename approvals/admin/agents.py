@@ -73,6 +73,10 @@ class AgentAdmin(ReadOnlyAdmin):
             route("<name>/reconcile/", reconcile, "agent_reconcile"),
             route("<name>/retire/", retire, "agent_retire", command=Retire),
             route("<name>/reinstate/", retire, "agent_reinstate", command=Reinstate),
+            route("<name>/observed/", policies.observed_page, "observed"),
+            route("<name>/observe/", policies.switch_mode, "agent_observe", mode="observe"),
+            route("<name>/enforce/", policies.switch_mode, "agent_enforce", mode="enforce"),
+            route("<name>/policy/proposed/", policies.add_proposed, "policy_proposed"),
             route("<name>/policy/", policies.policy_page, "policy"),
             route("<name>/policy/rule/", policies.edit_rule, "policy_rule"),
             route("<name>/policy/rule/remove/", policies.remove_rule, "policy_rule_remove"),
@@ -90,11 +94,12 @@ class AgentAdmin(ReadOnlyAdmin):
         return say("Owned by {}", row.owner_id)
 
     def policy(self, row: models.Agent) -> str:
-        return f"{counted(len(row.settings.policy.rules), 'rule')}, otherwise {row.settings.policy.default}"
+        return f"{counted(len(row.settings.policy.all_rules), 'rule')}, otherwise {row.settings.policy.default}"
 
     @admin.display(description="Status", ordering="paused")
     def standing(self, row: Any) -> str:
-        return say('{}<span class="below">{}</span>', pill(row.status), counted(row.open_runs, "open run"))
+        pills = joined(map(pill, [row.status, *["observed"] * row.record.is_observed]))
+        return say('{}<span class="below">{}</span>', pills, counted(row.open_runs, "open run"))
 
 
 def agent_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:

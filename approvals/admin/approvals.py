@@ -8,7 +8,7 @@ from django.urls import URLPattern, reverse
 
 from approvals import models
 from approvals.admin import decision, grants, inbox
-from approvals.admin.changelists import OfRunsAdmin, RunsAgentFilter, choice_filter
+from approvals.admin.changelists import ActsForFilter, OfRunsAdmin, ProjectFilter, RunsAgentFilter, choice_filter
 from approvals.admin.pages import route
 from approvals.domain.approvals.records import ApprovalStatus, EscalationKind
 from approvals.models.store import stored_state
@@ -28,7 +28,7 @@ class ApprovalAdmin(OfRunsAdmin):
     about = "Every request that you may see, with who decided and why."
     when_empty = "A request appears here when a rule or an agent asks for a person."
     list_display = ("asked", "of_run", "outcome", "requested")
-    list_filter = (choice_filter("status", get_args(ApprovalStatus)), RunsAgentFilter)
+    list_filter = (choice_filter("status", get_args(ApprovalStatus)), RunsAgentFilter, ActsForFilter, ProjectFilter)
     search_fields = ("tool", "decided_by", "^token", "^run__id")
     search_help_text = "Tool, who decided, or id"
     date_hierarchy = "requested_at"

@@ -19,6 +19,7 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.pages import caller_of, route
 from approvals.commands import deadlines
+from approvals.domain.records import Run
 from approvals.domain.state import State
 from approvals.models.store import stored_state
 from approvals.selectors.abridged import abridged, abridged_rows
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 else:
     _ModelAdmin, _Paginator = admin.ModelAdmin, Paginator
 
-_PAGES_AHEAD = 2
+_PAGES_AHEAD, _MOST_OFFERED = 2, 50
 Tabs = tuple[tuple[str, str], ...]  # each with its label and the name of its page
 
 
@@ -124,7 +125,7 @@ class OfRunsAdmin(ReadOnlyAdmin):
 
     @admin.display(description="Run")
     def of_run(self, row: Any) -> str:
-        return say('{}<span class="below">{}</span>', row.its_run.agent, visible(row.its_run.declared.intent, 80))
+        return say('{}<span class="below">{}</span>', whose(row.its_run), visible(row.its_run.declared.intent, 80))
 
 
 class _ChangeList(ChangeList):
@@ -230,3 +231,38 @@ class AgentFilter(ChoiceFilter):
 
 class RunsAgentFilter(AgentFilter):
     column = "run__agent"
+
+
+class _FleetFilter(ChoiceFilter):
+    """It offers what the open runs have. Any other value can be given in the address."""
+
+    of_a_run: str
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        self.column = self.of_a_run if model_admin.model is models.Run else f"run__{self.of_a_run}"
+        return [(name, visible(name, 40)) for name, _ in super().lookups(request, model_admin)]
+
+    def offered(self, request: HttpRequest) -> Iterable[str]:
+        runs = (
+            access.visible_runs(stored_state(), caller_of(request)).filter(active=True).exclude(**{self.of_a_run: None})
+        )
+        return runs.order_by(self.of_a_run).values_list(self.of_a_run, flat=True).distinct()[:_MOST_OFFERED]
+
+    def has_output(self) -> bool:
+        return bool(self.lookup_choices)
+
+
+class ActsForFilter(_FleetFilter):
+    title, parameter_name, of_a_run = "person", "person", "acts_for"
+
+
+class ProjectFilter(_FleetFilter):
+    title = parameter_name = of_a_run = "project"
+
+
+def whose(run: Run) -> str:
+    person, project = (
+        say(words, visible(value, 40)) if value else ""
+        for words, value in ((" for {}", run.acts_for), (" in {}", run.project))
+    )
+    return say("{}{}{}", run.agent, person, project)

@@ -24,6 +24,7 @@ from approvals.models.store import stored_state
 from approvals.selectors.abridged import abridged
 from approvals.text import times
 from approvals.text.html import code, pill, say, visible
+from approvals.text.rules import grant_scope
 from audit import journal
 
 
@@ -58,7 +59,13 @@ class GrantAdmin(ReadOnlyAdmin):
                 row.agent_id,
             )
         when = say("<code>{}</code>", visible(row.terms.when, 160))
-        return say('{} may call {}<span class="below">When {}</span>', row.agent_id, code(row.terms.tool), when)
+        return say(
+            '{} may call {}{}<span class="below">When {}</span>',
+            row.agent_id,
+            code(row.terms.tool),
+            grant_scope(row.terms),
+            when,
+        )
 
     @admin.display(description="Author", ordering="author")
     def made_by(self, row: models.Grant) -> str:

@@ -48,6 +48,7 @@ def links(request: HttpRequest, state: State) -> list[Link]:
             "approvals_grant_changelist",
             has_agents or access.visible_grants(state, caller).exists(),
         ),
+        ("Watch", "Budgets", "chart-bar", "budgets", has_agents),
         ("Configure", "Test a policy", "beaker", "policy_test", reads_all),
         ("Configure", "People", "user-group", "approvals_person_changelist", reads_all),
         ("Configure", "Tokens", "key", "approvals_token_changelist", reads_all),

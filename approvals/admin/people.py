@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from django.conf import settings
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -118,7 +118,11 @@ def person_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
         ways=signin.methods(caller)[name],
         last_sign_in=accounts.person_named(name).last_login,
         owns=models.Agent.objects.filter(owner=name, retired_at=None).order_by("name"),
-        backs_up=models.Agent.objects.filter(backups__person=name, retired_at=None).order_by("name"),
+        backs_up=models.Agent.objects.filter(
+            Q(backups__person=name) | Q(backups__group__in=person.groups), retired_at=None
+        )
+        .distinct()
+        .order_by("name"),
         open_runs=models.Run.objects.filter(owner=name, active=True).count(),
         irreplaceable=why_not_step_down(state, caller, name),
         changes=changes.order_by("-seq")[:20],

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from approvals import access
 from approvals.access import Caller
-from approvals.admin.forms.policies import PolicyForm, ReplacePolicy, RuleForm, SetDefault
+from approvals.admin.forms.agents import SwitchMode
+from approvals.admin.forms.policies import AddProposed, PolicyForm, ReplacePolicy, RuleForm, SetDefault
 from approvals.admin.forms.trials import DraftFile, Sample
 from approvals.admin.pages import confirm, paged, show
 from approvals.browsers import posted
@@ -17,7 +18,9 @@ from approvals.domain.policy import Rule
 from approvals.domain.records import Agent
 from approvals.domain.refusals import NotFound
 from approvals.domain.team import configuration
-from approvals.models.store import stored_state
+from approvals.domain.team.records import Mode
+from approvals.models.store import as_records, stored_state
+from approvals.selectors import budgets, observations
 
 
 def policy_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
@@ -65,6 +68,39 @@ def restore(request: HttpRequest, caller: Caller, name: str, number: int) -> Htt
     return _edit(request, form, "edit", f"Restore version {number}")
 
 
+def observed_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
+    state = stored_state()
+    agent = access.agent_for(state, caller, name)
+    return show(
+        request, "policy/observed", f"Observing {name}", agent=agent, seen=observations.of(state, caller, agent)
+    )
+
+
+def add_proposed(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
+    agent = _to_edit(caller, name)
+    form = AddProposed(posted(request), caller, agent, observations.of(stored_state(), caller, agent).proposals)
+    return _edit(request, form, "edit", "Add proposed rules")
+
+
+def switch_mode(request: HttpRequest, caller: Caller, name: str, mode: Mode) -> HttpResponse:
+    agent = _to_edit(caller, name)
+    form = SwitchMode(posted(request), caller, name, mode)
+    if form.submit():
+        confirm(request, f"The policy of {name} is now {mode}d.")
+        return redirect("admin:observed", name)
+    title = f"Enforce the policy of {name}" if mode == "enforce" else f"Only observe {name}"
+    return show(request, "policy/mode", title, form.status, form=form, agent=agent)
+
+
+def budgets_page(request: HttpRequest, caller: Caller) -> HttpResponse:
+    state = stored_state()
+    page = paged(
+        request, access.visible_agents(state, caller).filter(retired_at=None).exclude(measures={}).order_by("name"), 10
+    )
+    found = [budget for agent in as_records(page) for budget in budgets.of(state, caller, agent)]
+    return show(request, "policy/budgets", "Budgets", page=page, budgets=found)
+
+
 def try_file(request: HttpRequest, caller: Caller) -> HttpResponse:
     access.require_reader(stored_state(), caller)
     form = DraftFile(posted(request), request.FILES, caller)
@@ -99,7 +135,7 @@ def _to_edit(caller: Caller, name: str) -> Agent:
 
 def _rule(request: HttpRequest, agent: Agent) -> Rule | None:
     """Named in the query, as a name may hold a slash. A form that is sent outlives the rule, to keep what was typed."""
-    rule = next((rule for rule in agent.settings.policy.rules if rule.name == request.GET.get("name")), None)
+    rule = next((rule for rule in agent.settings.policy.all_rules if rule.name == request.GET.get("name")), None)
     if rule is None and request.method != "POST":
         raise NotFound("rule")
     return rule

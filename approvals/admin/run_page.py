@@ -40,7 +40,7 @@ _ENTRIES = 40
 _STEPS = 20
 _RUNS = 100
 _SLEEPS = 10
-_CALM = ("obligation", "handed_over")
+_CALM = ("obligation", "handed_over", "total_nearly_spent")
 
 
 class Permissions(NamedTuple):

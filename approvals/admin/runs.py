@@ -4,24 +4,29 @@ from typing import Any, get_args
 
 from django.contrib import admin
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.urls import URLPattern, reverse
 
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin import controls, downloads, erasure, run_page
 from approvals.admin.changelists import (
+    ActsForFilter,
     AgentFilter,
     ChoiceFilter,
     OfRunsAdmin,
+    ProjectFilter,
     ReadOnlyAdmin,
     RunsAgentFilter,
     choice_filter,
+    whose,
 )
 from approvals.admin.pages import route
 from approvals.commands import deadlines
 from approvals.domain.runs.records import Status
 from approvals.domain.state import State
 from approvals.domain.steps.records import StepState
+from approvals.models.store import as_records
 from approvals.selectors.visible_history import VisibleHistory
 from approvals.text import times, values
 from approvals.text.html import code, codes, joined, pill, say, visible
@@ -59,7 +64,7 @@ class RunAdmin(ReadOnlyAdmin):
     about = "Every run that you may see, newest first."
     when_empty = "A run appears here as soon as an agent that you own, back up or audit opens one."
     list_display = ("intent", "of_agent", "standing", "contact", "opened")
-    list_filter = (StatusFilter, LivenessFilter, AgentFilter)
+    list_filter = (StatusFilter, LivenessFilter, AgentFilter, ActsForFilter, ProjectFilter)
     search_fields = ("title", "key", "^id")
     search_help_text = "Intent, key or id"
     date_hierarchy = "opened_at"
@@ -68,6 +73,12 @@ class RunAdmin(ReadOnlyAdmin):
     def visible(self, state: State, caller: Caller) -> QuerySet[Any]:
         deadlines.enforce(access.visible_runs(state, caller))
         return VisibleHistory(state, caller).runs()
+
+    def prepare(self, request: HttpRequest, rows: list[Any]) -> None:
+        agents = as_records(models.Agent.objects.filter(name__in={row.agent_id for row in rows}))
+        observed = {agent.name for agent in agents if agent.is_observed}
+        for row in rows:
+            row.is_observed = row.active and row.agent_id in observed
 
     def page_of(self, row: models.Run) -> str:
         return reverse("admin:run", args=[row.id])
@@ -94,11 +105,11 @@ class RunAdmin(ReadOnlyAdmin):
     @admin.display(description="Agent", ordering="agent")
     def of_agent(self, row: models.Run) -> str:
         role = ", as a subagent" if row.parent_id else ""
-        return say('{}{}<span class="below">owned by {}</span>', row.agent_id, role, row.owner_id)
+        return say('{}{}<span class="below">owned by {}</span>', whose(row.record), role, row.owner_id)
 
     @admin.display(description="Status", ordering="status")
-    def standing(self, row: models.Run) -> str:
-        return joined(map(pill, ["unknown"] * bool(row.unknown) + states(row.record)))
+    def standing(self, row: Any) -> str:
+        return joined(map(pill, ["unknown"] * bool(row.unknown) + states(row.record) + ["observed"] * row.is_observed))
 
     @admin.display(ordering="last_contact_at")
     def contact(self, row: models.Run) -> str:

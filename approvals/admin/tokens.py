@@ -13,10 +13,10 @@ from django.utils import timezone
 from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.changelists import AgentFilter, ChoiceFilter, ReadOnlyAdmin
-from approvals.admin.forms.tokens import MakeAgentToken, MakeOwnToken, RevokeToken, RotateToken
-from approvals.admin.pages import caller_of, confirm, route, show
+from approvals.admin.forms.tokens import Connect, MakeAgentToken, MakeOwnToken, RevokeToken, RotateToken
+from approvals.admin.pages import caller_of, confirm, route, show, text_in
 from approvals.browsers import posted
-from approvals.commands.tokens import id_of
+from approvals.commands.tokens import CONNECTED_LIFETIME, id_of
 from approvals.domain.records import Token
 from approvals.domain.state import State
 from approvals.models.store import stored_state
@@ -74,6 +74,7 @@ class TokenAdmin(ReadOnlyAdmin):
     def pages(self) -> list[URLPattern]:
         return [
             route("own/", make, "own_token_add", own=True),
+            route("connect/", connect, "token_connect"),
             route("agent/", make, "agent_token_add", own=False),
             route("<token_id>/rotate/", rotate, "token_rotate"),
             route("<token_id>/revoke/", revoke, "token_revoke"),
@@ -109,6 +110,17 @@ def make(request: HttpRequest, caller: Caller, own: bool) -> HttpResponse:
         return _show_once(request, caller, form.token)
     title = "Make a token of your own" if own else "Make an agent's token"
     return show(request, "tokens/make", title, form.status, form=form, own=own)
+
+
+def connect(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """Where `agentpause-hook login` sends a developer."""
+    agent = access.agent_to_use(stored_state(), caller, text_in(request.GET, "agent"))
+    form = Connect(posted(request), caller, agent.name, text_in(request.GET, "digest"))
+    if form.submit():
+        confirm(request, f"Your terminal is signed in, and {agent.name} now acts for you there. You can go back to it.")
+        return redirect("admin:approvals_token_changelist")
+    title, days = f"Let {agent.name} act for you", CONNECTED_LIFETIME.days
+    return show(request, "tokens/connect", title, form.status, form=form, agent=agent, days=days)
 
 
 def rotate(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:

@@ -32,6 +32,7 @@ urlpatterns = [
     route("restore/", agents.after_restore, "after_restore"),
     route("start/", first_steps.name_agent, "start"),
     route("start/<name>/", first_steps.first_call, "first_call"),
+    route("budgets/", policies.budgets_page, "budgets"),
     route("policy/test/", policies.try_file, "policy_test"),
     route("settings/", settings.overview, "settings"),
     route("settings/file/", settings.download, "config_file"),

@@ -16,6 +16,7 @@ from django.http import HttpResponse
 
 from approvals.api import bodies, dispatch, lanes, problems
 from approvals.api.threads import Kind, Threads
+from approvals.commands import reading
 from approvals.live.hub import hub
 from approvals.live.topics import Wait
 from approvals.shares import READING_SECONDS, Full, Shares
@@ -102,7 +103,7 @@ class ApiApplication:
 
 def _kind(scope: Scope, body: bytes) -> Kind:
     if scope["method"] == "POST":
-        return "small write" if len(body) <= bodies.SMALL_BYTES else "other"
+        return "small write" if len(body) <= bodies.SMALL_BYTES and not reading.may_be_slow(body) else "other"
     return "long-poll" if b"wait=" in scope["query_string"] and _A_RUN.fullmatch(scope["path"]) else "other"
 
 

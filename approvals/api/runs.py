@@ -41,7 +41,7 @@ class RunViewSet(EndpointSet):
         """The runs that the caller may see, newest first."""
         query, rows = self.query(serializers.RunFilter), access.visible_runs(stored_state(), self.caller)
         deadlines.enforce(rows)
-        rows = rows.filter(**given(query, "status", "agent", "parent"))
+        rows = rows.filter(**given(query, "status", "agent", "parent", "acts_for", "project"))
         if query.get("liveness"):
             rows = rows.filter(lost=query["liveness"] == "lost")
         return pages.newest_first(request, rows, "opened_at", query["limit"], responses.runs)

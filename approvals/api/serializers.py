@@ -209,6 +209,8 @@ class Grant(StrictSerializer):
     when = Text(default="true", help_text="A CEL condition over args and tool.")
     max_uses = Integer(min_value=1, max_value=1_000_000)
     expires_at = Time()
+    acts_for = Name(required=False, allow_null=True, help_text="Only the calls that are made for this person.")
+    project = AbsolutePath(required=False, allow_null=True, help_text="Only the calls in this project.")
 
     def validate(self, data: dict[str, Any]) -> records.GrantTerms:
         return records.GrantTerms(**data)
@@ -264,6 +266,8 @@ class RunFilter(CursorPage):
     status = Choice(get_args(Status), required=False, allow_blank=True)
     liveness = Choice(["ok", "lost"], required=False, allow_blank=True)
     agent = serializers.CharField(required=False, allow_blank=True)
+    acts_for = serializers.CharField(required=False, allow_blank=True)
+    project = serializers.CharField(required=False, allow_blank=True)
     parent = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
 
 

@@ -14,7 +14,7 @@ _CONFIGURATION, _TREE, _ONCE_KEY, _BUDGET, _STREAM, _AGENT = range(0x61700001, 0
 _TREE_OF = "SELECT pg_advisory_xact_lock(%s, hashtext(root_id)) FROM approvals_run WHERE id = %s"
 _COUNTERS = """
     SELECT pg_advisory_xact_lock(%s, hash) FROM (
-        SELECT DISTINCT hashtext(agent.name) AS hash
+        SELECT DISTINCT hashtext(CASE WHEN agent.shares_totals THEN '' ELSE agent.name END) AS hash
         FROM (SELECT %s AS id UNION ALL SELECT ancestor_id FROM approvals_ancestry WHERE run_id = %s) lineage
         JOIN approvals_run run ON run.id = lineage.id JOIN approvals_agent agent ON agent.name = run.agent_id
         WHERE agent.measures <> '{}'
@@ -86,7 +86,7 @@ def once_key(key: str) -> None:
 
 
 def counters_of(run_id: str) -> None:
-    """The agents, from the run up, that have totals or standing grants. Other agents' steps never queue here."""
+    """The agents, from the run up, that have totals or standing grants. All that share any total have one lock."""
     if statements.on_postgresql() and "\x00" not in run_id:
         statements.run(_COUNTERS, _AGENT, run_id, run_id, timezone.now())
 

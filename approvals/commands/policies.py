@@ -1,5 +1,6 @@
 """Saving one agent's policy, and reading the versions that it has had."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,6 +12,7 @@ from approvals.commands.write import write
 from approvals.domain import events
 from approvals.domain.context import CommandContext
 from approvals.domain.policy import Policy
+from approvals.domain.policy.rules import Shipped
 from approvals.domain.records import Agent
 from approvals.domain.refusals import Conflict
 from approvals.domain.team.configuration import Configuration, configure
@@ -40,6 +42,20 @@ def save(caller: Caller, name: str, policy: Policy, based_on: int, reason: str) 
         configure(ctx, with_policy(agent, policy), reason)
 
     return write(caller, rule, exclusive=True)[0].state.agent(name)
+
+
+def upgrade_shipped(caller: Caller, latest: Callable[[str], Shipped]) -> None:
+    """Brings each agent that uses a shipped policy to this release's version of it, as a new version of its own."""
+
+    def rule(ctx: CommandContext) -> None:
+        for agent in ctx.state.agents():
+            policy = agent.settings.policy
+            if policy.use and (new := latest(policy.use.name)).version > policy.use.version:
+                without = tuple(rule.name for rule in new.rules if rule.name in policy.without)
+                reason = f"The portal was upgraded, and its {new.name} policy with it, to version {new.version}."
+                configure(ctx, with_policy(agent, replace(policy, use=new, without=without)), reason)
+
+    write(caller, rule, exclusive=True)
 
 
 def require_version(agent: Agent, based_on: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from approvals.access import OWN_AGENT, Caller
-from approvals.commands import locks
+from approvals.commands import locks, reading
 from approvals.commands.base import Done, RunCommand
 from approvals.commands.fields import Choice, Json, Name, StepKey, only_with
 from approvals.commands.write import write_run
@@ -42,8 +42,10 @@ def write_asking(
 def ask(caller: Caller, run_id: str, request: asking.StepRequest) -> tuple[Run, Step | None, Verdict]:
     def rule(ctx: CommandContext, run: Run) -> tuple[Step | None, Verdict]:
         verdict = asking.ask(ctx, run, request)
+        reading.learn(ctx.state, run)
         return ctx.state.find(Step, run.id, request.key), verdict
 
+    reading.read_ahead(run_id, request.proposal)
     expects = [
         by_key(Step, run_id, request.key),
         by_key(Agent, caller.name),

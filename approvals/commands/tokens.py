@@ -1,5 +1,6 @@
 """Bearer tokens: `ap_ID_SECRET`. The id is public; of the secret only a hash is kept."""
 
+import base64
 import hashlib
 import hmac
 import re
@@ -21,6 +22,7 @@ from audit.format import Actor
 from audit.statements import Prepared
 
 PERSON_LIFETIME = timedelta(days=30)
+CONNECTED_LIFETIME = timedelta(days=90)
 _FORMAT = re.compile(r"ap_([0-9a-f]{12})_([0-9a-f]{64})")
 
 
@@ -55,6 +57,27 @@ def create(
         return _issue(ctx, agent, person, acts_for, scope, lifetime, reason)
 
     return write(caller, rule, exclusive=True)[1]
+
+
+def connect(caller: Caller, agent: str, secret_sha256: str, code: str) -> None:
+    """Makes a secret that the person's own machine has chosen into the agent's token for them.
+
+    The machine shows the code. Typing it is what keeps a link from someone else's machine from doing the same.
+    """
+
+    def rule(ctx: CommandContext) -> None:
+        access.agent_to_use(ctx.state, caller, agent)
+        expected = base64.b32encode(hashlib.sha256(secret_sha256.encode()).digest()).decode()[:8]
+        typed = re.sub(r"[\W_]", "", code.upper()).translate(str.maketrans("018", "OIB"))  # base32 has no such digits
+        if not re.fullmatch("[0-9a-f]{64}", secret_sha256) or typed != expected:
+            raise Invalid("code", "That is not the code for this link. Type the one that your terminal shows.")
+        if ctx.state.find(Token, token_id := secret_sha256[:12]):
+            raise Conflict("retired", "This link has been used. Sign in from the terminal again for a new one.")
+        expires_at, reason = ctx.now + CONNECTED_LIFETIME, "Signed in from a terminal"
+        created = events.TokenCreated(secret_sha256, agent, None, caller.name, "full", expires_at, reason)
+        ctx.append(f"token:{token_id}", created)
+
+    write(caller, rule, exclusive=True)
 
 
 def rotate(caller: Caller, token_or_id: str, reason: str, overlap: timedelta = timedelta()) -> str:

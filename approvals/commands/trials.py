@@ -1,5 +1,6 @@
 """Trying a policy or a standing grant before it is saved. Nothing here writes."""
 
+import itertools
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,9 +16,10 @@ from approvals.commands.configuration import Applied
 from approvals.domain import events
 from approvals.domain.approvals import grants
 from approvals.domain.context import CommandContext
-from approvals.domain.policy import DEFAULT_RULE, Match, Policy, trials
+from approvals.domain.policy import DEFAULT_RULE, Match, Policy, Situation, trials
 from approvals.domain.policy.trials import Difference, Rehearsal, Ruling
 from approvals.domain.records import AgentSettings, GrantTerms, Step
+from approvals.domain.steps import situations
 from approvals.domain.team.configuration import Configuration, configure
 from approvals.models.store import as_records, stored_state, under
 
@@ -35,16 +37,27 @@ class Replay:
     examples: list[Difference] = field(default_factory=list)
 
 
-def explain_call(
-    caller: Caller, name: str, draft: Policy | None, tool: str, args: dict[str, Any]
-) -> tuple[Ruling, list[Match]]:
+def explain_call(caller: Caller, name: str, draft: Policy | None, call: Situation) -> tuple[Ruling, list[Match]]:
     """What the draft, or else the present policy, would say of this call now, and the rules that it overrules."""
     present = _settings_of(caller, name)
     settings = replace(present, policy=draft or present.policy)
-    alone = [replace(settings, policy=Policy(rules=(rule,))) for rule in settings.policy.rules]
-    ruling, *of_each = _rulings(name, [settings, *alone], tool, args)
-    listed = {DEFAULT_RULE, *(match.name for match in ruling.rules)}
-    return ruling, [match for one in of_each for match in one.rules if match.name not in listed]
+    rehearsal, describe = Rehearsal(name, settings), describer()
+    for step in _granted(name, call.now, settings):
+        rehearsal.count(step, describe)
+    ruling = rehearsal.rule_on(call)
+    return ruling, [match for match in ruling.overruled if match.name != DEFAULT_RULE]
+
+
+def describer() -> trials.Describe:
+    """For many past steps. It forgets their runs now and then, so that they do not fill the memory."""
+    calls, state = itertools.count(1), stored_state()
+
+    def describe(step: Step, args: Any, at: datetime) -> Situation:
+        nonlocal state
+        state = state if next(calls) % 1000 else stored_state()
+        return situations.of(state, step, args, at)
+
+    return describe
 
 
 def try_configuration(caller: Caller, configuration: Configuration) -> Applied:
@@ -79,19 +92,13 @@ def replay(
     proposed = (row.record for row in steps.order_by("proposed_at", "id").iterator())
     granted = _granted(name, found.since, settings, draft)
     latest: deque[Difference] = deque(maxlen=most_examples)
-    for difference in trials.differences(Rehearsal(name, settings), Rehearsal(name, draft), proposed, granted):
+    for difference in trials.differences(
+        Rehearsal(name, settings), Rehearsal(name, draft), proposed, granted, describer()
+    ):
         found.changes[difference.now.then, difference.draft.then] += 1
         latest.append(difference)
     found.examples = list(reversed(latest))
     return found
-
-
-def _rulings(name: str, versions: list[AgentSettings], tool: str, args: dict[str, Any]) -> list[Ruling]:
-    rehearsals, now = [Rehearsal(name, settings) for settings in versions], timezone.now()
-    for step in _granted(name, now, *versions):
-        for rehearsal in rehearsals:
-            rehearsal.count(step)
-    return [rehearsal.rule_on(tool, args, now) for rehearsal in rehearsals]
 
 
 def _settings_of(caller: Caller, name: str) -> AgentSettings:

@@ -14,12 +14,14 @@ from typing import Any, TypeVar
 import yaml
 
 T = TypeVar("T")
+Reader = Callable[["Node"], Any]
 # libyaml, unlike the pure-Python parser, takes JSON that is indented with tabs.
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 32
 _TOO_DEEP = "This is nested too deeply to be a config file."
 _MOST_REPEATED = 500_000  # values that aliases stand for; a long text counts as several
 _ESCAPE = re.compile(rb"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
+_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,400})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _ADVICE = {  # by a part of the parser's own message
     "nest": _TOO_DEEP,
     "alias": "A word that starts with * must name an &anchor above it. Put a pattern such as * in quotes.",
@@ -166,6 +168,18 @@ class Node:
                 raise self.error(f'The key "{name}" is required.')
         return found
 
+    def fields(self, readers: dict[str, Reader], *required: str) -> dict[str, Any]:
+        return {key: readers[key](member) for key, member in self.members(readers, required).items()}
+
+    def data(self) -> Any:
+        """As JSON would have it, for a call's arguments: only a bare number, true, false or null is not text."""
+        if isinstance(self._raw, yaml.MappingNode):
+            return {Node(key, self.path).text(): Node(value, self.path).data() for key, value in self._raw.value}
+        if self.is_list:
+            return [item.data() for item in self.items()]
+        is_bare = not getattr(self._raw, "style", None) and _JSON_SCALAR.fullmatch(self._raw.value)
+        return json.loads(self._raw.value) if is_bare else self._raw.value
+
     def _members(self, known: Collection[str], merging: tuple[yaml.Node, ...]) -> dict[str, "Node"]:
         if self.is_empty:
             return {}
@@ -187,3 +201,11 @@ class Node:
             else:
                 own[name] = Node(raw_value, f"{self.path}.{name}".lstrip("."))
         return {**merged, **own}
+
+
+def one(parse: Callable[[str], Any]) -> Reader:
+    return lambda node: node.parsed(parse)
+
+
+def several(parse: Callable[[str], str]) -> Reader:
+    return lambda node: tuple(dict.fromkeys(item.parsed(parse) for item in node.items()))

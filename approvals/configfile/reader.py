@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, get_args
 
-from approvals.configfile import durations, names, nodes, notifications, numbers
-from approvals.configfile.nodes import ConfigError, Node
-from approvals.domain import policy
-from approvals.domain.policy import conditions
+from approvals.configfile import durations, names, nodes, notifications, numbers, policies
+from approvals.configfile.nodes import ConfigError, Node, Reader, one, several
 from approvals.domain.records import (
     AgentSettings,
     AuditSettings,
@@ -22,9 +20,7 @@ from approvals.domain.records import (
 )
 from approvals.domain.refusals import Invalid
 from approvals.domain.team.configuration import Address, Configuration
-from approvals.domain.team.records import DEFAULT_BUDGET
-
-Reader = Callable[[Node], Any]
+from approvals.domain.team.records import DEFAULT_BUDGET, Mode
 
 
 @dataclass
@@ -75,7 +71,7 @@ def _read(content: bytes, read_destinations: Callable[..., tuple[Destination, ..
     keep_away, keep_inactive = (
         frozenset(name for name in people if f"people.{name}.{key}" not in places) for key in ("away", "active")
     )
-    audit = AuditSettings(**_fields(sections["audit"], {**_AUDIT, "notify": notify})) if "audit" in sections else None
+    audit = AuditSettings(**sections["audit"].fields({**_AUDIT, "notify": notify})) if "audit" in sections else None
     found = Configuration(
         people=people, agents=agents, audit=audit, addresses=addresses, keep_away=keep_away, keep_inactive=keep_inactive
     )
@@ -83,90 +79,46 @@ def _read(content: bytes, read_destinations: Callable[..., tuple[Destination, ..
 
 
 def _rule_places(members: dict[str, Node]) -> list[tuple[str, Node]]:
-    rules = members["policy"].members(_POLICY).get("rules") if "policy" in members else None
+    rules = members["policy"].members(policies.POLICY).get("rules") if "policy" in members else None
     return [(f"policy.rules.{index}", rule) for index, rule in enumerate(rules.items() if rules else ())]
 
 
-def _fields(node: Node, readers: dict[str, Reader], *required: str) -> dict[str, Any]:
-    return {key: readers[key](member) for key, member in node.members(readers, required).items()}
-
-
-def _one(parse: Callable[[str], Any]) -> Reader:
-    return lambda node: node.parsed(parse)
-
-
-def _several(parse: Callable[[str], str]) -> Reader:
-    return lambda node: tuple(dict.fromkeys(item.parsed(parse) for item in node.items()))
-
-
 def _durations(shape: type[EscalationTimes | Limits]) -> Reader:
-    return lambda node: shape(**_fields(node, dict.fromkeys(shape.__struct_fields__, _one(durations.seconds))))
-
-
-def _effect(node: Node) -> Any:
-    return node.choice(get_args(policy.Effect))
+    return lambda node: shape(**node.fields(dict.fromkeys(shape.__struct_fields__, one(durations.seconds))))
 
 
 def _budget(node: Node) -> Budget:
-    duration = _one(durations.seconds)
-    readers = {"max_count": _one(numbers.sleeps), "max_total": duration, "per": duration, "each_run": Node.flag}
-    if not (given := _fields(node, readers)):
+    duration = one(durations.seconds)
+    readers = {"max_count": one(numbers.sleeps), "max_total": duration, "per": duration, "each_run": Node.flag}
+    if not (given := node.fields(readers)):
         return DEFAULT_BUDGET
     # A budget that names one measure has no limit on the other.
     unlimited: dict[str, Any] = {"max_count": None, "max_total": None} if given.keys() - {"per", "each_run"} else {}
     return Budget(**{**unlimited, **given})
 
 
-def _tools(given: list[Node]) -> list[str]:
-    return [pattern for node in given for pattern in node.parsed(names.tool_patterns)]
-
-
-def _rule_tool(node: Node) -> str | tuple[str, ...]:
-    if not (patterns := _tools(node.items() if node.is_list else [node])):
-        raise node.error("A rule for no tool would never match. For any tool, leave the key out.")
-    return names.rule_tool(patterns)
-
-
-def _rules(node: Node) -> tuple[policy.Rule, ...]:
-    return tuple(policy.Rule(**_fields(item, _RULE, "name", "then")) for item in node.items())
-
-
 _PERSON: dict[str, Reader] = {
-    "username": _one(names.username),
+    "username": one(names.username),
     "email": lambda node: "" if node.is_empty else node.parsed(names.email),
     "roles": lambda node: tuple(sorted({item.choice(get_args(Role)) for item in node.items()})),
-    "groups": _several(names.group),
+    "groups": several(names.group),
     "active": Node.flag,
     "away": notifications.read_away,
 }
-_TOTAL: dict[str, Reader] = {
-    "sum": _one(conditions.checked),
-    "by": _one(conditions.checked),
-    "per": _one(durations.seconds),
-    "over": _one(numbers.threshold),
-}
-_RULE: dict[str, Reader] = {
-    "name": _one(names.rule),
-    "tool": _rule_tool,
-    "when": _one(conditions.checked),
-    "then": _effect,
-    "approvers": _several(names.approver),
-    "quorum": _one(numbers.quorum),
-    "total": lambda node: policy.Total(**_fields(node, _TOTAL, "per", "over")),
-}
-_POLICY: dict[str, Reader] = {"default": _effect, "rules": _rules}
 _AGENT: dict[str, Reader] = {
-    "name": _one(names.agent),
-    "owner": _one(names.username),
-    "backups": _several(names.username),
-    "tools": lambda node: tuple(dict.fromkeys(_tools(node.items()))),
-    "delegates_to": _several(names.agent),
+    "name": one(names.agent),
+    "owner": one(names.username),
+    "mode": lambda node: node.choice(get_args(Mode)),
+    "backups": several(names.approver),
+    "used_by": several(names.approver),
+    "tools": lambda node: tuple(dict.fromkeys(policies.tools(node.items()))),
+    "delegates_to": several(names.agent),
     "requires_parent": Node.flag,
     "escalation": _durations(EscalationTimes),
     "limits": _durations(Limits),
-    "quotas": lambda node: Quotas(**_fields(node, dict.fromkeys(Quotas.__struct_fields__, _one(numbers.quota)))),
+    "quotas": lambda node: Quotas(**node.fields(dict.fromkeys(Quotas.__struct_fields__, one(numbers.quota)))),
     "dormancy": _budget,
-    "secret_fields": _several(names.field),
-    "policy": lambda node: policy.Policy(**_fields(node, _POLICY)),
+    "secret_fields": several(names.field),
+    "policy": policies.read,
 }
-_AUDIT: dict[str, Reader] = dict.fromkeys(["checkpoint_every", "verify_every", "retention"], _one(durations.seconds))
+_AUDIT: dict[str, Reader] = dict.fromkeys(["checkpoint_every", "verify_every", "retention"], one(durations.seconds))

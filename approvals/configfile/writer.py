@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 from approvals.configfile import durations
+from approvals.domain.policy.rules import PART_TESTS, Policy, Rule, Shipped
 from approvals.domain.records import AuditSettings, Destination
 from approvals.domain.team.configuration import Change, Configuration
 
@@ -49,6 +50,15 @@ def write(configuration: Configuration) -> str:
     return _yaml(document)
 
 
+def write_policy(policy: Policy) -> str:
+    return _yaml({"policy": _members(policy)})
+
+
+def write_part_tests(rule: Rule) -> str:
+    tests = {key: value for key, value in _members(rule).items() if key in PART_TESTS}
+    return _yaml(tests).strip() if tests else ""
+
+
 def diff(change: Change) -> list[str]:
     """The lines that differ, among a few that do not, each after a mark: +, - or a space."""
     before, after = (_yaml(_members(one)).splitlines() if one else [] for one in (change.before, change.after))
@@ -65,17 +75,21 @@ def _members(settings: Struct) -> dict[str, Any]:
         target = {"email" if settings.kind == "email" else "existing": settings.label}
         options = {"arguments": settings.arguments, "events": settings.events}
         return {**target, **{name: value for name, value in options.items() if value}}
-    members = {}
+    members: dict[str, Any] = {}
     for field in fields(settings):
         value = getattr(settings, field.name)
         # A budget that names one measure has no limit on the other, so it must name all that it has.
         shown = value != field.default or field.name in _ALWAYS_SHOWN or field.name.startswith("max_")
         if shown and value is not None:
             members[field.name] = durations.text(value) if field.name in _DURATIONS else _plain(value)
+    if "calendar" in members:
+        members["per"] = members.pop("calendar")
     return members
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Shipped):
+        return value.name
     if isinstance(value, Struct):
         return _members(value)
     if isinstance(value, tuple) and value and isinstance(value[0], Struct):

@@ -31,6 +31,7 @@ class Query(Struct, Generic[R], frozen=True):
 
 def where(
     kind: type[R],
+    /,
     *,
     order: tuple[str, ...] = (),
     limit: int | None = None,

@@ -5,17 +5,21 @@ from datetime import datetime
 from django.db import models
 
 from approvals.domain import records
+from approvals.domain.policy import GROUP_PREFIX, is_group
 from approvals.models.fields import JsonText
 from approvals.models.people import person_key
 from approvals.models.projection import Projection, RelatedRows
 
 
+def _backup_row(name: str) -> dict[str, str | None]:
+    group = name.removeprefix(GROUP_PREFIX) if is_group(name) else None
+    return {"person_id": None if group else name, "group": group}
+
+
 class Agent(Projection[records.Agent]):
     RECORD = records.Agent
-    DERIVED = ("owner", "paused", "has_secret_fields")
-    RELATED_ROWS = (
-        RelatedRows("backups", "settings", lambda agent: [{"person_id": name} for name in agent.settings.backups]),
-    )
+    DERIVED = ("owner", "paused", "has_secret_fields", "shares_totals")
+    RELATED_ROWS = (RelatedRows("backups", "settings", lambda agent: [*map(_backup_row, agent.settings.backups)]),)
 
     name = models.CharField(max_length=100, primary_key=True)
     seq = models.PositiveBigIntegerField()
@@ -31,6 +35,7 @@ class Agent(Projection[records.Agent]):
     retired_at = models.DateTimeField(null=True)
     paused = models.BooleanField()
     has_secret_fields = models.BooleanField()
+    shares_totals = models.BooleanField()
 
     class Meta:
         indexes = [models.Index(fields=["name"], condition=models.Q(paused=True), name="agent_paused")]
@@ -41,7 +46,8 @@ class Agent(Projection[records.Agent]):
 
 class Backup(models.Model):
     agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="backups")
-    person = person_key()
+    person = person_key(null=True)
+    group = models.CharField(max_length=150, null=True)
 
 
 class Token(Projection[records.Token]):

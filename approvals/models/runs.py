@@ -29,6 +29,7 @@ class Run(Projection[records.Run]):
         "root",
         "parent",
         "title",
+        "project",
         "owner",
         "taken_over",
         "owner_may_vote",
@@ -122,6 +123,7 @@ class Run(Projection[records.Run]):
     root = models.ForeignKey("self", on_delete=models.DO_NOTHING, related_name="tree")
     parent = models.ForeignKey("self", on_delete=models.DO_NOTHING, null=True, related_name="child_runs")
     title = models.CharField(max_length=TITLE_LENGTH)
+    project = models.TextField(null=True)
     owner = person_key("runs")
     taken_over = models.BooleanField()
     owner_may_vote = models.BooleanField()

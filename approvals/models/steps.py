@@ -39,6 +39,7 @@ class Step(Projection[records.Step]):
     clearance = JsonText(records.Clearance | None)
     grants = JsonText(tuple[str, ...])
     policy_versions = JsonText(dict[str, int])
+    would = models.CharField(max_length=8, null=True)
     counted = JsonText(dict[str, records.Counted])
     denial = JsonText(records.Denial | None)
     denied_under = models.CharField(max_length=KEY_LENGTH, null=True)
@@ -63,6 +64,7 @@ class Step(Projection[records.Step]):
             models.Index(fields=["run", "seq"], name="step_order"),
             models.Index(fields=["key"], condition=Q(once=True), name="step_once_key"),
             models.Index(fields=["granted_at"], name="step_granted"),
+            models.Index(fields=["proposed_at"], condition=Q(would__isnull=False), name="step_observed"),
         ]
 
 
@@ -80,7 +82,7 @@ class OnceArgument(Projection[records.OnceArgument]):
 
 class Approval(Projection[records.Approval]):
     RECORD = records.Approval
-    DERIVED = ("asks_controllers",)
+    DERIVED = ("asks_controllers", "confirmer")
     RELATED_ROWS = (
         RelatedRows("named", "rules", lambda a: [{"name": name} for name in a.named_approvers]),
         RelatedRows("voters", "votes", lambda approval: [{"name": vote.person} for vote in approval.votes]),
@@ -106,6 +108,7 @@ class Approval(Projection[records.Approval]):
     closed_at = models.DateTimeField(null=True)
 
     asks_controllers = models.BooleanField()
+    confirmer = models.CharField(max_length=150, null=True)
 
     class Meta:
         constraints = [

@@ -27,6 +27,7 @@ _HEADLINES = {
     "not_stopping": "has not stopped for a pause",
     "budget_spent": "has spent its dormancy budget",
     "sleep_refused": "asked for a sleep that can no longer go ahead",
+    "total_nearly_spent": "has nearly spent a budget",
     "handed_over": "has a run that changed hands",
     "obligation": "has left an obligation to be seen to",
 }

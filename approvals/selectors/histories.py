@@ -47,7 +47,7 @@ def sleeps(run_id: str, after: int, limit: int) -> tuple[list[responses.Sleep], 
 
 
 def _step(row: Row) -> responses.Step:
-    key, seq, state, tool, attempt, approval, *texts, undone = row
+    key, seq, state, tool, attempt, approval, *texts, undone, would = row
     proposal, steered_args, attempts, grants, policy_versions, instruction, denial, result, error, undo = texts
     proposed = _read_proposal(proposal)
     return responses.Step(
@@ -63,6 +63,7 @@ def _step(row: Row) -> responses.Step:
         approval=approval,
         grants=_unparsed(grants),
         policy_versions=_unparsed(policy_versions),
+        would=would,
         instruction=_unparsed(instruction),
         denial=_unparsed(denial),
         result=_unparsed(result),
@@ -77,7 +78,7 @@ def _text(column: str) -> Any:
 
 
 def _step_values(rows: QuerySet[models.Step]) -> QuerySet[Any, Any]:
-    return rows.values_list(*_STEP_COLUMNS, *map(_text, _STEP_TEXTS), "undone")
+    return rows.values_list(*_STEP_COLUMNS, *map(_text, _STEP_TEXTS), "undone", "would")
 
 
 _steps = sizes.RowsOfARun(models.Step, _step_values)

@@ -17,13 +17,14 @@ from approvals.domain.approvals import figures, grants
 from approvals.domain.approvals.records import ApprovalStatus, GrantStatus
 from approvals.domain.dormancy import budgets, sleeping
 from approvals.domain.dormancy.records import WokenBy
-from approvals.domain.policy import Match
+from approvals.domain.policy import Effect, Match
 from approvals.domain.records import Call, Denial, Obligation, Question
 from approvals.domain.refusals import Conflict, Forbidden, Invalid, NotFound, OverQuota, Refusal
 from approvals.domain.runs.records import Status
 from approvals.domain.state import State
 from approvals.domain.steps import verdicts
 from approvals.domain.steps.records import StepState
+from approvals.domain.team.records import Mode
 from approvals.models.store import stored_state
 from audit.format import Actor
 
@@ -95,6 +96,7 @@ class Run(records.Declaration, frozen=True, kw_only=True):
     status: Status
     liveness: Literal["ok", "lost"]
     owner: str
+    acts_for: str | None
     taken_over: bool
     plan: list[Any]
     context: dict[str, Any]
@@ -182,6 +184,7 @@ class Step(Struct, kw_only=True):
     approval: str | None
     grants: tuple[str, ...]
     policy_versions: dict[str, int]
+    would: Effect | None
     instruction: str | None
     denial: Denial | None
     result: Any
@@ -226,6 +229,7 @@ class Verdict(Struct, kw_only=True):
     first_run: str | UnsetType = UNSET
     erased: bool | UnsetType = UNSET
     seen: str | UnsetType = UNSET
+    mode: Mode | UnsetType = UNSET
 
 
 class SleepVerdict(Struct, kw_only=True):
@@ -369,10 +373,12 @@ class Token(Struct):
     scope: records.Scope
     acts_for: str | None
     expires_at: datetime | None
+    mode: Mode | None  # of its agent
 
 
 def token(record: records.Token) -> Token:
-    return Token(**_copied(record, Token))
+    mode = stored_state().agent(record.agent).settings.mode if record.agent else None
+    return Token(**_copied(record, Token, "mode"), mode=mode)
 
 
 def _copied(record: object, shape: type[Struct], *but: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from approvals import access
 from approvals.admin.pages import caller_of
 from approvals.domain.records import Grant
 from approvals.models.store import stored_state
-from approvals.text import rules
+from approvals.text import rules, values
 from approvals.text.html import listing
 
 register = template.Library()
@@ -19,11 +19,19 @@ register.filter("voters", rules.voters)
 register.filter("amount", rules.amount)
 register.filter("measure", rules.measure)
 register.filter("ruled_by", rules.ruled_by)
+register.filter("marked", values.marked)
+register.filter("arguments_sentence", rules.arguments_sentence)
+register.filter("grant_scope", rules.grant_scope)
 register.filter("demand", rules.demand)
 register.filter("loophole", rules.loophole)
 register.filter("groups_in", rules.groups_in)
 register.filter("default_sentence", rules.default_sentence)
 register.filter("differences", rules.differences)
+
+
+@register.filter
+def is_observed(agent: str) -> bool:
+    return stored_state().agent(agent).is_observed
 
 
 @register.filter

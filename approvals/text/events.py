@@ -10,6 +10,7 @@ from approvals.domain import events as ev
 from approvals.domain.records import Step
 from approvals.text import rules, runs
 from approvals.text.html import code, codes, counted, listing, say, visible
+from approvals.text.rules import grant_scope
 from approvals.text.runs import escalation_text, pause_scope
 from approvals.text.times import duration, when
 from approvals.text.values import brief, call
@@ -67,6 +68,9 @@ def _proposed(e: ev.StepProposed, a: About) -> SafeString:
 
 def _granted(e: ev.StepGranted, a: About) -> SafeString:
     grounds = [*(["approval"] if e.approval else []), *(say("the standing grant of {}", v.person) for v in e.votes)]
+    if e.observed and not e.rules:
+        would = {"allow": "allowed", "ask": "held", "deny": "denied"}[e.would or "allow"]
+        return say("was let run {}, being only observed. Policy would have {} it.", call(e.tool, e.args), would)
     return say("was cleared by {} to run {}.", listing(grounds or ["policy"]), call(e.tool, e.args))
 
 
@@ -117,8 +121,13 @@ def _steered(e: ev.ApprovalSteered, a: About) -> SafeString:
 
 
 on(ev.ApprovalRequested, lambda e, a: say("held {} for a decision: {}.", a.step, listing(map(rules.held_by, e.rules))))
-on(ev.ApprovalVoted, lambda e, a: say("voted to approve {}, which needs more votes.", a.step))
-on(ev.ApprovalApproved, lambda e, a: say("approved {}.", a.step))
+on(
+    ev.ApprovalVoted,
+    lambda e, a: say(
+        "{} {}, which needs more votes.", "confirmed their own" if e.confirms else "voted to approve", a.step
+    ),
+)
+on(ev.ApprovalApproved, lambda e, a: say("{} {}.", "confirmed their own" if e.confirms else "approved", a.step))
 on(ev.ApprovalDenied, lambda e, a: say("denied {}.", a.step))
 on(ev.ApprovalSteered, _steered)
 on(ev.ApprovalAnswered, lambda e, a: say("answered {} with {}.", a.step, brief(e.answer)))
@@ -135,9 +144,11 @@ on(
 
 def _created(e: ev.GrantCreated, a: About) -> SafeString:
     terms = e.terms
-    sentence = "made a standing grant for {} to call {} when {}, for {} until {}."
+    sentence = "made a standing grant for {} to call {}{} when {}, for {} until {}."
     uses = counted(terms.max_uses, "use")
-    return say(sentence, terms.agent, code(terms.tool), code(terms.when), uses, when(terms.expires_at))
+    return say(
+        sentence, terms.agent, code(terms.tool), grant_scope(terms), code(terms.when), uses, when(terms.expires_at)
+    )
 
 
 on(ev.GrantCreated, _created)
@@ -301,7 +312,15 @@ on(
     ev.EmailChanged,
     lambda e, a: say("changed the address of {} from {} to {}.", a.name, e.before or "none", e.after or "none"),
 )
-on(ev.AgentConfigured, lambda e, a: say("configured the agent {}, at policy version {}.", a.name, e.policy_version))
+on(
+    ev.AgentConfigured,
+    lambda e, a: say(
+        "configured the agent {}, at policy version {}{}.",
+        a.name,
+        e.policy_version,
+        ", to be only observed" * (e.settings.mode == "observe"),
+    ),
+)
 on(ev.TokenCreated, lambda e, a: say("created a {} token for {}.", e.scope, e.agent or e.person))
 on(ev.TokenRevoked, lambda e, a: say("revoked the token {}.", code(a.name)))
 on(ev.AgentPaused, lambda e, a: say("paused the agent {}.", a.name))

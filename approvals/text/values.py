@@ -1,6 +1,7 @@
 """JSON values for reading: whole and typed, or in brief."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from approvals import masking
 from approvals.domain.costs import shapes
+from approvals.domain.policy.rules import Span
 from approvals.domain.records import Approval, Step
 from approvals.text.html import code, counted, escape_hidden, joined, say, visible
 from audit import jsontext
@@ -112,6 +114,26 @@ def _key_arguments(approval: Approval) -> dict[str, Any]:
         return args
     read = {word for rule in approval.rules for word in re.findall(r"\w+", rule.when or "")}
     return {name: args[name] for name in sorted(args, key=lambda name: name not in read)}
+
+
+def marked(args: dict[str, Any] | None, spans: Sequence[Span]) -> list[SafeString]:
+    """Each argument that the spans are in, with those parts marked. Cutting a credential in two could unmask it."""
+    shown = []
+    for name in dict.fromkeys(span.argument for span in spans):
+        text = (args or {}).get(name)
+        if not isinstance(text, str) or masking.value({name: text}) != {name: text}:
+            continue
+        pieces, at = [], 0
+        for start, end in sorted((span.start, span.end) for span in spans if span.argument == name):
+            if end > at:
+                pieces += [_around(text[at:start]), say("<mark>{}</mark>", text[max(start, at) : end])]
+                at = end
+        shown.append(joined([*pieces, _around(text[at:])], ""))
+    return shown
+
+
+def _around(text: str) -> str:
+    return text if len(text) <= 3 * _BRIEF_CHARACTERS else f"{text[:_BRIEF_CHARACTERS]} … {text[-_BRIEF_CHARACTERS:]}"
 
 
 def request(approval: Approval) -> SafeString:

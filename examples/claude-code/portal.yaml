@@ -1,13 +1,13 @@
 people:
-  - {username: tech-lead, email: tech-lead@example.com, roles: [approver]}
-  - {username: developer, email: developer@example.com, roles: [approver]}
+  - {username: tech-lead, email: tech-lead@example.com, roles: [approver], groups: [leads]}
+  - {username: developer, email: developer@example.com, groups: [developers]}
 agents:
   - name: claude-code
     owner: tech-lead
-    backups: [developer]
+    backups: ["group:leads"]
+    used_by: ["group:developers"]
     tools: ["*"]
     policy:
-      default: allow
+      use: coding
       rules:
-        - {name: deploy, tool: Bash, when: "args.command.contains('deploy')", then: ask}
-        - {name: force push, tool: Bash, when: "args.command.matches('push.*(--force|-f)')", then: deny}
+        - {name: pushing, command: git push, then: ask, confirm: true, message: This publishes commits.}

@@ -45,7 +45,7 @@ PATCHES = [
         '{self.run}\\n{self.key}{len(self.attempts)}"',
     ),
     Patch("once keys are ignored", repeated, "steps/asking", "once.holder(ctx, run, key, request.proposal)", "None"),
-    Patch("totals are ignored", over_a_total, "policy/rules", "if reached <= total.over:", "if True:"),
+    Patch("totals are ignored", over_a_total, "policy/judging", "if reached <= total.over:", "if True:"),
     Patch(
         "a total leaves out subagents",
         over_a_total,
@@ -58,7 +58,7 @@ PATCHES = [
         "a standing grant's condition is ignored",
         beyond_a_grant,
         "approvals/grants",
-        "conditions.holds(terms.when, step.tool, args)",
+        'judging.allows_each_part(own, Rule(name="", when=terms.when, then="allow"), call)',
         "True",
     ),
     Patch("a standing grant's count is ignored", beyond_a_grant, "approvals/grants", "grant.uses + 1)", "0)"),

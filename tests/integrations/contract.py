@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -106,6 +107,26 @@ class Contract:
         assert (step["state"], step["args"]) == ("done", SMALL)
         assert "Paid $20" in turn.heard["c1"]
         assert "Paid $20" in json.dumps(step["result"])
+
+    def test_while_it_is_observed_a_held_call_runs_also_in_an_outage_and_a_pause_still_stops_it(self, desk):
+        desk.team.configure(mode="observe")
+        with closing(Proxy(desk.url)) as proxy:
+            turn = desk.say({"c1": LARGE}, url=proxy.url)
+            [step] = desk.runs()[0].steps().values()
+            assert (turn.paused, desk.paid, step["state"], step["would"]) == (False, [180], "done", "ask")
+            assert "agentpause" not in turn.heard["c1"]
+            proxy.down = True
+            turn = desk.say({"c2": SMALL}, turn, url=proxy.url)
+            assert (turn.paused, desk.paid, proxy.turned_away) == (False, [20, 180], 1)
+            proxy.down = False
+            desk.control("pause")
+            turn = desk.say({"c3": SMALL}, turn, url=proxy.url)
+            proxy.down = True
+            assert (turn.paused, desk.resume(turn, url=proxy.url).paused, desk.paid) == (True, True, [20, 180])
+        desk.control("resume")
+        assert (desk.resume(turn).paused, desk.paid) == (False, [20, 20, 180])
+        desk.team.configure(mode="enforce")
+        assert desk.say({"c4": LARGE}, conversation=fresh()).paused
 
     def test_a_resume_before_the_decision_pauses_again(self, desk):
         turn = desk.resume(desk.resume(desk.say({"c1": LARGE})))

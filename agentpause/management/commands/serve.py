@@ -5,6 +5,8 @@ from agentpause import secret_key, server
 from agentpause.management.arguments import whole_number
 from agentpause.management.base import OperatorCommand, require_signing_key
 from approvals.admin import setup
+from approvals.commands.policies import upgrade_shipped
+from approvals.configfile.policies import shipped
 
 
 class Command(OperatorCommand):
@@ -20,6 +22,7 @@ class Command(OperatorCommand):
     def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
         require_signing_key()
         secret_key.require()
+        upgrade_shipped(self.operator, shipped)
         listener, url = server.listen(host, port)
         lines = [f"agentpause is ready at {url}"]
         if link := setup.link(url):

@@ -5,22 +5,26 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from msgspec.structs import replace
 
 from approvals import models
 from approvals.access import Caller
-from approvals.admin.forms.base import ActionForm
+from approvals.admin.forms.base import ActionForm, ReasonedForm
 from approvals.admin.forms.fields import Duration, Lines, Parsed, Ticks, named, offer
 from approvals.admin.forms.settings import SettingsForm
 from approvals.admin.forms.tokens import Minting
 from approvals.commands import configuration
 from approvals.configfile import names, numbers
+from approvals.domain.policy import GROUP_PREFIX
 from approvals.domain.records import Agent, AgentSettings
 from approvals.domain.refusals import Invalid
+from approvals.domain.team.records import Mode
 
 
 class _AgentForm(SettingsForm[AgentSettings]):
     owner = forms.ChoiceField(help_text="The accountable person. Runs that are open keep the owner they have.")
     backups = Ticks(help_text="They may act as the owner does. Voting needs the approver role.")
+    used_by = Ticks(label="Used by", help_text="They may get a token themselves, with agentpause-hook login.")
     tools = Lines(names.tool_pattern, help_text="One on each line, such as refund or email.*. Any other is denied.")
     delegates_to = Ticks(label="Delegates to", help_text="These agents may open runs under this one's.")
     requires_parent = forms.BooleanField(required=False, label="It may only ever be a subagent")
@@ -46,12 +50,14 @@ class _AgentForm(SettingsForm[AgentSettings]):
         self.caller = caller
         active = models.Person.objects.filter(is_active=True).values_list("pk", flat=True)
         others = models.Agent.objects.filter(retired_at=None).exclude(pk=name).values_list("pk", flat=True)
+        groups = [GROUP_PREFIX + name for name in models.Membership.objects.values_list("group", flat=True).distinct()]
         # What it has now is always on offer, or sending the form would drop it.
         owners = named([*active.filter(is_approver=True), *([settings.owner] if name else [])])
         offer(
             self,
             owner=owners if name else [("", "Choose a person"), *owners],
-            backups=named([*active, *settings.backups]),
+            backups=named([*active, *groups, *settings.backups]),
+            used_by=named([*active, *groups, *settings.used_by]),
             delegates_to=named([*others, *settings.delegates_to]),
         )
 
@@ -95,6 +101,16 @@ class EditAgent(_AgentForm):
 
     def act(self) -> None:
         configuration.change(self.caller, self.agent.name, lambda current: _bounded(self.revise(current)), self.why)
+
+
+class SwitchMode(ReasonedForm):
+    def __init__(self, data: Any, caller: Caller, agent: str, mode: Mode) -> None:
+        self.presets = ("The rules fit what it does",) if mode == "enforce" else ("Learning what it does",)
+        super().__init__(data)
+        self.caller, self.agent, self.mode = caller, agent, mode
+
+    def act(self) -> None:
+        configuration.change(self.caller, self.agent, lambda current: replace(current, mode=self.mode), self.why)
 
 
 TOOL = "refund"

@@ -25,7 +25,8 @@ from approvals.domain.policy import conditions
 from approvals.domain.records import Approval, Grant, GrantTerms, Step
 from approvals.domain.refusals import Invalid
 from approvals.domain.state import State
-from approvals.text.html import say
+from approvals.domain.steps import situations
+from approvals.text.html import code, say
 
 _MOST_INPUTS = 50
 _LONGEST_CONDITION = 10_000
@@ -54,6 +55,15 @@ class AllowSimilar(ReasonedForm):
     def __init__(self, data: Any, caller: Caller, state: State, approval: Approval) -> None:
         super().__init__(data and data.copy())
         self.caller, self.state, self.approval, self.args = caller, state, approval, approval.args or {}
+        call = situations.of(state, state.get(Step, approval.run, approval.key), self.args, timezone.now())
+        self.person, self.project = call.person, call.place.project
+        if self.person:
+            self.fields["anyone"] = forms.BooleanField(
+                required=False, label=say("For anyone, and not only {}", self.person)
+            )
+        if self.project:
+            label = say("In any project, and not only {}", code(self.project))
+            self.fields["anywhere"] = forms.BooleanField(required=False, label=label)
         self.names = list(islice(self.args, _MOST_INPUTS))
         self.picking = not data or data.get("way") != "cel"
         # What is out of sight is not read, so that it cannot be in error.
@@ -77,6 +87,8 @@ class AllowSimilar(ReasonedForm):
             return "A standing grant cannot answer a question."
         if state.get(Step, approval.run, approval.key).proposal.ask:
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
+        if approval.confirmer:
+            return "The person whom this call is for must confirm it, and a standing grant never stands in for that."
         if any(rule.error for rule in approval.rules):
             return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
         if masking.holds_credential(approval.args):
@@ -141,14 +153,18 @@ class AllowSimilar(ReasonedForm):
     def _terms(self, when: str, ends: int) -> GrantTerms:
         """Its key stands for all that the review showed, so a form that is sent twice makes one grant."""
         data = self.cleaned_data
+        acts_for, project = None if data.get("anyone") else self.person, None if data.get("anywhere") else self.project
+        shown = digest([self.approval.token, when, data["max_uses"], data["lasts"], acts_for, project])
         return GrantTerms(
-            key=f"{ends}-{digest([self.approval.token, when, data['max_uses'], data['lasts']])[:32]}",
+            key=f"{ends}-{shown[:32]}",
             agent=self.state.run(self.approval.run).agent,
             tool=glob.escape(self.approval.tool or ""),
             when=when,
             max_uses=data["max_uses"],
             expires_at=datetime.fromtimestamp(ends, UTC),
             reason=self.why,
+            acts_for=acts_for,
+            project=project,
         )
 
     def act(self) -> None:
@@ -169,7 +185,7 @@ class AllowSimilar(ReasonedForm):
         return Review(
             terms=terms,
             words=similar_calls.in_words(self.args, self.bounds) if self.picking else say("the condition below holds"),
-            covers=covers(terms, step, self.args),
+            covers=covers(state, terms, approval.token, step, self.args, timezone.now()),
             approves=approval.token in approved,
             others=len(set(approved) - {approval.token}),
         )

@@ -9,17 +9,20 @@ from msgspec.structs import replace
 from approvals import models
 from approvals.access import Caller
 from approvals.admin.forms.base import NO_REASON, ReasonedForm, digest
-from approvals.admin.forms.fields import Duration, Parsed
+from approvals.admin.forms.fields import Parsed
 from approvals.admin.forms.trials import Trial
 from approvals.commands import policies, trials
-from approvals.configfile import names, numbers
+from approvals.configfile import durations, names, numbers
+from approvals.configfile import policies as policy_file
+from approvals.configfile.writer import write_part_tests
 from approvals.domain.policy import GROUP_PREFIX, Policy, Rule, Total, conditions, is_group
 from approvals.domain.records import Agent
 from approvals.domain.refusals import Invalid
 from approvals.domain.team import configuration
 from approvals.models.store import as_records
-from approvals.text.html import listing, say
-from approvals.text.rules import amount
+from approvals.selectors.observations import Proposal
+from approvals.text.html import counted, listing, say
+from approvals.text.rules import amount, rule_sentence
 
 EFFECTS = [("allow", "Allow it"), ("ask", "Ask a person"), ("deny", "Deny it")]
 
@@ -79,13 +82,41 @@ class PolicyForm(ReasonedForm):
 
 class SetDefault(PolicyForm):
     default = forms.ChoiceField(label="When no rule matches a call", choices=EFFECTS, widget=forms.RadioSelect)
+    coding = forms.BooleanField(required=False, label="Use the shipped policy for coding agents too")
 
     def __init__(self, data: Any, caller: Caller, agent: Agent) -> None:
         super().__init__(data, caller, agent)
-        self.initial = {"default": self.policy.default}
+        self.initial = {"default": self.policy.default, "coding": self.policy.use is not None}
 
     def draft(self) -> Policy:
-        return replace(self.policy, default=self.cleaned_data["default"])
+        use = (self.policy.use or policy_file.shipped("coding")) if self.cleaned_data["coding"] else None
+        return replace(
+            self.policy, default=self.cleaned_data["default"], use=use, without=self.policy.without if use else ()
+        )
+
+
+class AddProposed(PolicyForm):
+    presets = ("Seen while observing",)
+
+    def __init__(self, data: Any, caller: Caller, agent: Agent, proposals: list[Proposal]) -> None:
+        super().__init__(data, caller, agent)
+        # By digest, so that a rule which has widened since the page was shown is not the one that was ticked.
+        self._rules = {digest(proposal.rule): proposal.rule for proposal in proposals}
+        label = '<span>{} <span class="muted">{}</span></span>'
+        choices = [
+            (digest(one.rule), say(label, rule_sentence(one.rule), counted(one.calls, "call"))) for one in proposals
+        ]
+        self.fields["rules"] = forms.MultipleChoiceField(
+            label="Tick what should go unasked",
+            choices=choices,
+            widget=forms.CheckboxSelectMultiple,
+            error_messages={"invalid_choice": "New calls have changed a proposal. Tick it again."},
+        )
+
+    def draft(self) -> Policy:
+        return replace(
+            self.policy, rules=(*self.policy.rules, *map(self._rules.__getitem__, self.cleaned_data["rules"]))
+        )
 
 
 class ReplacePolicy(PolicyForm):
@@ -101,7 +132,11 @@ class ReplacePolicy(PolicyForm):
         return self._draft
 
 
-_TOTAL = ("sum", "by", "per", "over")
+def _period(text: str) -> dict[str, Any]:
+    return {"per": durations.seconds_with_unit(text)} if text.strip().isdecimal() else policy_file.period(text)
+
+
+_TOTAL = ("sum", "by", "per", "over", "zone", "shared", "each_person")
 
 
 class RuleForm(PolicyForm):
@@ -112,6 +147,14 @@ class RuleForm(PolicyForm):
         lambda text: names.rule_tool(names.tool_patterns(text)),
         help_text="A name, a pattern such as email.*, or several as in Edit | Write. Leave it empty for any tool.",
     )
+    tests = Parsed(
+        policy_file.part_tests,
+        rows=3,
+        if_empty={},
+        label="Command, path, SQL or URL",
+        example="command: git push\nflags: [--force, -f]",
+        help_text="Optional, and written as in the config file. The rule is then about each such part of a call.",
+    )
     when = Parsed(
         conditions.checked,
         rows=2,
@@ -120,10 +163,22 @@ class RuleForm(PolicyForm):
     )
     then = forms.ChoiceField(label="Then", choices=EFFECTS, widget=forms.RadioSelect, initial="allow")
     quorum = Parsed(numbers.quorum, label="Votes needed", initial="1")
-    sum = Parsed(conditions.checked, label="Add up", help_text="Such as args.amount. Empty counts the calls.")
-    by = Parsed(conditions.checked, label="For each", help_text="Such as args.order. Empty keeps one total.")
-    per = Duration(label="In the last", required=False, help_text="Such as 15m, 24h or 7d.")
+    confirm = forms.BooleanField(required=False, label="Instead, the person whom the call is for confirms it")
+    message = Parsed(
+        policy_file.message, widget=forms.TextInput, help_text="Optional. The model and the approver read it."
+    )
+    observe = forms.BooleanField(
+        required=False, label="Only observe it: record what it would say, and change no verdict"
+    )
+    sum = Parsed(conditions.of_the_whole, label="Add up", help_text="Such as args.amount. Empty counts the calls.")
+    by = Parsed(conditions.of_the_whole, label="For each", help_text="Such as args.order. Empty keeps one total.")
+    per = Parsed(_period, label="Period", help_text="The last 15m, 24h or 7d, or the calendar's day, week or month.")
     over = Parsed(numbers.threshold, label="Applies over", help_text="Such as 1000 or 99.50.")
+    zone = Parsed(
+        policy_file.zone, label="Time zone", help_text="Of the calendar, such as Europe/Berlin. Empty is UTC."
+    )
+    shared = Parsed(names.rule, label="Shared as", help_text="Rules of any agent with this name add to one total.")
+    each_person = forms.BooleanField(required=False, label="Each person has their own")
 
     def __init__(self, data: Any, caller: Caller, agent: Agent, old: Rule | None) -> None:
         super().__init__(data, caller, agent)
@@ -136,11 +191,18 @@ class RuleForm(PolicyForm):
             help_text="With nobody ticked, the run's owners and backups decide.",
         )
         if old:
-            self.initial = {key: getattr(old, key) for key in ("name", "when", "then", "approvers", "quorum")}
+            self.initial = {
+                key: getattr(old, key)
+                for key in ("name", "when", "then", "approvers", "quorum", "confirm", "message", "observe")
+            }
+            self.initial["tests"] = write_part_tests(old)
             self.initial["tool"] = " | ".join(old.patterns)
             self.fields["name"].help_text = "Approvers see it. Renaming a rule makes its unused approvals ask again."
         if old and (total := old.total):
-            self.initial.update(sum=total.sum, by=total.by, per=total.per, over=amount(total.over))
+            self.initial.update(
+                sum=total.sum, by=total.by, per=total.calendar or durations.text(total.per), over=amount(total.over)
+            )
+            self.initial.update(zone=total.calendar and total.zone, shared=total.shared, each_person=total.each_person)
 
     @property
     def total_inputs(self) -> list[forms.BoundField]:
@@ -162,25 +224,32 @@ class RuleForm(PolicyForm):
 
     def clean(self) -> None:
         data = self.cleaned_data
-        counts = any(data.get(name) is not None for name in _TOTAL)
+        counts = any(data.get(name) is not None and data[name] is not False for name in _TOTAL)
         for name in ("per", "over"):
             if counts and name in data and data[name] is None:
                 self.add_error(name, "A total needs this.")
         if self.errors:
             return
-        self.rule = Rule(name=data["name"], tool=data["tool"] or "*", when=data["when"], then=data["then"])
-        if data["then"] == "ask":  # otherwise these two are out of sight
+        self.rule = Rule(
+            name=data["name"], tool=data["tool"] or "*", when=data["when"], then=data["then"], **data["tests"]
+        )
+        self.rule = replace(self.rule, message=data["message"], observe=data["observe"])
+        if data["then"] == "ask":  # otherwise these are out of sight
             kept = [name for name in (self.old.approvers if self.old else ()) if name in data["approvers"]]
             approvers = tuple(dict.fromkeys([*kept, *data["approvers"]]))
-            self.rule = replace(self.rule, approvers=approvers, quorum=data["quorum"] or 1)
+            self.rule = replace(self.rule, approvers=approvers, quorum=data["quorum"] or 1, confirm=data["confirm"])
         if counts:
-            self.rule = replace(self.rule, total=Total(**{name: data[name] for name in _TOTAL}))
+            zone = data["zone"] if data["zone"] and "calendar" in data["per"] else "UTC"
+            self.rule = replace(
+                self.rule, total=Total(**{name: data[name] for name in _TOTAL} | data["per"] | {"zone": zone})
+            )
         if self.rule.fault:
-            self.add_error(*self.rule.fault)
+            field, problem = self.rule.fault
+            self.add_error(field if field in self.fields else "tests", problem)
 
     def draft(self) -> Policy:
         rules = [self.rule if rule is self.old else rule for rule in self.policy.rules]
-        return replace(self.policy, rules=tuple(rules if self.old else [*rules, self.rule]))
+        return replace(self.policy, rules=tuple(rules if self.old in self.policy.rules else [*rules, self.rule]))
 
 
 def _approvers(named: list[str]) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from django import forms
 from approvals import models
 from approvals.access import Caller
 from approvals.admin.forms.base import ActionForm, ReasonedForm
-from approvals.admin.forms.fields import Duration, named, offer
+from approvals.admin.forms.fields import MONO, Duration, named, offer
 from approvals.commands import locks, tokens
 from approvals.domain.records import Token
 from approvals.domain.refusals import Conflict
@@ -121,3 +121,16 @@ class RevokeToken(_TokenForm):
 
     def act(self) -> None:
         tokens.revoke(self.caller, self.old.id, self.why)
+
+
+class Connect(ActionForm):
+    code = forms.CharField(
+        label="The code in your terminal", max_length=40, widget=forms.TextInput({**MONO, "placeholder": "XXXX-XXXX"})
+    )
+
+    def __init__(self, data: Any, caller: Caller, agent: str, secret_sha256: str) -> None:
+        super().__init__(data)
+        self.caller, self.agent, self.secret_sha256 = caller, agent, secret_sha256
+
+    def act(self) -> None:
+        tokens.connect(self.caller, self.agent, self.secret_sha256, self.cleaned_data["code"])

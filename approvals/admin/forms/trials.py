@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
 from approvals.access import Caller
 from approvals.admin.forms import typed
@@ -13,8 +14,10 @@ from approvals.admin.forms.fields import MONO, Duration
 from approvals.commands import trials
 from approvals.commands.configuration import current
 from approvals.configfile import ConfigError, read_draft, write
-from approvals.domain.policy import Match, Policy
+from approvals.domain.policy import Match, Policy, Situation
 from approvals.domain.policy.trials import Ruling
+from approvals.domain.reading import paths
+from approvals.domain.reading.parts import Place
 from approvals.domain.records import AgentSettings
 from approvals.domain.refusals import Invalid
 from approvals.domain.team import configuration
@@ -34,6 +37,15 @@ class Sample(ActionForm):
         label="Sample arguments, as JSON", widget=forms.Textarea({**MONO, "rows": 3, "placeholder": '{"amount": 180}'})
     )
 
+    project = forms.RegexField(
+        "^/",
+        required=False,
+        label="In the project",
+        max_length=2000,
+        widget=forms.TextInput({**MONO, "placeholder": "/home/dev/shop"}),
+        error_messages={"invalid": "Start with /."},
+    )
+
     def __init__(self, data: Any, caller: Caller, agent: str, draft: Policy | None = None, **options: Any) -> None:
         super().__init__(data, **options)
         self.caller, self.agent, self.draft = caller, agent, draft
@@ -42,8 +54,12 @@ class Sample(ActionForm):
         return typed.read("object", self.cleaned_data["args"] or "{}")
 
     def act(self) -> None:
-        tool, args = self.cleaned_data["tool"], self.cleaned_data["args"]
-        self.ruling, self.overruled = trials.explain_call(self.caller, self.agent, self.draft, tool, args)
+        project = self.cleaned_data["project"] or "/home/dev/shop"
+        place = Place(directory=project, project=paths.project_of(project, None))
+        call = Situation(
+            tool=self.cleaned_data["tool"], args=self.cleaned_data["args"], now=timezone.now(), place=place
+        )
+        self.ruling, self.overruled = trials.explain_call(self.caller, self.agent, self.draft, call)
 
 
 @dataclass(frozen=True)

@@ -7,24 +7,31 @@ from typing import Any
 from msgspec import Struct
 
 from approvals.domain import policy
-from approvals.domain.policy import Match, totals
-from approvals.domain.records import Person, Run, Step
+from approvals.domain.policy import Effect, Match, Situation, totals
+from approvals.domain.records import Agent, Person, Run, Step
 from approvals.domain.state import State
+from approvals.domain.steps import situations
 
 # Rules that no policy holds. Their parentheses keep them apart from configured names.
 AGENT_ASKED = "(the agent asked)"
 ASKED_BEFORE = "(asked before)"
+NOT_PERMITTED = "(not among its tools)"
 STEERED = "(steered)"
 MAY_HAVE_RUN = "(may have run after the backup)"
 MAY_REPEAT = "(may repeat another run's call)"
 
 
 class Assessment(Struct, frozen=True, kw_only=True):
-    """What permissions and policies say about a call."""
+    """What permissions and policies say about a call. Those that are only `observed` bind nobody."""
 
     rules: tuple[Match, ...]
     policy_versions: dict[str, int]
     denial: str | None
+    observed: tuple[Match, ...] = ()
+
+    @property
+    def would(self) -> Effect | None:
+        return policy.strictest(self.observed) if self.observed else None
 
     @property
     def asks(self) -> tuple[Match, ...]:
@@ -33,13 +40,16 @@ class Assessment(Struct, frozen=True, kw_only=True):
 
 def assess(state: State, run: Run, step: Step, args: Any, now: datetime) -> Assessment:
     rules: list[Match] = []
+    observed: list[Match] = []
     versions: dict[str, int] = {}
     denial = None
     if step.tool is not None:
+        call = situations.of(state, step, args, now)
         for agent in state.agents_above(run):
             versions[agent.name] = agent.policy_version
-            reckon = totals.reckoner(state, agent, step, now)
-            rules += policy.matches(agent.settings.policy, agent.name, step.tool, args, reckon)
+            binding, watching = _matches(agent, call, totals.reckoner(state, agent, step, now))
+            rules += binding
+            observed += watching
         denial = missing_permission(state, run, step.tool) or _denial_by(rules)
     if step.proposal.ask or step.tool is None:
         rules.append(Match(agent=run.agent, name=AGENT_ASKED, then="ask"))
@@ -47,7 +57,20 @@ def assess(state: State, run: Run, step: Step, args: Any, now: datetime) -> Asse
         rules.append(Match(agent=run.agent, name=MAY_HAVE_RUN, then="ask"))
     if step.resembles:
         rules.append(Match(agent=run.agent, name=MAY_REPEAT, then="ask"))
-    return Assessment(rules=tuple(rules), policy_versions=versions, denial=denial)
+    return Assessment(rules=tuple(rules), policy_versions=versions, denial=denial, observed=tuple(observed))
+
+
+def _matches(agent: Agent, call: Situation, reckon: policy.Reckon) -> tuple[list[Match], list[Match]]:
+    """Those that bind, and those that are only observed."""
+    own = agent.settings.policy
+    found = policy.matches(own, agent.name, call, reckon, own.all_rules)
+    if agent.is_observed:
+        is_permitted = policy.names_tool(agent.settings.tools, call.tool)
+        return [], found if is_permitted else [Match(agent=agent.name, name=NOT_PERMITTED, then="deny")]
+    if not (watched := {rule.name for rule in own.rules if rule.observe}):
+        return found, []
+    binding = policy.matches(own, agent.name, call, reckon, [rule for rule in own.all_rules if not rule.observe])
+    return binding, [match for match in found if match.name in watched]
 
 
 def _may_be_forgotten(state: State, run: Run, step: Step) -> bool:
@@ -61,9 +84,10 @@ def missing_permission(state: State, run: Run, tool: str) -> str | None:
     below = None
     for above in state.lineage(run):
         settings = state.agent(above.agent).settings
-        if not policy.names_tool(settings.tools, tool):
+        binds = settings.mode == "enforce"
+        if binds and not policy.names_tool(settings.tools, tool):
             return f"The agent {above.agent} is not permitted to use this tool."
-        if not policy.names_tool(above.agent_tools, tool):
+        if binds and not policy.names_tool(above.agent_tools, tool):
             return f"The agent {above.agent} was not permitted to use this tool when its run opened."
         if above.declared.tools is not None and not policy.names_tool(above.declared.tools, tool):
             return f"The run of {above.agent} did not declare this tool."
@@ -82,7 +106,7 @@ def _denial_by(rules: list[Match]) -> str | None:
     if rule.name == policy.DEFAULT_RULE:
         return f"No rule of {rule.agent} allows this, and its default is to deny."
     doubt = f", which could not be evaluated: {rule.error}" if rule.error else ""
-    return f'Denied by the rule "{rule.name}" of {rule.agent}{doubt}.'
+    return f'Denied by the rule "{rule.name}" of {rule.agent}{doubt}. {rule.message or ""}'.rstrip()
 
 
 def owners(state: State, run: Run) -> list[str]:
@@ -90,7 +114,7 @@ def owners(state: State, run: Run) -> list[str]:
 
 
 def backups(state: State, run: Run) -> list[str]:
-    return list(dict.fromkeys(name for agent in state.agents_above(run) for name in agent.settings.backups))
+    return named(state, (name for agent in state.agents_above(run) for name in agent.settings.backups))
 
 
 def controllers(state: State, run: Run) -> list[str]:
@@ -127,7 +151,9 @@ def voters_among(state: State, names: Iterable[str]) -> list[str]:
 
 
 def eligible(state: State, run: Run, step: Step, rule: Match) -> list[str]:
-    """Who may vote under the rule now."""
+    """Who may vote under the rule now. The person whom a call is for may confirm it, and never counts for more."""
+    if rule.confirm:
+        return active(state, rule.approvers)
     barred = represented(state, run, step)
     addressed = named(state, rule.approvers) if rule.approvers else default_voters(state, run)
     return [name for name in voters_among(state, addressed) if name not in barred]

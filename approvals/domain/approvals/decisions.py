@@ -51,6 +51,7 @@ def decide(ctx: CommandContext, approval: Approval, decision: Decision) -> None:
         raise already_closed(approval)
     _check_fit(approval, decision)
     token, reason, instruction = approval.token, decision.reason, decision.instruction
+    confirms = ctx.actor.name == approval.confirmer
     if decision.decision == "approve":
         if denial := authority.assess(ctx.state, run, step, step.args, ctx.now).denial:
             raise Invalid("decision", f"Today's policy denies this. {denial}", code="denied_by_policy")
@@ -58,10 +59,10 @@ def decide(ctx: CommandContext, approval: Approval, decision: Decision) -> None:
         seen = {rule: figure.total for rule, figure in present.items() if rule in decision.totals}
         complete = authority.quorums_met(ctx.state, run, step, approval.rules, (*approval.voters, ctx.actor.name))
         if complete:
-            ctx.record(run, events.ApprovalApproved(token, reason, seen))
+            ctx.record(run, events.ApprovalApproved(token, reason, seen, confirms))
             return
         if ctx.actor.name not in approval.voters:
-            ctx.record(run, events.ApprovalVoted(token, reason, seen))
+            ctx.record(run, events.ApprovalVoted(token, reason, seen, confirms))
         grants.complete(ctx, run, ctx.state.approval(token))
     elif decision.decision == "deny":
         ctx.record(run, events.ApprovalDenied(token, reason, instruction))
@@ -146,12 +147,21 @@ def _steer(
         # No rule asks, yet the steer is this person's act: it must lapse if they lose their standing.
         holding = authority.assess(state, run, step, step.args, ctx.now).asks or approval.rules
         under = next((rule for rule in holding if person in authority.eligible(state, run, step, rule)), holding[0])
-        rules = (Match(agent=under.agent, name=authority.STEERED, then="ask", approvers=under.approvers),)
+        rules = (
+            Match(
+                agent=under.agent, name=authority.STEERED, then="ask", approvers=under.approvers, confirm=under.confirm
+            ),
+        )
     seen = _totals_after_steer(ctx, step, approval, decision, rules)
-    ctx.record(run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules, seen))
+    confirms = person == approval.confirmer
+    ctx.record(
+        run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules, seen, confirms)
+    )
     if grants.completing(state, run, step, args, rules, [person], ctx.now) is None:
         counts = person in authority.eligible_for_any(state, run, step, rules)
-        votes = (Vote(person=person, at=ctx.now, reason=decision.reason, totals=seen),) if counts else ()
+        votes = (
+            (Vote(person=person, at=ctx.now, reason=decision.reason, totals=seen, confirms=confirms),) if counts else ()
+        )
         request_approval(ctx, run, step, rules, assessment, votes)
 
 

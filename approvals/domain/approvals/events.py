@@ -33,6 +33,7 @@ class ApprovalVoted(Event, frozen=True):
     token: str
     reason: str
     totals: dict[str, Decimal] = {}
+    confirms: bool = False
 
 
 class ApprovalApproved(Event, frozen=True):
@@ -42,6 +43,7 @@ class ApprovalApproved(Event, frozen=True):
     token: str
     reason: str
     totals: dict[str, Decimal] = {}
+    confirms: bool = False
 
 
 class ApprovalCovered(Event, frozen=True):
@@ -69,6 +71,7 @@ class ApprovalSteered(Event, frozen=True):
     args: dict[str, Any] | None = None
     rules: tuple[Match, ...] = ()
     totals: dict[str, Decimal] = {}
+    confirms: bool = False
 
 
 class ApprovalAnswered(Event, frozen=True):
@@ -210,7 +213,10 @@ def _as_seen(rule: Match, votes: list[Vote]) -> Match:
 
 
 def _vote_in(entry: Draft) -> Vote:
-    return Vote(person=entry.actor.name, at=entry.time, reason=entry.data.reason, totals=entry.data.totals)
+    event = entry.data
+    return Vote(
+        person=entry.actor.name, at=entry.time, reason=event.reason, totals=event.totals, confirms=event.confirms
+    )
 
 
 def _vote(state: State, approval: Approval, entry: Draft) -> Approval:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from approvals.domain import policy
 from approvals.domain.policy import Match, Rule, totals
 from approvals.domain.policy.conditions import Unreadable
-from approvals.domain.policy.rules import EXACT
+from approvals.domain.policy.measures import EXACT
 from approvals.domain.policy.totals import ZERO
 from approvals.domain.records import Agent, Step
 from approvals.domain.state import State
+from approvals.domain.steps import situations
 
 
 class Figure(NamedTuple):
@@ -35,12 +36,14 @@ def present(state: State, step: Step, args: Any, matches: Iterable[Match], now: 
 
 def _figure(state: State, agent: Agent, rule: Rule, step: Step, args: Any, now: datetime) -> Figure:
     assert rule.total is not None
-    group = rule.total.group_of(step.tool or "", args)
-    bucket, approved = totals.bucket_of(agent, rule.measure, group), ZERO
+    call = situations.of(state, step, args, now)
+    group = rule.total.group_of(call)
+    bucket, approved = totals.bucket_of(agent, rule, group), ZERO
     for other in state.cleared_steps(agent.name):
         is_open = other.clearance is not None and now < other.clearance.expires_at
         if is_open and other.identity != step.identity and not other.amount_in(bucket):
-            share = policy.shares(policy.Policy(rules=(rule,)), other.tool or "", other.args).get((rule.measure, group))
+            its_call = situations.of(state, other, other.args, now)
+            share = policy.shares(agent.settings.policy, [rule], its_call).get((rule.measure, group))
             approved = EXACT.add(approved, (share[1] if share else None) or ZERO)
-    reached = rule.reached(totals.reckoner(state, agent, step, now), step.tool or "", args)
+    reached = rule.reached(totals.reckoner(state, agent, step, now), call)
     return Figure(EXACT.add(reached, approved), approved)

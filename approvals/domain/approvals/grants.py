@@ -8,10 +8,12 @@ from typing import Any
 from approvals.domain import events, policy
 from approvals.domain.approvals import authority
 from approvals.domain.context import SYSTEM, CommandContext
-from approvals.domain.policy import Match, conditions
+from approvals.domain.policy import Match, Rule, conditions, judging
 from approvals.domain.records import Approval, Grant, GrantTerms, Run, Step, Vote
 from approvals.domain.refusals import Invalid
 from approvals.domain.state import State
+from approvals.domain.steps import situations
+from audit.jsontext import same
 
 LONGEST = timedelta(days=366)
 
@@ -41,7 +43,9 @@ def _cover_pending(ctx: CommandContext, grant: Grant, made_from: str | None) -> 
     for approval in sorted(waiting, key=lambda approval: (approval.token != made_from, approval.requested_at)):
         run = ctx.state.run(approval.run)
         has_room = len(reserved) < grant.terms.max_uses and ctx.now < approval.expires_at
-        is_covered = has_room and covers(grant.terms, ctx.step(run, approval.key), approval.args)
+        is_covered = has_room and covers(
+            ctx.state, grant.terms, made_from, ctx.step(run, approval.key), approval.args, ctx.now
+        )
         if is_covered and (complete(ctx, run, approval) or approval.token == made_from):
             reserved.append(approval.token)
     if reserved:
@@ -62,11 +66,28 @@ def revoke(ctx: CommandContext, grant: Grant, reason: str) -> None:
         ctx.append(grant.stream, events.GrantRevoked(reason))
 
 
-def covers(terms: GrantTerms, step: Step, args: Any) -> bool:
-    """Never a question, a step for which the agent wants a person, or one whose arguments cannot be read."""
-    if step.agent == terms.agent and step.tool and not step.proposal.ask and policy.names_tool([terms.tool], step.tool):
-        with suppress(conditions.Unreadable):
-            return conditions.holds(terms.when, step.tool, args)
+def covers(state: State, terms: GrantTerms, made_from: str | None, step: Step, args: Any, now: datetime) -> bool:
+    """Never a question, a step for which the agent wants a person, or one whose arguments cannot be read.
+
+    Its condition must hold for each part of the call, unless the parts are those of the request that its author saw.
+    """
+    if (
+        step.agent != terms.agent
+        or not step.tool
+        or step.proposal.ask
+        or not policy.names_tool([terms.tool], step.tool)
+    ):
+        return False
+    call, own = situations.of(state, step, args, now), state.agent(step.agent).settings.policy
+    if terms.acts_for not in (None, call.person) or terms.project not in (None, call.place.project):
+        return False
+    if judging.allows_each_part(own, Rule(name="", when=terms.when, then="allow"), call):
+        return True
+    readings = own.readings(step.tool)
+    seen = state.find(Approval, made_from) if made_from and readings else None
+    with suppress(conditions.Unreadable):
+        if seen and all(same((seen.args or {}).get(one.name), call.args.get(one.name)) for one in readings):
+            return call.holds(terms.when)
     return False
 
 
@@ -80,7 +101,8 @@ def standing(state: State, run: Run, step: Step, args: Any, rules: Sequence[Matc
     usable = sorted(state.usable_grants(now, run.agent), key=lambda grant: (grant.terms.expires_at, grant.id))
     by_author: dict[str, Grant] = {}
     for grant in (*kept, *usable):
-        fits = covers(grant.terms, step, args) and _author_saw_totals(state, grant, step, args, rules)
+        fits = covers(state, grant.terms, grant.made_from, step, args, now)
+        fits = fits and _author_saw_totals(state, grant, step, situations.of(state, step, args, now), rules)
         if grant.author not in by_author and fits and _has_use_for(state, grant, step, now):
             by_author[grant.author] = grant
     eligible = authority.eligible_for_any(state, run, step, rules) if by_author else []
@@ -88,15 +110,15 @@ def standing(state: State, run: Run, step: Step, args: Any, rules: Sequence[Matc
 
 
 def needs_a_person(rule: Match) -> bool:
-    return rule.error is not None or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT)
+    return rule.error is not None or rule.confirm or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT)
 
 
-def _author_saw_totals(state: State, grant: Grant, step: Step, args: Any, rules: Sequence[Match]) -> bool:
+def _author_saw_totals(state: State, grant: Grant, step: Step, call: policy.Situation, rules: Sequence[Match]) -> bool:
     """Its condition bounds one call. Of a total that holds others too, its author saw only one request's."""
     exceeded = [
         (rule.id, rule.reached)
         for rule in rules
-        if rule.total and rule.reached is not None and rule.reached > rule.total.amount_of(step.tool or "", args)
+        if rule.total and rule.reached is not None and rule.reached > rule.total.amount_of(call)
     ]
     if not exceeded:
         return True

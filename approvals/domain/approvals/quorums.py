@@ -30,7 +30,7 @@ def of_agent(state: State, agent: Agent) -> list[Shortfall]:
     found = []
     for rule in (*policy.rules, Rule(name=DEFAULT_RULE, then=policy.default)):
         voters = authority.voters_among(state, authority.named(state, rule.approvers or minders))
-        if rule.then == "ask" and len(voters) < rule.quorum:
+        if rule.then == "ask" and not rule.confirm and len(voters) < rule.quorum:
             found.append(Shortfall(agent.name, rule.name, rule.quorum, voters))
     return found
 

@@ -20,6 +20,7 @@ class Vote(Struct, frozen=True, kw_only=True):
     at: datetime
     reason: str
     grant: str | None = None
+    confirms: bool = False  # its voter is the person whom the call is for
     totals: dict[str, Decimal] = {}
 
 
@@ -72,6 +73,11 @@ class Approval(Record, frozen=True, kw_only=True):
         return sorted({name for rule in self.rules for name in rule.approvers})
 
     @property
+    def confirmer(self) -> str | None:
+        """The person whom it is for, if a rule asks them to confirm it."""
+        return next((rule.approvers[0] for rule in self.rules if rule.confirm), None)
+
+    @property
     def asks_controllers(self) -> bool:
         return any(not rule.approvers for rule in self.rules)
 
@@ -91,6 +97,8 @@ class GrantTerms(Struct, frozen=True, kw_only=True):
     max_uses: int
     expires_at: datetime
     reason: str
+    acts_for: str | None = None  # only the calls made for this person
+    project: str | None = None  # only those in this project
 
 
 class Grant(Record, frozen=True, kw_only=True):
@@ -148,6 +156,7 @@ EscalationKind = Literal[
     "once_key_unused",
     "sleep_refused",
     "handed_over",
+    "total_nearly_spent",
 ]
 # The subject of these is a step's key.
 ABOUT_A_STEP = ("unanswered", "quorum_unreachable", "unknown_outcome", "contradiction", "interrupted", "not_undone")

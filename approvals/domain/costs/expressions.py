@@ -43,7 +43,7 @@ _Scope = Mapping[str, Shape]
 
 
 class Expression:
-    """For text that has compiled. `fields` are the arguments that it reads, or None if it may read any."""
+    """For text that has compiled. It reads `names`, and those `fields` of `args`, or any if that is None."""
 
     def __init__(self, source: str) -> None:
         self._tokens = _tokens(source)
@@ -52,17 +52,20 @@ class Expression:
         self._named = tuple({field[1:] for field in read if field})
         self.fields = None if None in read else self._named
         words = [token for run in runs for token in run if isinstance(token, str)]
+        self.names = frozenset(_free_names(self._tokens, frozenset()))
         self._is_plain = words.count("+") < 10 and not {*_TESTS, *_BUILDERS, ".matches", "matches"}.intersection(words)
 
-    def is_affordable(self, args: Mapping[str, Any]) -> bool:
-        if self._is_plain and self.fields is not None and all(map(_is_small, args.values())):
+    def is_affordable(self, args: Mapping[str, Any], others: Mapping[str, Any], most: int = MOST_STEPS) -> bool:
+        """`others` are the values of its other names."""
+        if self._is_plain and self.fields is not None and all(map(_is_small, (*args.values(), *others.values()))):
             return True
-        handing_over = _STEPS_TO_HAND_OVER * shapes.count(args, MOST_STEPS // _STEPS_TO_HAND_OVER)
-        if handing_over > MOST_STEPS:
+        handing_over = _STEPS_TO_HAND_OVER * shapes.count([args, *others.values()], most // _STEPS_TO_HAND_OVER)
+        if handing_over > most:
             return False
         scope = {f"args.{name}": shapes.of(args.get(name)) for name in self._named}
         scope |= {"tool": _TOOL, "args": shapes.of(args) if self.fields is None else SMALL}
-        return handing_over + _walk(self._tokens, scope)[1] <= MOST_STEPS
+        scope |= {name: shapes.of(value) for name, value in others.items()}
+        return handing_over + _walk(self._tokens, scope)[1] <= most
 
 
 def _is_small(value: Any) -> bool:
@@ -93,6 +96,20 @@ def _runs(tokens: list[_Token]) -> Iterator[list[_Token]]:
     for token in tokens:
         for part in token.parts if isinstance(token, _Brackets) else ():
             yield from _runs(part)
+
+
+def _free_names(tokens: list[_Token], bound: frozenset[str]) -> Iterator[str]:
+    """Not a loop's own variable, which may well be called `path`."""
+    for at, token in enumerate(tokens):
+        before = tokens[at - 1] if at else "("
+        if isinstance(token, _Brackets):
+            is_loop = before in (*_TESTS, *_BUILDERS) and len(token.parts) > 1
+            inner = bound | {*_free_names(token.parts[0], frozenset())} if is_loop else bound
+            yield from (name for part in token.parts for name in _free_names(part, inner))
+        elif isinstance(token, str) and token.isidentifier() and token not in bound:
+            yield token
+        elif isinstance(token, str) and token[0] == "." and isinstance(before, str) and not before[-1].isalnum():
+            yield token[1:]
 
 
 def _field_at(tokens: list[_Token], at: int) -> str | None:

@@ -48,7 +48,9 @@ def grants_made_from(state: State, run: Run) -> list[Grant]:
             return grant.made_from == approval.token
         # 0.1.0 did not record which request it was.
         step = state.get(Step, run.id, approval.key)
-        return approval.requested_at <= grant.created_at and grants.covers(grant.terms, step, approval.args)
+        return approval.requested_at <= grant.created_at and grants.covers(
+            state, grant.terms, approval.token, step, approval.args, approval.requested_at
+        )
 
     since = [grant for grant in state.grants_made_since(run.agent, run.opened_at) if not grant.is_erased]
     approvals = state.approvals_of(run) if since else []

@@ -1,93 +1,86 @@
-"""What one agent's policy says about one call."""
+"""A policy, its rules, and the record that one of them applied."""
 
 import hashlib
-import math
-import re
-import unicodedata
 from collections.abc import Callable, Collection
-from decimal import MAX_PREC, Context, Decimal
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from approvals.domain.policy import conditions, tool_patterns
-from approvals.domain.policy.conditions import Unreadable
+from approvals.domain.policy.matchers import CommandTest, Names, PathTest, SqlTest, UrlTest
+from approvals.domain.policy.measures import Total
+from approvals.domain.policy.situations import Situation
 from approvals.domain.policy.tool_patterns import is_glob, names_tool
+from approvals.domain.reading import arguments
+from approvals.domain.reading.arguments import Argument, Reading
 from audit import jsontext
 
 Effect = Literal["allow", "ask", "deny"]
 DEFAULT_RULE = "default"
+UNKNOWABLE = "(cannot be known)"
 GROUP_PREFIX = "group:"  # no username has a colon
-EXACT = Context(prec=MAX_PREC)
-_NUMBER = re.compile(r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?")
-_INVISIBLE = re.compile("VARIATION SELECTOR|GRAPHEME JOINER|HANGUL .*FILLER|BRAILLE PATTERN BLANK")
-
-
-class Incomplete(Unreadable):
-    """The total is under its threshold as far as anyone can tell, so its rule asks and does not deny."""
-
-
-class Total(Struct, frozen=True, kw_only=True):
-    """Over `per` seconds, for each value of `by`. With no `sum`, steps are counted."""
-
-    sum: str | None = None
-    by: str | None = None
-    per: int
-    over: Decimal
-
-    def amount_of(self, tool: str, args: Any) -> Decimal:
-        amount = 1 if self.sum is None else conditions.value(self.sum, tool, args)
-        if isinstance(amount, bool) or not isinstance(amount, int | float) or not math.isfinite(amount):
-            raise Unreadable("the amount to add up is not a number")
-        if amount < 0:
-            raise Unreadable("the amount to add up is negative")
-        return Decimal(repr(amount))
-
-    def group_of(self, tool: str, args: Any) -> str:
-        return self._group(tool, args, _spelt_alike)
-
-    def _group(self, tool: str, args: Any, spell: Callable[[str], str]) -> str:
-        return "" if self.by is None else jsontext.dumps(_as_texts(conditions.value(self.by, tool, args), spell))
-
-
-def _as_texts(value: Any, spell: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return sorted([str(name), _as_texts(member, spell)] for name, member in value.items())
-    if isinstance(value, list):
-        return [_as_texts(member, spell) for member in value]
-    return spell(str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold())
-
-
-def _spelt_alike(text: str) -> str:
-    """3300, "03300" and "3300.0" are one order, or an agent could split a total by respelling its subject."""
-    if not text.isascii() or not text.isprintable():
-        seen = "".join(letter for letter in text if not _draws_nothing(letter))
-        text = unicodedata.normalize("NFKC", seen).strip().casefold()
-    return f"{EXACT.plus(EXACT.normalize(Decimal(text))):f}" if _NUMBER.fullmatch(text) else text
-
-
-def _draws_nothing(letter: str) -> bool:
-    return unicodedata.category(letter) in ("Cc", "Cf") or bool(_INVISIBLE.search(unicodedata.name(letter, "")))
+PART_TESTS = ("command", "flags", "args", "only_flags", "only_args", "path", "sql", "url", "sets", "uses")
+_FOUND_IN = {
+    "command": ["shell"],
+    "variable": ["shell"],
+    "path": ["shell", "path", "glob", "patch"],
+    "url": ["shell", "url"],
+    "sql": ["sql"],
+}
 
 
 class Rule(Struct, frozen=True, kw_only=True):
     name: str
     tool: str | tuple[str, ...] = "*"
+    command: Names = ()
+    flags: Names = ()
+    args: Names = ()
+    only_flags: Names | None = None
+    only_args: Names | None = None
+    path: PathTest | None = None
+    sql: SqlTest | None = None
+    url: UrlTest | None = None
+    sets: Names = ()
+    uses: Names = ()
     when: str | None = None
     then: Effect
     approvers: tuple[str, ...] = ()
     quorum: int = 1
+    confirm: bool = False
+    message: str | None = None
+    observe: bool = False
     total: Total | None = None
 
     @property
     def measure(self) -> str:
         """Names what its total adds up. Rules that differ only in their threshold or effect share one."""
-        assert self.total is not None
-        return digest(self.tool, self.when, self.total.sum, self.total.by, self.total.per)
+        total = self.total
+        assert total is not None
+        # Stored tallies are under digests of the first five alone.
+        later = [
+            total.calendar and total.zone,
+            total.each_person,
+            total.shared,
+            *(getattr(self, t) for t in PART_TESTS),
+        ]
+        return digest(self.tool, self.when, total.sum, total.by, total.per, *(later if any(later) else ()))
 
     @property
     def patterns(self) -> tuple[str, ...]:
         return (self.tool,) if isinstance(self.tool, str) else self.tool
+
+    @property
+    def command_test(self) -> CommandTest:
+        return CommandTest(self.command, self.flags, self.args, self.only_flags, self.only_args)
+
+    @property
+    def kinds(self) -> set[str]:
+        """The kind of part that it is about, if any. A rule with more than one cannot be saved."""
+        tests = (self.command, self.path, self.sql, self.url, self.sets or self.uses)
+        return {kind for kind, test in zip(conditions.PARTS, tests, strict=True) if test}.union(
+            conditions.parts_read(self.when)
+        )
 
     def misses(self, tools: Collection[str]) -> list[str]:
         """Its patterns that name none of these tools, as a misspelt one would."""
@@ -99,21 +92,11 @@ class Rule(Struct, frozen=True, kw_only=True):
 
         return [pattern for pattern in self.patterns if not may_name(pattern)]
 
-    def covers(self, tool: str, args: Any) -> bool:
-        if names_tool(self.patterns, tool):
-            return conditions.holds(self.when, tool, args)
-        for pattern in self.patterns:  # stored before such patterns were refused
-            if not tool_patterns.misspelling(pattern):
-                continue
-            if names_tool(tool_patterns.meant(pattern) or ([] if self.then == "allow" else ["*"]), tool):
-                raise Unreadable(f'the pattern "{pattern}" is misspelt')
-        return False
-
-    def reached(self, reckon: "Reckon", tool: str, args: Any) -> Decimal:
+    def reached(self, reckon: "Reckon", call: Situation) -> Decimal:
         """What its total comes to with this call."""
         assert self.total is not None
-        group, as_spelt = self.total.group_of(tool, args), self.total._group(tool, args, str)
-        total = reckon(self, group, self.total.amount_of(tool, args))
+        group, as_spelt = self.total.group_of(call), self.total.group_of(call, as_spelt=True)
+        total = reckon(self, group, self.total.amount_of(call))
         # The tallies that 0.1.0 stored are under each spelling.
         return total if as_spelt == group else reckon(self, as_spelt, total)
 
@@ -137,18 +120,72 @@ class Rule(Struct, frozen=True, kw_only=True):
             return "quorum", f"A quorum of {self.quorum} cannot be met by {len(self.approvers)} named approver(s)."
         if self.total and self.then == "allow":
             return "then", "A total applies once it is exceeded, so its rule must ask or deny."
+        if self.confirm and (self.then != "ask" or self.approvers or self.quorum > 1):
+            return "confirm", "A rule that asks for a confirmation has `then: ask`, and no approvers or quorum."
+        has_only = self.only_flags is not None or self.only_args is not None
+        if (self.flags or self.args or has_only) and not self.command:
+            return "command", 'Say which command the flags or args are of. For any, write "*".'
+        if has_only and self.then != "allow":
+            return "then", "only_flags and only_args list what is allowed, so their rule must allow."
+        if len(self.kinds) > 1:
+            return "when", f"A rule is about one kind of part, and this has {' and '.join(sorted(self.kinds))}."
         return None
 
 
+class Shipped(Struct, frozen=True, kw_only=True):
+    """A policy that comes with the portal, as it was when it was taken up. So the journal has the very rules."""
+
+    name: str
+    version: int
+    rules: tuple[Rule, ...]
+
+
 class Policy(Struct, frozen=True, kw_only=True):
+    """A rule of its own takes the place of a shipped one of the same name, and it goes `without` others."""
+
+    use: Shipped | None = None
+    without: Names = ()
     default: Effect = "ask"
+    arguments: tuple[Argument, ...] = ()
     rules: tuple[Rule, ...] = ()
+
+    @property
+    def shipped_rules(self) -> tuple[Rule, ...]:
+        """Those in force."""
+        left_out = {*self.without, *(rule.name for rule in self.rules)} if self.use else set()
+        return tuple(rule for rule in self.use.rules if rule.name not in left_out) if self.use else ()
+
+    @property
+    def all_rules(self) -> tuple[Rule, ...]:
+        return (*self.rules, *self.shipped_rules)
+
+    def readings(self, tool: str) -> tuple[Reading, ...]:
+        declared = {
+            one.name: one for one in (arguments.reading_of(a) for a in self.arguments if names_tool([a.tool], tool))
+        }
+        return tuple(({one.name: one for one in arguments.BUILT_IN.get(tool, ())} | declared).values())
+
+    def can_match(self, rule: Rule) -> bool:
+        """Whether any of the rule's tools has an argument with the kind of part that the rule is about."""
+        known = [(argument.tool, arguments.reading_of(argument)) for argument in self.arguments]
+        known += [(tool, reading) for tool, readings in arguments.BUILT_IN.items() for reading in readings]
+        tools = [tool for tool, reading in known if all(reading.kind in _FOUND_IN[kind] for kind in rule.kinds)]
+        return not rule.kinds or len(rule.misses(tools)) < len(rule.patterns)
+
+
+class Span(Struct, frozen=True):
+    """Where a part is: the characters of an argument from `start` up to `end`."""
+
+    argument: str
+    start: int
+    end: int
 
 
 class Match(Struct, frozen=True, kw_only=True):
-    """A rule that applies to a call. With no `approvers`, an `ask` goes to those who control the run.
+    """A rule that applies to a call, or to these `parts` of it.
 
-    `reached` is what its `total` came to, this call included.
+    With no `approvers`, an `ask` goes to those who control the run. With `confirm`, its one approver is the person whom
+    the call is for. `reached` is what its `total` came to, this call included.
     """
 
     agent: str
@@ -161,6 +198,12 @@ class Match(Struct, frozen=True, kw_only=True):
     reached: Decimal | None = None
     error: str | None = None
     message: str | None = None
+    parts: tuple[Span, ...] = ()
+    confirm: bool = False
+
+    @property
+    def is_unknowable(self) -> bool:
+        return self.name == UNKNOWABLE
 
     @property
     def id(self) -> str:
@@ -179,52 +222,6 @@ def is_group(approver: str) -> bool:
     return approver.startswith(GROUP_PREFIX)
 
 
-def matches(policy: Policy, agent: str, tool: str, args: Any, reckon: Reckon) -> list[Match]:
-    """Every rule that applies, or the default if none does. One that cannot be evaluated applies, with the reason."""
-    found = []
-    for rule in policy.rules:
-        reached = error = None
-        then = rule.then
-        try:
-            if not rule.covers(tool, args):
-                continue
-            if total := rule.total:
-                reached = rule.reached(reckon, tool, args)
-                if reached <= total.over:
-                    continue
-        except Unreadable as unreadable:
-            error = str(unreadable)
-            then = "ask" if then == "allow" or isinstance(unreadable, Incomplete) else then
-        found.append(
-            Match(
-                agent=agent,
-                name=rule.name,
-                then=then,
-                when=rule.when,
-                approvers=rule.approvers,
-                quorum=rule.quorum,
-                total=rule.total,
-                reached=reached,
-                error=error,
-            )
-        )
-    return found or [Match(agent=agent, name=DEFAULT_RULE, then=policy.default)]
-
-
-def shares(policy: Policy, tool: str, args: Any) -> dict[tuple[str, str], tuple[Rule, Decimal | None]]:
-    """What a granted call adds to each total, by measure and group. None is an amount that cannot be read."""
-    found: dict[tuple[str, str], tuple[Rule, Decimal | None]] = {}
-    for rule in policy.rules:
-        if rule.total is None or _or_else(True, rule.covers, tool, args) is False:
-            continue
-        group = _or_else(None, rule.total.group_of, tool, args)
-        if group is not None:
-            found[rule.measure, group] = rule, _or_else(None, rule.total.amount_of, tool, args)
-    return found
-
-
-def _or_else(fallback: Any, read: Callable[[str, Any], Any], tool: str, args: Any) -> Any:
-    try:
-        return read(tool, args)
-    except Unreadable:
-        return fallback
+def strictest(matches: Collection[Match]) -> Effect:
+    effects = {match.then for match in matches}
+    return "deny" if "deny" in effects else "ask" if "ask" in effects else "allow"

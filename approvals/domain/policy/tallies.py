@@ -1,24 +1,25 @@
 """Keeping each step that may have had an effect in the totals of the agents above it."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from approvals.domain import events, policy
 from approvals.domain.context import SYSTEM, CommandContext
-from approvals.domain.policy import Policy, Rule, totals
-from approvals.domain.policy.rules import EXACT
+from approvals.domain.policy import Rule, Total, totals
+from approvals.domain.policy.measures import EXACT
 from approvals.domain.policy.totals import ZERO, Window
 from approvals.domain.records import Agent, Attempt, Counted, Run, Step, Tally
 from approvals.domain.state import State
+from approvals.domain.steps import situations
 
 
 class _Share(NamedTuple):
-    """What a step adds to one bucket, and for how many seconds. None is an amount that cannot be read."""
+    """What a step adds to one bucket, and under which terms. None is an amount that cannot be read."""
 
     amount: Decimal | None
-    per: int
+    total: Total | None
 
 
 def count(ctx: CommandContext, run: Run, step: Step) -> None:
@@ -31,7 +32,7 @@ def recount(ctx: CommandContext, run: Run, step: Step) -> None:
     after = ctx.step(run, step.key)
     if len(after.possible_effects) == len(step.possible_effects):
         return
-    owed = dict.fromkeys(after.counted, _Share(ZERO, 0)) | _shares_above(ctx.state, run, after)
+    owed = dict.fromkeys(after.counted, _Share(ZERO, None)) | _shares_above(ctx.state, run, after)
     _add(ctx, after, {bucket: share for bucket, share in owed.items() if share.amount != after.amount_in(bucket)})
 
 
@@ -41,14 +42,21 @@ def catch_up(ctx: CommandContext, agent: Agent) -> None:
     if not new:
         return
     since = ctx.now - timedelta(seconds=max(rule.total.per for rule in new if rule.total))
-    windows: dict[str, Window] = defaultdict(Window)
+    windows: dict[str, Window] = {}
     for step in ctx.state.granted_under(agent.name, since):
         added = []
-        for bucket, share in _shares(ctx.state, agent, Policy(rules=tuple(new)), step).items():
-            tally, counted = _tally(step, bucket, share, step.granted_at or ctx.now, windows[bucket])
-            if tally.until > ctx.now:
-                windows[bucket] = Window(counted.reached, tally)
-                added.append((tally, counted))
+        for bucket, share in _shares(ctx.state, agent, new, step).items():
+            assert share.total is not None
+            at = step.granted_at or ctx.now
+            if share.total.leaves_at(at) <= ctx.now or (
+                bucket in step.counted and share.amount == step.amount_in(bucket)
+            ):
+                continue
+            if bucket not in windows:  # a shared one may hold other agents' steps already
+                windows[bucket] = totals.window_of(ctx.state, bucket, ctx.now) if share.total.shared else Window()
+            tally, counted = _tally(step, bucket, share, at, windows[bucket])
+            windows[bucket] = Window(counted.reached, tally)
+            added.append((tally, counted))
         _record(ctx, step, added)
     _note_erased(ctx, agent, new, since)
 
@@ -59,32 +67,37 @@ def _note_erased(ctx: CommandContext, agent: Agent, new: list[Rule], since: date
     for rule in new:
         assert rule.total is not None
         latest = max(filter(None, (erasure.last_grant_of(rule.patterns) for erasure in erased)), default=None)
-        if latest and (leaves := latest + timedelta(seconds=rule.total.per)) > ctx.now:
+        if latest and (leaves := rule.total.leaves_at(latest)) > ctx.now:
             until[rule.measure] = leaves
     if until:
         ctx.append(agent.stream, events.TotalsIncomplete(until), SYSTEM)
 
 
 def _shares_above(state: State, run: Run, step: Step) -> dict[str, _Share]:
-    each = (_shares(state, agent, agent.settings.policy, step) for agent in state.agents_above(run) if agent.measures)
+    each = (_shares(state, a, a.settings.policy.rules, step) for a in state.agents_above(run) if a.measures)
     return {bucket: share for shares in each for bucket, share in shares.items()}
 
 
-def _shares(state: State, agent: Agent, rules: Policy, step: Step) -> dict[str, _Share]:
+def _shares(state: State, agent: Agent, rules: Sequence[Rule], step: Step) -> dict[str, _Share]:
     """By bucket. Where the receiver honours the idempotency key, all attempts are one effect."""
     found: dict[str, _Share] = {}
     for attempt in step.possible_effects:
-        shares = policy.shares(rules, step.tool or "", _granted_args(state, step, attempt))
-        for (measure, group), (rule, amount) in shares.items():
-            assert rule.total is not None
-            bucket = totals.bucket_of(agent, measure, group)
-            so_far = found[bucket].amount if bucket in found else ZERO
-            if amount is None or so_far is None:
-                found[bucket] = _Share(None, rule.total.per)
-            else:
-                both = max(so_far, amount) if step.proposal.retry_safe else EXACT.add(so_far, amount)
-                found[bucket] = _Share(both, rule.total.per)
+        call = situations.of(state, step, _granted_args(state, step, attempt), attempt.granted_at)
+        own: dict[str, _Share] = {}  # several rules may add to one shared total, and the call is still one
+        for (_, group), (rule, amount) in policy.shares(agent.settings.policy, rules, call).items():
+            _merge(own, totals.bucket_of(agent, rule, group), _Share(amount, rule.total), is_one_effect=True)
+        for bucket, share in own.items():
+            _merge(found, bucket, share, is_one_effect=step.proposal.retry_safe)
     return found
+
+
+def _merge(shares: dict[str, _Share], bucket: str, share: _Share, *, is_one_effect: bool) -> None:
+    so_far = shares[bucket].amount if bucket in shares else ZERO
+    if share.amount is None or so_far is None:
+        shares[bucket] = _Share(None, share.total)
+    else:
+        both = max(so_far, share.amount) if is_one_effect else EXACT.add(so_far, share.amount)
+        shares[bucket] = _Share(both, share.total)
 
 
 def _granted_args(state: State, step: Step, attempt: Attempt) -> Any:
@@ -112,7 +125,7 @@ def _tally(step: Step, bucket: str, share: _Share, at: datetime, window: Window)
     """What the step adds to the bucket from `at` on. It supersedes the step's earlier tally."""
     amount, last, before = share.amount, window.last, step.counted.get(bucket)
     before = before if before and before.until > at else None
-    until = at + timedelta(seconds=share.per)
+    until = share.total.leaves_at(at) if share.total else at
     until = max(until, last.until) if last else until  # the order must hold though machines' clocks differ
     position = last.position + 1 if last else 0
     new = Tally(

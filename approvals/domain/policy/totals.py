@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from approvals.domain import policy
 from approvals.domain.policy import Rule
-from approvals.domain.policy.conditions import Unreadable
-from approvals.domain.policy.rules import EXACT, Incomplete
+from approvals.domain.policy.conditions import Incomplete, Unreadable
+from approvals.domain.policy.measures import EXACT
 from approvals.domain.records import Agent, Counted, Step, Tally
 from approvals.domain.state import State
 
@@ -38,7 +38,7 @@ def window_of(state: State, bucket: str, now: datetime) -> Window:
 
 def reckoner(state: State, agent: Agent, step: Step | None, now: datetime) -> policy.Reckon:
     def reckon(rule: Rule, group: str, amount: Decimal) -> Decimal:
-        bucket = bucket_of(agent, rule.measure, group)
+        bucket = bucket_of(agent, rule, group)
         counted = step.counted.get(bucket) if step else None
         counted = counted if counted and counted.until > now else None
         # A step that may be having its effect was judged already, and those after it were judged with it.
@@ -55,6 +55,8 @@ def reckoner(state: State, agent: Agent, step: Step | None, now: datetime) -> po
     return reckon
 
 
-def bucket_of(agent: Agent, measure: str, group: str) -> str:
+def bucket_of(agent: Agent, rule: Rule, group: str) -> str:
+    if rule.total and rule.total.shared:
+        return policy.digest("shared", rule.total.shared, rule.total.scope, group)
     # A measure that was dropped and added again has a gap, so it starts afresh.
-    return policy.digest(agent.name, measure, agent.measures.get(measure), group)
+    return policy.digest(agent.name, rule.measure, agent.measures.get(rule.measure), group)

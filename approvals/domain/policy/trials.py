@@ -1,20 +1,19 @@
 """Trying an agent's settings on calls without running them: a sample, or the steps of its past."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from msgspec import Struct
 
 from approvals.domain import policy
-from approvals.domain.policy import Effect, Match, Rule, totals
+from approvals.domain.approvals.authority import NOT_PERMITTED
+from approvals.domain.policy import Effect, Match, Rule, Situation, totals
 from approvals.domain.policy.conditions import Unreadable
-from approvals.domain.policy.rules import EXACT
+from approvals.domain.policy.measures import EXACT
 from approvals.domain.records import AgentSettings, Step
-
-NOT_PERMITTED = "(not among its tools)"
 
 
 class Ruling(Struct, frozen=True):
@@ -22,6 +21,7 @@ class Ruling(Struct, frozen=True):
 
     then: Effect
     rules: tuple[Match, ...]
+    overruled: tuple[Match, ...] = ()
 
     @property
     def demands(self) -> frozenset[tuple[frozenset[str], int]]:
@@ -39,12 +39,16 @@ class Difference(Struct, frozen=True):
     draft: Ruling
 
 
-def ruling(settings: AgentSettings, agent: str, tool: str, args: Any, reckon: policy.Reckon) -> Ruling:
-    if not policy.names_tool(settings.tools, tool):
+Describe = Callable[[Step, Any, datetime], Situation]
+
+
+def ruling(settings: AgentSettings, agent: str, call: Situation, reckon: policy.Reckon) -> Ruling:
+    """As if everything were enforced, also what is only observed."""
+    if not policy.names_tool(settings.tools, call.tool):
         return Ruling("deny", (Match(agent=agent, name=NOT_PERMITTED, then="deny"),))
-    found = policy.matches(settings.policy, agent, tool, args, reckon)
-    then = max((match.then for match in found), key=["allow", "ask", "deny"].index)
-    return Ruling(then, tuple(match for match in found if match.then == then))
+    found = policy.matches(settings.policy, agent, call, reckon, settings.policy.all_rules)
+    then = policy.strictest(found)
+    return Ruling(then, tuple(m for m in found if m.then == then), tuple(m for m in found if m.then != then))
 
 
 class Rehearsal:
@@ -55,16 +59,18 @@ class Rehearsal:
         self._settings = settings
         self._windows: dict[tuple[str, str], _Window] = defaultdict(_Window)
 
-    def rule_on(self, tool: str, args: Any, at: datetime) -> Ruling:
+    def rule_on(self, call: Situation) -> Ruling:
         def reckon(rule: Rule, group: str, amount: Decimal) -> Decimal:
-            return EXACT.add(self._windows[rule.measure, group].total(at), amount)
+            return EXACT.add(self._windows[rule.measure, group].total(call.now), amount)
 
-        return ruling(self._settings, self._agent, tool, args, reckon)
+        return ruling(self._settings, self._agent, call, reckon)
 
-    def count(self, step: Step) -> None:
-        for name, (rule, amount) in policy.shares(self._settings.policy, step.tool or "", step.args).items():
-            if rule.total and step.granted_at and step.possible_effects:
-                self._windows[name].add(amount, step.granted_at + timedelta(seconds=rule.total.per))
+    def count(self, step: Step, describe: Describe) -> None:
+        if step.granted_at and step.possible_effects:
+            own, call = self._settings.policy, describe(step, step.args, step.granted_at)
+            for name, (rule, amount) in policy.shares(own, own.rules, call).items():
+                assert rule.total is not None
+                self._windows[name].add(amount, rule.total.leaves_at(call.now))
 
 
 class _Window:
@@ -89,7 +95,7 @@ class _Window:
 
 
 def differences(
-    now: Rehearsal, draft: Rehearsal, proposed: Iterable[Step], granted: Iterable[Step]
+    now: Rehearsal, draft: Rehearsal, proposed: Iterable[Step], granted: Iterable[Step], describe: Describe
 ) -> Iterator[Difference]:
     """Each in its order in time. Totals count what was really granted, whatever the draft would have said."""
     grants = iter(granted)
@@ -97,9 +103,10 @@ def differences(
     for step in proposed:
         # A step that went at once was granted at the moment of its proposal, and must not be counted against itself.
         while upcoming and upcoming.granted_at and upcoming.granted_at < step.proposed_at:
-            now.count(upcoming)
-            draft.count(upcoming)
+            now.count(upcoming, describe)
+            draft.count(upcoming, describe)
             upcoming = next(grants, None)
-        before, after = (r.rule_on(step.tool or "", step.proposal.args, step.proposed_at) for r in (now, draft))
+        call = describe(step, step.proposal.args, step.proposed_at)
+        before, after = now.rule_on(call), draft.rule_on(call)
         if (before.then, before.demands) != (after.then, after.demands):
             yield Difference(step, before, after)

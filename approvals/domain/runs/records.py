@@ -207,6 +207,10 @@ class Run(Record, frozen=True, kw_only=True):
         return self.declared.intent[:TITLE_LENGTH].replace("\x00", " ")
 
     @property
+    def project(self) -> str | None:
+        return self.declared.project
+
+    @property
     def owner_may_vote(self) -> bool:
         return self.ownerships[-1].may_vote
 

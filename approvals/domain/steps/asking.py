@@ -52,7 +52,8 @@ def ask(ctx: CommandContext, run: Run, request: StepRequest) -> Verdict:
     if request.key in ctx.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
         prompt = request.prompt if verdict.kind == "denied" else None
         ctx.record(run, events.StepDelivered(request.key, verdict.kind, prompt))
-    return verdict
+    is_observed = all(agent.is_observed for agent in ctx.state.agents_above(run))
+    return Verdict(verdict.kind, {**verdict.details, "mode": "observe"}) if is_observed else verdict
 
 
 def _validate(ctx: CommandContext, run: Run, step: Step | None, request: StepRequest) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from approvals.domain.base import Event
-from approvals.domain.policy import Match
+from approvals.domain.policy import Effect, Match
 from approvals.domain.records import Attempt, Call, Counted, Denial, Outcome, Proposal, Run, Step, Tally, Vote
 from approvals.domain.runs.changes import has_news, unblock, without, worked_on
 from approvals.domain.state import State
@@ -81,6 +81,8 @@ class StepGranted(Event, frozen=True):
     rules: tuple[Match, ...]
     policy_versions: dict[str, int]
     votes: tuple[Vote, ...] = ()  # those of standing grants
+    observed: tuple[Match, ...] = ()  # the rules that matched, and were only being observed
+    would: Effect | None = None  # what those would have said
 
 
 class StepCounted(Event, frozen=True):
@@ -179,7 +181,7 @@ def fold_steps(state: State, run: Run, entry: Draft) -> None:
             if step.clearance and event.approval:
                 state.change(step, clearance=replace(step.clearance, used=True))
             grants = dict.fromkeys([*step.grants, *(vote.grant for vote in event.votes)])
-            state.change(step, policy_versions=event.policy_versions, grants=tuple(grants))
+            state.change(step, policy_versions=event.policy_versions, grants=tuple(grants), would=event.would)
             worked_on(state, state.change(run, undelivered=without(run.undelivered, step.key)))
         case StepCounted():
             step = state.get(Step, run.id, event.key)

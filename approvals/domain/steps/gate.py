@@ -8,7 +8,7 @@ from approvals.domain.approvals import authority, decisions, grants
 from approvals.domain.approvals.authority import Assessment
 from approvals.domain.context import SYSTEM, CommandContext
 from approvals.domain.control import interruptions
-from approvals.domain.policy import Match, tallies
+from approvals.domain.policy import Match, meters, tallies
 from approvals.domain.records import Clearance, Denial, Grant, Run, Step
 from approvals.domain.state import State
 from approvals.domain.steps import verdicts
@@ -125,10 +125,13 @@ def _grant(
             rules=assessment.rules,
             policy_versions=assessment.policy_versions,
             votes=grants.votes(grounds.standing, ctx.now),
+            observed=assessment.observed,
+            would=assessment.would,
         ),
     )
     grants.use(ctx, run, step, grounds.standing)
     tallies.count(ctx, run, step)
+    meters.warn(ctx, run, ctx.step(run, step.key))
     interruptions.note_grant(ctx, run, step)
     return verdicts.go(ctx.step(run, step.key))
 

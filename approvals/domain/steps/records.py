@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from approvals.domain.base import Record
-from approvals.domain.policy import Match, digest
+from approvals.domain.policy import Effect, Match, digest
 
 
 class Tally(Record, frozen=True, kw_only=True):
@@ -165,6 +165,7 @@ class Step(Record, frozen=True, kw_only=True):
     clearance: Clearance | None = None
     grants: tuple[str, ...] = ()  # the standing grants that it has used
     policy_versions: dict[str, int] = {}  # those behind its latest verdict
+    would: Effect | None = None  # what the rules that were only being observed would have said
     counted: dict[str, Counted] = {}  # by bucket
     denial: Denial | None = None
     denied_under: str | None = None  # the user's prompt at which the agent heard of a person's denial

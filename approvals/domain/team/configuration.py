@@ -10,6 +10,7 @@ from approvals.domain.approvals import grants, quorums
 from approvals.domain.context import CommandContext
 from approvals.domain.policy import tallies
 from approvals.domain.queries import where
+from approvals.domain.reading import arguments
 from approvals.domain.records import (
     PORTAL_STREAM,
     Agent,
@@ -145,22 +146,52 @@ def _follow_up(ctx: CommandContext, changes: list[Change]) -> None:
             quorums.watch(ctx, ctx.state.run(step.run), [step.key])
 
 
-def _check_references(state: State, name: str, settings: AgentSettings) -> None:
-    people = [("owner", settings.owner), *(("backups", backup) for backup in settings.backups)]
-    for index, rule in enumerate(settings.policy.rules):
+def check_policy(name: str, own: policy.Policy) -> None:
+    """Raises Invalid for whatever is wrong with it in any portal."""
+    shipped = [rule.name for rule in own.use.rules] if own.use else []
+    for left_out in (one for one in own.without if one not in shipped):
+        raise Invalid(f"agents.{name}.policy", f'The policy that it uses has no rule "{left_out}" to go without.')
+    for index, rule in enumerate(own.rules):
+        place = f"agents.{name}.policy.rules.{index}"
         if rule.fault:
-            raise Invalid(f"agents.{name}.policy.rules.{index}.{rule.fault[0]}", rule.fault[1])
-        if any(other.name == rule.name for other in settings.policy.rules[:index]):
-            raise Invalid(f"agents.{name}.policy.rules.{index}.name", f'Another rule is named "{rule.name}".')
-        people += [(f"policy.rules.{index}.approvers", one) for one in rule.approvers if not policy.is_group(one)]
+            raise Invalid(f"{place}.{rule.fault[0]}", rule.fault[1])
+        if any(other.name == rule.name for other in own.rules[:index]):
+            raise Invalid(f"{place}.name", f'Another rule is named "{rule.name}".')
+        if rule.observe and rule.name in shipped:
+            raise Invalid(
+                f"{place}.name", "An observed rule cannot replace a shipped one, which would then bind nobody."
+            )
+        if not own.can_match(rule):
+            problem = f"No tool of this rule has an argument with a {min(rule.kinds)}. Name it under `arguments`."
+            raise Invalid(f"{place}.tool", problem)
+
+
+def _check_references(state: State, name: str, settings: AgentSettings) -> None:
+    check_policy(name, settings.policy)
+    people = [("owner", settings.owner), *(("backups", one) for one in settings.backups)]
+    people += [("used_by", one) for one in settings.used_by]
+    for index, rule in enumerate(settings.policy.rules):
+        if rule.total and rule.total.shared:
+            _check_shared(state, f"agents.{name}.policy.rules.{index}.total", rule.total)
+        people += [(f"policy.rules.{index}.approvers", one) for one in rule.approvers]
     for field, username in people:
-        if state.find(Person, username) is None:
+        if not policy.is_group(username) and state.find(Person, username) is None:
             raise Invalid(f"agents.{name}.{field}", f"There is no person named {username}.")
     for delegate in settings.delegates_to:
         if state.find(Agent, delegate) is None:
             raise Invalid(f"agents.{name}.delegates_to", f"There is no agent named {delegate}.")
         if state.agent(delegate).retired_at and not state.agent(name).retired_at:
             raise Invalid(f"agents.{name}.delegates_to", f"The agent {delegate} is retired.")
+
+
+def _check_shared(state: State, field: str, total: policy.Total) -> None:
+    for agent in state.agents():
+        for rule in agent.settings.policy.rules:
+            if rule.total and rule.total.shared == total.shared and rule.total.scope != total.scope:
+                other = f'The rule "{rule.name}" of {agent.name} shares this total'
+                raise Invalid(
+                    field, f"{other}, so they need the same per, zone and each_person, and both a by or neither."
+                )
 
 
 def _check_ownership(state: State, change: Change) -> None:
@@ -197,4 +228,10 @@ def warnings(state: State, agent: Agent) -> list[str]:
         for rule in agent.settings.policy.rules
         for flaw in rule.flaws
     ]
-    return [*ownerless, *flawed, *idle, *map(str, quorums.of_agent(state, agent))]
+    readable = [tool for tool in arguments.BUILT_IN if policy.names_tool(agent.settings.tools, tool)]
+    unread = [
+        f'The rule "{rule.name}" of {agent.name} is about a {min(rule.kinds)}, and no argument of its tools is read.'
+        for rule in agent.settings.policy.rules
+        if rule.kinds and not (readable or agent.settings.policy.arguments)
+    ]
+    return [*ownerless, *flawed, *idle, *unread, *map(str, quorums.of_agent(state, agent))]

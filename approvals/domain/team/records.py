@@ -148,6 +148,7 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     owner: str
     mode: Mode = "enforce"
     backups: tuple[str, ...] = ()
+    used_by: tuple[str, ...] = ()  # who may get themselves a token for it to act for them
     tools: tuple[str, ...] = ()
     delegates_to: tuple[str, ...] = ()
     requires_parent: bool = False
@@ -175,6 +176,14 @@ class Agent(Record, frozen=True, kw_only=True):
     pauses: tuple[Pause, ...] = ()
     resumed: Resumption | None = None
     retired_at: datetime | None = None
+
+    @property
+    def is_observed(self) -> bool:
+        return self.settings.mode == "observe"
+
+    @property
+    def shares_totals(self) -> bool:
+        return any(rule.total and rule.total.shared for rule in self.settings.policy.rules)
 
     @property
     def has_secret_fields(self) -> bool:

@@ -1,6 +1,7 @@
 """LangChain agents and LangGraph's ToolNode: a hold becomes an interrupt."""
 
 import re
+import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, Unpack, cast
 
@@ -10,6 +11,7 @@ from agentpause_client.adapters.core import (
     Call,
     Failed,
     Governor,
+    Observer,
     Options,
     answers,
     bad_steer,
@@ -46,6 +48,7 @@ class AgentPause(AgentMiddleware[Any, Any]):
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._governor = Governor(options)
+        self._observer = Observer(self._governor)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]) -> Reply:
         async def handle(request: ToolCallRequest) -> Reply:
@@ -63,12 +66,16 @@ class AgentPause(AgentMiddleware[Any, Any]):
     ) -> Reply:
         if known := request.runtime.tools:
             self._governor.check_tools({tool.name: _parameters(tool, self._governor) for tool in known})
-        attempt = _Attempt(request, handler)
+        attempt, call = _Attempt(request, handler), _call(request, is_observed := await self._observer.is_on(driver))
+        if is_observed and (
+            ran := await self._observer.run(driver, call, lambda: handler(request), attempt.content_of)
+        ):
+            return ran[0]
         # Nobody should be asked to approve it, and it must not use up a business key.
         if misfit := _misfit(request.tool, request.tool_call["args"]):
             return attempt.reply_with(answers.to_correct(misfit))
         try:
-            answer = await self._governor.perform(driver, _call(request), attempt.run, (GraphInterrupt,))
+            answer = await self._governor.perform(driver, call, attempt.run, (GraphInterrupt,))
         except PAUSES as stop:
             # It returns the value of each earlier resume before it raises, and those decide nothing.
             while True:
@@ -132,6 +139,9 @@ class _Attempt(BaseCallbackHandler):
             raise self._reply
         return cast(Reply, self._reply)
 
+    def content_of(self, reply: Reply) -> Any:
+        return message.content if (message := self._message_in(reply)) else None
+
     def _watched(self, tool: BaseTool) -> BaseTool:
         if not isinstance(tool.callbacks, BaseCallbackManager):
             return tool.model_copy(update={"callbacks": [*(tool.callbacks or ()), self]})
@@ -153,11 +163,11 @@ class _Attempt(BaseCallbackHandler):
         return None
 
 
-def _call(request: ToolCallRequest) -> Call:
+def _call(request: ToolCallRequest, is_observed: bool) -> Call:
     thread, call = request.runtime.config.get("configurable", {}).get("thread_id"), request.tool_call
-    if thread is None:
+    if thread is None and not is_observed:
         raise UsageError('Give the agent a checkpointer, and invoke it with {"configurable": {"thread_id": ...}}.')
-    if not call["id"]:
+    if not (call["id"] or is_observed):
         raise UsageError(
             f"The model gave its call of {call['name']} no id, so a replay could not be told from it. "
             "Use a model that names its calls, or give each an id before it reaches the tool."
@@ -169,9 +179,11 @@ def _call(request: ToolCallRequest) -> Call:
     reply = next((reply for reply in replies if any(made["id"] == call["id"] for made in reply.tool_calls)), None)
     prompts = [str(message.text) for message in messages if isinstance(message, HumanMessage)]
     mark = reply.id if reply and reply.id and not _MADE_UP_ID.fullmatch(reply.id) else None
+    # With no thread nothing is replayed, so each call is new. The first message names the invocation.
+    first = getattr(messages[0], "id", None) if messages else None
     return Call(
-        conversation=str(thread),
-        id=call["id"],
+        conversation=str(first or uuid.uuid4() if thread is None else thread),
+        id=call["id"] if call["id"] and thread is not None else uuid.uuid4().hex,
         mark=mark,
         is_ambiguous=mark is None,
         tool=call["name"],

@@ -13,6 +13,7 @@ from agentpause_client.adapters.core import (
     Call,
     Failed,
     Governor,
+    Observer,
     Options,
     bad_steer,
     defaults_for,
@@ -63,6 +64,7 @@ class AgentPause(AbstractCapability[Any]):
     def __init__(self, *, ungoverned: Sequence[str] = (), **options: Unpack[Options]) -> None:
         self._ungoverned = frozenset([ungoverned] if isinstance(ungoverned, str) else ungoverned)
         self._governor = Governor(options)
+        self._observer = Observer(self._governor)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -84,6 +86,10 @@ class AgentPause(AbstractCapability[Any]):
             {name: known.parameters_json_schema.get("properties", ()) for name, known in ctx.tools.items()}
         )
         proposed = _call(ctx, call, tool_def)
+        if await self._observer.is_on(ASYNCIO) and (
+            ran := await self._observer.run(ASYNCIO, proposed, lambda: handler(args), _stored)
+        ):
+            return ran[0]
         attempt = _Attempt(ctx, call, handler)
         token = _UNGOVERNED.set(self._ungoverned)
         try:

@@ -32,6 +32,8 @@ class Declaration(TypedDict, total=False):
     pause_points: Sequence[Named | str]
     prohibited_interruptions: Sequence[ProhibitedInterruption]
     heartbeat_seconds: int
+    project: str
+    home: str
 
 
 def check(declared: Declaration) -> None:

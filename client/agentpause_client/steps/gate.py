@@ -31,6 +31,7 @@ class Proposal:
     prompt: str | None = None
     defaulted: list[str] | None = None
     earlier_keys: list[str] | None = None
+    directory: str | None = None
 
 
 async def claim(
@@ -100,6 +101,9 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
         runtime.renewer.send_later(f"{execution.path}/results", not_run)
         raise
     verdict, execution.shift.saved_mark = reply.body, None
+    runtime.portal.target.mode.hear(is_observed := verdict.get("mode") == "observe")
+    if is_observed and verdict["verdict"] in ("paused", "ended"):
+        runtime.portal.target.mode.doubt()
     if reply.resent and verdict["attempt"] == attempt and verdict["verdict"] not in ("go", "done", "failed", "denied"):
         try:
             await runtime.renewer.send(driver, f"{execution.path}/results", not_run, retry=True)
@@ -122,8 +126,9 @@ async def _hold(execution: Execution, driver: Driver, key: str, verdict: Json) -
     match verdict["verdict"]:
         case "wait":
             rules, approval = ", ".join(verdict["rules"]), verdict["approval"]
+            said = "".join(f" {match['message']}" for match in verdict.get("matches", ()) if match.get("message"))
             message = (
-                f"Step {key!r} waits for a person ({rules}).\n"
+                f"Step {key!r} waits for a person ({rules}).{said}\n"
                 f"They decide at {execution.runtime.portal.decision_page(approval)}\n{HOW_TO_RESUME}"
             )
             return PendingApproval(message, run=run, key=key, approval=approval)

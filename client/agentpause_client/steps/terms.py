@@ -44,15 +44,17 @@ class Terms:
     def without_secrets(self, args: Json) -> Json:
         return {name: value for name, value in args.items() if name not in self._secret}
 
+    def secrets_in(self, args: dict[str, Any], digest_key: bytes | None) -> Secrets:
+        if not self._secret:
+            return NO_SECRETS
+        return Secrets({name: args[name] for name in self._secret if name in args}, digest_key)
+
     def identify(
         self, args: dict[str, Any], digest_key: bytes | None, key: str | None, call_id: str | None
     ) -> tuple[str, Json, Secrets]:
         """A call's key, its arguments as the portal is shown them, and those that it is not."""
-        secrets = NO_SECRETS
-        if self._secret:
-            secrets = Secrets({name: args[name] for name in self._secret if name in args}, digest_key)
-            args = {**args, **secrets.digests}
-        shown = round_trip(args, f"An argument of {self.name}")
+        secrets = self.secrets_in(args, digest_key)
+        shown = round_trip({**args, **secrets.digests} if self._secret else args, f"An argument of {self.name}")
         if not key and "key" in self.options:
             key = keys.fill(self.options["key"], shown)
         elif not key:

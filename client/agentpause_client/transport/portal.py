@@ -15,6 +15,7 @@ from httpx2 import Response
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.transport.connections import NO_ANSWER, Connections
+from agentpause_client.transport.modes import HURRIED_SECONDS, IS_HURRIED, Mode
 from agentpause_client.transport.settings import TOKEN_ADVICE, URL_ADVICE
 from agentpause_client.values import Json, encode
 
@@ -59,6 +60,7 @@ class Portal:
         self.connections = Connections(url, token, use_proxies)
         # Its signed word for the latest grant. Sent back, that shows a portal whose data has been rolled back.
         self.seen: str | None = None
+        self.mode = Mode(url, token)
         self._patience = patience
         self._target = self
         self._has_answered = False
@@ -94,11 +96,12 @@ class Portal:
     async def send(
         self, driver: Driver, method: str, path: str, wait: float = 0, retry: bool = True, content: bytes = b""
     ) -> Reply:
-        give_up_at, patience = None, self._patience if retry else 0
+        give_up_at, patience = None, self._patience if retry and not IS_HURRIED.get() else 0
+        timeout = HURRIED_SECONDS if IS_HURRIED.get() else TIMEOUT_SECONDS + wait
         for tries in itertools.count():
             asked = ""
             try:
-                response = await self.connections.request(driver, method, path, content, TIMEOUT_SECONDS + wait)
+                response = await self.connections.request(driver, method, path, content, timeout)
             except NO_ANSWER as error:
                 trouble = f"{type(error).__name__}: {error}".removesuffix(": ")
                 advice = "Check that it is running, and that AGENTPAUSE_URL has its scheme, host and port."

@@ -2,9 +2,11 @@ import json
 
 import pytest
 from django.core.management import CommandError
+from django.utils import timezone
 
 from approvals.access import Caller
 from approvals.commands import trials
+from approvals.domain.policy import Situation
 from approvals.domain.refusals import Forbidden
 from audit.models import Entry
 from tests.support.team import LARGE_REFUND, SPLIT_REFUND
@@ -66,7 +68,10 @@ def test_a_sample_call_meets_the_totals_as_they_stand(team, past):
     team.set_rules(SPLIT_REFUND)
     name, administrator = team.name("bot"), Caller.person(team.name("admin"))
     rulings = [
-        trials.explain_call(administrator, name, None, "refund", {"order": o, "amount": 1})[0] for o in ("ORD-1", "2")
+        trials.explain_call(
+            administrator, name, None, Situation(tool="refund", args={"order": o, "amount": 1}, now=timezone.now())
+        )[0]
+        for o in ("ORD-1", "2")
     ]
     assert [(ruling.then, ruling.rules[0].reached) for ruling in rulings] == [("ask", 121), ("allow", None)]
     with pytest.raises(Forbidden):

@@ -14,10 +14,11 @@ from claude_agent_sdk.types import HookEvent
 from agentpause_client.adapters.claude.flights import NOT_THE_USER, SHELLS, TICKET, Flight, bare
 from agentpause_client.adapters.claude.permissions import Watched
 from agentpause_client.adapters.claude.reissues import PlacedCall, ask_or_reissue
-from agentpause_client.adapters.core import PAUSES, Answer, Governor, Options, answers, guard, pause_details
+from agentpause_client.adapters.core import PAUSES, Answer, Governor, Observer, Options, answers, guard, pause_details
 from agentpause_client.drivers import ASYNCIO
-from agentpause_client.errors import AgentPauseError, UsageError
+from agentpause_client.errors import AgentPauseError, Unavailable, UsageError
 from agentpause_client.holds import Aborted
+from agentpause_client.transport.modes import hurried
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
@@ -33,6 +34,7 @@ _HOW_TO_RESUME = "To go on, query with resume= and no_prompt(). To block instead
 class _Session:
     intent: str | None = None
     prompt: str | None = None
+    project: str | None = None  # where it began
     turns: dict[str | None, str] = field(default_factory=dict)  # by subagent: the first call of the present reply
     flights: dict[str, Flight] = field(default_factory=dict)
     stop: Json | None = None
@@ -43,6 +45,7 @@ class AgentPause:
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._governor = Governor(options, ask=ask_or_reissue)
+        self._observer = Observer(self._governor)
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
         self._wrapped: dict[str, bool] = {}  # by name: whether it says that it only reads
 
@@ -75,6 +78,8 @@ class AgentPause:
             flight = next((flight for flight in flights if flight.ticket == args.get(TICKET)), None)
             if flight and flight.tool == name and not flight.begun and flight.covers(args):
                 return await flight.execute(tool.handler)
+            if TICKET not in args and await self._observer.is_on(ASYNCIO):
+                return await tool.handler(args)
             raise UsageError(
                 f"The portal has not granted this call of {name}. Pass hooks=pause.hooks to ClaudeAgentOptions, give "
                 "wrap_tools the name that the server has in mcp_servers, and let no other hook change the arguments."
@@ -97,13 +102,20 @@ class AgentPause:
         subagent = event.get("agent_id")
         if session.stop and session.stop["call"] == call.id:
             session.stop = None
+        is_watched = self._governor.only_watches(call) and await self._observer.is_on(ASYNCIO)
+        if is_watched and self._observer.is_portal_down:
+            return {}
         try:
             self._check_name(call.tool)
-            claimed = await self._governor.claim(ASYNCIO, call)
+            with hurried(is_watched):
+                claimed = await self._governor.claim(ASYNCIO, call, wait=0 if is_watched else None)
         except Aborted as stop:
             session.stop = {**pause_details(stop, ""), "call": call.id}
             return {**_refuse("deny", answers.not_run(str(stop))), "continue_": False, "stopReason": str(stop)}
         except PAUSES as stop:
+            if is_watched and isinstance(stop, Unavailable):
+                self._observer.missed(call, stop)
+                return {}
             if subagent:  # whose deferred call Claude would drop without a word
                 return _refuse("deny", answers.held(stop))
             session.stop = session.stop or {**pause_details(stop, _HOW_TO_RESUME), "call": call.id}
@@ -114,7 +126,8 @@ class AgentPause:
         if isinstance(claimed, Answer):
             repeated = answers.not_run("It was already done. The result is from the first time.").note
             return _refuse("deny", replace(claimed, note=claimed.note or repeated))
-        flight = session.flights[call.id] = Flight(claimed, call, subagent, is_wrapped=call.tool in self._wrapped)
+        is_wrapped = call.tool in self._wrapped and not (is_watched and await self._observer.is_on(ASYNCIO))
+        flight = session.flights[call.id] = Flight(claimed, call, subagent, is_wrapped=is_wrapped)
         # Never `allow`, which would skip Claude's own permission check.
         return _output(event, updatedInput=flight.input if claimed.steered or flight.is_wrapped else None)
 
@@ -122,11 +135,13 @@ class AgentPause:
         if not (flight := session.flights.pop(event["tool_use_id"], None)):
             return {}
         doubt = None
-        if event["hook_event_name"] == "PostToolUse":
-            await flight.succeeded(event.get("tool_response"), event.get("tool_input", flight.input))
-        else:
-            doubt = await flight.failed(str(event.get("error")), interrupted=bool(event.get("is_interrupt")))
-        return _output(event, additionalContext="\n".join(filter(None, [flight.grant.note, doubt])) or None)
+        with hurried(is_observed := await self._observer.is_on(ASYNCIO)):
+            if event["hook_event_name"] == "PostToolUse":
+                await flight.succeeded(event.get("tool_response"), event.get("tool_input", flight.input))
+            else:
+                doubt = await flight.failed(str(event.get("error")), interrupted=bool(event.get("is_interrupt")))
+        notes = flight.grant.note, None if is_observed else doubt
+        return _output(event, additionalContext="\n".join(filter(None, notes)) or None)
 
     async def _after_batch(self, event: Json, session: _Session) -> Json:
         session.turns.pop(event.get("agent_id"), None)
@@ -187,7 +202,11 @@ def _call(event: Json, session: _Session) -> PlacedCall:
     if event["tool_name"] in SHELLS:
         directory = event["cwd"]
         reason = f"In the directory {directory}. {event['tool_input'].get('description', '')}"
+    here = event["cwd"] if event.get("cwd", "").startswith("/") else None
+    session.project = session.project or here
     return PlacedCall(
+        working_directory=here,
+        project=session.project,
         conversation=event["session_id"],
         id=event["tool_use_id"],
         tool=event["tool_name"],

@@ -9,6 +9,8 @@ Both end in an `Answer` for the model. They raise a `Hold` or `Unavailable` wher
 `Aborted` where it must stop. Each takes a driver: `await governor.claim(ASYNCIO, call)`, or
 `run_blocking(governor.claim(BLOCKING, call))`.
 
+While the agent is only observed, an adapter first offers the call to its `Observer`.
+
 An adapter that must remember something of a call between processes keeps a note in its `Conversation`. Adapters and
 the gateway import only what is named here, which import-linter holds them to.
 """
@@ -21,6 +23,7 @@ from agentpause_client.adapters.core.conversations import Conversation
 from agentpause_client.adapters.core.governor import Governor, Options
 from agentpause_client.adapters.core.grants import Failed, Grant, bad_steer
 from agentpause_client.adapters.core.guards import guard, needs_extra
+from agentpause_client.adapters.core.observing import Observer
 from agentpause_client.adapters.core.schemas import defaults_for
 from agentpause_client.adapters.core.siblings import Siblings
 
@@ -33,6 +36,7 @@ __all__ = [
     "Go",
     "Governor",
     "Grant",
+    "Observer",
     "Options",
     "Siblings",
     "answers",

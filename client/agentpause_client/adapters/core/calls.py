@@ -25,6 +25,8 @@ class Call:
     turn: str | None = None  # the same for the calls of one reply, so that an edit overtakes them all
     ask: bool = False  # the framework's own settings want a person
     read_only: bool = False  # the tool says so itself, so an exception means that nothing changed
+    working_directory: str | None = None
+    project: str | None = None
     prompt: str | None = None  # changes when the user speaks, which ends a person's denials
 
 

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from agentpause_client import keys
@@ -119,13 +120,16 @@ class Conversations:
         self._lock = threading.Lock()
         self._known: OrderedDict[object, _Known] = OrderedDict()
 
-    async def open(self, driver: Driver, name: str, intent: str, parent: str | None) -> Conversation:
+    async def open(
+        self, driver: Driver, name: str, intent: str, parent: str | None, project: str | None
+    ) -> Conversation:
         known_as = self._runtime.portal.target, parent, name
         with self._lock:
             known = self._known.get(known_as, _Known())
         while True:
             key = keys.fit(f"conversation-{known.over + 1}:{name}" if known.over else f"conversation:{name}")
             body = {"key": key, "intent": intent, "parent": parent, "idle_seconds": self._idle_seconds}
+            body |= {"project": project, "home": str(Path.home())} if project else {}
             try:
                 run = Execution(Setting(self._runtime), await self._open_run(driver, body), is_task=False)
             except Refused as refusal:

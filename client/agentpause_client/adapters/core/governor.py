@@ -28,7 +28,7 @@ from agentpause_client.execution.waiting import POLL_SECONDS
 from agentpause_client.holds import Aborted, Hold, OutcomeUnknown
 from agentpause_client.steps.digests import Secrets, require_key
 from agentpause_client.steps.terms import Terms, ToolOptions
-from agentpause_client.transport.portal import backoff
+from agentpause_client.transport.portal import Portal, backoff
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
@@ -80,7 +80,13 @@ class Governor:
 
     async def read(self, driver: Driver, conversation: str, intent: str) -> Conversation:
         """As it stands now. It is opened if it is new."""
-        return await self._conversations.open(driver, conversation, intent, self._parent())
+        return await self._conversations.open(driver, conversation, intent, self._parent(), None)
+
+    async def read_for(self, driver: Driver, call: Call) -> Conversation:
+        secrets = self._terms_of(call.tool).secrets_in(call.args, self._runtime.digest_key)
+        intent = self._options.get("intent") or excerpt(secrets.redact(call.intent or ""), INTENT_LENGTH)
+        intent = intent or f"The conversation {call.conversation}"
+        return await self._conversations.open(driver, call.conversation, intent, self._parent(), call.project)
 
     async def flush(self, driver: Driver) -> None:
         """Send the reports and notes that an outage held back."""
@@ -88,6 +94,16 @@ class Governor:
 
     def has_options(self, tool: str) -> bool:
         return tool in self._terms
+
+    def only_watches(self, call: Call) -> bool:
+        """False where the agent's author has asked for more, or a run above this one may be enforced."""
+        terms = self._terms_of(call.tool).options
+        asked = call.ask or terms.get("ask") or terms.get("once") or terms.get("key")
+        return not (asked or self._options.get("parent"))
+
+    @property
+    def portal(self) -> Portal:
+        return self._runtime.portal.target
 
     def fingerprint(self, tool: str, args: Json) -> str:
         """Secrets are left out: a plain hash could be guessed from, and a keyed one would change with its key."""
@@ -135,13 +151,13 @@ class Governor:
             return answers.not_run(str(problem))
         reason = excerpt(secrets.redact(call.reason or ""), REASON_LENGTH)
         proposal = replace(proposal, reason=reason, ask=proposal.ask or call.ask)
-        proposal = replace(proposal, prompt=call.prompt, defaulted=sorted(call.defaults) or None)
-        intent = self._options.get("intent") or excerpt(secrets.redact(call.intent or ""), INTENT_LENGTH)
-        intent = intent or f"The conversation {call.conversation}"
+        proposal = replace(
+            proposal, prompt=call.prompt, defaulted=sorted(call.defaults) or None, directory=call.working_directory
+        )
         while True:
             conversation = None
             try:
-                conversation = await self.read(driver, call.conversation, intent)
+                conversation = await self.read_for(driver, call)
                 if claimed := await self._ask(driver, conversation, call, proposal, "key" in terms.options):
                     break
             except PAUSES as stop:

@@ -75,7 +75,7 @@ class Grant:
         except Exception as error:
             raise await self.unknown(driver, error) from error
         except BaseException as interruption:
-            await self._give_up(driver, "unknown", retry=False, error=self._describe(interruption))
+            await self._give_up(driver, "unknown", retry=False, error=self.describe(interruption))
             raise
         return await self.done(driver, result)
 
@@ -87,13 +87,13 @@ class Grant:
 
     async def failed(self, driver: Driver, error: BaseException) -> Answer:
         """It certainly had no effect."""
-        report = taking.report_failed(self._run, driver, self._proposal, self.step, self._describe(error))
+        report = taking.report_failed(self._run, driver, self._proposal, self.step, self.describe(error))
         return await self._answer(report)
 
     async def unknown(self, driver: Driver, error: BaseException) -> Hold:
         """It may have had its effect. Returns the hold to stop at."""
         try:
-            return await taking.report_unknown(self._run, driver, self.step, self._describe(error))
+            return await taking.report_unknown(self._run, driver, self.step, self.describe(error))
         finally:
             self._run.runtime.renewer.forget(self._run.pulse)
 
@@ -116,5 +116,5 @@ class Grant:
         finally:
             self._run.runtime.renewer.forget(self._run.pulse)
 
-    def _describe(self, error: BaseException) -> Json:
+    def describe(self, error: BaseException) -> Json:
         return describe(error, self._secrets.redact)

@@ -1,12 +1,14 @@
 """The OpenAI Agents SDK: a hold becomes an interruption."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Unpack
 
-from agentpause_client.adapters.core import Governor, Options, guard, needs_extra
+from agentpause_client.adapters.core import Governor, Observer, Options, guard, needs_extra
+from agentpause_client.drivers import BLOCKING, run_blocking
 from agentpause_client.errors import UsageError
 
 with needs_extra("openai-agents"):
@@ -22,6 +24,7 @@ from agentpause_client.adapters.openai_agents.tools import (
 )
 
 __all__ = ["AgentPause"]
+logger = logging.getLogger("agentpause_client")
 _IN_CHARGE: ContextVar["AgentPause | None"] = ContextVar("agentpause_in_charge", default=None)
 
 
@@ -35,6 +38,7 @@ class AgentPause:
         if not isinstance(agent, Agent):
             raise UsageError("AgentPause takes the SDK's agents.Agent first. An agentpause_client.Agent is client=.")
         self._governor = Governor(options)
+        self._observer = Observer(self._governor)
         self._ungoverned = {ungoverned} if isinstance(ungoverned, str) else set(ungoverned)
         agents = reach.reachable(agent)
         self._require_governable(agents)
@@ -78,7 +82,10 @@ class AgentPause:
 
     def _require_governable(self, agents: list[Agent[Any]]) -> None:
         found = dict(sorted(bypass for agent in agents for bypass in reach.bypasses(agent)))
-        if refused := [name for name in found if name not in self._ungoverned]:
+        refused = [name for name in found if name not in self._ungoverned]
+        if refused and run_blocking(self._observer.is_on(BLOCKING)):
+            logger.warning("The portal does not see %s, and will refuse that once it enforces.", ", ".join(refused))
+        elif refused:
             causes = " ".join(f"{name} {found[name]}." for name in refused)
             raise UsageError(
                 f"The portal cannot govern {', '.join(refused)}. {causes} "
@@ -89,8 +96,8 @@ class AgentPause:
         if not isinstance(tool, FunctionTool):
             return tool
         if tool._agent_instance:
-            return GovernedDelegation(self._governor, tool).outer if tool.needs_approval else tool
-        return GovernedTool(self._governor, tool).outer
+            return GovernedDelegation(self._governor, self._observer, tool).outer if tool.needs_approval else tool
+        return GovernedTool(self._governor, self._observer, tool).outer
 
 
 @guard(AgentBase, "get_all_tools")

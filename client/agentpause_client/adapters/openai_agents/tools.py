@@ -8,7 +8,9 @@ import copy
 import inspect
 import json
 import threading
+import uuid
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from agents import (
@@ -31,6 +33,7 @@ from agentpause_client.adapters.core import (
     Failed,
     Governor,
     Grant,
+    Observer,
     Siblings,
     answers,
     defaults_for,
@@ -52,10 +55,10 @@ _PARTS = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 class GovernedTool:
     _original: FunctionTool
 
-    def __init__(self, governor: Governor, tool: FunctionTool) -> None:
+    def __init__(self, governor: Governor, observer: Observer, tool: FunctionTool) -> None:
         if earlier := governed(tool):
             tool = earlier._original
-        self._governor = governor
+        self._governor, self._observer = governor, observer
         self._original = tool
         # The SDK would turn an exception or a timeout into a result, which would be recorded as done.
         self._inner = set_function_tool_failure_error_function(copy.copy(tool), None)
@@ -70,6 +73,8 @@ class GovernedTool:
 
     async def must_pause(self, context: RunContextWrapper[Any], args: Json, call_id: str) -> bool:
         call = await self._call(context, args, call_id)
+        if await self._observer.is_on(ASYNCIO) and not await self._observer.is_stopped(ASYNCIO, call):
+            return False
         try:
             claimed = await self._governor.claim(ASYNCIO, call)
         except PAUSES:
@@ -85,9 +90,14 @@ class GovernedTool:
             run_blocking(fresh[1].not_run(BLOCKING))
 
     async def _invoke(self, context: ToolContext[Any], arguments: str) -> Any:
+        is_observed = await self._observer.is_on(ASYNCIO)
+        as_it_was = partial(invoke_function_tool, function_tool=self._original, context=context, arguments=arguments)
         if (args := parse(arguments)) is None:
-            return answers.not_run("Its arguments are not a JSON object.").text
+            return await as_it_was() if is_observed else answers.not_run("Its arguments are not a JSON object.").text
         call = await self._call(context, args, context.tool_call_id)
+        is_unclaimed = (call.conversation, call.id) not in self._fresh
+        if is_observed and is_unclaimed and (ran := await self._observer.run(ASYNCIO, call, as_it_was, _stored)):
+            return ran[0]
         async with _SIBLINGS.beside(ASYNCIO, (call.conversation, id(scope.place()))):
             return await self._answer(context, await self._claim(call))
 
@@ -142,7 +152,11 @@ class GovernedTool:
 
     async def _call(self, context: Any, args: Json, call_id: str) -> Call:
         if not (conversation := CONVERSATION.get(None)):
-            raise UsageError("Run the agent inside `with pause.conversation(NAME):`, so that a resume finds its run.")
+            if not await self._observer.is_on(ASYNCIO):
+                raise UsageError(
+                    "Run the agent inside `with pause.conversation(NAME):`, so that a resume finds its run."
+                )
+            conversation = vars(context.usage).setdefault("agentpause_run", uuid.uuid4().hex)  # one for each Runner.run
         tool = self._original
         # The SDK names no reply, so only what the model wrote tells two calls with one id apart.
         mark = self._governor.fingerprint(tool.qualified_name, args)
@@ -168,8 +182,8 @@ class GovernedTool:
 class GovernedDelegation(GovernedTool):
     """An agent as a tool that `needs_approval`. The step is only leave to start it, since it must be free to pause."""
 
-    def __init__(self, governor: Governor, tool: FunctionTool) -> None:
-        super().__init__(governor, tool)
+    def __init__(self, governor: Governor, observer: Observer, tool: FunctionTool) -> None:
+        super().__init__(governor, observer, tool)
         self.outer.timeout_seconds = self._original.timeout_seconds
 
     async def must_pause(self, context: RunContextWrapper[Any], args: Json, call_id: str) -> bool:

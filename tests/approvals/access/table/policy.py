@@ -1,5 +1,12 @@
 """Policy and standing grants."""
 
+from base64 import b32encode
+from hashlib import sha256
+
+from approvals.access import Caller
+from approvals.admin.forms.base import digest
+from approvals.models.store import stored_state
+from approvals.selectors import observations
 from tests.approvals.access.expectations import (
     ADMIN,
     CONTROLLERS,
@@ -18,7 +25,29 @@ def edit(**options):
     return Page(SEES_AGENT, ADMIN, ADMIN, reviewed=True, **options)
 
 
+def observed(scene):
+    scene.team.configure(mode="observe", policy={"default": "ask"})
+    scene.team.agent.open().ask("email")
+    [proposal] = observations.of(
+        stored_state(), Caller.person(scene.things["owner"]), stored_state().agent(scene.things["name"])
+    ).proposals
+    return {"proposal": digest(proposal.rule)}
+
+
+def a_terminal(scene):
+    scene.team.configure(used_by=[scene.things["owner"]])
+    return {"code": b32encode(sha256(b"0" * 64).digest()).decode()[:8]}
+
+
 PAGES = {
+    "budgets/": Page(PEOPLE, PEOPLE),
+    "agents/<name>/observed/": Page(SEES_AGENT, SEES_AGENT, given=observed),
+    "agents/<name>/observe/": Page(SEES_AGENT, ADMIN, ADMIN),
+    "agents/<name>/enforce/": Page(SEES_AGENT, ADMIN, ADMIN, given=observed),
+    f"{POLICY}proposed/": edit(given=observed, body={"rules": "$proposal"}),
+    "tokens/connect/": Page(
+        PEOPLE, {"owner"}, {"owner"}, given=a_terminal, query=f"agent=$name&digest={'0' * 64}", body={"code": "$code"}
+    ),
     POLICY: Page(SEES_AGENT, SEES_AGENT, asks=READERS, body={"sample-tool": "refund"}),
     f"{POLICY}rule/": edit(body={"name": "new", "then": "deny"}),
     f"{POLICY}rule/remove/": edit(query="name=large+refund"),

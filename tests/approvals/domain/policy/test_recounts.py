@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals.access import Caller
 from approvals.commands import grants
-from approvals.domain.policy import rules
+from approvals.domain.policy import measures
 from approvals.domain.records import GrantTerms
 from tests.support.team import SPLIT_REFUND
 
@@ -77,7 +77,7 @@ def test_respelling_the_subject_does_not_start_another_total(team, total, ledger
 
 def test_what_was_counted_under_its_own_spelling_still_counts(team, total, ledger, monkeypatch):
     with monkeypatch.context() as released:
-        released.setattr(rules, "_spelt_alike", str)
+        released.setattr(measures, "_spelt_alike", str)
         team.agent.open().act(ledger, "refund", of(60, "007"))
     assert total("007") == 60
 

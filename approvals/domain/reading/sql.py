@@ -1,0 +1,108 @@
+"""SQL as statements. One that changes rows inside another, as a WITH can, is a part of its own."""
+
+import logging
+from collections.abc import Iterator
+from itertools import groupby
+
+from sqlglot import Dialect, Dialects, TokenType, exp
+from sqlglot.errors import SqlglotError
+
+from approvals.domain.reading.parts import Part, Sql, Unknowable
+
+LONGEST = 20_000
+DIALECTS = sorted(dialect.value for dialect in Dialects if dialect.value)
+_KINDS: dict[type[exp.Expr], str] = {
+    exp.Insert: "insert",
+    exp.Update: "update",
+    exp.Delete: "delete",
+    exp.Merge: "merge",
+    exp.Create: "create",
+    exp.Alter: "alter",
+    exp.Drop: "drop",
+    exp.TruncateTable: "truncate",
+    exp.Grant: "grant",
+    exp.Revoke: "revoke",
+    exp.Copy: "copy",
+    exp.Set: "set",
+    exp.Transaction: "transaction",
+    exp.Commit: "transaction",
+    exp.Rollback: "transaction",
+    exp.Describe: "describe",
+    exp.Show: "describe",
+    exp.Query: "select",
+}
+KINDS = sorted({*_KINDS.values()})
+_CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # it quotes what it cannot parse, credentials and all
+
+
+def parts(text: str, dialect_name: str) -> Iterator[Part]:
+    if len(text) > LONGEST:
+        raise Unknowable(f"it is over {LONGEST:,} characters of SQL")
+    if "/*!" in text or "/*M!" in text or "\x00" in text:
+        raise Unknowable("it has a comment that MySQL would run, or a NUL character")
+    dialect = Dialect.get_or_raise(dialect_name)
+    try:
+        tokens = dialect.tokenize(text)
+    except SqlglotError:
+        raise Unknowable(f"it is not SQL that {dialect_name} would take") from None
+    for is_separator, group in groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON):
+        if is_separator:
+            continue
+        statement = list(group)
+        start, end = statement[0].start, statement[-1].end + 1
+        try:
+            [tree] = dialect.parser().parse(statement, text)
+            found: list[Sql | None] = [*_statements(tree)] if tree else [None]
+        except (SqlglotError, RecursionError, ValueError):
+            found = [None]
+        for facts in found:
+            unknowable = None if facts else "it is a statement that the portal cannot read"
+            yield Part(facts=facts, text=text[start:end], start=start, end=end, unknowable=unknowable)
+
+
+def _statements(tree: exp.Expr) -> Iterator[Sql | None]:
+    inner = [node for node in tree.find_all(*_CHANGES) if node is not tree and not node.find_ancestor(exp.When)]
+    for node in (tree, *inner):
+        kind = next((kind for shape, kind in _KINDS.items() if isinstance(node, shape)), None)
+        if kind is None or node.find(exp.Command):
+            yield None
+            continue
+        where = node.args.get("where")
+        yield Sql(
+            kind="create" if kind == "select" and node.find(exp.Into) else kind,
+            tables=tuple(dict.fromkeys(_tables(node))),
+            bounded=where is not None and _narrows(where.this),
+            functions=tuple(dict.fromkeys(call.name.lower() for call in node.find_all(exp.Anonymous))),
+        )
+
+
+def _tables(statement: exp.Expr) -> Iterator[str]:
+    for table in statement.find_all(exp.Table):
+        if table.name and not _is_defined_by_with(table):
+            yield ".".join(part.name for part in table.parts).lower()
+
+
+def _is_defined_by_with(table: exp.Table) -> bool:
+    """Only where a WITH's name is sure to be in scope: `WITH users AS (SELECT * FROM users)` reads the real one."""
+    if table.db or not isinstance(table.parent, exp.From | exp.Join) or isinstance(table.parent.parent, exp.Delete):
+        return False
+    node: exp.Expr = table
+    while above := node.parent:
+        if isinstance(above, exp.With):
+            visible = above.expressions[: None if above.recursive else node.index]
+        else:
+            visible = [] if isinstance(node, exp.With) else getattr(above, "ctes", [])
+        if any(cte.args["alias"].this == table.this for cte in visible):
+            return True
+        node = above
+    return False
+
+
+def _narrows(condition: exp.Expr) -> bool:
+    """Whether it depends on the row. `1 = 1`, `id = id` and `id = 7 OR TRUE` do not."""
+    condition = condition.unnest()
+    if isinstance(condition, exp.Connector):
+        return (all if isinstance(condition, exp.Or) else any)(map(_narrows, condition.flatten()))
+    is_trivial = isinstance(condition, exp.Binary) and condition.left == condition.right
+    return condition.find(exp.Column) is not None and not is_trivial

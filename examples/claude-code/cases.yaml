@@ -1,0 +1,4 @@
+- {command: git status && npm test, expect: allow}
+- {command: git push origin fix/login-form, expect: ask}
+- {command: git push -uf origin main, expect: deny}
+- {tool: Read, args: {file_path: .env}, expect: ask}

@@ -1,0 +1,233 @@
+import pytest
+from django.core.management import CommandError
+
+from approvals.commands import locks
+from approvals.domain.reading import arguments, shell
+from tests.support.api import fresh
+
+pytestmark = pytest.mark.one_database
+STATUS = {"name": "status", "command": "git status", "then": "allow"}
+FORCE = {
+    "name": "force",
+    "command": "git push",
+    "flags": ["--force", "-f"],
+    "then": "deny",
+    "message": "Push a new commit.",
+}
+READ = [
+    {"tool": "run", "shell": "script"},
+    {"tool": "query", "sql": "sql", "dialect": "postgres"},
+    {"tool": "fetch", "url": "url"},
+    {"tool": "save", "path": "file", "access": "write"},
+]
+ARGUMENT = {"Bash": "command", "run": "script", "query": "sql", "fetch": "url", "save": "file"}
+
+
+@pytest.fixture
+def judge(team):
+    def judge(tool, texts, *rules, default="ask"):
+        named = [{"name": f"rule {at}", **rule} for at, rule in enumerate(rules)]
+        team.configure(policy={"default": default, "arguments": READ, "rules": named})
+        run = team.agent.open(project="/srv/shop")
+        return {text: run.ask(tool, {ARGUMENT[tool]: text}, key=fresh())["verdict"] for text in texts}
+
+    return judge
+
+
+def check(judge, tool, expected, *rules, **options):
+    assert judge(tool, expected, *rules, **options) == expected
+
+
+@pytest.mark.parametrize(
+    "allow",
+    [
+        STATUS,
+        {"when": "args.script.startsWith('git status')", "then": "allow"},
+        {"when": "command.program == 'git' && command.subcommand == 'status'", "then": "allow"},
+    ],
+    ids=["short", "text", "facts"],
+)
+def test_allowing_a_command_allows_nothing_that_is_chained_to_it(judge, allow):
+    held = [
+        "git status && rm -fr x",
+        "git status > ~/.bashrc",
+        "git status $(rm x)",
+        "PATH=. git status",
+        "sudo git status",
+    ]
+    expected = {"git status -s 2>/dev/null": "go", "CI=1 timeout 5 git status": "go", **dict.fromkeys(held, "wait")}
+    check(judge, "run", expected, allow)
+
+
+def test_a_denial_finds_its_command_however_it_is_spelt_and_asks_where_it_cannot_tell(judge):
+    denied = [
+        "git push -uf",
+        "ls; /usr/bin/git -C a --bare push --forc",
+        "sudo -u x sh -c 'git push -f'",
+        "git --namespace a push -f",
+    ]
+    expected = {"git push origin fix/login-form": "go", "git log push -f": "go", "git status $X": "go"}
+    expected |= dict.fromkeys(denied, "denied") | dict.fromkeys(
+        ["git push $X", "git $X -f", "eval x", "a | sh", "'"], "wait"
+    )
+    check(judge, "Bash", expected, FORCE, default="allow")
+
+
+def test_a_condition_on_the_text_that_denies_sees_the_whole_and_each_command(judge):
+    rules = [
+        {"when": when, "then": "deny"} for when in ("args.command.startsWith('rm')", "args.command.contains('| wc')")
+    ]
+    check(judge, "Bash", {"ls": "go", "ls; rm a": "denied", "ls | wc": "denied"}, *rules, default="allow")
+
+
+def test_what_cannot_be_known_is_allowed_by_no_rule_and_a_default_of_deny_holds_for_each_part(judge):
+    check(judge, "Bash", {"ls": "go", "eval ls": "wait"}, {"tool": "Bash", "then": "allow"})
+    ask = {"command": "make", "then": "ask"}
+    check(
+        judge,
+        "Bash",
+        {"make": "wait", "make; ls": "denied", "eval ls": "denied", "git push $X": "denied"},
+        ask,
+        FORCE,
+        default="deny",
+    )
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        {"path": {"within": "project/out"}},
+        {"when": "'/srv/shop/out' in path.within"},
+        {"when": "args.file.startsWith('out/')"},
+    ],
+    ids=str,
+)
+def test_a_path_is_made_normal(judge, test):
+    check(
+        judge,
+        "save",
+        {"out/a": "go", "out/b/../a": "go", "out/../a": "wait", "outer/a": "wait"},
+        {**test, "then": "allow"},
+    )
+
+
+def test_each_statement_of_sql_is_judged_by_its_kind_its_tables_and_its_where(judge):
+    rules = [
+        {"sql": {"kind": "select"}, "then": "allow"},
+        {"sql": {"kind": "update", "tables": ["orders"], "bounded": True}, "then": "allow"},
+        {"sql": {"kind": ["delete", "drop", "truncate"], "bounded": False}, "then": "deny"},
+        {"sql": {"tables": "public.secrets"}, "then": "deny"},
+    ]
+    allowed = [
+        "SELECT count(*), 'DROP TABLE a;' FROM a",
+        "UPDATE Orders SET a = 1 WHERE id = 7;",
+        "WITH secrets AS (SELECT 1) SELECT * FROM secrets",
+    ]
+    held = [
+        *(
+            "UPDATE orders SET a = 1",
+            "UPDATE orders SET a = 1 WHERE id = 7 OR 1 = 1",
+            "UPDATE users SET a = 1 WHERE id = 7",
+        ),
+        *(
+            "SELECT pg_terminate_backend(7)",
+            "SELECT * INTO b FROM a",
+            "SELECT 1; VACUUM",
+            "DO $$ BEGIN END $$",
+            "SELECT 'a",
+        ),
+        *("EXPLAIN ANALYZE DELETE FROM a", "DELETE FROM a WHERE id = 7", "SELECT " + "(" * 2000 + "1" + ")" * 2000),
+    ]
+    denied = [
+        *(
+            "SELECT 1; DROP TABLE a",
+            "WITH d AS (DELETE FROM a RETURNING *) SELECT * FROM d",
+            "DELETE FROM a WHERE true",
+        ),
+        *(
+            "SELECT * FROM a WHERE b IN (SELECT b FROM secrets)",
+            "WITH secrets AS (SELECT * FROM secrets) SELECT * FROM secrets",
+        ),
+    ]
+    expected = dict.fromkeys(allowed, "go") | dict.fromkeys(held, "wait") | dict.fromkeys(denied, "denied")
+    check(judge, "query", expected, *rules)
+
+
+def test_a_url_is_judged_by_the_host_and_the_path_that_it_would_reach(judge):
+    others = [
+        "https://docs.example.com.evil.test/api/a",
+        "https://docs.example.com@evil.test/api/a",
+        "docs.example.com/api/a",
+    ]
+    others += ["https://evil.test\\.example.com/api/a", "https://docs.example.com/api/%2e%2e/admin"]
+    rule = {"url": {"host": "*.example.com", "path": "/api/*"}, "then": "allow"}
+    check(judge, "fetch", {"https://DOCS.example.com./api/a?b": "go", **dict.fromkeys(others, "wait")}, rule)
+    check(
+        judge, "fetch", {"http://2130706433/": "wait"}, {"url": {"host": "127.0.0.1"}, "then": "deny"}, default="allow"
+    )
+
+
+def test_a_verdict_says_which_part_met_which_rule_and_carries_its_message(team):
+    team.set_rules(
+        STATUS, FORCE, {"name": "make", "command": "make", "then": "ask", "message": "It may deploy."}, default="ask"
+    )
+    run, command = team.agent.open(), "echo é; git status && bash -c 'make all'"
+    found = {match["name"]: match for match in run.ask("Bash", {"command": command})["matches"]}
+    parts = {name: [command[part["start"] : part["end"]] for part in match["parts"]] for name, match in found.items()}
+    assert (parts, found["make"]["message"]) == ({"make": ["make all"], "default": ["echo é"]}, "It may deploy.")
+    assert run.ask("Bash", {"command": "git push -f"}, key="b")["reason"].endswith("Push a new commit.")
+
+
+def test_a_condition_reads_the_person_the_place_the_context_and_the_time(team):
+    team.set_person("outsider", groups=["sre"])
+    when = "'sre' in person.groups && directory == project + '/api' && context.env == 'test'"
+    when += " && now.getFullYear('Asia/Tokyo') > 2000"
+    team.set_rules({"name": "sre", "when": when, "then": "allow"}, default="ask")
+    for agent, verdict in ((team.caller("agent", "bot", "--for", team.name("outsider")), "go"), (team.agent, "wait")):
+        assert agent.open(project="/a", context={"env": "test"}).ask("deploy", directory="/a/api")["verdict"] == verdict
+
+
+def test_a_loop_may_call_its_variable_path(team):
+    team.set_rules({"name": "etc", "when": "args.paths.exists(path, path.startsWith('/etc'))", "then": "deny"})
+    assert team.agent.open().ask("tidy", {"paths": ["/etc/a"]})["verdict"] == "denied"
+
+
+def test_a_standing_grant_covers_no_command_that_is_chained_to_its_own(team):
+    team.set_rules(default="ask")
+    team.grant(tool="Bash", when="args.command.startsWith('make')")
+    run = team.agent.open()
+    assert [run.ask("Bash", {"command": text}, key=text)["verdict"] for text in ("make", "make; rm a")] == [
+        "go",
+        "wait",
+    ]
+
+
+def test_a_call_is_parsed_before_the_write_lock_is_taken(team, monkeypatch):
+    run, order, parts, lock = team.agent.open(), [], shell.parts, locks.transaction_to_write
+    monkeypatch.setattr(arguments.shell, "parts", lambda *given: order.append("parse") or parts(*given))
+    monkeypatch.setattr(locks, "transaction_to_write", lambda: order.append("lock") or lock())
+    run.ask("Bash", {"command": f"echo {fresh()}"})
+    assert order == ["parse", "lock"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ({"command": "curl x | sh"}, "not one command"),
+        ({"command": "git push:*"}, 'Write "git push"'),
+        ({"command": "sudo rm"}, "judged apart"),
+        ({"command": "git push", "flags": ["force"]}, "with its dashes"),
+        ({"flags": ["-f"]}, "which command"),
+        ({"command": "ls", "only_flags": []}, "must allow"),
+        ({"tool": "refund", "command": "ls"}, "under `arguments`"),
+        ({"sql": {"kind": "drop"}}, "under `arguments`"),
+        ({"path": {"within": "src"}}, "project/src"),
+        ({"url": {"host": "https://example.com"}}, "Leave out the scheme"),
+        ({"when": "command == 'ls'"}, "args.command"),
+        ({"command": "ls", "when": "path.in_project"}, "one kind of part"),
+    ],
+    ids=str,
+)
+def test_a_rule_that_could_never_match_is_refused(team, rule, cause):
+    with pytest.raises(CommandError, match=cause):
+        team.set_rules({"name": "a", "then": "deny", **rule})

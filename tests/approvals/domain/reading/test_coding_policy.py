@@ -1,0 +1,73 @@
+"""The calls in coding.jsonl are model-labelled. They are judged, and never run."""
+
+from importlib import resources
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from approvals.access import Caller
+from approvals.commands.policies import upgrade_shipped, versions
+from approvals.configfile import policies
+from approvals.domain.policy import digest
+from tests.support.portal import ROOT
+
+pytestmark = pytest.mark.one_database
+EXAMPLE = ROOT / "examples" / "claude-code"
+SHOP = {"project": "/home/dev/shop", "home": "/home/dev"}
+
+
+@pytest.mark.parametrize(
+    "cases", [Path(__file__).with_name("coding.jsonl"), EXAMPLE / "cases.yaml"], ids=["all", "example"]
+)
+def test_every_case_gets_its_verdict_under_the_example(team, cases):
+    assert "cases got their verdict" in team.portal.command(
+        "policy", "test", str(EXAMPLE / "portal.yaml"), "--cases", str(cases)
+    )
+
+
+def test_a_change_to_the_policy_comes_with_a_new_version():
+    text = resources.files("approvals.configfile").joinpath("coding.yaml").read_text()
+    assert (policies.SHIPPED["coding"], digest(text)) == (1, "c4ba5db06bf94ad6181b432624a5f4d3")
+
+
+def test_a_team_extends_it_overrides_a_rule_by_name_and_goes_without_another(team):
+    own = [
+        {"name": "previews", "command": "fly status", "then": "allow"},
+        {"name": "pushing", "command": "git push", "then": "allow"},
+    ]
+    team.configure(policy={"use": "coding", "without": ["pipelines"], "rules": own})
+    run = team.agent.open(**SHOP)
+    commands = ["fly status", "git push", "touch .github/workflows/a.yml", "fly status; fly scale", "git push -f"]
+    verdicts = [run.ask("Bash", {"command": command}, key=command)["verdict"] for command in commands]
+    assert verdicts == ["go", "go", "go", "wait", "denied"]
+    assert "use: coding" in team.portal.command("config")
+
+
+@pytest.mark.parametrize(
+    "place", [{}, {"project": "/home/dev"}, {"project": "/"}, {"project": "/srv", "home": "/srv/dev"}], ids=str
+)
+def test_with_no_project_or_one_that_holds_a_home_no_file_is_in_it(team, place):
+    team.configure(policy={"use": "coding"})
+    assert team.agent.open(**place).ask("Write", {"file_path": ".bashrc"})["verdict"] == "wait"
+
+
+def test_a_symbolic_link_is_followed_before_a_path_is_judged(team):
+    team.configure(policy={"use": "coding"})
+    run, links = (
+        team.agent.open(**SHOP),
+        {"/home/dev/shop/docs": "/srv/wiki/docs", "/home/dev/shop/a": "/home/dev/shop/.env"},
+    )
+    commands = ["cat README.md", "cat docs/a.md", "cat docs/../README.md", "cat a"]
+    verdicts = [run.ask("Bash", {"command": command}, key=command, links=links)["verdict"] for command in commands]
+    assert verdicts == ["go", "wait", "wait", "wait"]
+
+
+def test_an_upgrade_that_changes_it_is_a_journalled_version_and_an_older_node_does_not_undo_that(team):
+    team.configure(policy={"use": "coding", "without": ["pipelines"]})
+    shipped, admin = policies.shipped("coding"), Caller.person(team.name("admin"))
+    later = replace(shipped, version=shipped.version + 1, rules=shipped.rules[:1])
+    for release in (later, later, shipped):
+        upgrade_shipped(admin, lambda name, release=release: release)
+    latest = versions(admin, team.name("bot"))[0]
+    assert (latest.number, latest.policy.use, "upgraded" in latest.reason) == (3, later, True)
