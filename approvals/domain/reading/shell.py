@@ -6,6 +6,7 @@ between two nodes but plain space, cannot be known.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -121,7 +122,7 @@ class _Script:
                 return self._list(node, shell, redirects)
             case "pipeline":
                 return self._pipeline(inner, shell, redirects)
-            case "negated_command":
+            case "negated_command" if inner[0].start_byte > node.start_byte + 1:
                 after = self._statement(inner[0], shell, redirects).always
                 return _After(after, after)
         if self._redirect([*redirects, *(inner if node.type == "redirected_statement" else ())], shell)[0]:
@@ -317,6 +318,7 @@ class _Script:
                 targets = node.children_by_field_name("destination")
                 if b"\n" in (node.text or b"").replace(b"\\\n", b""):
                     raise Unknowable(ODD)
+                self._require_apart(targets)
                 own = [] if sign.endswith("-") else self._words(targets[:1], shell)
                 further += self._words(targets[bool(own) :], shell)
                 for word in own:
@@ -366,12 +368,20 @@ class _Script:
             facts = Variable(name=name, is_set=False)
             self._parts.append(Part(facts=facts, start=node.start_byte, end=node.end_byte, is_aside=True))
 
+        self._require_apart(nodes)
         self._budget[0] -= len(nodes)
         if self._budget[0] < 0:
             raise _TooMuch
         [only, *others] = shell.directories
         expander = Expander({**({} if others or not only else {"PWD": escaped(only)}), **shell.variables}, run, use)
         return [word for node in nodes for word in expander.words(node)]
+
+    def _require_apart(self, words: Sequence[Node]) -> None:
+        """The grammar sometimes cuts a word in two, or takes a redirection's number for one."""
+        for word, following in zip_longest(words, words[1:]):
+            is_descriptor = word.type == "number" and self._source[word.end_byte : word.end_byte + 1] in (b"<", b">")
+            if is_descriptor or (following and following.start_byte == word.end_byte):
+                raise Unknowable(ODD)
 
     def _readers(self, shell: _Shell) -> list[Reader]:
         return [self._reader(shell._replace(directories=frozenset([one]))) for one in shell.directories]
