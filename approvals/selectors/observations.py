@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -94,11 +95,9 @@ def _parts_at(parts: list[Part], match: Match) -> list[Part]:
 def _label(part: Part) -> str:
     match facts := part.facts:
         case Command():
-            word = facts.args[0] if facts.args and 0 not in facts.after_flags else ""
+            first = facts.args[: min([2, *facts.after_flags])]
             is_script = re.fullmatch(r"python[\d.]*|node|ruby|perl|(ba|z)?sh", facts.program)
-            words = (
-                facts.args[:2] if word == "run" else [word] if is_script or re.fullmatch(r"[a-z][a-z-]+", word) else []
-            )
+            words = first[:1] if is_script else takewhile(re.compile(r"[a-z][a-z:-]+").fullmatch, first)
             return " ".join([facts.program if is_usual(facts.spelt) else facts.spelt, *words]).strip()
         case Sql():
             return " ".join([facts.kind, *facts.tables])

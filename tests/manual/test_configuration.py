@@ -22,6 +22,26 @@ def test_the_policy_asks_two_people_about_a_very_large_refund(team):
     assert [who.decide(held, "approve")["status"] for who in (team.owner, team.backup)] == ["pending", "approved"]
 
 
+def test_the_rules_about_parts_and_the_coding_policy_apply(team):
+    team.configure(policy=yaml.safe_load(snippet("approvers/parts.md", "dialect: postgres")))
+    run = team.agent.open(project="/srv/shop")
+    assert [run.ask("query", {"statement": sql}, key=sql)["verdict"] for sql in ("SELECT 1", "DELETE FROM a")] == [
+        "go",
+        "denied",
+    ]
+    team.configure(policy=yaml.safe_load(snippet("approvers/parts.md", "use: coding")))
+    assert run.ask("Bash", {"command": "ls && fly status"})["verdict"] == "go"
+
+
+def test_the_cases_pass_and_permissions_are_imported(db, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / ".claude" / "settings.json").write_text('{"permissions": {"allow": ["Bash(ls *)"]}}')
+    monkeypatch.chdir(tmp_path)
+    tested, imported = (command(*line.split()[1:]) for line in snippet("approvers/parts.md", "--cases").splitlines())
+    assert ("All 4 cases" in tested, "command: [ls]" in imported) == (True, True)
+
+
 def test_the_audit_settings_apply(db):
     apply(snippet("auditors/erasure.md", "retention:"))
     assert yaml.safe_load(command("config"))["audit"]["retention"] == "183d"

@@ -379,7 +379,10 @@ class _Script:
     def _require_apart(self, words: Sequence[Node]) -> None:
         """The grammar sometimes cuts a word in two, or takes a redirection's number for one."""
         for word, following in zip_longest(words, words[1:]):
-            is_descriptor = word.type == "number" and self._source[word.end_byte : word.end_byte + 1] in (b"<", b">")
+            is_descriptor = (word.text or b"").isdigit() and self._source[word.end_byte : word.end_byte + 1] in (
+                b"<",
+                b">",
+            )
             if is_descriptor or (following and following.start_byte == word.end_byte):
                 raise Unknowable(ODD)
 

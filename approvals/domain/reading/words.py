@@ -16,7 +16,7 @@ _MOST_FROM_BRACES = 64
 _SPECIAL = re.compile(r"[\\{},*?[\]~$]")
 _BRACES = re.compile(r"((?:\\.|[^\\])*?)\{((?:\\.|[^\\{}])*,(?:\\.|[^\\{}])*)\}(.*)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
-_NUMBERS = ("?", "#", "$", "!")
+_NUMBERS = ("?", "#", "$")
 
 
 class Word(NamedTuple):

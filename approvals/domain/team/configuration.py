@@ -1,6 +1,7 @@
 """Creating and replacing people and agents."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -141,9 +142,22 @@ def _follow_up(ctx: CommandContext, changes: list[Change]) -> None:
             gate.reassess(ctx, change.name)
         elif isinstance(before, PersonSettings) and isinstance(after, PersonSettings) and before.active > after.active:
             deactivation.deactivate(ctx, change.name)
+        if change.kind in ("agent", "person") and before:
+            _revoke_unlisted(ctx, {"agent" if change.kind == "agent" else "acts_for": change.name})
     if changes:
         for step in ctx.state.waiting_steps():
             quorums.watch(ctx, ctx.state.run(step.run), [step.key])
+
+
+def _revoke_unlisted(ctx: CommandContext, whose: dict[str, Any]) -> None:
+    """A token that someone got for themselves lasts only while they may use its agent."""
+    for token in ctx.state.select(where(Token, revoked_at=None, **whose)):
+        if token.is_self_issued and token.agent and token.acts_for:
+            handles = ctx.state.get(Person, token.acts_for).handles
+            if {*ctx.state.agent(token.agent).settings.used_by}.isdisjoint(handles):
+                ctx.append(
+                    f"token:{token.id}", events.TokenRevoked(f"{token.acts_for} may no longer use {token.agent}.")
+                )
 
 
 def check_policy(name: str, own: policy.Policy) -> None:

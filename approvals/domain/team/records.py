@@ -220,6 +220,11 @@ class Token(Record, frozen=True, kw_only=True):
     revoked_at: datetime | None = None
     successor: str | None = None
 
+    @property
+    def is_self_issued(self) -> bool:
+        """One that a person got by signing a terminal in takes its id from its secret. Any other's is random."""
+        return self.secret_sha256.startswith(self.id)
+
     def works(self, now: datetime) -> bool:
         return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)
 

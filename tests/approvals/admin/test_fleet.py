@@ -118,6 +118,9 @@ def test_a_developer_signs_a_terminal_in_with_its_code_once(team, visit, develop
     visit("dev").post(link, code=f" {code[:4]}-{code[4:]} ".lower())
     assert terminal.get("/token")["acts_for"] == team.name("dev")
     assert "has been used" in visit("dev").post(link, code=code).text
+    team.set_person("dev", roles=[], groups=[])
+    terminal.get("/token", expect=401)
+    assert developer.get("/token")["acts_for"] == team.name("dev")
 
 
 def test_a_rule_about_a_part_survives_its_form_and_a_shipped_one_can_be_overridden(team, visit):
