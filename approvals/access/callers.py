@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from approvals.domain.approvals.records import Via
 from approvals.domain.records import Agent, Person, Scope
 from approvals.domain.refusals import Forbidden
 from approvals.domain.state import State
@@ -15,6 +16,7 @@ class Caller:
     actor: Actor
     scope: Scope = "full"
     acts_for: str | None = None
+    via: Via | None = None  # how a person's decision arrived. The portal says so, never the sender
 
     @classmethod
     def person(cls, username: str) -> "Caller":

@@ -229,6 +229,7 @@ _RULE: dict[str, Reader] = {
     "approvers": several(names.approver),
     "quorum": one(numbers.quorum),
     "confirm": Node.flag,
+    "one_by_one": Node.flag,
     "message": one(message),
     "observe": Node.flag,
     "total": _total,

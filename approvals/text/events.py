@@ -114,6 +114,10 @@ on(ev.StepReported, _reported)
 on(ev.StepSettled, lambda e, a: say("settled {}: {}.", a.step, _SETTLED[e.outcome]))
 
 
+def _how(e: ev.ApprovalVoted | ev.ApprovalApproved | ev.ApprovalDenied | ev.ApprovalAnswered) -> str:
+    return {"slack": " in Slack", "group": " as one of a group", None: ""}[e.via]
+
+
 def _steered(e: ev.ApprovalSteered, a: About) -> SafeString:
     if e.args is None:
         return say("stopped {} and gave an instruction instead.", a.step)
@@ -124,13 +128,16 @@ on(ev.ApprovalRequested, lambda e, a: say("held {} for a decision: {}.", a.step,
 on(
     ev.ApprovalVoted,
     lambda e, a: say(
-        "{} {}, which needs more votes.", "confirmed their own" if e.confirms else "voted to approve", a.step
+        "{} {}{}, which needs more votes.", "confirmed their own" if e.confirms else "voted to approve", a.step, _how(e)
     ),
 )
-on(ev.ApprovalApproved, lambda e, a: say("{} {}.", "confirmed their own" if e.confirms else "approved", a.step))
-on(ev.ApprovalDenied, lambda e, a: say("denied {}.", a.step))
+on(
+    ev.ApprovalApproved,
+    lambda e, a: say("{} {}{}.", "confirmed their own" if e.confirms else "approved", a.step, _how(e)),
+)
+on(ev.ApprovalDenied, lambda e, a: say("denied {}{}.", a.step, _how(e)))
 on(ev.ApprovalSteered, _steered)
-on(ev.ApprovalAnswered, lambda e, a: say("answered {} with {}.", a.step, brief(e.answer)))
+on(ev.ApprovalAnswered, lambda e, a: say("answered {}{} with {}.", a.step, _how(e), brief(e.answer)))
 on(ev.ApprovalEscalated, lambda e, a: say("escalated {}, which nobody has decided.", a.step))
 on(ev.ReminderPutOff, lambda e, a: say("reminded nobody of {}, which could not run now.", a.step))
 on(ev.ApprovalExpired, lambda e, a: say("denied {}, because nobody decided in time.", a.step))

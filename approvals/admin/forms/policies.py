@@ -164,6 +164,7 @@ class RuleForm(PolicyForm):
     then = forms.ChoiceField(label="Then", choices=EFFECTS, widget=forms.RadioSelect, initial="allow")
     quorum = Parsed(numbers.quorum, label="Votes needed", initial="1")
     confirm = forms.BooleanField(required=False, label="Instead, the person whom the call is for confirms it")
+    one_by_one = forms.BooleanField(required=False, label="Each request is approved alone, never in a group")
     message = Parsed(
         policy_file.message, widget=forms.TextInput, help_text="Optional. The model and the approver read it."
     )
@@ -193,7 +194,17 @@ class RuleForm(PolicyForm):
         if old:
             self.initial = {
                 key: getattr(old, key)
-                for key in ("name", "when", "then", "approvers", "quorum", "confirm", "message", "observe")
+                for key in (
+                    "name",
+                    "when",
+                    "then",
+                    "approvers",
+                    "quorum",
+                    "confirm",
+                    "one_by_one",
+                    "message",
+                    "observe",
+                )
             }
             self.initial["tests"] = write_part_tests(old)
             self.initial["tool"] = " | ".join(old.patterns)
@@ -238,6 +249,7 @@ class RuleForm(PolicyForm):
             kept = [name for name in (self.old.approvers if self.old else ()) if name in data["approvers"]]
             approvers = tuple(dict.fromkeys([*kept, *data["approvers"]]))
             self.rule = replace(self.rule, approvers=approvers, quorum=data["quorum"] or 1, confirm=data["confirm"])
+            self.rule = replace(self.rule, one_by_one=data["one_by_one"])
         if counts:
             zone = data["zone"] if data["zone"] and "calendar" in data["per"] else "UTC"
             self.rule = replace(

@@ -55,19 +55,21 @@ def decide(ctx: CommandContext, approval: Approval, decision: Decision) -> None:
     if decision.decision == "approve":
         if denial := authority.assess(ctx.state, run, step, step.args, ctx.now).denial:
             raise Invalid("decision", f"Today's policy denies this. {denial}", code="denied_by_policy")
+        if decision.via == "group" and (why := why_alone(approval)):
+            raise Invalid("decision", why)
         present = _figures_seen(ctx, step, approval, decision)
         seen = {rule: figure.total for rule, figure in present.items() if rule in decision.totals}
         complete = authority.quorums_met(ctx.state, run, step, approval.rules, (*approval.voters, ctx.actor.name))
         if complete:
-            ctx.record(run, events.ApprovalApproved(token, reason, seen, confirms))
+            ctx.record(run, events.ApprovalApproved(token, reason, seen, confirms, decision.via))
             return
         if ctx.actor.name not in approval.voters:
-            ctx.record(run, events.ApprovalVoted(token, reason, seen, confirms))
+            ctx.record(run, events.ApprovalVoted(token, reason, seen, confirms, decision.via))
         grants.complete(ctx, run, ctx.state.approval(token))
     elif decision.decision == "deny":
-        ctx.record(run, events.ApprovalDenied(token, reason, instruction))
+        ctx.record(run, events.ApprovalDenied(token, reason, instruction, decision.via))
     elif decision.decision == "answer":
-        ctx.record(run, events.ApprovalAnswered(token, reason, instruction, decision.answer))
+        ctx.record(run, events.ApprovalAnswered(token, reason, instruction, decision.answer, decision.via))
     elif decision.args is None:
         ctx.record(run, events.ApprovalSteered(token, reason, instruction))
     else:
@@ -80,6 +82,14 @@ def already_closed(approval: Approval) -> Conflict:
     else:
         detail = f"This request {'has expired' if approval.status == 'expired' else 'was withdrawn'}."
     return Conflict("already_decided", detail, approval_status=approval.status, decided_by=approval.decided_by)
+
+
+def why_alone(approval: Approval) -> str | None:
+    """Why it may not be approved together with others."""
+    for rule in approval.rules:
+        if rule.one_by_one or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT):
+            return f'Under the rule "{rule.name}", each request is approved alone.'
+    return None
 
 
 def deciders(approval: Approval) -> list[str]:

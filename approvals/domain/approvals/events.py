@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from approvals.domain.approvals.records import ApprovalStatus
+from approvals.domain.approvals.records import ApprovalStatus, Via
 from approvals.domain.base import Event
 from approvals.domain.policy import Match
 from approvals.domain.records import Approval, Clearance, Decision, Denial, Run, Step, Vote
@@ -34,6 +34,7 @@ class ApprovalVoted(Event, frozen=True):
     reason: str
     totals: dict[str, Decimal] = {}
     confirms: bool = False
+    via: Via | None = None
 
 
 class ApprovalApproved(Event, frozen=True):
@@ -44,6 +45,7 @@ class ApprovalApproved(Event, frozen=True):
     reason: str
     totals: dict[str, Decimal] = {}
     confirms: bool = False
+    via: Via | None = None
 
 
 class ApprovalCovered(Event, frozen=True):
@@ -59,6 +61,7 @@ class ApprovalDenied(Event, frozen=True):
     token: str
     reason: str
     instruction: str | None
+    via: Via | None = None
 
 
 class ApprovalSteered(Event, frozen=True):
@@ -80,6 +83,7 @@ class ApprovalAnswered(Event, frozen=True):
     reason: str
     instruction: str | None
     answer: Any
+    via: Via | None = None
 
 
 class ApprovalEscalated(Event, frozen=True):
@@ -147,14 +151,14 @@ def fold_approvals(state: State, run: Run, entry: Draft) -> None:
             _vote(state, approval, entry)
         case ApprovalApproved():
             cleared = clearance(approval.rules, _vote(state, approval, entry).votes)
-            decision = Decision(decision="approve", reason=event.reason, totals=event.totals)
+            decision = Decision(decision="approve", reason=event.reason, totals=event.totals, via=event.via)
             close("approved", decision, stage="ready", clearance=cleared)
         case ApprovalCovered():
             state.change(approval, votes=(*approval.votes, *event.votes))
             decision = Decision(decision="approve", reason=event.votes[0].reason)
             close("approved", decision, stage="ready", clearance=clearance(approval.rules, approval.votes))
         case ApprovalDenied():
-            decision = Decision(decision="deny", reason=event.reason, instruction=event.instruction)
+            decision = Decision(decision="deny", reason=event.reason, instruction=event.instruction, via=event.via)
             close("denied", decision, stage="denied", denial=Denial(by="person", reason=event.reason))
         case ApprovalSteered(reason=reason, args=args, instruction=instruction):
             decision = Decision(
@@ -167,7 +171,7 @@ def fold_approvals(state: State, run: Run, entry: Draft) -> None:
                 earlier = tuple(replace(a, steered_at=a.steered_at or approval.token) for a in step.attempts)
                 close("steered", decision, stage="ready", steered_args=args, clearance=cleared, attempts=earlier)
         case ApprovalAnswered(reason=reason, answer=answer, instruction=instruction):
-            decision = Decision(decision="answer", reason=reason, answer=answer, instruction=instruction)
+            decision = Decision(decision="answer", reason=reason, answer=answer, instruction=instruction, via=event.via)
             close("answered", decision, stage="done", result=answer, done_seq=entry.seq, done_at=entry.time)
         case ApprovalEscalated():
             state.change(approval, escalation_level=event.level, escalates_at=event.escalates_at)

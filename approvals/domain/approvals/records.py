@@ -11,6 +11,7 @@ from approvals.domain.policy import Match
 from approvals.domain.steps.records import Question
 
 ApprovalStatus = Literal["pending", "approved", "denied", "steered", "answered", "expired", "withdrawn"]
+Via = Literal["slack", "group"]  # other than by itself on its page, or over REST
 
 
 class Vote(Struct, frozen=True, kw_only=True):
@@ -31,6 +32,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     instruction: str | None = None
     answer: Any = None
     totals: dict[str, Decimal] = {}
+    via: Via | None = None
 
 
 class Approval(Record, frozen=True, kw_only=True):

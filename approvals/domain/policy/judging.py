@@ -117,6 +117,7 @@ def _match(rule: Rule, agent: str, call: Situation, reckon: Reckon, meeting: _Me
         message=rule.message,
         parts=_spans(parts),
         confirm=confirms,
+        one_by_one=rule.one_by_one,
     )
 
 
