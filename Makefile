@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
+HOSTS := tests/integrations/node_modules/.installed
 # One more than a small machine has cores, since the tests that talk to a server spend much of their time waiting.
 PARALLEL ?= --numprocesses=3 --dist=loadfile
 # The tests start hundreds of processes, each of which would otherwise compile the project again.
@@ -25,7 +26,7 @@ test-slow: setup
 test-postgresql: setup
 	$(BIN)/python -m tests.support.postgresql $(PARALLEL) $(ARGS)
 
-test-integrations: setup-integrations
+test-integrations: setup-integrations $(if $(shell command -v npm),$(HOSTS))
 	$(BIN)/pytest $(PARALLEL) tests/integrations $(ARGS)
 
 mutants: setup
@@ -52,6 +53,11 @@ setup-integrations: .venv/.integrations
 
 .venv/.integrations: .venv/.installed
 	$(SYNC) --inexact --group integrations
+	@touch $@
+
+# Codex and Gemini CLI, which need Node 20 or later.
+$(HOSTS): tests/integrations/package.json
+	npm install --prefix tests/integrations --silent --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 setup-benchmarks: .venv/.benchmarks

@@ -44,8 +44,10 @@ def go_on(
     *,
     intent: str | None,
     idle_seconds: int,
+    project: str | None,
+    home: str | None,
 ) -> tuple[Run, T]:
-    """Run the rule on the conversation's present run, which is opened if there is none."""
+    """Run the rule on the conversation's present run, which is opened if there is none. It keeps its first project."""
 
     def unless_over(ctx: CommandContext, run: Run) -> list[T]:
         return [] if run.ending in _REPLACED else [rule(ctx, run)]
@@ -59,7 +61,9 @@ def go_on(
             run = newest
         else:
             intent = intent or (newest.declared.intent if newest else "A conversation")
-            declared = Declaration(intent=intent, idle_seconds=idle_seconds)
+            if newest and newest.declared.project:
+                project, home = newest.declared.project, newest.declared.home
+            declared = Declaration(intent=intent, idle_seconds=idle_seconds, project=project, home=home)
             run, _ = runs.open_run(caller, Opening(key=_key(conversation, len(series)), declared=declared))
         # The write itself may be what finds that the run has been idle for too long.
         run, answers = steps.write_asking(caller, run.id, unless_over)

@@ -6,6 +6,7 @@ import pty
 import select
 import shlex
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -14,10 +15,11 @@ from pathlib import Path
 
 import claude_agent_sdk
 
-from tests.support.api import fresh
+from tests.support.api import Run, fresh
 from tests.support.portal import eventually
 
 CLI = Path(claude_agent_sdk.__file__).parent / "_bundled" / "claude"
+HOOK = Path(sys.executable).with_name("agentpause-hook")
 
 
 class Server:
@@ -60,14 +62,18 @@ class Model(Server):
         """The conversation as the model last saw it."""
         return json.dumps(self.messages, ensure_ascii=False).replace('\\"', '"')
 
+    def next_turn(self):
+        calls = self.turns.pop(0) if self.turns else []
+        return calls() if callable(calls) else calls
+
     def _answer(self, path, body):
         if not body.get("stream"):
             return 200, "application/json", '{"input_tokens": 1}'
         calls = []
         if body.get("tools"):
             self.messages = body["messages"]
-            calls = self.turns.pop(0) if self.turns else []
-        events = _stream(body["model"], calls() if callable(calls) else calls)
+            calls = self.next_turn()
+        events = _stream(body["model"], calls)
         return 200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
 
 
@@ -93,11 +99,14 @@ def _stream(model, calls):
 class Desk:
     """A developer's machine: a home, a project and an environment with nothing of the real ones in them."""
 
-    def __init__(self, directory):
-        self.model = Model()
+    host = "claude"
+
+    def __init__(self, directory, model=None):
+        self.model = model or Model()
         self.home, self.project, temporary = (directory / name for name in ("claude-home", "project", "tmp"))
         for made in (self.home, self.project, temporary):
             made.mkdir(exist_ok=True)
+        self.start_in = self.project
         self.env = {
             "PATH": "/usr/bin:/bin",
             "HOME": str(self.home),
@@ -120,14 +129,28 @@ class Desk:
 
     def run(self, *command):
         done = subprocess.run(
-            command, env=self.env, cwd=self.project, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command, env=self.env, cwd=self.start_in, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    def install(self, url, token, wait=0):
+        self.env |= {"AGENTPAUSE_URL": url, "AGENTPAUSE_TOKEN": token}
+        return self.run(HOOK, "install", self.host, "--wait", str(wait))
+
     def claude(self, *arguments):
         """One headless run. Returns its result message."""
         return json.loads(self.run(CLI, "-p", *arguments, "--output-format", "json", "--permission-mode", "default"))
+
+    ask = claude
+
+    @staticmethod
+    def shell(command):
+        return "Bash", {"command": command}
+
+    def allow(self, *permissions):
+        (self.home / ".claude").mkdir(exist_ok=True)
+        (self.home / ".claude" / "settings.json").write_text(json.dumps({"permissions": {"allow": permissions}}))
 
     @contextmanager
     def terminal(self):
@@ -171,3 +194,34 @@ class Desk:
             process.wait()
             os.close(ours)
             os.close(theirs)
+
+
+def add_deploy(desk):
+    (desk.project / "deploy").write_text('#!/bin/sh\necho "$1" >> ledger\n')
+    (desk.project / "deploy").chmod(0o755)
+
+
+def deployed(desk):
+    ledger = desk.project / "ledger"
+    return ledger.read_text().split() if ledger.exists() else []
+
+
+def the_run(team):
+    (run,) = team.agent.get("/runs")["results"]
+    return Run(team.agent, run["id"])
+
+
+def states(team):
+    return [step["state"] for step in the_run(team).steps().values()]
+
+
+def pending(team):
+    return [approval["token"] for approval in reversed(team.agent.get("/approvals", status="pending")["results"])]
+
+
+def places(run):
+    """Its project, its home, and each step's directory."""
+    entries = run.journal()
+    (declared,) = (entry["data"]["declared"] for entry in entries if entry["type"] == "run.opened")
+    proposals = [entry["data"]["proposal"] for entry in entries if entry["type"] == "step.proposed"]
+    return Path(declared["project"]), Path(declared["home"]), [Path(proposal["directory"]) for proposal in proposals]

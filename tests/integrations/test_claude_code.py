@@ -1,19 +1,14 @@
-"""The real Claude Code, with the settings in examples/claude-code, against a real portal."""
+"""The real Claude Code, against a real portal. What it shares with the other hosts is in test_hosts.py."""
 
 import json
-import shutil
-import threading
 
 import pytest
-import yaml
 
-from tests.integrations.claude_support import CLI, Desk, Server
-from tests.support.api import Run
+from tests.integrations.claude_support import CLI, Desk, add_deploy, deployed, pending, places, states, the_run
 from tests.support.manual import fill, snippet
-from tests.support.portal import ROOT, eventually, free_port
+from tests.support.portal import eventually, free_port
 
 pytestmark = pytest.mark.one_database
-EXAMPLE = ROOT / "examples" / "claude-code"
 ESCAPE = "\x1b"
 
 
@@ -21,51 +16,36 @@ def bash(command, **more):
     return "Bash", {"command": command, **more}
 
 
-def install(desk, url, query="", timeout=70):
-    """What the how-to says to do. Claude's own permissions allow `./deploy` and `touch`."""
-    text = (EXAMPLE / "settings.json").read_text().replace("http://127.0.0.1:8000", url)
-    settings = json.loads(text.replace("/claude/hooks", f"/claude/hooks{query}"))
-    settings["hooks"]["PreToolUse"][0]["hooks"][0]["timeout"] = timeout
-    (desk.project / ".claude").mkdir(exist_ok=True)
+def install(desk, team, wait=0):
+    desk.install(team.portal.url, team.agent.token, wait)
+
+
+def install_http(desk, url):
+    """What the how-to says to do where the command cannot be installed."""
+    settings = json.loads(fill(snippet("agents/claude-code.md", "allowedEnvVars"), {"http://127.0.0.1:8000": url}))
+    (hook,) = settings["hooks"]["PreToolUse"][0]["hooks"]
+    others = ("PostToolUse", "PostToolUseFailure", "PostToolBatch", "UserPromptSubmit", "Stop")
+    settings["hooks"] |= {event: [{"hooks": [{k: v for k, v in hook.items() if k != "onFailure"}]}] for event in others}
+    (desk.project / ".claude").mkdir()
     (desk.project / ".claude" / "settings.json").write_text(json.dumps(settings))
-    shutil.copy(EXAMPLE / "declined.sh", desk.project / ".claude")
 
 
 @pytest.fixture
 def desk(tmp_path, live_team):
     desk = Desk(tmp_path)
-    live_team.configure(policy=yaml.safe_load((EXAMPLE / "portal.yaml").read_text())["agents"][0]["policy"])
-    desk.env["AGENTPAUSE_TOKEN"] = live_team.agent.token
-    (desk.home / ".claude").mkdir()
-    allowed = ["Bash(./deploy *)", "Bash(touch *)", "Edit"]
-    (desk.home / ".claude" / "settings.json").write_text(json.dumps({"permissions": {"allow": allowed}}))
-    (desk.project / "deploy").write_text('#!/bin/sh\necho "$1" >> ledger\n')
-    (desk.project / "deploy").chmod(0o755)
+    live_team.set_rules(
+        {"name": "deploy", "tool": "Bash", "when": "args.command.contains('deploy')", "then": "ask"},
+        {"name": "force push", "tool": "Bash", "when": "args.command.contains('--force')", "then": "deny"},
+    )
+    desk.allow("Bash(./deploy *)", "Bash(touch *)", "Edit")
+    add_deploy(desk)
     yield desk
     desk.model.close()
 
 
-def deployed(desk):
-    ledger = desk.project / "ledger"
-    return ledger.read_text().split() if ledger.exists() else []
-
-
-def the_run(team):
-    (run,) = team.agent.get("/runs")["results"]
-    return Run(team.agent, run["id"])
-
-
-def states(team):
-    return [step["state"] for step in the_run(team).steps().values()]
-
-
-def pending(team):
-    return [approval["token"] for approval in reversed(team.agent.get("/approvals", status="pending")["results"])]
-
-
 def test_a_conversation_is_governed_and_claudes_own_permissions_still_apply(desk, live_team):
     team = live_team
-    install(desk, team.portal.url, "?wait=0")
+    install(desk, team)
     large = desk.project / "large.txt"
     large.write_text("first\n" + "a line of text\n" * 700_000)
 
@@ -90,7 +70,7 @@ def test_a_conversation_is_governed_and_claudes_own_permissions_still_apply(desk
     desk.claude("Release it")
 
     assert deployed(desk) == ["staging"]
-    assert {path.name for path in desk.project.iterdir()} == {".claude", "built", "deploy", "large.txt", "ledger"}
+    assert {path.name for path in desk.project.iterdir()} == {"built", "deploy", "large.txt", "ledger"}
     assert states(team) == ["done", "done", "denied", "ready", "done", "ready", "done", "done", "done", "waiting"]
     assert the_run(team).escalations() == []
     assert the_run(team).read()["intent"] == "Release it"
@@ -99,7 +79,7 @@ def test_a_conversation_is_governed_and_claudes_own_permissions_still_apply(desk
 
 
 def test_a_call_that_another_hook_blocks_is_no_alarm(desk, live_team):
-    install(desk, live_team.portal.url)
+    install(desk, live_team)
     blocking = {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "echo No >&2; exit 2"}]}]}}
     desk.model.turns = [[bash("touch built")]]
     desk.claude("Build it", "--settings", json.dumps(blocking))
@@ -108,7 +88,7 @@ def test_a_call_that_another_hook_blocks_is_no_alarm(desk, live_team):
 
 
 def test_a_headless_run_defers_and_is_resumed(desk, live_team):
-    install(desk, live_team.portal.url)
+    install(desk, live_team, wait=50)
     desk.env["PATH"] += f":{CLI.parent}"
     start, resume = snippet("agents/claude-code.md", "AGENTPAUSE_DEFER=1").splitlines()
     desk.model.turns = [[bash("./deploy eu"), bash("./deploy us")], [bash("./deploy us")]]
@@ -122,7 +102,7 @@ def test_a_headless_run_defers_and_is_resumed(desk, live_team):
 
 
 def test_an_abort_stops_claude(desk, live_team):
-    install(desk, live_team.portal.url)
+    install(desk, live_team)
 
     def abort():
         live_team.owner.control(the_run(live_team), "abort")
@@ -134,9 +114,8 @@ def test_an_abort_stops_claude(desk, live_team):
     assert not (desk.project / "built").exists()
 
 
-@pytest.mark.needs("curl")
 def test_an_interactive_session_waits_is_never_deferred_and_reports_what_the_developer_declines(desk, live_team):
-    install(desk, live_team.portal.url)
+    install(desk, live_team, wait=50)
     desk.env["AGENTPAUSE_DEFER"] = "1"
     desk.model.turns = [[bash("./deploy live")], [bash("mkdir declined")]]
     with desk.terminal() as on:
@@ -151,26 +130,27 @@ def test_an_interactive_session_waits_is_never_deferred_and_reports_what_the_dev
     assert the_run(live_team).escalations(status="") == []
 
 
-@pytest.mark.parametrize("fault", ["down", "timeout", "401", "no token", "500", "a proxy's page"])
-def test_nothing_runs_without_the_portals_answer(desk, live_team, fault):
-    over = threading.Event()
+def test_the_project_stays_where_it_is_when_claude_changes_directory(desk, live_team):
+    install(desk, live_team)
+    (desk.project / "docs").mkdir()
+    desk.model.turns = [[bash("cd docs")], [bash("touch built")]]
+    desk.claude("Build it")
+    assert places(the_run(live_team)) == (desk.project, desk.home, [desk.project, desk.project / "docs"])
 
-    def answer(path, event):
-        if fault == "timeout" and event["hook_event_name"] == "PreToolUse":
-            over.wait()
-        return (200, "text/html", "<p>Sign in</p>") if fault == "a proxy's page" else (500, "application/json", "{}")
 
-    broken = Server(answer)
-    urls = {"down": f"http://127.0.0.1:{free_port()}", "401": live_team.portal.url, "no token": live_team.portal.url}
-    install(desk, urls.get(fault, broken.url), timeout=1 if fault == "timeout" else 70)
-    desk.env["AGENTPAUSE_TOKEN"] = "nonsense"
-    if fault == "no token":
-        del desk.env["AGENTPAUSE_TOKEN"]
+def test_http_hooks_govern_too(desk, live_team):
+    install_http(desk, live_team.portal.url)
+    desk.env["AGENTPAUSE_TOKEN"] = live_team.agent.token
+    desk.model.turns = [[bash("touch built"), bash("touch ./--force")]]
+    desk.claude("Build it")
+    assert {path.name for path in desk.project.iterdir()} == {".claude", "built", "deploy"}
+    assert states(live_team) == ["done", "denied"]
+    assert places(the_run(live_team)) == (desk.project, desk.home, [desk.project] * 2)
+
+
+def test_http_hooks_block_a_call_while_the_portal_is_down(desk):
+    install_http(desk, f"http://127.0.0.1:{free_port()}")
     desk.model.turns = [[bash("touch built")]]
-    try:
-        desk.claude("Build it")
-    finally:
-        over.set()
-        broken.close()
+    desk.claude("Build it")
     assert not (desk.project / "built").exists()
     assert "blocking because onFailure" in desk.model.told

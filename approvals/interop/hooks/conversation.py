@@ -1,4 +1,4 @@
-"""What the portal does at each of Claude's events."""
+"""What the portal does at each of a host's events."""
 
 from functools import partial
 from typing import Any
@@ -9,37 +9,54 @@ from approvals.domain.context import CommandContext
 from approvals.domain.records import Run
 from approvals.domain.runs import lifecycle
 from approvals.domain.steps.verdicts import Verdict
-from approvals.interop.claude import calls, gate, reports
-from approvals.interop.claude.calls import Call
-from approvals.interop.claude.payloads import excerpt
-from approvals.interop.claude.reports import Ending
+from approvals.interop.hooks import answers, calls, gate, reports
+from approvals.interop.hooks.calls import Call
+from approvals.interop.hooks.payloads import absolute, excerpt
+from approvals.interop.hooks.reports import Ending
 from approvals.models.store import stored_state
+from audit.jsontext import same
 
 Event = dict[str, Any]
 LONGEST_INTENT = 200
 
 
 class Conversation:
-    def __init__(self, caller: Caller, session_id: str) -> None:
+    def __init__(self, caller: Caller, host: str, session_id: str) -> None:
         self.caller = caller
-        self.name = f"claude:{session_id}"
+        self.host = host
+        self.name = f"{host}:{session_id}"
 
     def before_call(self, event: Event, idle_seconds: int) -> tuple[Run, Verdict]:
+        if event["tool_name"] == "apply_patch" and "parent_tool_use_id" in event:
+            self._conclude([event["parent_tool_use_id"]], reports.MADE_A_PATCH)
+        machine = event.get("agentpause", {})
         call = Call(
+            host=self.host,
             id=event["tool_use_id"],
             tool=event["tool_name"],
             args=event["tool_input"],
-            directory=excerpt(str(event.get("cwd"))),
+            directory=machine.get("directory") or absolute(event.get("cwd")),
+            links=machine.get("links", {}),
             subagent=excerpt(str(event.get("agent_type") or event["agent_id"])) if event.get("agent_id") else None,
         )
         rule = partial(gate.ask, conversation=self.name, call=call)
-        return conversations.go_on(self.caller, self.name, rule, intent=None, idle_seconds=idle_seconds)
+        return conversations.go_on(
+            self.caller, self.name, rule, intent=None, idle_seconds=idle_seconds, **_place(event)
+        )
 
-    def after_call(self, event: Event, ending: Ending) -> None:
-        state = stored_state()
-        if step := calls.step_of(state, self._runs(), event["tool_use_id"]):
-            rule = partial(reports.report, call_id=event["tool_use_id"], ending=ending, ran_with=event["tool_input"])
-            conversations.look_back(self.caller, state.run(step.run), rule)
+    def after_call(self, event: Event, ending: Ending) -> list[str]:
+        """Returns what the model is to be told. Gemini CLI takes no note before a call, so it gets that one now."""
+        state, runs, call_id = stored_state(), self._runs(), event["tool_use_id"]
+        if self.host == "gemini":
+            call_id = calls.id_by_content(runs, event["tool_name"], event["tool_input"])
+        if not (step := call_id and calls.step_of(state, runs, call_id)):
+            return []
+        rule = partial(reports.report, call_id=call_id, ending=ending, ran_with=event["tool_input"])
+        conversations.look_back(self.caller, state.run(step.run), rule)
+        if self.host != "gemini":
+            return []
+        steered = not same(step.args, step.proposal.args)
+        return [answers.granted({"args": step.args, "instruction": step.instruction}, steered)]
 
     def after_batch(self, event: Event) -> list[str]:
         """Every call of one of the model's turns is over. Returns what the model is to be told."""
@@ -75,16 +92,20 @@ class Conversation:
             calls.leave_open(ctx, run)
             return gate.deliver_edits(ctx, run) + gate.decided(ctx, run)
 
-        return conversations.go_on(self.caller, self.name, rule, intent=intent, idle_seconds=idle_seconds)[1]
+        place = _place(event)
+        return conversations.go_on(self.caller, self.name, rule, intent=intent, idle_seconds=idle_seconds, **place)[1]
 
     def on_stop(self) -> None:
         if run := self._newest_run():
             conversations.look_back(self.caller, run, reports.end_turn)
 
     def decline(self, call_ids: list[str]) -> None:
+        self._conclude(call_ids, reports.DECLINED)
+
+    def _conclude(self, call_ids: list[str], ending: Ending) -> None:
         def rule(ctx: CommandContext, run: Run) -> None:
             for call_id in call_ids:
-                reports.conclude(ctx, run, call_id, reports.DECLINED)
+                reports.conclude(ctx, run, call_id, ending)
 
         for run in self._runs():
             if run.leases or run.unknown:
@@ -95,3 +116,11 @@ class Conversation:
 
     def _runs(self) -> list[Run]:
         return conversations.runs_of(stored_state(), self.caller.name, self.name)
+
+
+def _place(event: Event) -> dict[str, str | None]:
+    """The project and the home. An `http` hook tells only where Claude is, and where it keeps its transcript."""
+    if machine := event.get("agentpause"):
+        return {"project": machine["project"], "home": machine["home"]}
+    home = str(event.get("transcript_path")).rpartition("/.claude/projects/")[0]
+    return {"project": absolute(event.get("cwd")), "home": absolute(home)}

@@ -1,7 +1,8 @@
-"""What Claude sends, and how much of it is kept. Its events gain members over time, so unknown ones are ignored."""
+"""What a host sends, and how much of it is kept. Its events gain members over time, so unknown ones are ignored."""
 
 import io
 import json
+import re
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -14,8 +15,15 @@ from audit.jsontext import MAX_NESTING, MalformedJson, has_too_many_values, nest
 
 # Run and memo keys are made of these ids, and need room for more.
 _ID = r"\A[\w.:-]{1,200}\Z"
+_PATH = re.compile(r"\A(/|[A-Za-z]:[\\/])[^\x00\ud800-\udfff]{0,4096}\Z")
 _OF_A_CALL = ("tool_use_id", "tool_name", "tool_input")
 _REQUIRED = {"PreToolUse": _OF_A_CALL, "PostToolUse": _OF_A_CALL, "PostToolUseFailure": _OF_A_CALL}
+_GEMINI_EVENTS = {
+    "BeforeTool": "PreToolUse",
+    "AfterTool": "PostToolUse",
+    "BeforeAgent": "UserPromptSubmit",
+    "AfterAgent": "Stop",
+}
 
 
 class ForgivingParser(ExactParser):
@@ -33,7 +41,7 @@ class ForgivingParser(ExactParser):
             except (ValueError, RecursionError):
                 raise refusal from None
             # What a person is asked to approve must read the same to everyone.
-            if not isinstance(event, dict) or event.get("hook_event_name") == "PreToolUse":
+            if not isinstance(event, dict) or event.get("hook_event_name") in ("PreToolUse", "BeforeTool"):
                 raise
             if nesting(event) > 4 * MAX_NESTING:  # comparing and quoting it both recurse
                 raise
@@ -51,10 +59,37 @@ class EndedCall(Open):
     tool_response = Json(required=False)
 
 
+class AbsolutePath(serializers.RegexField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(_PATH, trim_whitespace=False, **options)
+
+
+class Machine(Open):
+    """What `agentpause-hook` has found out, which the portal cannot see."""
+
+    host = serializers.ChoiceField(("claude", "codex", "gemini"))
+    project = AbsolutePath()
+    home = AbsolutePath()
+    directory = AbsolutePath(required=False)
+    links = serializers.DictField(child=AbsolutePath(), required=False, help_text="Where symbolic links lead.")
+    declined = Names(required=False, help_text="The ids of calls that the developer declined.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        links = data.get("links") if isinstance(data, Mapping) else None
+        if isinstance(links, Mapping) and (len(links) > MAX_NAMES or not all(map(absolute, links))):
+            raise serializers.ValidationError({"links": [f"Must have at most {MAX_NAMES} absolute paths."]})
+        return super().to_internal_value(data)
+
+
+def absolute(path: Any) -> str | None:
+    return path if isinstance(path, str) and _PATH.match(path) else None
+
+
 class HookEvent(Open):
     hook_event_name = Name(help_text="An event that the portal has no use for is answered with `{}`.")
     session_id = serializers.RegexField(_ID)
     cwd = Json(required=False)
+    transcript_path = Json(required=False)
     agent_id = Json(required=False)
     agent_type = Json(required=False)
     prompt = Json(required=False)
@@ -70,6 +105,15 @@ class HookEvent(Open):
         if missing := [name for name in _REQUIRED.get(data["hook_event_name"], ()) if name not in data]:
             raise serializers.ValidationError(dict.fromkeys(missing, "This field is required."))
         return data
+
+
+class CommandEvent(HookEvent):
+    agentpause = Machine()
+    parent_tool_use_id = serializers.RegexField(_ID, required=False)
+
+    def validate(self, data: dict[str, Any]) -> dict[str, Any]:
+        name = data["hook_event_name"]
+        return super().validate(data | {"hook_event_name": _GEMINI_EVENTS.get(name, name)})
 
 
 class HookOptions(StrictSerializer):

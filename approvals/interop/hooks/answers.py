@@ -1,4 +1,4 @@
-"""What the model is told, in the shape that Claude reads. None is `allow`, which skips Claude's own check."""
+"""What the model is told, in the shape that its host reads. No answer skips the host's own permission check."""
 
 from typing import Any, Literal
 
@@ -10,15 +10,18 @@ from audit.jsontext import dumps
 
 SIGNATURE = "agentpause: "
 _NO_DETOUR = "Do not try to get the same effect another way."
+_TWICE = "If every call gets this answer, tell the user to look for the portal's hooks in two settings files."
 _COME_AGAIN = "Tell the user. When they say to go on, make exactly the same call again."
 
 
-def not_run(run: Run, verdict: Verdict, link: str) -> str:
+def not_run(host: str, run: Run, verdict: Verdict, link: str) -> str:
     """For any verdict but `go`."""
     details = verdict.details
     match verdict.kind:
         case "wait":
-            return f"Held, not run. A person must decide at {link}. {_NO_DETOUR} {_COME_AGAIN}"
+            messages = dict.fromkeys(match.message for match in details["matches"] if match.message)
+            why = "".join(f"\nThe rule says: {message}" for message in messages)
+            return f"Held, not run. A person must decide at {link}. {_NO_DETOUR} {_COME_AGAIN}{why}"
         case "paused" | "dormant":
             why = "".join(f" {pause.by.name} said: {pause.reason}" for pause in run.pauses)
             return f"Held, not run. This conversation is {verdict.kind}: {link}. {_COME_AGAIN}{why}"
@@ -29,6 +32,8 @@ def not_run(run: Run, verdict: Verdict, link: str) -> str:
             )
         case "ended":
             return f"Not run. This conversation was aborted, and can use no more tools: {link}"
+        case "recheck" if host != "claude":
+            return "Not run. A person has edited the task. Stop and tell the user, whose next prompt brings the edit."
         case "recheck":
             return (
                 "Not run. A person has edited the task. Read the edit, or if you are a subagent stop and report back."
@@ -40,12 +45,12 @@ def not_run(run: Run, verdict: Verdict, link: str) -> str:
             return f"Not run again. It has already failed: {dumps(details['error'])}"
         case "unknown":
             return "Not run again. It may already have had its effect, and a person will check. Do not repeat it."
-    return f"Not run. {details['reason']}"
+    return f"Not run. {details['reason']} {_TWICE}"
 
 
-def granted(verdict: Verdict, steered: bool) -> str:
-    steer = f"A person changed this call. It runs with {dumps(verdict.details['args'])} instead. Do not make up for it."
-    return ((steer if steered else "") + _instruction(verdict.details)).strip()
+def granted(details: dict[str, Any], steered: bool) -> str:
+    steer = f"A person changed this call. It runs with {dumps(details['args'])} instead. Do not make up for it."
+    return ((steer if steered else "") + _instruction(details)).strip()
 
 
 def edit(edit: Edit) -> str:
@@ -65,10 +70,11 @@ def _instruction(details: dict[str, Any]) -> str:
 
 class HookOutput(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     hook_event_name: str
-    permission_decision: Literal["deny", "defer"] | None = None
+    permission_decision: Literal["allow", "deny", "defer"] | None = None
     permission_decision_reason: str | None = None
     updated_input: dict[str, Any] | None = None
     additional_context: str | None = None
+    tool_input: dict[str, Any] | None = field(default=None, name="tool_input")
 
 
 class HookAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
@@ -77,17 +83,33 @@ class HookAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     hook_specific_output: HookOutput | None = None
     continue_: bool = field(default=True, name="continue")
     stop_reason: str | None = None
+    decision: Literal["deny"] | None = None
+    reason: str | None = None
 
 
-def tell(event: str, *notes: str, updated_input: dict[str, Any] | None = None) -> HookAnswer:
+def tell(host: str, event: str, *notes: str, args: dict[str, Any] | None = None) -> HookAnswer:
+    """No objection. `args` replace the call's own."""
     context = "\n".join(SIGNATURE + note for note in notes if note) or None
-    if context is None and updated_input is None:
+    if context is None and args is None:
         return HookAnswer()
-    output = HookOutput(hook_event_name=event, additional_context=context, updated_input=updated_input)
+    output = HookOutput(hook_event_name=event, additional_context=context)
+    if host == "gemini":
+        output.tool_input = args
+    else:
+        output.updated_input = args
+    if host == "codex" and args is not None:
+        output.permission_decision = "allow"  # Codex takes new arguments only with this, and still makes its own check
     return HookAnswer(hook_specific_output=output)
 
 
-def refuse(decision: Literal["deny", "defer"], reason: str, *, stop: bool = False) -> HookAnswer:
+def refuse(host: str, decision: Literal["deny", "defer"], reason: str, *, stop: bool = False) -> HookAnswer:
     reason = SIGNATURE + reason
-    output = HookOutput(hook_event_name="PreToolUse", permission_decision=decision, permission_decision_reason=reason)
-    return HookAnswer(hook_specific_output=output, continue_=not stop, stop_reason=reason if stop else None)
+    stop = stop and host != "codex"  # which takes that for a broken hook
+    answer = HookAnswer(continue_=not stop, stop_reason=reason if stop else None)
+    if host == "gemini":
+        answer.decision, answer.reason = "deny", reason
+    else:
+        answer.hook_specific_output = HookOutput(
+            hook_event_name="PreToolUse", permission_decision=decision, permission_decision_reason=reason
+        )
+    return answer

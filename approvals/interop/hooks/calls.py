@@ -2,6 +2,7 @@
 
 A step is keyed by the id of the call that proposed it. Once that call is over without having run, the next call with
 the same tool and arguments takes the step up. Until then an identical call is a parallel one, with a step of its own.
+Only Claude says when a call is over. In the other hosts it counts as over as soon as it is held.
 """
 
 from collections.abc import Iterable
@@ -11,9 +12,10 @@ from msgspec import Struct
 
 from approvals import models
 from approvals.domain.context import CommandContext
-from approvals.domain.records import Attempt, Memo, Run, Step
+from approvals.domain.records import Attempt, Memo, Proposal, Run, Step
 from approvals.domain.runs import lifecycle
 from approvals.domain.state import State
+from approvals.interop.hooks.payloads import excerpt
 from approvals.models.store import as_records
 from audit.jsontext import same
 
@@ -21,25 +23,33 @@ from audit.jsontext import same
 _MEMO = "agentpause:claude:"
 _TOOK_UP, _OVER = f"{_MEMO}took-up:", f"{_MEMO}over:"
 PROMPT = "prompt-"
-_SHELLS = ("Bash", "PowerShell")
+_SHELLS = ("Bash", "Monitor", "PowerShell", "run_shell_command")
+_UNREPORTED = ("in_flight", "unknown", "waiting")
 _BY_SUBAGENT = "\nCalled by the subagent "
 
 
 class Call(Struct, frozen=True, kw_only=True):
+    host: str
     id: str
     tool: str
     args: dict[str, Any]
-    directory: str
+    directory: str | None
+    links: dict[str, str]
     subagent: str | None
 
     @property
     def place(self) -> str:
-        """A command means something else in another directory. Other tools are given whole paths."""
-        return f"In the directory {self.directory}" if self.tool in _SHELLS else ""
+        """A command means something else in another directory. So does a path, unless it is whole, as Claude's are."""
+        matters = self.tool in _SHELLS or self.host != "claude"
+        return f"In the directory {excerpt(str(self.directory))}" if matters else ""
 
     @property
     def reason(self) -> str | None:
         return self.place + (_BY_SUBAGENT + self.subagent if self.subagent else "") or None
+
+    @property
+    def proposal(self) -> Proposal:
+        return Proposal(tool=self.tool, args=self.args, reason=self.reason, directory=self.directory, links=self.links)
 
 
 def step_of(state: State, conversation: Iterable[Run], call_id: str) -> Step | None:
@@ -60,9 +70,27 @@ def attempt_of(step: Step, call_id: str) -> Attempt | None:
 
 
 def is_same(step: Step, call: Call) -> bool:
-    place = (step.proposal.reason or "").partition(_BY_SUBAGENT)[0]
-    fits = any(are_alike(call.tool, args or {}, call.args) for args in (step.proposal.args, step.args))
-    return fits and step.tool == call.tool and place == call.place
+    first = step.proposal
+    if step.tool != call.tool or (first.reason or "").partition(_BY_SUBAGENT)[0] != call.place:
+        return False
+    if are_alike(call.tool, first.args or {}, call.args):
+        # With a link that leads elsewhere now, it is not what was approved. Earlier versions recorded no links.
+        return first.directory is None or first.links == call.links
+    return are_alike(call.tool, step.args or {}, call.args)
+
+
+def id_by_content(conversation: Iterable[Run], tool: str, args: dict[str, Any]) -> str | None:
+    """The call that has just run, for a host that gives no ids. One that is still waiting ran without leave."""
+    steps = [
+        step
+        for run in conversation
+        for step in as_records(models.Step.objects.filter(run=run.id, state__in=_UNREPORTED))
+        if step.tool == tool and are_alike(tool, step.args or {}, args)
+    ]
+    step = min(steps, key=lambda step: (_UNREPORTED.index(step.state), -step.seq), default=None)
+    if step is None:
+        return None
+    return step.attempts[-1].id.rpartition("/")[0] if step.attempts else step.key
 
 
 def are_alike(tool: str, left: dict[str, Any], right: dict[str, Any]) -> bool:
@@ -103,6 +131,12 @@ def leave_open(ctx: CommandContext, run: Run, call_ids: set[str] | None = None) 
         holder = holders.get(step.key, step.key)
         if holder and (call_ids is None or holder in call_ids):
             lifecycle.remember(ctx, run, _OVER + holder, step.key)
+
+
+def let_go(ctx: CommandContext, run: Run, call: Call) -> None:
+    """The call is held. Its step waits for it to come again, under this id or another."""
+    if step := step_of(ctx.state, [run], call.id):
+        lifecycle.remember(ctx, run, _OVER + call.id, step.key)
 
 
 def _open(run: Run, keys: list[str] | None = None) -> list[Step]:

@@ -10,11 +10,15 @@ from approvals.domain.approvals import escalations
 from approvals.domain.context import CommandContext
 from approvals.domain.records import Outcome, Run
 from approvals.domain.steps import results
-from approvals.interop.claude import answers, calls
-from approvals.interop.claude.payloads import MOST_KEPT, excerpt
+from approvals.interop.hooks import answers, calls
+from approvals.interop.hooks.payloads import MOST_KEPT, excerpt
 from audit.jsontext import same
 
 ONLY_READ = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
+_GEMINI_READS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search", "google_web_search")
+# Gemini CLI's own types of error for an edit that it did not begin.
+_GEMINI_MISFITS = re.compile(r"edit_(no_|expected_|preparation_)|file_not_found|attempt_to_create_existing_file")
+_CODEX_FILE_TOOLS = ("apply_patch", "view_image")
 EXITED = re.compile(r"Exit code \d+")
 _WRITTEN = re.compile(r"The file .* has been updated|File created successfully")
 # What Claude shows the model in place of a result, when the developer's machine kept the call from running.
@@ -42,7 +46,19 @@ class Ending(Struct, frozen=True):
 
 
 DECLINED = Ending("not_run", "The developer declined it.")
-UNREPORTED = Ending("unknown", "Claude did not report it. It was declined or interrupted, or its report was lost.")
+UNREPORTED = Ending("unknown", "The agent did not report it. It was declined or interrupted, or its report was lost.")
+MADE_A_PATCH = Ending("done", "Codex made it a call of apply_patch, which is a step of its own.")
+_NO_SUCCESS = Ending("failed", "Codex reports this tool only when it succeeds, and did not.")
+
+
+def of_response(host: str, tool: str, response: Any) -> Ending:
+    """Gemini CLI has one event for a result and for a failure."""
+    if host != "gemini" or not isinstance(response, dict):
+        return Ending("done", excerpt(response))
+    if not (error := response.get("error")):
+        return Ending("done", excerpt(response.get("llmContent")))
+    misfit = tool == "replace" and isinstance(error, dict) and _GEMINI_MISFITS.match(str(error.get("type")))
+    return Ending("failed" if misfit or tool in _GEMINI_READS else "unknown", excerpt(error))
 
 
 def of_failure(tool: str, error: Any, interrupted: bool) -> Ending:
@@ -60,7 +76,7 @@ def report(ctx: CommandContext, run: Run, call_id: str, ending: Ending, ran_with
     assert step is not None
     attempt = calls.attempt_of(step, call_id)
     if attempt is None:
-        escalations.escalate(ctx, run, "contradiction", step.key, "Claude ran this call, which was never granted.")
+        escalations.escalate(ctx, run, "contradiction", step.key, "The agent ran this call, which was never granted.")
         return
     if ending.outcome == "done" and not same(ran_with, step.args):
         # Another hook or the developer can change a call after the portal has seen it.
@@ -98,7 +114,8 @@ def end_turn(ctx: CommandContext, run: Run) -> None:
     for key in run.leases:
         step = ctx.step(run, key)
         if step.live_attempt and not calls.is_subagents(step):
-            _record(ctx, run, key, step.live_attempt.id, UNREPORTED)
+            ending = _NO_SUCCESS if step.tool in _CODEX_FILE_TOOLS else UNREPORTED
+            _record(ctx, run, key, step.live_attempt.id, ending)
 
 
 def _record(ctx: CommandContext, run: Run, key: str, attempt: str, ending: Ending) -> None:

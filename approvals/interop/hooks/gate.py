@@ -3,11 +3,13 @@
 from approvals.commands import conversations
 from approvals.domain.context import CommandContext
 from approvals.domain.control import edits
-from approvals.domain.records import Proposal, Run
+from approvals.domain.records import Run
 from approvals.domain.steps import asking, verdicts
 from approvals.domain.steps.verdicts import Verdict
-from approvals.interop.claude import answers, calls
-from approvals.interop.claude.calls import Call
+from approvals.interop.hooks import answers, calls
+from approvals.interop.hooks.calls import Call
+
+HOLDS = ("wait", "paused", "dormant")
 
 
 def ask(ctx: CommandContext, run: Run, conversation: str, call: Call) -> Verdict:
@@ -22,13 +24,16 @@ def ask(ctx: CommandContext, run: Run, conversation: str, call: Call) -> Verdict
     request = asking.StepRequest(
         key=step.key if step else call.id,
         attempt=calls.new_attempt(step, call.id),
-        proposal=step.proposal if step else Proposal(tool=call.tool, args=call.args, reason=call.reason),
-        # No hook fires while a command runs, or while the developer sits at Claude's own prompt, to renew it.
+        proposal=step.proposal if step else call.proposal,
+        # No hook fires while a command runs, or while the developer sits at the host's own prompt, to renew it.
         lease_seconds=ctx.state.agent(run.agent).settings.limits.lease,
         prompt=calls.latest_prompt(run),
         incidental=calls.incidental(call.tool),
     )
-    return asking.ask(ctx, ctx.current(run), request)
+    verdict = asking.ask(ctx, ctx.current(run), request)
+    if verdict.kind in HOLDS and call.host != "claude":
+        calls.let_go(ctx, ctx.current(run), call)
+    return verdict
 
 
 def deliver_edits(ctx: CommandContext, run: Run) -> list[str]:

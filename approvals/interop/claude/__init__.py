@@ -1,1 +1,0 @@
-"""The portal as Claude Code's hooks."""

@@ -1,0 +1,3 @@
+from agentpause_hook.cli import main
+
+main()
