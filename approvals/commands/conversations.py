@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from approvals.access import Caller
-from approvals.commands import runs, steps
+from approvals.commands import reading, runs, steps
 from approvals.domain.context import CommandContext
-from approvals.domain.records import Declaration, Run
+from approvals.domain.records import Declaration, Proposal, Run
 from approvals.domain.refusals import NotFound
 from approvals.domain.runs.lifecycle import Opening, key_digest
 from approvals.domain.state import State
@@ -46,10 +46,15 @@ def go_on(
     idle_seconds: int,
     project: str | None,
     home: str | None,
+    proposal: Proposal | None = None,
 ) -> tuple[Run, T]:
-    """Run the rule on the conversation's present run, which is opened if there is none. It keeps its first project."""
+    """Run the rule on the conversation's present run, which is opened if there is none. It keeps its first project.
+
+    `proposal` is the call that the rule will ask about.
+    """
 
     def unless_over(ctx: CommandContext, run: Run) -> list[T]:
+        reading.learn(ctx.state, run)
         return [] if run.ending in _REPLACED else [rule(ctx, run)]
 
     while True:
@@ -65,6 +70,8 @@ def go_on(
                 project, home = newest.declared.project, newest.declared.home
             declared = Declaration(intent=intent, idle_seconds=idle_seconds, project=project, home=home)
             run, _ = runs.open_run(caller, Opening(key=_key(conversation, len(series)), declared=declared))
+        if proposal:
+            reading.read_ahead(run.id, proposal)
         # The write itself may be what finds that the run has been idle for too long.
         run, answers = steps.write_asking(caller, run.id, unless_over)
         if answers:

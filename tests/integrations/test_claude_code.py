@@ -154,3 +154,12 @@ def test_http_hooks_block_a_call_while_the_portal_is_down(desk):
     desk.claude("Build it")
     assert not (desk.project / "built").exists()
     assert "blocking because onFailure" in desk.model.told
+
+
+def test_hooks_that_are_set_up_twice_say_so(desk, live_team):
+    install(desk, live_team)
+    install_http(desk, live_team.portal.url)
+    desk.model.turns = [[bash("touch built")]]
+    desk.claude("Build it")
+    assert not (desk.project / "built").exists()
+    assert "in two settings files" in desk.model.told

@@ -112,6 +112,29 @@ def test_nothing_runs_once_the_command_is_gone(desk):
     assert "run agentpause-hook install again" in desk.model.told
 
 
+def test_the_shipped_policy_lets_work_go_and_sees_through_a_link(desk, live_team):
+    live_team.configure(policy={"use": "coding"})
+    (desk.home / ".ssh").mkdir()
+    (desk.project / "notes").symlink_to(desk.home / ".ssh")
+    desk.model.turns = [[desk.shell("touch built")], [desk.shell("touch notes/new")]]
+    desk.ask("Build it")
+    assert (files(desk), list((desk.home / ".ssh").iterdir())) == ({"built", "notes"}, [])
+    assert states(live_team) in (["done", "waiting"], ["done", "denied"])
+
+
+def test_an_observed_agent_is_told_nothing_and_stopped_only_by_a_pause(desk, live_team):
+    def pause():
+        told.append(desk.model.told)
+        live_team.owner.control(the_run(live_team), "pause")
+        return [desk.shell("touch paused")]
+
+    live_team.configure(mode="observe")
+    desk.model.turns, told = [[desk.shell("touch forbidden"), desk.shell("./deploy eu")], pause], []
+    desk.ask("Release it")
+    assert (files(desk), states(live_team)) == ({"forbidden", "ledger"}, ["done", "done"])
+    assert "agentpause: " not in told[0]
+
+
 @only("codex")
 def test_codexs_patches_and_the_calls_in_its_scripts_are_steps_and_a_patch_that_misfits_is_no_alarm(desk, live_team):
     def patch(body):

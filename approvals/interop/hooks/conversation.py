@@ -41,7 +41,13 @@ class Conversation:
         )
         rule = partial(gate.ask, conversation=self.name, call=call)
         return conversations.go_on(
-            self.caller, self.name, rule, intent=None, idle_seconds=idle_seconds, **_place(event)
+            self.caller,
+            self.name,
+            rule,
+            intent=None,
+            idle_seconds=idle_seconds,
+            proposal=call.proposal,
+            **_place(event),
         )
 
     def after_call(self, event: Event, ending: Ending) -> list[str]:
@@ -118,7 +124,7 @@ class Conversation:
         return conversations.runs_of(stored_state(), self.caller.name, self.name)
 
 
-def _place(event: Event) -> dict[str, str | None]:
+def _place(event: Event) -> dict[str, Any]:
     """The project and the home. An `http` hook tells only where Claude is, and where it keeps its transcript."""
     if machine := event.get("agentpause"):
         return {"project": machine["project"], "home": machine["home"]}

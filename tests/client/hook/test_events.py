@@ -132,6 +132,7 @@ def test_an_outage_stops_an_observed_agent_only_if_a_person_had_stopped_it(lapto
     denial(in_an_outage())
 
 
+@pytest.mark.slow
 def test_an_approval_does_not_cover_a_link_that_has_been_moved(laptop, front, live_team):
     def held():
         result = laptop.call("rm -r build/")
@@ -152,6 +153,7 @@ def test_an_approval_does_not_cover_a_link_that_has_been_moved(laptop, front, li
     assert not held()
 
 
+@pytest.mark.slow
 def test_a_result_too_large_to_send_is_still_reported(laptop, front, live_team):
     call = {"tool_use_id": fresh(), "tool_name": "Bash", "tool_input": {"command": "cat log"}}
     laptop.fire("PreToolUse", **call)

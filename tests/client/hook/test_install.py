@@ -1,4 +1,4 @@
-"""`install`, `uninstall` and `status`."""
+"""Setting up. tests/browser/test_hook_login.py signs in."""
 
 import json
 import tomllib
@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from tests.support.manual import fill, snippet
+from tests.support.portal import free_port
 
 pytestmark = pytest.mark.one_database
 URL = "https://portal.example.com"
@@ -68,6 +69,7 @@ def test_managed_settings_name_the_portal_and_keep_hooks_on(laptop):
     assert not any(URL in file.read_text() for file in written)
 
 
+@pytest.mark.slow
 def test_status_checks_the_token_and_the_hooks(laptop, settings, live_team):
     laptop.run("install")
     laptop.remember(live_team.portal.url, live_team.agent.token)
@@ -77,3 +79,11 @@ def test_status_checks_the_token_and_the_hooks(laptop, settings, live_team):
     assert (status, f"as {live_team.agent.name} " in said, "Claude Code: installed" in said) == (0, True, True)
     laptop.run("logout")
     assert "not signed in" in laptop.run("status")[0]
+
+
+def test_login_refuses_a_wrong_address_at_once_and_keeps_the_old_token(laptop, live_team):
+    before = (stored := laptop.remember(URL, "token")).read_text()
+    for url in ("portal.example.com", f"{live_team.portal.url}/admin", f"http://127.0.0.1:{free_port()}"):
+        said, status = laptop.run("login", url, "--agent", "claude-code")
+        assert (status > 0, "Your code" in said, "Traceback" in said) == (True, False, False)
+    assert stored.read_text() == before
