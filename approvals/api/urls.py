@@ -39,7 +39,7 @@ _docs = decorator_from_middleware(CSPMiddleware)(
 )
 _documented: list[URLPattern | URLResolver] = [
     *_routes(""),
-    *(path("", include(f"approvals.interop.{name}.views")) for name in ("claude", "watchers")),
+    *(path("", include(f"approvals.interop.{name}.views")) for name in ("hooks", "watchers")),
 ]
 urlpatterns = [
     *_documented,

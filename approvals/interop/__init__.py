@@ -1,1 +1,1 @@
-"""The portal in other programs' protocols: Claude Code's hooks, MCP and presence."""
+"""The portal in other programs' protocols: coding agents' hooks, MCP and presence."""

@@ -10,7 +10,7 @@ from django.utils.html import escape
 from approvals.api import serializers
 from approvals.commands.catalogue import RUN_COMMANDS
 from approvals.commands.fields import StrictSerializer
-from approvals.interop.claude import payloads
+from approvals.interop.hooks import payloads
 from tests.support.planting import MARKUP, Planter, misbehave
 from tests.support.portal import Portal, eventually
 from tests.support.receivers import http_receiver, live_in, mail_server

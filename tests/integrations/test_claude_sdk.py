@@ -339,7 +339,7 @@ def test_a_call_that_another_hook_changes_goes_to_the_owner(machine, live_team, 
 
 
 def test_the_client_and_the_portal_read_claudes_words_alike():
-    from approvals.interop.claude import reports  # needs Django, which the contract's other process has not set up
+    from approvals.interop.hooks import reports  # needs Django, which the contract's other process has not set up
 
     for name in ("ONLY_READ", "EXITED", "REFUSED", "CUT_OFF", "NOT_THE_USER"):
         assert getattr(flights, name) == getattr(reports, name)

@@ -114,14 +114,6 @@ def test_the_portal_is_set_up_for_the_adapters_examples(portal, terminal):
     assert (terminal.env["AGENTPAUSE_URL"], agent.get("/token")["agent"]) == (portal.url, "refund-bot")
 
 
-def test_a_project_is_set_up_for_claude_code(portal, terminal):
-    (settings := terminal.directory / "shop" / ".claude").parent.mkdir()
-    terminal.run(fill(snippet("agents/claude-code.md", "agentpause apply"), {"YOUR_PROJECT": "shop"}))
-    token = Caller(portal.send, "claude-code", terminal.env["AGENTPAUSE_TOKEN"]).get("/token")
-    assert token["acts_for"] == "developer"
-    assert {file.name for file in settings.iterdir()} == {"declined.sh", "settings.json"}
-
-
 def test_a_line_of_the_log_has_the_samples_members(portal, bot):
     shown = json.loads(sample("operators/monitoring.md", '"logger"'))
     headers = {"Authorization": f"Bearer {bot.token}", "X-Request-ID": shown["request_id"]}

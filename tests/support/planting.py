@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from approvals.api import serializers as requests
 from approvals.commands import control, dormancy, fields
-from approvals.interop.claude import payloads
+from approvals.interop.hooks import payloads
 from tests.support.api import Run
 
 # It breaks out at once, since lists show only the start of a text. `.invalid` is nobody's domain.

@@ -66,6 +66,7 @@ CALLS = {
     "grants/<str:grant_id>/revoke": Api(SEES_GRANT, post=CONTROLLERS | ADMIN, body=WHY),
     "token": Api(EVERYONE, {*EVERYONE, "gateway caller"}, nobody=NOBODY - {"gateway caller"}),
     "claude/hooks": Api(EVERYONE, post=WORKERS, body=HOOK),
+    "hook": Api(EVERYONE, post=WORKERS, body={**HOOK, "agentpause": {"host": "codex", "project": "/p", "home": "/h"}}),
     "claude/declined": Api(EVERYONE, post=WORKERS, body={"session_id": "s", "tool_use_ids": ["u"]}),
 }
 OTHERS = {
