@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.utils import timezone
 
 from approvals import access, masking
@@ -11,7 +10,8 @@ from approvals.access import Caller
 from approvals.admin.forms.answer import Answer
 from approvals.admin.forms.decisions import Approve, DecisionForm, Deny, Steer, changes
 from approvals.admin.forms.grants import AllowSimilar
-from approvals.admin.pages import confirm, show
+from approvals.admin.inbox import on_to_the_next
+from approvals.admin.pages import inbox_of, show
 from approvals.browsers import posted
 from approvals.commands.control import Abort, Pause
 from approvals.commands.deadlines import read_approval
@@ -20,10 +20,11 @@ from approvals.domain.approvals import authority, decisions, figures, grants, qu
 from approvals.domain.records import Approval, Step
 from approvals.domain.state import State
 from approvals.models.store import stored_state
-from approvals.selectors import lookups
+from approvals.selectors import lookups, precedents
 from approvals.selectors.ballots import Ballot
-from approvals.selectors.inbox import Inbox, told_next
+from approvals.selectors.inbox import told_next
 from approvals.selectors.progress import Progress, steps_seen
+from approvals.selectors.waiting import Filters
 from approvals.text import outlooks
 from approvals.text.html import plain
 from approvals.text.values import action
@@ -39,9 +40,10 @@ def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
     sent = forms.get(chosen or "")
     if sent:
         if sent.submit():
-            return _on_to_the_next(request, caller, sent.done.record)
+            return _decided(request, caller, sent.done.record)
         state, approval = read_approval(caller, token)
     context = {**_facts(state, caller, approval), **_review(state, caller, approval, sent)}
+    context |= _background(request, state, caller, approval)
     title = "Question" if approval.question else "Decision"
     shown = sent or forms[kinds[0].verb]
     return show(request, "decision", title, shown.status, forms=forms, sent=sent, shown=shown.verb, **context)
@@ -91,6 +93,22 @@ def _facts(state: State, caller: Caller, approval: Approval) -> dict[str, Any]:
     }
 
 
+def _background(request: HttpRequest, state: State, caller: Caller, approval: Approval) -> dict[str, Any]:
+    """What helps with the decision, beyond the request itself."""
+    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    agent, voters = state.agent(run.agent), authority.eligible_for_any(state, run, step, approval.rules)
+    routine = precedents.routine_rules(agent) if agent.owner == caller.name else []
+    return {
+        "readings": [
+            one for above in state.agents_above(run) for one in above.settings.policy.readings(step.tool or "")
+        ],
+        "precedents": precedents.like(state, caller, approval),
+        "routine": [name for name in routine if name in approval.rule_names],
+        "stands_in_for": [person for person in inbox_of(request).stands_in_for if person.username in voters],
+        "filters": Filters.of(request.GET),
+    }
+
+
 def _asked_under(approval: Approval) -> dict[str, int]:
     """The step holds only the versions behind its latest verdict, which may be later ones."""
     asked = journal.read(f"run:{approval.run}").filter(type=events.ApprovalRequested.TYPE, time=approval.requested_at)
@@ -109,7 +127,7 @@ def _review(state: State, caller: Caller, approval: Approval, sent: DecisionForm
     return {"reviewing": True, "denial": assessment.denial, "enough": enough}
 
 
-def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> HttpResponse:
+def _decided(request: HttpRequest, caller: Caller, decided: Approval) -> HttpResponse:
     state = stored_state()
     step = state.get(Step, decided.run, decided.key)
     what = plain(action(step))
@@ -120,8 +138,4 @@ def _on_to_the_next(request: HttpRequest, caller: Caller, decided: Approval) -> 
         said = f"You stopped {what}, and sent your instruction."
     elif obstacle := outlooks.obstacle_to(state, step):
         said += f" {obstacle}"
-    if waiting := Inbox(caller).requests.values_list("token", flat=True).first():
-        confirm(request, f"{said} This is the next request.")
-        return redirect("admin:decision", waiting)
-    confirm(request, said)
-    return redirect("admin:inbox")
+    return on_to_the_next(request, caller, said)

@@ -7,6 +7,7 @@ from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from approvals import access, models
 from approvals.access import Caller
@@ -22,10 +23,18 @@ from approvals.domain.records import Person, Step
 from approvals.models.store import stored_state
 from approvals.selectors import lookups
 from approvals.selectors.abridged import abridged
-from approvals.selectors.inbox import as_requests, dormant_runs_for_safety_contact, with_runs, with_subjects
+from approvals.selectors.inbox import (
+    Inbox,
+    as_requests,
+    dormant_runs_for_safety_contact,
+    in_order,
+    with_runs,
+    with_subjects,
+)
 from approvals.selectors.sleeps import Sleeps
+from approvals.selectors.waiting import AGES, Filters, Group, Sorted
 
-_ROWS = 20
+_ROWS, _SAMPLES = 20, 3
 _REMEDIES = {"budget_spent": (ExtendBudget, Resume), "sleep_refused": (Resume,)}
 
 
@@ -39,12 +48,15 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         page.object_list = load(page.object_list) if page.paginator.count else []
         return page
 
+    waiting = Sorted(inbox.requests, Filters.of(request.GET))
     return show(
         request,
         "inbox",
         "Inbox",
         inbox=inbox,
-        requests=section(inbox.requests, as_requests, "requests"),
+        waiting=waiting,
+        ages={name: label for name, (label, *_) in AGES.items()},
+        requests=_with_samples(paged(request, waiting.groups, _ROWS, "requests"), waiting.filters),
         unknown=section(inbox.unknown, with_runs, "unknown"),
         escalations=section(inbox.escalations, with_subjects, "escalations"),
         obligations=section(inbox.obligations, with_subjects, "obligations"),
@@ -54,6 +66,44 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         voted=section(inbox.voted, as_requests, "voted"),
         no_agents=access.is_administrator(state, caller) and not models.Agent.objects.exists(),
     )
+
+
+def _with_samples(page: Page[Any], filters: Filters) -> Page[Any]:
+    """Each group becomes its link, its size and its first few requests."""
+    loaded = {one.approval.token: one for one in in_order([t for group in page for t in group.tokens[:_SAMPLES]])}
+    page.object_list = [
+        (link_to(group, filters), group, samples)
+        for group in page
+        if (samples := [loaded[token] for token in group.tokens[:_SAMPLES] if token in loaded])
+    ]
+    return page
+
+
+def link_to(group: Group, filters: Filters) -> str:
+    """The filters go along, so that the next request after a decision is the next of those."""
+    if group.likeness:
+        return reverse("admin:group", query={**filters.given, "like": group.likeness})
+    return reverse("admin:decision", args=group.tokens, query=filters.given)
+
+
+def on_to_the_next(request: HttpRequest, caller: Caller, said: str) -> HttpResponse:
+    """After a decision. `said` tells what it did."""
+    filters = Filters.of(request.GET)
+    if not (groups := Sorted(Inbox(caller).requests, filters).groups):
+        confirm(request, said)
+        return redirect(reverse("admin:inbox", query=filters.given))
+    confirm(request, f"{said} This is the next {'group' if groups[0].likeness else 'request'}.")
+    return redirect(link_to(groups[0], filters))
+
+
+def neighbour(request: HttpRequest, caller: Caller, step: int) -> HttpResponse:
+    """Leads to the request after or before the one that `from` names, and past either end to the inbox."""
+    filters = Filters.of(request.GET)
+    tokens = [token for group in Sorted(inbox_of(request).requests, filters).groups for token in group.tokens]
+    index = tokens.index(token) + step if (token := request.GET.get("from", "")) in tokens else 0
+    if 0 <= index < len(tokens):
+        return redirect(link_to(Group(None, [tokens[index]]), filters))
+    return redirect(reverse("admin:inbox", query=filters.given))
 
 
 def acknowledge(request: HttpRequest, caller: Caller, escalation_id: str) -> HttpResponse:

@@ -20,7 +20,7 @@ from approvals.domain.refusals import NotFound
 from approvals.domain.team import configuration
 from approvals.domain.team.records import Mode
 from approvals.models.store import as_records, stored_state
-from approvals.selectors import budgets, observations
+from approvals.selectors import budgets, observations, precedents
 
 
 def policy_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
@@ -37,6 +37,7 @@ def policy_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
         warnings=configuration.warnings(state, agent),
         versions=paged(request, policies.versions(caller, name), 10),
         sample=sample,
+        routine=precedents.routine_rules(agent),
     )
 
 

@@ -9,7 +9,7 @@ from django.urls import include, path, re_path
 
 from approvals import access
 from approvals.admin import health, navigation
-from approvals.admin.pages import caller_of
+from approvals.admin.pages import caller_of, inbox_of
 from approvals.models.store import stored_state
 from approvals.signin import views
 
@@ -36,6 +36,7 @@ class PortalSite(AdminSite):
         if self.has_permission(request):
             state = stored_state()
             context["links"] = navigation.links(request, state)
+            context["waiting_count"] = inbox_of(request).badge
             context["portal_pauses"] = state.portal().pauses
             context["gaps"] = access.unreconciled_agents(state, caller_of(request)).count()
             context["reads_all"] = access.reads_all(state, caller_of(request))

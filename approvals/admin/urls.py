@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from approvals.admin import (  # noqa: F401  # noqa: F401
+from approvals.admin import (  # noqa: F401
     agents,
     approvals,
     audit_log,
@@ -10,6 +10,7 @@ from approvals.admin import (  # noqa: F401  # noqa: F401
     erasure,
     first_steps,
     grants,
+    groups,
     inbox,
     notifications,
     people,
@@ -27,6 +28,9 @@ urlpatterns = [
     path("setup/<token>/", setup.first_administrator, name="setup"),
     route("", overview, "index"),
     route("inbox/", inbox.inbox_page, "inbox"),
+    route("inbox/group/", groups.group_page, "group"),
+    route("inbox/next/", inbox.neighbour, "next_request", step=1),
+    route("inbox/previous/", inbox.neighbour, "previous_request", step=-1),
     route("pause/", agents.switch, "pause_all", resuming=False),
     route("resume/", agents.switch, "resume_all", resuming=True),
     route("restore/", agents.after_restore, "after_restore"),

@@ -12,7 +12,7 @@ from approvals.access import Caller
 from approvals.domain.approvals import escalations, notifications
 from approvals.domain.approvals.records import ABOUT_A_STEP
 from approvals.domain.context import SYSTEM, CommandContext
-from approvals.domain.records import Approval, Escalation, Run, Step
+from approvals.domain.records import Approval, Escalation, Person, Run, Step
 from approvals.domain.state import State
 from approvals.models.plans import IN_DOUBT, any_of
 from approvals.models.store import as_records, stored_state
@@ -29,6 +29,7 @@ _SOONEST = ("expires_at", "token")
 class Request(NamedTuple):
     approval: Approval
     run: Run
+    step: Step
     told_next: list[str]
     ballot: Ballot
 
@@ -48,9 +49,17 @@ class Inbox:
         return models.Approval.objects.filter(token__in=self._spent).order_by(*_SOONEST)
 
     @cached_property
+    def stands_in_for(self) -> list[Person]:
+        state, me, now = self._state, self._caller.name, timezone.now()
+        away = as_records(models.Person.objects.exclude(stand_in=None).exclude(username=me))
+        for person in away:
+            state.put(person)
+        return [person for person in away if me in notifications.standing_in_for(state, [person.username], now)]
+
+    @cached_property
     def standing_in(self) -> QuerySet[models.Approval]:
         """Those of someone away, on which this person has no vote."""
-        theirs = [Inbox(Caller.person(name)).requests for name in _stands_in_for(self._state, self._caller)]
+        theirs = [Inbox(Caller.person(person.username)).requests for person in self.stands_in_for]
         if not theirs:
             return models.Approval.objects.none()
         tokens = reduce(or_, (Q(token__in=requests.values("token")) for requests in theirs))
@@ -118,7 +127,15 @@ def as_requests(rows: QuerySet[models.Approval]) -> list[Request]:
     state, now = state_around(run_ids, named, [grant for step in steps for grant in step.grants]), timezone.now()
     for step in steps:
         state.put(step)
-    return [Request(a, state.run(a.run), told_next(state, a), Ballot.of(state, a, now)) for a in approvals]
+    return [
+        Request(a, state.run(a.run), state.get(Step, a.run, a.key), told_next(state, a), Ballot.of(state, a, now))
+        for a in approvals
+    ]
+
+
+def in_order(tokens: list[str]) -> list[Request]:
+    found = {one.approval.token: one for one in as_requests(models.Approval.objects.filter(token__in=tokens))}
+    return [found[token] for token in tokens if token in found]
 
 
 def with_runs(rows: QuerySet[Any]) -> list[tuple[Any, Run]]:
@@ -133,14 +150,6 @@ def with_subjects(rows: QuerySet[models.Escalation]) -> list[tuple[Escalation, R
     found = with_runs(rows)
     steps = steps_at((told.run, told.subject) for told, _ in found if told.kind in ABOUT_A_STEP)
     return [(told, run, steps.get((told.run, told.subject))) for told, run in found]
-
-
-def _stands_in_for(state: State, caller: Caller) -> list[str]:
-    now = timezone.now()
-    away = as_records(models.Person.objects.exclude(stand_in=None).exclude(username=caller.name))
-    for person in away:
-        state.put(person)
-    return [p.username for p in away if caller.name in notifications.standing_in_for(state, [p.username], now)]
 
 
 def dormant_runs_for_safety_contact(caller: Caller) -> QuerySet[models.Run]:

@@ -10,7 +10,7 @@ from approvals import access
 from approvals.admin.pages import caller_of
 from approvals.domain.records import Grant
 from approvals.models.store import stored_state
-from approvals.text import rules, values
+from approvals.text import previews, rules, values
 from approvals.text.html import listing
 
 register = template.Library()
@@ -19,6 +19,7 @@ register.filter("voters", rules.voters)
 register.filter("amount", rules.amount)
 register.filter("measure", rules.measure)
 register.filter("ruled_by", rules.ruled_by)
+register.filter("preview", previews.preview)
 register.filter("marked", values.marked)
 register.filter("arguments_sentence", rules.arguments_sentence)
 register.filter("grant_scope", rules.grant_scope)
@@ -48,3 +49,9 @@ def grant_status(grant: Grant) -> str:
 def judged_under(context: template.RequestContext, versions: dict[str, int]) -> dict[str, Any]:
     agents = access.visible_agents(stored_state(), caller_of(context.request)).filter(name__in=versions)
     return {"versions": versions, "readable": set(agents.values_list("name", flat=True))}
+
+
+@register.filter
+def cells(args: dict[str, Any], columns: list[str]) -> list[tuple[str, SafeString | None]]:
+    """None where the call has no such argument."""
+    return [(name, values.whole(args[name]) if name in args else None) for name in columns]

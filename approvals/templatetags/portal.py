@@ -29,6 +29,7 @@ _ROWS = 50
 register = template.Library()
 
 register.filter("text", html.visible)
+register.filter("exact", html.exact)
 register.filter("code", html.code)
 register.filter("codes", html.codes)
 register.filter("listing", html.listing)

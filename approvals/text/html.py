@@ -17,6 +17,11 @@ _MOST_MARKERS = 200
 _PILL_LABELS = {"ready": "not run", "unsent": "not sent", "dropped": "not needed"}
 # Unicode counts these as printable, yet they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_EMOJI = "[\u00a9\u00ae\u203c\u2049\u2122\u2139\u2194-\u27bf\u2934-\u2b55\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
+# One selector after an emoji or in a keycap, and one joiner between two.
+_PART_OF_AN_EMOJI = re.compile(
+    f"(?<={_EMOJI})(?:\ufe0f?\u200d(?={_EMOJI})|[\ufe0e\ufe0f])|(?<=[0-9#*])\ufe0f(?=\u20e3)"
+)
 
 
 def _is_hidden(character: str) -> bool:
@@ -54,14 +59,22 @@ def _marked(html: str) -> str:
     return html.translate({ord(character): f"U+{ord(character):04X}" for character in hidden})
 
 
-def visible(value: object, limit: int | None = None) -> SafeString:
+def exact(value: object, limit: int | None = None) -> SafeString:
+    """For what a call acts on, where even an emoji's selector makes it another thing."""
+    return visible(value, limit, is_prose=False)
+
+
+def visible(value: object, limit: int | None = None, *, is_prose: bool = True) -> SafeString:
     """`bdi` keeps right-to-left letters from reordering the words around them."""
     if isinstance(value, SafeString):
         return value
     text = masking.text(str(value), limit or None)
     if limit and len(text) > limit:
         text = f"{text[:limit]}…"
-    html = masking.MASK.sub(r'<span class="masked">\g<0></span>', _marked(escape(text)), _MOST_MARKERS)
+    html: str = escape(text)
+    if is_prose and not html.isascii():
+        html = _PART_OF_AN_EMOJI.sub(lambda found: "".join(f"&#{ord(one)};" for one in found[0]), html)
+    html = masking.MASK.sub(r'<span class="masked">\g<0></span>', _marked(html), _MOST_MARKERS)
     return mark_safe(f"<bdi>{html}</bdi>")
 
 
@@ -76,7 +89,7 @@ def plain(sentence: SafeString) -> str:
 
 
 def code(value: object) -> SafeString:
-    return say("<code>{}</code>", visible(value, 300))
+    return say("<code>{}</code>", exact(value, 300))
 
 
 def joined(values: Iterable[object], separator: str = " ") -> SafeString:

@@ -11,7 +11,7 @@ from approvals import masking
 from approvals.domain.costs import shapes
 from approvals.domain.policy.rules import Span
 from approvals.domain.records import Approval, Step
-from approvals.text.html import code, counted, escape_hidden, joined, say, visible
+from approvals.text.html import code, counted, escape_hidden, exact, joined, say, visible
 from audit import jsontext
 
 _BRIEF_MEMBERS = 4
@@ -65,12 +65,12 @@ def _member(name: object, value: Any, levels: int) -> SafeString:
     shape = "long" if long else "nested" if kind in ("list", "object") and value else "narrow"
     label = f"text, {counted(len(value), 'character')}" if long else kind
     row = f'<div class="{shape}"><dt>{{}} <span class="type">{label}</span></dt><dd>{{}}</dd></div>'
-    return say(row, name, _laid_out(value, levels - 1))
+    return say(row, exact(name), _laid_out(value, levels - 1))
 
 
 def _scalar(value: Any, limit: int | None = None) -> SafeString:
     if isinstance(value, str):
-        return say('<span class="value text">"{}"</span>', visible(value, limit))
+        return say('<span class="value text">"{}"</span>', exact(value, limit))
     return say(f'<span class="value {type_of(value)}">{{}}</span>', visible(jsontext.dumps(value), limit))
 
 

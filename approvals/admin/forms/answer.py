@@ -3,26 +3,27 @@
 from typing import Any, NamedTuple
 
 from django import forms
+from django.utils.safestring import SafeString
 from msgspec import UNSET
 
 from approvals.access import Caller
-from approvals.admin.forms import typed
+from approvals.admin.forms import schemas, typed
 from approvals.admin.forms.decisions import DecisionForm
 from approvals.domain.records import Approval
 from approvals.domain.refusals import Invalid, Refusal
-from approvals.text.html import say, visible
+from approvals.text.html import joined, say, visible
 from approvals.text.values import prose, whole
 
-_MOST_INPUTS = 100
-_MOST_OPTIONS = 1000
-_KINDS = {"string": "text", "number": "number", "integer": "number", "array": "list", "object": "object"}
-_HINTS = {"number": "A number.", "list": "A list, as JSON.", "object": "An object, as JSON.", "json": "As JSON."}
+_MOST_INPUTS, _MOST_OPTIONS, _DEEPEST = 100, 1000, 3
 
 
 class _Input(NamedTuple):
-    kind: str
-    options: list[Any]
+    """A field, or an object whose `members` have fields of their own."""
+
+    field: str
+    wanted: schemas.Wanted
     required: bool
+    members: dict[str, "_Input"]
 
 
 class Answer(DecisionForm):
@@ -32,79 +33,99 @@ class Answer(DecisionForm):
     def __init__(self, data: Any, caller: Caller, approval: Approval) -> None:
         super().__init__(data, caller, approval)
         schema = approval.question.schema if approval.question else None
-        schema = {"type": "string"} if schema is None else _keywords(schema)
-        members, required = _keywords(schema.get("properties")), schema.get("required")
-        required = required if isinstance(required, list) else []
-        self._inputs: dict[str, _Input] = {}
-        self._members: dict[str, str] = {}
-        if 0 < len(members) <= _MOST_INPUTS and "enum" not in schema and all(name in members for name in required):
-            for index, (name, member) in enumerate(members.items()):
-                self._members[name] = f"answer{index}"
-                self._add(f"answer{index}", name, _keywords(member), name in required)
-        else:
-            self._add("answer", "Your answer", schema, True)
+        self._schema = {"type": "string"} if schema is None else schema
+        self._inputs_left, self._options_left = _MOST_INPUTS, _MOST_OPTIONS
+        self._field_at: dict[str, str] = {}
+        self._input = self._add("answer", "answer", [], self._schema, required=True, optional=False)
 
-    def _add(self, field: str, name: str, schema: dict[str, Any], required: bool) -> None:
-        label = say("{}{}", schema.get("title") or name, "" if required else " (optional)")
-        kind, options = _kind_of(schema)
-        if len(options) + sum(len(earlier.options) for earlier in self._inputs.values()) > _MOST_OPTIONS:
-            kind, options = "text" if kind == "one" and all(isinstance(o, str) for o in options) else "json", []
-        hint = visible(" ".join(str(part) for part in (schema.get("description"), _HINTS.get(kind)) if part))
-        shared: dict[str, Any] = {"label": label, "help_text": hint if hint != visible("") else "", "required": False}
-        show = prose if all(isinstance(option, str) for option in options) else whole
-        choices = [(str(index), show(option)) for index, option in enumerate(options)]
-        if kind == "one":
-            yes_no = [("0", "Yes"), ("1", "No")] if schema.get("type") == "boolean" and "enum" not in schema else None
-            self.fields[field] = forms.ChoiceField(choices=yes_no or choices, widget=forms.RadioSelect, **shared)
-        elif kind == "many":
-            self.fields[field] = forms.MultipleChoiceField(
-                choices=choices, widget=forms.CheckboxSelectMultiple, **shared
+    def _add(self, field: str, path: str, labels: list[Any], schema: Any, *, required: bool, optional: bool) -> _Input:
+        """`labels` end with its own name. It is `optional` if it, or an object that holds it, may be left empty."""
+        wanted = schemas.wanted(self._schema, schema)
+        labels = [*labels[:-1], wanted.keywords.get("title") or labels[-1]] if labels else []
+        optional = optional or not required or wanted.nullable
+        members, needed = wanted.keywords.get("properties"), wanted.keywords.get("required")
+        members, needed = members if isinstance(members, dict) else {}, needed if isinstance(needed, list) else []
+        fits = 0 < len(members) <= self._inputs_left and len(labels) < _DEEPEST
+        if not (fits and not wanted.options and all(name in members for name in needed)):
+            label = say("{}{}", joined(labels or ["Your answer"], ": "), " (optional)" * optional)
+            self._field_at[path] = field
+            return _Input(field, self._add_field(field, label, wanted), required, {})
+        self._inputs_left -= len(members)
+        inputs = {
+            name: self._add(
+                f"{field}{'_' * bool(labels)}{index}",
+                f"{path}.{name}",
+                [*labels, name],
+                member,
+                required=name in needed,
+                optional=optional,
             )
+            for index, (name, member) in enumerate(members.items())
+        }
+        return _Input(field, wanted, required, inputs)
+
+    def _add_field(self, field: str, label: SafeString, wanted: schemas.Wanted) -> schemas.Wanted:
+        are_texts = all(isinstance(option.value, str) for option in wanted.options)
+        if len(wanted.options) > self._options_left:
+            wanted = wanted._replace(kind="text" if wanted.kind == "one" and are_texts else "json", options=[])
+        self._options_left -= len(wanted.options)
+        shared: dict[str, Any] = {"label": label, "help_text": wanted.hint and visible(wanted.hint), "required": False}
+        choices = [(str(index), _shown(option, are_texts)) for index, option in enumerate(wanted.options)]
+        if wanted.kind == "one":
+            self.fields[field] = forms.ChoiceField(choices=choices, widget=forms.RadioSelect, **shared)
+        elif wanted.kind == "many":
+            widget = forms.CheckboxSelectMultiple
+            self.fields[field] = forms.MultipleChoiceField(choices=choices, widget=widget, **shared)
+        elif wanted.kind == "date":
+            self.fields[field] = forms.CharField(widget=forms.TextInput({"type": "date"}), **shared)
+        elif "format" in wanted.keywords and wanted.kind == "text":
+            self.fields[field] = forms.CharField(**shared)
         else:
-            self.fields[field] = typed.text_field(kind, **shared)
-        self._inputs[field] = _Input(kind, options, required)
+            self.fields[field] = typed.text_field(wanted.kind, **shared)
+        return wanted
 
     def clean(self) -> None:
-        for field, wanted in self._inputs.items():
-            if field in self.cleaned_data:
-                try:
-                    self.cleaned_data[field] = _value(wanted, self.cleaned_data[field])
-                except forms.ValidationError as error:
-                    self.add_error(field, error)
+        if not self.errors.keys() & set(self._field_at.values()):
+            self._answer = self._value(self._input)
+
+    def _is_blank(self, one: _Input) -> bool:
+        given = self.cleaned_data.get(one.field, "")
+        return all(map(self._is_blank, one.members.values())) if one.members else not "".join(given).strip()
+
+    def _value(self, one: _Input) -> Any:
+        """UNSET for what is left out."""
+        wanted, given = one.wanted, self.cleaned_data.get(one.field, "")
+        if self._is_blank(one) and (wanted.nullable or not one.required):
+            return None if one.required else UNSET
+        if one.members:
+            return {name: value for name, member in one.members.items() if (value := self._value(member)) is not UNSET}
+        if wanted.kind == "many":
+            return [wanted.options[int(index)].value for index in given]
+        if wanted.kind == "lines":
+            return [line.strip() for line in given.split("\n") if line.strip()]
+        try:
+            if self._is_blank(one):
+                raise forms.ValidationError("The agent needs an answer to this.")
+            if wanted.kind == "one":
+                return wanted.options[int(given)].value
+            return given if wanted.kind == "date" else typed.read(wanted.kind, given)
+        except forms.ValidationError as error:
+            self.add_error(one.field, error)
+            return UNSET
 
     def command_data(self) -> dict[str, Any]:
-        given = {name: self.cleaned_data[field] for name, field in self._members.items()}
-        members = {name: value for name, value in given.items() if value is not UNSET}
-        return {**super().command_data(), "answer": members if given else self.cleaned_data["answer"]}
+        return {**super().command_data(), "answer": self._answer}
 
     def refuse(self, refusal: Refusal) -> None:
         if isinstance(refusal, Invalid):
-            field = self._members.get(refusal.field.removeprefix("answer."), "answer")
-            refusal = Invalid(field, refusal.problem)
+            within = (field for path, field in self._field_at.items() if f"{refusal.field}.".startswith(f"{path}."))
+            refusal = Invalid(next(within, refusal.field), refusal.problem)
         super().refuse(refusal)
 
 
-def _keywords(schema: Any) -> dict[str, Any]:
-    """A schema may also be plain true or false."""
-    return schema if isinstance(schema, dict) else {}
-
-
-def _kind_of(schema: dict[str, Any]) -> tuple[str, list[Any]]:
-    declared, items = schema.get("type"), _keywords(schema.get("items"))
-    if isinstance(schema.get("enum"), list):
-        return "one", schema["enum"]
-    if declared == "boolean":
-        return "one", [True, False]
-    if declared == "array" and isinstance(items.get("enum"), list):
-        return "many", items["enum"]
-    return _KINDS.get(str(declared), "json"), []
-
-
-def _value(wanted: _Input, given: Any) -> Any:
-    if wanted.kind == "many" and (given or wanted.required):
-        return [wanted.options[int(index)] for index in given]
-    if not given or not given.strip():
-        if wanted.required:
-            raise forms.ValidationError("The agent needs an answer to this.")
-        return UNSET
-    return wanted.options[int(given)] if wanted.kind == "one" else typed.read(wanted.kind, given)
+def _shown(option: schemas.Option, is_text: bool) -> SafeString:
+    """A title is the agent's word for a value, so the value stands beside it."""
+    value = (prose if is_text else whole)(option.value)
+    if option in ((True, "Yes"), (False, "No")) and isinstance(option.value, bool):
+        return visible(option.title)
+    return say('{} <span class="muted">({})</span>', option.title, value) if option.title else value

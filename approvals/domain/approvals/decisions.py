@@ -59,6 +59,8 @@ def decide(ctx: CommandContext, approval: Approval, decision: Decision) -> None:
             raise Invalid("decision", why)
         present = _figures_seen(ctx, step, approval, decision)
         seen = {rule: figure.total for rule, figure in present.items() if rule in decision.totals}
+        if decision.via == "group":  # what they come to with the whole group, whose calls may run in any order
+            seen = {rule: decision.totals[rule] for rule in seen}
         complete = authority.quorums_met(ctx.state, run, step, approval.rules, (*approval.voters, ctx.actor.name))
         if complete:
             ctx.record(run, events.ApprovalApproved(token, reason, seen, confirms, decision.via))

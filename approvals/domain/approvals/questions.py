@@ -10,7 +10,8 @@ from approvals.domain.records import Question
 from approvals.domain.refusals import Invalid
 from audit import jsontext
 
-_PATTERNS = jsonschema_rs.RegexOptions(size_limit=2**20)  # this engine matches in linear time
+_LINEAR = jsonschema_rs.RegexOptions(size_limit=2**20)
+_BACKTRACKING = jsonschema_rs.FancyRegexOptions(backtrack_limit=schemas.MOST_BACKTRACKS, size_limit=2**20)
 
 
 def check_schema(question: Question) -> None:
@@ -33,8 +34,8 @@ def check_answer(question: Question, answer: Any) -> None:
 def _validator(schema: Any) -> jsonschema_rs.Validator:
     # The agent wrote the schema: it may fetch nothing, and may not take long.
     try:
-        schemas.require_affordable(schema)
-        return jsonschema_rs.validator_for(_plain(schema), offline=True, pattern_options=_PATTERNS)
+        engine = _BACKTRACKING if schemas.require_affordable(schema).looks_around else _LINEAR
+        return jsonschema_rs.validator_for(_plain(schema), offline=True, validate_formats=True, pattern_options=engine)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         problem = str(error).partition("\n")[0][:300]
         raise Invalid("question.schema", f"Not a usable JSON Schema: {problem}") from None

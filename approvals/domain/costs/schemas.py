@@ -1,6 +1,7 @@
 """JSON Schemas, measured with every `$ref` written out. Any object in one is taken for a schema, to be safe."""
 
 import math
+import re
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -10,6 +11,8 @@ from audit import jsontext
 
 MOST_CHARACTERS, MOST_PARTS, DEEPEST = 256 * 1024, 20_000, 100
 MOST_PATTERNS, MOST_PATTERN_CHARACTERS = 50, 10_000
+MOST_BACKTRACKS = 200
+_LOOK_AROUND = re.compile(r"\(\?<?[=!]")
 _STEPS_A_PART, _STEPS_TO_DIVIDE_A_DIGIT = 10, 100
 _WORST_PATTERN = 4  # an agent can choose one that the engine is slowest on
 _TRIED_AGAIN = ("unevaluatedProperties", "unevaluatedItems")  # these go through the keywords beside them again
@@ -22,27 +25,29 @@ _INWARDS = (
 _BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies")
 
 
-def require_affordable(schema: Any) -> None:
+def require_affordable(schema: Any) -> "Expansion":
     """Raises ValueError."""
     if len(jsontext.dumps(schema)) > MOST_CHARACTERS:
         raise ValueError(f"it is longer than {MOST_CHARACTERS} characters.")
-    _Expansion(schema, rounds=1, levels=math.inf)
+    return Expansion(schema, rounds=1, levels=math.inf)
 
 
 def can_check(schema: Any, answer: Any) -> bool:
     levels = jsontext.nesting(answer)
     try:
         # A schema that refers to itself can do so again for each level of the answer.
-        expansion = _Expansion(schema, rounds=levels + 1, levels=levels)
+        expansion = Expansion(schema, rounds=levels + 1, levels=levels)
     except ValueError:
         return False
     values, characters = shapes.count(answer, MOST_STEPS), len(jsontext.dumps(answer))
     each_part = _STEPS_A_PART * values + characters / shapes.CHARACTERS_A_STEP
     comparing = expansion.unique * values * values / 2
-    return expansion.parts * each_part + expansion.per_character * characters + comparing <= 2 * MOST_STEPS
+    # With look-around, a text may be read again at each backtrack and at each of its characters.
+    again = MOST_BACKTRACKS + characters if expansion.looks_around else 1
+    return expansion.parts * each_part + expansion.per_character * characters * again + comparing <= 2 * MOST_STEPS
 
 
-class _Expansion:
+class Expansion:
     def __init__(self, schema: Any, rounds: int, levels: float) -> None:
         self.parts = self.unique = 0
         self.per_character = self._compiling = 0.0
@@ -51,6 +56,10 @@ class _Expansion:
         is_draft_4 = isinstance(schema, dict) and "draft-04" in str(schema.get("$schema"))
         self._only_at_the_top = ("$schema", "id" if is_draft_4 else "$id")
         self._visit(schema, (), 1, levels)
+
+    @property
+    def looks_around(self) -> bool:
+        return any(map(_LOOK_AROUND.search, self._patterns))
 
     def _visit(self, part: Any, path: tuple[int, ...], times: int, levels: float, by_name: bool = False) -> None:
         """`levels`: how many the answer has below the value that this part applies to."""
@@ -85,7 +94,7 @@ class _Expansion:
         if keyword in self._only_at_the_top and part is not self._root:
             raise ValueError(f"{keyword} may only stand at the top.")
         if keyword == "$ref":
-            self._visit(self._target(text), path, times, levels)
+            self._visit(target(self._root, text), path, times, levels)
         elif keyword == "pattern":
             self._add_pattern(text, times)
 
@@ -101,11 +110,12 @@ class _Expansion:
         if not self._compiling <= MOST_STEPS:
             raise ValueError("its patterns would take too long to compile. Repeat less, and use maxLength.")
 
-    def _target(self, reference: str) -> Any:
-        if reference == "#" or reference.startswith("#/"):
-            with suppress(LookupError, TypeError, ValueError):
-                part = self._root
-                for name in unquote(reference).split("/")[1:]:
-                    part = part[int(name) if isinstance(part, list) else name.replace("~1", "/").replace("~0", "~")]
-                return part
-        raise ValueError("a $ref must point to a part of the schema itself, as in #/$defs/name. Nothing is fetched.")
+
+def target(root: Any, reference: str) -> Any:
+    if reference == "#" or reference.startswith("#/"):
+        with suppress(LookupError, TypeError, ValueError):
+            part = root
+            for name in unquote(reference).split("/")[1:]:
+                part = part[int(name) if isinstance(part, list) else name.replace("~1", "/").replace("~0", "~")]
+            return part
+    raise ValueError("a $ref must point to a part of the schema itself, as in #/$defs/name. Nothing is fetched.")

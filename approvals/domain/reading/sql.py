@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from sqlglot import Dialect, Dialects, TokenType, exp
 from sqlglot.errors import SqlglotError
@@ -32,6 +32,27 @@ _KINDS: dict[type[exp.Expr], str] = {
     exp.Query: "select",
 }
 KINDS = sorted({*_KINDS.values()})
+_JOINS = {TokenType[name] for name in ("LEFT", "RIGHT", "INNER", "FULL", "CROSS", "JOIN")}
+_CLAUSES = _JOINS | {
+    TokenType[name]
+    for name in [
+        "SELECT",
+        "FROM",
+        "WHERE",
+        "GROUP_BY",
+        "HAVING",
+        "ORDER_BY",
+        "LIMIT",
+        "SET",
+        "VALUES",
+        "RETURNING",
+        "UNION",
+        "EXCEPT",
+        "INTERSECT",
+    ]
+}
+_CONNECTORS = {TokenType.AND, TokenType.OR}
+_LEAD_IN = _JOINS | {TokenType.DELETE, TokenType.OUTER, TokenType.CREATE}
 _CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # it quotes what it cannot parse, credentials and all
 
@@ -59,6 +80,20 @@ def parts(text: str, dialect_name: str) -> Iterator[Part]:
         for facts in found:
             unknowable = None if facts else "it is a statement that the portal cannot read"
             yield Part(facts=facts, text=text[start:end], start=start, end=end, unknowable=unknowable)
+
+
+def clause_starts(text: str, dialect_name: str) -> list[tuple[int, bool]]:
+    """Where a line may begin, for a reader, and whether it goes on with the clause before."""
+    try:
+        tokens = Dialect.get_or_raise(dialect_name).tokenize(text[:LONGEST])
+    except SqlglotError:
+        return []
+    return [
+        (token.start, token.token_type in _CONNECTORS)
+        for before, token in pairwise(tokens)
+        if before.token_type is TokenType.SEMICOLON
+        or (token.token_type in _CLAUSES | _CONNECTORS and before.token_type not in _LEAD_IN)
+    ]
 
 
 def _statements(tree: exp.Expr) -> Iterator[Sql | None]:

@@ -17,10 +17,13 @@ def open_link(link):
 @pytest.mark.parametrize(
     ("who", "sidebar"),
     [
-        ("owner", ["inbox/", "runs/", "agents/", "grants/", "approvals/"]),
+        ("owner", ["inbox/", "runs/", "agents/", "grants/", "budgets/", "approvals/"]),
         ("outsider", ["inbox/", "runs/", "approvals/"]),
-        ("auditor", ["runs/", "agents/", "grants/", "approvals/", "audit/", *READERS]),
-        ("admin", ["inbox/", "runs/", "agents/", "grants/", *READERS, "tasks/", "start/", "approvals/", "audit/"]),
+        ("auditor", ["runs/", "agents/", "grants/", "budgets/", "approvals/", "audit/", *READERS]),
+        (
+            "admin",
+            ["inbox/", "runs/", "agents/", "grants/", "budgets/", *READERS, "tasks/", "start/", "approvals/", "audit/"],
+        ),
     ],
 )
 def test_each_role_lands_on_the_overview_beside_its_own_jobs(team, who, sidebar):

@@ -12,6 +12,8 @@ def test_the_page_says_what_will_run_and_why_in_order(team, visit, ledger):
     wanted = [
         'amount text"180"',
         "count number2",
+        "Approve and run refund",
+        "Abort the run",
         "“large refund” asks when args.amount > 100",
         "could not be evaluated: a value is not of the type",
         "It needs 1 vote",
@@ -20,8 +22,6 @@ def test_the_page_says_what_will_run_and_why_in_order(team, visit, ledger):
         "Email the customer",
         f"{team.name('owner')} is told in 15 minutes",
         "UTC. The step is then denied",
-        "Approve and run refund",
-        "Abort the run",
     ]
     places = [text.index(words) for words in wanted]
     assert places == sorted(places)

@@ -43,7 +43,7 @@ def test_the_queries_agree_with_the_checks_on_each_record(team):
 
 def test_a_long_inbox_is_paged_and_the_sidebar_stops_counting(team, visit, monkeypatch):
     run = team.agent.open()
-    held = [run.ask("refund", REFUND, key=f"refund{number}")["approval"] for number in range(21)]
+    held = [run.ask(f"tool{number}", ask=True)["approval"] for number in range(21)]
     monkeypatch.setattr(inbox, "_BADGE", 9)
     first = visit("owner").get("inbox/")
     assert all(words in first.text for words in ("(9+) Inbox", "To decide 21", "1 to 20 of 21"))

@@ -34,6 +34,7 @@ def control(sends, given=None, **body):
 
 
 PAGES = {
+    **{f"inbox/{route}/": Page(PEOPLE, PEOPLE) for route in ("group", "next", "previous")},
     **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "approvals/", "runs/", "agents/", "restore/")},
     **{route: Page(PEOPLE, PEOPLE) for route in ("steps/", "sleeps/", "pause-points/", "prohibited-interruptions/")},
     "escalations/": Page(PEOPLE, PEOPLE),
