@@ -52,6 +52,8 @@ def _tests(entry: str, then: Effect) -> dict[str, Any]:
     if found is None:
         raise ValueError("It is not a tool, or a tool with something in brackets.")
     tool, inside = found[1], (found[2] or "*").strip()
+    if found[2] == "" and then == "allow":
+        raise ValueError("Its brackets are empty.")
     if inside == "*":
         meant = tool_patterns.meant(tool) if tool_patterns.misspelling(tool) else (tool,)
         return {"tool": names.rule_tool(_SHELLS if tool == "Bash" else map(names.tool_pattern, meant))}
@@ -70,7 +72,12 @@ def _command(inside: str, then: Effect) -> dict[str, Any]:
     start = re.sub(r"[: ]\*$", "", inside)
     if re.search(r"\*.", start) or start.startswith("*"):
         raise ValueError("It has a * before its end. Say which command, flags or args it means.")
-    tests: dict[str, Any] = {"command": (policies.command(re.sub(r"^python[\d.]* -m ", "", start)),)}
+    command = policies.command(re.sub(r"^python[\d.]* -m ", "", start))
+    tests: dict[str, Any] = {"command": (command,)}
+    if then == "allow" and re.search(r"[?[]", command):
+        raise ValueError("It has a ? or a [, which would be a pattern here.")
+    if then == "allow" and re.fullmatch(r"\S+( [\w:./][\w:./-]*)+", command):  # or flags could come between its words
+        tests["when"] = " && ".join(f'command.words[{at}] == "{word}"' for at, word in enumerate(command.split()[1:]))
     if then == "allow" and not inside.endswith("*"):
         tests |= {"only_flags": (), "only_args": ()}
     example = Situation(tool="Bash", args={"command": start.removesuffix("*")}, now=datetime.now(UTC))

@@ -17,12 +17,13 @@
   path:
     like: [.env, .env.*, "*.env", .envrc, .ssh, .aws, .gnupg, .kube, .azure, .docker, .netrc, .npmrc, .pypirc, .pgpass,
            .git-credentials, .config/agentpause, .config/gh, .config/gcloud, id_rsa*, id_ecdsa*, id_ed25519*, "*.pem", "*.key",
-           "*.p12", "*.pfx", "*.tfstate", "*.tfvars", credentials, credentials.json, secrets.json, "secrets.y*ml", /proc/*/environ]
+           "*.p12", "*.pfx", "*.tfstate", "*.tfstate.backup", "*.tfvars", credentials, credentials.json, secrets.json, "secrets.y*ml",
+           secrets.toml, /proc/*/environ]
     unlike: [.env.example, .env.sample, .env.template]
   then: ask
   message: This file may hold credentials.
 - name: credentials in variables
-  uses: ["*KEY*", "*TOKEN*", "*SECRET*", "*PASSW*", "*CREDENTIAL*", "*DATABASE_URL*", "*_DSN"]
+  uses: ["*KEY*", "*TOKEN*", "*SECRET*", "*PASSW*", "*CREDENTIAL*", "*DATABASE_URL*", "*_DSN", "*_key", "*_token", "*secret*", "*passw*"]
   then: ask
   message: This variable may hold a credential.
 - name: its own settings and hooks
@@ -82,6 +83,7 @@
   only_flags: [-name, -iname, -path, -ipath, -regex, -type, -maxdepth, -mindepth, -mtime, -mmin, -newer, -size, -perm, -empty,
                -not, -o, -or, -a, -and, -prune, -print, -print0, -printf, -ls, -quit, -exec, -delete]
   then: allow
+- {name: fd, command: fd, only_flags: ["-[EHIadefilt]", --extension, --type, --max-depth, --exclude, --hidden], then: allow}
 - {name: sorting, command: sort, only_flags: ["-[bdfghknorstuVz]", --unique, --reverse, --numeric-sort, --key], then: allow}
 - {name: sed, command: sed, only_flags: ["-[Eeinrs]", --quiet, --expression, --in-place], then: allow}
 - {name: awk, command: awk, only_flags: [-F, -v], then: allow}
@@ -98,12 +100,17 @@
   only_flags: [--version, -V]
   only_args: []
   then: allow
-- {name: versions of node, command: [node -v, npm -v], only_flags: [], only_args: [], then: allow}
+- {name: other versions, command: [node -v, npm -v, ruby -v, java -version], only_flags: [], only_args: [], then: allow}
 
 # Changing the project
 
 - {name: making files, command: [mkdir, touch, tee, rmdir], then: allow}
 - {name: copying and moving, command: [cp, mv, git mv], only_flags: ["-[afinprRtuv]", --recursive, --force], then: allow}
+- name: moving into what a build makes
+  command: [mv, git mv]
+  when: "command.args.size() > 1 && command.args[command.args.size() - 1].matches('(^|/)(node_modules|dist|build|target|coverage|htmlcov|__pycache__|[.](next|tox|[a-z]+_cache))(/|$)')"
+  then: ask
+  message: What is moved there could then be deleted unasked.
 - {name: deleting, command: [rm, git rm], only_flags: ["-[dfqrRv]", --force, --recursive, --cached], then: allow}
 - {name: making a script executable, command: [chmod +x, chmod u+x, chmod 755, chmod 644], only_flags: [], then: allow}
 
@@ -114,6 +121,7 @@
             git ls-tree, git cat-file, git merge-base, git check-ignore, git stash list, git stash show, git worktree list,
             git remote get-url, git reflog show, git tag -l, git tag --list, git config --get]
   then: allow
+- {name: who commits, command: [git config user.name, git config user.email], only_flags: [], only_args: [], then: allow}
 - name: listing in git
   command: [git remote, git tag, git reflog, git stash, git fetch]
   only_flags: [-v, -n, -m, -u, -q, -C, --no-pager, --all, --tags, --prune, --oneline, --include-untracked]
@@ -150,6 +158,15 @@
   args: ["+*"]
   then: deny
   message: A + before a branch forces the push. Push a new commit instead.
+- name: deleting or overwriting a remote branch
+  command: [git push --delete, git push -d, git push --prune, git push --force-with-lease]
+  then: ask
+  message: This removes commits that others may have fetched.
+- name: deleting a remote branch by refspec
+  command: git push
+  args: [":*"]
+  then: ask
+  message: This removes commits that others may have fetched.
 - name: discarding work
   command: [git reset --hard, git clean, git stash drop, git stash clear, git branch -D, git checkout -f, git checkout --force,
             git filter-branch, git reflog expire, git reflog delete, git update-ref, git gc --prune, pytest --basetemp]
@@ -159,9 +176,9 @@
   command: git checkout
   when: >-
     "--" in command.flags || (!("-b" in command.flags) && (command.args.size() > 2
-    || command.args.exists(word, word.matches('^[.:]|/$|[*]|[.][A-Za-z]+$'))))
+    || !command.args.all(word, word.matches('^(checkout|main|master|develop|trunk|-|(feature|feat|fix|bugfix|hotfix|chore)/[\\w-]+)$'))))
   then: ask
-  message: This discards changes that are not committed.
+  message: If this names a file or a directory, it discards changes that are not committed. To change branch, use git switch.
 - name: reading GitHub
   command: [gh pr view, gh pr list, gh pr diff, gh pr checks, gh pr status, gh issue view, gh issue list, gh run view, gh run list]
   only_flags: [--json, --state, --limit, -L, --comments, --log, --log-failed, --branch, --label, --author, --search, --name-only]
@@ -172,29 +189,42 @@
 - name: testing and checking
   command: [pytest, unittest, mypy, pyright, ruff check, ruff format, black, isort, flake8, pylint, py_compile, compileall, json.tool,
             coverage report, coverage html, tsc, eslint, prettier, jest, vitest, mocha, playwright test, vite build, next build,
-            next lint, biome check, shellcheck, rspec, rubocop, phpunit, gofmt, ctest, pre-commit run,
+            next lint, biome check, shellcheck, rspec, rubocop, phpunit, gofmt, ctest, pre-commit run, golangci-lint run,
+            rails test, rails routes, bin/rails test, bin/rails routes, bin/rspec, bin/rubocop, rake test, rake spec, ruby -c, php -l,
             python* manage.py test, python* manage.py check, python* manage.py makemigrations, python* manage.py showmigrations,
             node --test, node --check, bash -n, npm test, npm ls, pip* list, pip* show, pip* freeze, uv pip list, uv tree]
   then: allow
 - name: runners, whose commands are judged too
-  command: [npx, uv run, poetry run, pipenv run, pdm run, bundle exec, pnpm exec, npm exec]
+  command: [uv run, poetry run, pipenv run, pdm run, bundle exec, pnpm exec]
+  then: allow
+- name: Node's tools, which npx would fetch if the project lacked them
+  command: [npx, npm exec]
+  when: "command.words.filter(word, !word.startsWith('-') && word != 'exec')[0] in ['tsc', 'eslint', 'prettier', 'jest', 'vitest', 'mocha', 'playwright', 'vite', 'next', 'biome']"
   then: allow
 - name: the project's scripts
   command: [npm run test*, npm run build*, npm run lint*, npm run format*, npm run typecheck*, npm run type-check, npm run check*,
             npm run coverage, npm run dev, pnpm test*, pnpm build*, pnpm lint*, pnpm format*, pnpm typecheck*, pnpm run test*,
             pnpm run build*, pnpm run lint*, yarn test*, yarn build*, yarn lint*, yarn format*, yarn typecheck*, yarn run test*,
-            bun test, bun run test*, bun run build*]
+            yarn workspace * test*, yarn workspace * build*, yarn workspace * lint*, bun test, bun run test*, bun run build*]
   then: allow
 - name: make
-  command: [make, just, ./gradlew, gradle, mvn, ./mvnw, tox]
-  only_flags: ["-[BCejknqs0-9]", --jobs, --silent, --no-print-directory, --quiet, --no-daemon, --tests]
+  command: [make, just, tox]
+  only_flags: ["-[BCejknqs0-9]", --jobs, --silent, --no-print-directory, --quiet]
   only_args: [all, "build*", "test*", "check*", "lint*", fmt, format, "type*", "cover*", clean, docs, compile, verify, package, assemble,
               "py[0-9]*", "[0-9]", "[0-9][0-9]"]
   when: "!command.args.exists(word, word.contains('='))"
   then: allow
+- name: Maven and Gradle
+  command: [mvn, ./mvnw, gradle, ./gradlew]
+  only_flags: [-q, -B, -o, -x, -T, -pl, -am, -Dtest, -Dit.test, "-Dskip*", --quiet, --info, --offline, --stacktrace, --no-daemon, --tests]
+  only_args: [clean, compile, "test*", verify, package, "assemble*", build, check, "dependency:tree", dependencies, tasks, "spotless*",
+              "lint*", ":*:test", ":*:build", ":*:check", ":*:assemble*", ":*:compile*"]
+  then: allow
+- {name: CMake, command: cmake --build, only_flags: [-j, --parallel, --config], then: allow}
 - name: compilers
   command: [cargo build, cargo test, cargo check, cargo clippy, cargo fmt, cargo doc, cargo tree, cargo bench, go build, go test,
-            go vet, go fmt, go list, go doc, go version, go mod tidy, go mod download, dotnet build, dotnet test, cmake --build,
+            go vet, go fmt, go list, go doc, go version, go mod tidy, go mod download, dotnet build, dotnet test,
+            cargo nextest run, go tool cover,
             swift build, swift test, mix test, mix compile, terraform fmt, terraform validate]
   then: allow
 - name: other programs run by a build
@@ -206,12 +236,12 @@
   command: [npm ci, npm install, npm i, pnpm install, yarn install, bun install, uv sync, uv lock, poetry install, bundle install,
             pip install, uv pip install]
   only_flags: [-q, -r, -e, --quiet, --silent, --requirement, "--frozen*", --locked, --immutable, --no-audit, --no-fund, --all-extras, --dev]
-  only_args: [., ".[[]*]", "*requirements*.txt"]
-  when: "!command.args.exists(word, word.matches('^[^.].*[/:]'))"
+  only_args: [., ".[[]*]"]
   then: allow
 - {name: a virtual environment, command: [source, .], only_args: ["*venv/bin/activate"], then: allow}
 - {name: making a virtual environment, command: [venv, uv venv], only_flags: [], then: allow}
 - {name: where modules are, sets: [PYTHONPATH, NODE_PATH], then: allow}
+- {name: the test environment, sets: [RAILS_ENV, RACK_ENV, MIX_ENV], when: 'args.command.endsWith("_ENV=test")', then: allow}
 - {name: looking at containers, command: [docker ps, docker images, docker compose ps, docker compose logs], then: allow}
 
 # Stated, though the default asks too, so that they hold under `default: allow` and can be given approvers
@@ -221,11 +251,11 @@
             docker push, mvn deploy, gh release create, gh release delete, gh pr merge, gh repo delete, gh workflow run, kubectl apply, kubectl create,
             kubectl delete, kubectl exec, kubectl patch, kubectl rollout, kubectl scale, helm install, helm upgrade, helm uninstall,
             terraform apply, terraform destroy, tofu apply, tofu destroy, pulumi up, pulumi destroy, ansible-playbook, vercel,
-            fly deploy, firebase deploy, netlify deploy, wrangler deploy, serverless deploy, cdk deploy, "*deploy*"]
+            fly deploy, firebase deploy, netlify deploy, wrangler deploy, serverless deploy, cdk deploy, pytest --pastebin, "*deploy*"]
   then: ask
   message: This publishes or deploys.
 - name: scripts that publish or deploy
-  command: [make, just, npm run, pnpm, yarn, bun run, gradle, gradlew]
+  command: [make, just, npm run, pnpm, yarn, bun run, gradle, gradlew, mvn, mvnw]
   args: ["*deploy*", "*publish*", "*release*", "*push*", "*upload*"]
   then: ask
   message: By its name, this publishes or deploys.

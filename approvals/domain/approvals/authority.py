@@ -69,7 +69,7 @@ def _matches(agent: Agent, call: Situation, reckon: policy.Reckon) -> tuple[list
         return [], found if is_permitted else [Match(agent=agent.name, name=NOT_PERMITTED, then="deny")]
     if not (watched := {rule.name for rule in own.rules if rule.observe}):
         return found, []
-    binding = policy.matches(own, agent.name, call, reckon, [rule for rule in own.all_rules if not rule.observe])
+    binding = policy.matches(own, agent.name, call, reckon, own.binding_rules)
     return binding, [match for match in found if match.name in watched]
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from approvals.domain import policy
-from approvals.domain.policy import Match, Rule, Situation, totals
+from approvals.domain.policy import Match, Rule, Situation, judging, totals
 from approvals.domain.policy.conditions import Unreadable
 from approvals.domain.policy.measures import EXACT
 from approvals.domain.policy.totals import ZERO
@@ -59,7 +59,7 @@ def _figure(state: State, agent: Agent, rule: Rule, step: Step, args: Any, now: 
         is_open = other.clearance is not None and now < other.clearance.expires_at
         if is_open and other.identity != step.identity and not other.amount_in(bucket):
             approved = EXACT.add(approved, _share(agent, rule, group, situations.of(state, other, other.args, now)))
-    reached = rule.reached(totals.reckoner(state, agent, step, now), call)
+    reached = judging.reached(agent.settings.policy, rule, call, totals.reckoner(state, agent, step, now))
     return Figure(EXACT.add(reached, approved), approved, bucket, _share(agent, rule, group, call))
 
 

@@ -13,7 +13,7 @@ from approvals.domain.costs.expressions import Expression
 _MOST_SIGNS, _LONGEST = 2000, 50_000
 TOO_COSTLY = "the arguments are too large for this condition to be worked out quickly"
 _FACTS = {
-    "command": ("program", "subcommand", "args", "flags", "writes"),
+    "command": ("program", "subcommand", "args", "flags", "words", "writes"),
     "path": ("path", "within", "in_project", "access", "recursive"),
     "sql": ("kind", "tables", "bounded", "functions"),
     "url": ("scheme", "host", "port", "path"),

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from approvals.domain.policy import conditions, tool_patterns
 from approvals.domain.policy.conditions import Incomplete, Unreadable, Unsure
 from approvals.domain.policy.rules import DEFAULT_RULE, UNKNOWABLE, Match, Policy, Reckon, Rule, Span
@@ -45,6 +47,8 @@ def matches(policy: Policy, agent: str, call: Situation, reckon: Reckon, rules: 
         if not (rule.approvers or rule.quorum > 1 or rule.total):  # or their votes would be lost
             doubts += [(part, str(why)) for part, why in troubled if isinstance(why, Unsure)]
             troubled = [(part, why) for part, why in troubled if not isinstance(why, Unsure)]
+        if rule.total and rule.kinds:
+            doubts += [(part, "it is counted, and may run many times") for part in met if part.repeats]
         match = _match(rule, agent, call, reckon, _Meeting(met, troubled)) if met or troubled else None
         found += [match] if match else []
         for part in covered if match or not rule.total else ():
@@ -76,11 +80,22 @@ def shares(
     found: dict[tuple[str, str], tuple[Rule, Decimal | None]] = {}
     parts = parts_of(policy, call)
     for rule in rules:
-        if rule.total and any(_meeting(rule, call, parts)):
+        if rule.total and any(meeting := _meeting(rule, call, parts)):
             group = _or_none(rule.total.group_of, call)
             if group is not None:
-                found[rule.measure, group] = rule, _or_none(rule.total.amount_of, call)
+                found[rule.measure, group] = rule, _or_none(rule.total.amount_of, _counted(rule, call, meeting))
     return found
+
+
+def reached(policy: Policy, rule: Rule, call: Situation, reckon: Reckon) -> Decimal:
+    """What the rule's total comes to with this call. Raises Unreadable."""
+    return rule.reached(reckon, _counted(rule, call, _meeting(rule, call, parts_of(policy, call))))
+
+
+def _counted(rule: Rule, call: Situation, meeting: _Meeting) -> Situation:
+    """A rule about parts counts each, so that chaining commands gets round no total."""
+    places = {(part.argument, part.start) for part in (*meeting.met, *(part for part, _ in meeting.troubled))}
+    return replace(call, times=max(len(places), 1)) if rule.kinds else call
 
 
 def _or_none(read: Callable[[Situation], Any], call: Situation) -> Any:
@@ -98,7 +113,7 @@ def _match(rule: Rule, agent: str, call: Situation, reckon: Reckon, meeting: _Me
         parts, trouble = [part for part, _ in troubled], min((why for _, why in troubled), key=_only_asks)
     elif total := rule.total:
         try:
-            reached = rule.reached(reckon, call)
+            reached = rule.reached(reckon, _counted(rule, call, meeting))
             if reached <= total.over:
                 return None
         except Unreadable as why:

@@ -9,14 +9,16 @@ import shlex
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from approvals.domain.policy.conditions import Unsure
 from approvals.domain.policy.situations import what_is_unknown
 from approvals.domain.policy.tool_patterns import is_glob, names_tool
-from approvals.domain.reading import paths
+from approvals.domain.reading import paths, syntax
 from approvals.domain.reading.commands import is_usual
 from approvals.domain.reading.parts import Access, Command, Path, Place, Sql, Url
 
@@ -35,7 +37,7 @@ class CommandTest(NamedTuple):
         """Raises Unsure if that turns on a word which is not known."""
         exact, globs = _forms(self.command)
         is_unsure = False
-        for form in (*exact.get(given.program.lower(), ()), *globs):
+        for form in (*exact.get(_unversioned(given.program), ()), *globs):
             rest = _rest(form, given, wary)
             if rest is not None and (wary or given.known_args is None) and self._has(form, given, rest, wary):
                 return True
@@ -49,17 +51,38 @@ class CommandTest(NamedTuple):
             return False
         if self.flags and not any(_has_flag(given, flag, wary) for flag in self.flags):
             return False
-        if self.args and not any(names_tool(self.args, arg) for arg in rest.args):
+        # A word that may be a flag's value may also be an arg, and the other way round.
+        further = [*rest.args, *(given.values if wary else ())]
+        if wary and not all(_any_named([word], further) for word in form.after_flags):
             return False
-        flags = [flag for flag in given.flags if not flag[1:].isdigit() and flag not in (*form.flags, "--")]
+        if self.args and not _any_named(self.args, [*further, *(word.lower() for word in further if wary)]):
+            return False
+        flags = [flag for flag in given.flags if not flag[1:].isdigit() and flag not in (*form.letters, "--")]
         only = ((self.only_flags, flags), (self.only_args, rest.args))
         return all(listed is None or all(names_tool(listed, one) for one in some) for listed, some in only)
 
 
 class _Form(NamedTuple):
     program: str
-    words: Names
-    flags: Names
+    written: Names  # all its other words, in order
+
+    @property
+    def words(self) -> Names:
+        return tuple(takewhile(lambda word: not word.startswith("-"), self.written))
+
+    @property
+    def flags(self) -> Names:
+        return tuple(word.partition("=")[0] for word in self.written if word.startswith("-"))
+
+    @property
+    def letters(self) -> Names:
+        """Its flags, and those in their clusters."""
+        return (*self.flags, *(f"-{letter}" for flag in self.flags if flag[1:2] != "-" for letter in flag[1:]))
+
+    @property
+    def after_flags(self) -> Names:
+        later = self.written[len(self.words) :]
+        return tuple(filter(None, (word.partition("=")[2] if word.startswith("-") else word for word in later)))
 
 
 class _Rest(NamedTuple):
@@ -73,21 +96,28 @@ def _forms(commands: Names) -> tuple[dict[str, list[_Form]], list[_Form]]:
     exact: dict[str, list[_Form]] = {}
     globs = []
     for program, *words in map(shlex.split, commands):
-        flags = tuple(word for word in words if word.startswith("-"))
-        form = _Form(program, tuple(word for word in words if word not in flags), flags)
+        form = _Form(program, tuple(words))
         if is_glob(program) and program != "[":
             globs.append(form)
         else:
-            exact.setdefault(posixpath.basename(program).lower(), []).append(form)
+            exact.setdefault(_unversioned(posixpath.basename(program)), []).append(form)
     return exact, globs
+
+
+def _unversioned(program: str) -> str:
+    """pip3 is pip."""
+    return program.lower().rstrip("0123456789.")
 
 
 def _rest(form: _Form, given: Command, wary: bool) -> _Rest | None:
     """The args after the form's own words, or None if the command is not of that form."""
     if wary:
-        is_program = fnmatchcase(given.program.lower(), posixpath.basename(form.program).lower())
+        pattern = posixpath.basename(form.program).lower()
+        is_program = _any_named([pattern], [given.program.lower(), _unversioned(given.program)])
     else:
         is_program = form.program == given.spelt or (is_usual(given.spelt) and fnmatchcase(given.program, form.program))
+    if is_program and form.flags and not wary:
+        return _after_those_very_words(form, given)
     at = 0
     for wanted in form.words if is_program else ():
         while at < len(given.args) and at != given.known_args:
@@ -103,9 +133,23 @@ def _rest(form: _Form, given: Command, wary: bool) -> _Rest | None:
     return _Rest(given.args[at:]) if is_program else None
 
 
+def _after_those_very_words(form: _Form, given: Command) -> _Rest | None:
+    """Anywhere else, a flag could be another's value or a script's argument, and a second one could overrule it."""
+    count = len(form.written)
+    if len(given.words) < count or not all(map(fnmatchcase, given.words, form.written)):
+        return None
+    if any(word.startswith(form.flags) for word in given.words[count:] if form.after_flags):
+        return None
+    return _Rest(given.args[sum(at < count for at in given.arg_places) :])
+
+
 def _has_flag(given: Command, flag: str, wary: bool) -> bool:
+    if wary and (same := syntax.SAME_FLAGS.get(given.program)):
+        given, flag = replace(given, flags=tuple(same.get(one, one) for one in given.flags)), same.get(flag, flag)
     if flag.startswith("--"):  # most programs take any start of a long flag
         return any(one == flag or (wary and len(one) > 2 and flag.startswith(one)) for one in given.flags)
+    if wary and len(flag) > 2 and f"-{flag}" in given.flags:  # Go's programs take either
+        return True
     return flag in given.spelt_flags or flag in given.flags or all(f"-{letter}" in given.flags for letter in flag[1:])
 
 
@@ -129,9 +173,9 @@ class PathTest(Struct, frozen=True, kw_only=True):
             return False
         if self.unlike and _is_like(given, self.unlike, place, maybe=not wary):
             return False
-        if self.within and not _is_within(given, self.within, place, any_case=wary):
+        if self.within and not _is_within(given, self.within, place, maybe=wary):
             return False
-        if self.outside and _is_within(given, self.outside, place, any_case=not wary):
+        if self.outside and _is_within(given, self.outside, place, maybe=not wary):
             return False
         if self.access and not given.access and ("read" if wary else "write") not in self.access:
             raise Unsure("the portal cannot tell whether a file that it names is written")
@@ -154,8 +198,8 @@ def _is_like(given: Path, patterns: Names, place: Place, *, maybe: bool) -> bool
     return (any if maybe else all)(any(is_like(name, pattern) for pattern in patterns) for name in names)
 
 
-def _is_within(given: Path, directories: Names, place: Place, *, any_case: bool) -> bool:
-    path, fold = given.path or "", str.lower if any_case else str
+def _is_within(given: Path, directories: Names, place: Place, *, maybe: bool) -> bool:
+    path, fold = given.path or "", str.lower if maybe else str
     if not path.startswith(("/", "~")):
         raise Unsure(what_is_unknown(given))
     for directory in directories:
@@ -163,7 +207,16 @@ def _is_within(given: Path, directories: Names, place: Place, *, any_case: bool)
         root = {PROJECT: place.project, "~": place.home or "~"}.get(first, first)
         if root is None:
             raise Unsure("its run names no project, or one that holds a whole home")
-        if paths.is_within(fold(path), fold(posixpath.normpath(root + slash + rest))):
+        named = fold(posixpath.normpath(root + slash + rest))
+        if paths.is_within(fold(path), named):
+            return True
+        if maybe and given.is_glob and paths.may_be_within(fold(path), named):
+            return True
+        if (
+            maybe
+            and given.recursive
+            and paths.may_be_within(fold(path), "/".join(named.split("/")[: path.count("/") + 1]))
+        ):
             return True
     if path.startswith("~") and any(directory.startswith("/") for directory in directories):
         raise Unsure(what_is_unknown(given))

@@ -23,7 +23,7 @@ _INVISIBLE = re.compile("VARIATION SELECTOR|GRAPHEME JOINER|HANGUL .*FILLER|BRAI
 
 
 class Total(Struct, frozen=True, kw_only=True):
-    """Over `per` seconds, for each value of `by`. With no `sum`, steps are counted.
+    """Over `per` seconds, for each value of `by`. With no `sum`, steps or their parts are counted.
 
     With a `calendar`, it starts afresh with each such period in its `zone`, and `per` is the longest that one can be.
     Rules with the same `shared` name add to one total, whichever agents they are of.
@@ -57,7 +57,7 @@ class Total(Struct, frozen=True, kw_only=True):
         return datetime.combine(following[self.calendar], time(), zone).astimezone(UTC)
 
     def amount_of(self, call: Situation) -> Decimal:
-        amount = 1 if self.sum is None else call.value(self.sum)
+        amount = call.times if self.sum is None else call.value(self.sum)
         if isinstance(amount, bool) or not isinstance(amount, int | float) or not math.isfinite(amount):
             raise Unreadable("the amount to add up is not a number")
         if amount < 0:

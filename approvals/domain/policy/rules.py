@@ -162,6 +162,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     def all_rules(self) -> tuple[Rule, ...]:
         return (*self.rules, *self.shipped_rules)
 
+    @property
+    def binding_rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.all_rules if not rule.observe)
+
     def readings(self, tool: str) -> tuple[Reading, ...]:
         declared = {
             one.name: one for one in (arguments.reading_of(a) for a in self.arguments if names_tool([a.tool], tool))

@@ -23,6 +23,7 @@ class Situation(Struct, frozen=True, kw_only=True):
     context: dict[str, Any] = {}
     person: str | None = None
     groups: Callable[[], tuple[str, ...]] = tuple
+    times: int = 1  # how many of its parts the rule at hand counts
 
     def value(self, expression: str) -> Any:
         return conditions.value(expression, self.tool, self.args, self._others())
@@ -72,7 +73,7 @@ def _as_read(facts: Facts, place: Place) -> dict[str, Any]:
     known = {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(facts).items()}
     if isinstance(facts, Command):
         first = {} if facts.known_args == 0 or 0 in facts.after_flags else {"subcommand": "".join(facts.args[:1])}
-        rest = ("args", "flags", "writes") if facts.known_args is None else ()
+        rest = ("args", "flags", "words", "writes") if facts.known_args is None else ()
         return {"program": facts.program, **first, **{name: known[name] for name in rest}}
     if isinstance(facts, Path):
         known = {"access": facts.access or "any", "recursive": facts.recursive}

@@ -46,7 +46,7 @@ def ruling(settings: AgentSettings, agent: str, call: Situation, reckon: policy.
     """As if everything were enforced, also what is only observed."""
     if not policy.names_tool(settings.tools, call.tool):
         return Ruling("deny", (Match(agent=agent, name=NOT_PERMITTED, then="deny"),))
-    found = policy.matches(settings.policy, agent, call, reckon, settings.policy.all_rules)
+    found = policy.matches(settings.policy, agent, call, reckon, settings.policy.binding_rules)
     then = policy.strictest(found)
     return Ruling(then, tuple(m for m in found if m.then == then), tuple(m for m in found if m.then != then))
 

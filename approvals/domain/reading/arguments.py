@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from approvals.domain.reading import paths, shell, urls
 from approvals.domain.reading.parts import MOST_PARTS, Access, Part, Place, Unknowable
+from approvals.domain.reading.words import unbraced
 
 KINDS = ("shell", "path", "sql", "url", "text")
 _PATCH_LINE = re.compile(r"^[^\S\n]*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$", re.MULTILINE)
@@ -121,7 +122,7 @@ def _parts(reading: Reading, text: str, place: Place) -> Iterator[Part]:
         case "path":
             yield replace(whole, facts=paths.read(text, place, access), text=posixpath.normpath(text))
         case "glob":
-            yield replace(whole, facts=paths.read(text, place, "read", is_glob=True))
+            yield from (replace(whole, facts=paths.read(one, place, "read", is_glob=True)) for one in unbraced(text))
         case "url":
             yield replace(whole, facts=urls.read(text))
         case "patch":

@@ -2,15 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from approvals.domain.reading import paths, syntax, urls
-from approvals.domain.reading.parts import Access, Command, Facts, Part, Path, Place, Unknowable, Variable
+from approvals.domain.reading import finding, paths, syntax, urls
+from approvals.domain.reading.parts import MOST_PARTS, Access, Command, Facts, Part, Path, Place, Unknowable, Variable
 from approvals.domain.reading.syntax import Role, Syntax, Wrapper
-from approvals.domain.reading.words import Word
+from approvals.domain.reading.words import Word, has_wildcard, unbraced
 
 _NO_FILE = re.compile(r"/dev/(null|stdin|stdout|stderr)|-|")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
@@ -47,14 +47,15 @@ class Reader:
     def parts(self, words: list[Word], piped: list[Word] | None = None) -> Iterator[Part]:
         """`piped` are the names that come down a pipe to it, if they are known."""
         name, rest = words[0], words[1:]
+        _require_few(words)
         if not name.known or (name.is_glob and name.text != "["):
             yield _part(None, words, unknowable="the program is named by a variable, a substitution or a pattern")
             return
         program = posixpath.basename(name.text)
         pair = f"{program} {rest[0].text}" if rest and rest[0].known else ""
-        if re.fullmatch(r"python[\d.]*", program) and pair.endswith(" -m") and rest[1:]:
+        if re.fullmatch(r"python[\d.]*", program) and (module := _module_run(rest)):
             yield _part(Command(program=program, spelt=name.text), words, is_aside=is_usual(name.text))
-            yield from self.parts(rest[1:])
+            yield from self.parts(module)
         elif program == "command" and pair.endswith((" -v", " -V")):
             yield from self._plain(name._replace(text="which"), rest[1:], words)
         elif wrapper := syntax.WRAPPERS.get(pair) or syntax.WRAPPERS.get(program):
@@ -67,7 +68,7 @@ class Reader:
             yield from self._plain(name, rest, words)
 
     def file(self, word: Word, access: Access | None, *, recursive: bool = False, is_aside: bool = True) -> list[Part]:
-        if not word.known:
+        if not word.known or (word.is_listed and access == "write"):
             return [_part(Path(path=None, access=access), [word], is_aside=is_aside)]
         if _NO_FILE.fullmatch(word.text):
             return []
@@ -88,9 +89,11 @@ class Reader:
         if not all(word.known for word in words):
             return None
         if texts[:2] == ["git", "ls-files"] and not any(text.startswith("-") for text in texts[2:] if text != "-z"):
-            return [word._replace(is_glob=True) for word in words[2:] if word.text != "-z"] or [_glob("*", words[0])]
+            return [finding.listed(word.text, word) for word in words[2:] if word.text != "-z"] or [
+                finding.listed("*", words[0])
+            ]
         if texts[0] == "find" and not any(text.startswith(("-printf", "-exec", "-ok", "-f", "-ls")) for text in texts):
-            return _names_found(words)
+            return finding.names(words)
         return None
 
     def _plain(self, name: Word, rest: list[Word], words: list[Word]) -> Iterator[Part]:
@@ -103,7 +106,7 @@ class Reader:
             directory = paths.read(word.text, reader._place, "read").path if word.known else None
             reader = Reader(replace(self._place, directory=directory), self._script)
         files = list(reader._files(program, known, sorted_words, skipped))
-        yield _part(_command(name, sorted_words, files), words, unknowable=unknowable)
+        yield _part(_command([name, *rest], sorted_words, files), words, unknowable=unknowable)
         yield from files
         if "/" in name.text and not is_usual(name.text):
             yield from self.file(name, "read")
@@ -111,10 +114,14 @@ class Reader:
     def _files(self, program: str, known: Syntax, found: _Words, skipped: int) -> Iterator[Part]:
         for flag, role, word in found.values:
             if flag not in syntax.CHANGE_DIRECTORY.get(program, ()):
-                yield from self._named(word, role)
+                yield from (part for one in _expanded(program, word, role) for part in self._named(one, role))
         operands, role = found.operands[skipped:], known.operands
         if known.first_is_text_unless is not None and not {*known.first_is_text_unless.split()} & {*found.flags}:
             operands = operands[1:]
+        operands = [one for word in operands for one in _expanded(program, word, role)]
+        for word in operands if program in syntax.TAKE_A_BARE_HOST else ():
+            if word.known and re.fullmatch(r"[\w-]+(\.[\w-]+)+(:\d+)?(/.*)?", word.text):
+                yield from _url(word._replace(text=f"http://{word.text}"))
         recursive = bool({"-r", "-R", "-a", "--recursive", "--archive"} & {*found.flags})
         moves = "mv" in (program, *(word.text for word in found.operands[:skipped]))
         if program == "sed" and any(flag == "-i" or flag.startswith("--i") for flag in found.flags):
@@ -129,7 +136,7 @@ class Reader:
                 # The target may be a directory, and then gets the source's name, or all that is in `source/.`
                 inside = re.sub(r"^\.\.?$", ".[!.]*", posixpath.basename(source.text.rstrip("/")))
                 is_glob, is_known = source.is_glob or target.is_glob or "*" in inside, source.known and target.known
-                into = Word(f"{target.text}/{inside}", target.start, target.end, is_known, is_glob)
+                into = target._replace(text=f"{target.text}/{inside}", known=is_known, is_glob=is_glob)
                 yield from self.file(into, "write") + self.file(source, "read") * moves
             role = "write" if moves else "read"
         for word in operands:
@@ -139,12 +146,12 @@ class Reader:
         if role == "text":
             return
         access = None if role == "any" else role
-        if role == "any" and word.known and re.match(r"(?!file:)[A-Za-z][\w+.-]*://", word.text):
-            try:
-                yield _part(urls.read(word.text), [word], is_aside=True)
-            except Unknowable as why:
-                yield _part(None, [word], unknowable=str(why))
-            return
+        if role in ("any", "read") and word.known and re.match(r"(?!file:)[A-Za-z][\w+.-]*://", word.text):
+            yield from _url(word)
+            if role == "any":
+                return
+        elif role == "any" and word.known and (remote := re.match(r"[\w.-]+@([\w.-]+):", word.text)):  # as scp has it
+            yield from _url(word._replace(text=f"ssh://{remote[1]}/"))
         yield from self.file(word, access)
         if word.known and role in ("any", "read"):  # as in @.env, if=/dev/sda and HEAD:.env
             for text in re.split("[@=:,]", word.text)[1:20]:
@@ -165,7 +172,7 @@ class Reader:
                 at += not value
             elif word.text not in wrapper.switches.split():
                 why = f"{program} has a flag that the portal does not know, so what it runs cannot be found"
-                yield _part(_command(name, own, []), words, unknowable=why)
+                yield _part(_command(words, own, []), words, unknowable=why)
                 return
         at += wrapper.skips if all(word.known and not word.is_glob for word in words[at : at + wrapper.skips]) else 0
         while at < len(words) and words[at].known and (found := _ASSIGNMENT.fullmatch(words[at].text)):
@@ -173,19 +180,19 @@ class Reader:
             at += 1
         inner = words[at:]
         is_aside = wrapper.is_aside and bool(inner) and is_usual(name.text)
-        yield from (_part(_command(name, own, []), words, is_aside=is_aside), *settings)
+        yield from (_part(_command(words, own, []), words, is_aside=is_aside), *settings)
         if inner and program == "xargs":
             names = piped or [Word("", name.start, name.end, known=False, is_one=False)]
             marks = [mark.text for mark in own.given("-I")]
             inner = _filled(inner, marks[-1], names) if marks else [*inner, *(_beside(inner[-1], n) for n in names)]
         if inner:
-            yield from self.parts(inner)
+            yield from repeated(self.parts(inner)) if program == "xargs" else self.parts(inner)
 
     def _shell(self, words: list[Word]) -> Iterator[Part]:
         name, at = words[0], 1
         while at < len(words) and words[at].known and re.fullmatch("-[celuvx]+o?|-o|--login", words[at].text):
             at += 2 if words[at].text.endswith("o") else 1
-        command = _command(name, _sort("", words[1:])[0], [])
+        command = _command(words, _sort("", words[1:])[0], [])
         first = words[at] if at < len(words) else None
         if first is None or not first.known or first.is_glob or re.match("[-+]|/dev/|/proc/", first.text):
             only_checks = first and first.text in ("-n", "--version") and len(words) <= 3 and "+" not in words[-1].text
@@ -198,30 +205,28 @@ class Reader:
             yield from self._plain(name, words[1:], words)
 
     def _find(self, words: list[Word]) -> Iterator[Part]:
-        found, inner = _Words(operands=_roots(words)), []
+        found, inner, names = _Words(operands=finding.roots(words)), list[Part](), finding.names(words)
         remaining = iter(words[1:])
         for word in remaining:
             if not word.known:
                 found.known_args = 0
             elif word.text.startswith("-"):
                 found.flags.append(word.text)
-            if word.text in syntax.FIND_TAKES_A_VALUE:
+            if word.text in finding.TAKES_A_VALUE:
                 found.known_args = found.known_args if next(remaining, word).is_one else 0
             elif word.text.startswith(("-fprint", "-fls")):
                 inner += self.file(next(remaining, word), "write")
-            elif word.text in ("-exec", "-execdir", "-ok", "-okdir"):
-                run: list[Word] = []
-                while (one := next(remaining, None)) and not (
-                    one.text == ";" or (one.text == "+" and run and run[-1].text == "{}")
-                ):
-                    run.append(one)
-                    found.known_args = found.known_args if one.known else 0  # it may be the ; itself
+            elif word.text in finding.RUNS:
+                run = finding.command(remaining)
+                if not all(one.known for one in run):  # one may be the ; itself
+                    found.known_args = 0
                 moved = replace(self._place, directory=None) if word.text.endswith("dir") else self._place
-                inner += Reader(moved, self._script).parts(_filled(run, "{}", _names_found(words))) if run else ()
-        for word in _names_found(words) if "-delete" in found.flags else ():
+                inner += repeated(Reader(moved, self._script).parts(_filled(run, "{}", names))) if run else ()
+                _require_few(inner)
+        for word in names if "-delete" in found.flags else ():
             inner += self.file(word, "delete", recursive=True)
         inner += (part for root in found.operands for part in self.file(root, "read"))
-        yield from (_part(_command(words[0], found, inner), words), *inner)
+        yield from (_part(_command(words, found, inner), words), *inner)
 
 
 def _sort(program: str, words: list[Word]) -> tuple[_Words, Syntax, int]:
@@ -242,6 +247,7 @@ def _sort(program: str, words: list[Word]) -> tuple[_Words, Syntax, int]:
                 found.after_flags.add(len(found.operands))
             elif not found.operands and program in syntax.WITH_SUBCOMMANDS:
                 known, skipped = syntax.PROGRAMS.get(f"{program} {word.text}", Syntax()), 1
+                known = known._replace(write=f"{known.write} --output") if program == "git" else known
             found.operands.append(word)
             may_be_value = False
     return found, known, skipped
@@ -268,6 +274,39 @@ def _sort_flag(word: Word, known: Syntax, found: _Words, remaining: Iterator[Wor
     return not (equals or value or role or flag in known.switches.split())
 
 
+def _module_run(words: list[Word]) -> list[Word]:
+    """The words from the module on, if those after `python` name one."""
+    for at, word in enumerate(words):
+        if word.known and (found := re.fullmatch("-[uBIsSEO]*m(.*)", word.text)):
+            return [*([word._replace(text=found[1])] if found[1] else []), *words[at + 1 :]]
+        if not (word.known and re.fullmatch("-[uBIsSEO]+", word.text)):
+            break
+    return []
+
+
+def _expanded(program: str, word: Word, role: Role) -> list[Word]:
+    if role == "text" or program not in syntax.EXPAND_PATTERNS or not word.known:
+        return [word]
+    texts = unbraced(word.text) if program == "rg" else [word.text]
+    return [word._replace(text=text, is_glob=word.is_glob or has_wildcard(text)) for text in texts]
+
+
+def _url(word: Word) -> Iterator[Part]:
+    try:
+        yield _part(urls.read(word.text), [word], is_aside=True)
+    except Unknowable as why:
+        yield _part(None, [word], unknowable=str(why))
+
+
+def repeated(parts: Iterable[Part]) -> list[Part]:
+    return [replace(part, repeats=True) for part in parts]
+
+
+def _require_few(found: Sized) -> None:
+    if len(found) > 2 * MOST_PARTS:
+        raise Unknowable("it stands for too many words")
+
+
 def _only_prints(program: str, found: _Words) -> bool:
     return program in ("echo", "basename", "dirname", "exit", "sleep") or (program == "printf" and bool(found.operands))
 
@@ -288,18 +327,26 @@ def _why_unknowable(program: str, found: _Words) -> str | None:
         scripts = found.given("-e", "--expression") or found.operands[:1]
         if not all(word.known and len(word.text) < 2000 and _PLAIN_SED.fullmatch(word.text) for word in scripts):
             return "the script of sed may run a program or write a file"
-    if program.endswith("awk") and "-f" not in found.flags and any(map(_ACTIVE_AWK.search, operands[:1])):
+    if (
+        program.endswith("awk")
+        and "-f" not in found.flags
+        and any(len(script) >= 2000 or _ACTIVE_AWK.search(script) for script in operands[:1])
+    ):
         return "the script of awk may run a program or open a file"
     return None
 
 
-def _command(name: Word, found: _Words, files: list[Part]) -> Command:
+def _command(words: list[Word], found: _Words, files: list[Part]) -> Command:
+    name, operands = words[0], {id(word) for word in found.operands}
     named = (part.facts for part in files if isinstance(part.facts, Path))
     return Command(
         program=posixpath.basename(name.text),
         spelt=name.text,
         args=tuple(word.text for word in found.operands),
         flags=tuple(dict.fromkeys(found.flags)),
+        words=tuple(word.text for word in words[1:]),
+        arg_places=tuple(at for at, word in enumerate(words[1:]) if id(word) in operands),
+        values=tuple(word.text for _, _, word in found.values),
         spelt_flags=tuple(found.spelt_flags),
         writes=tuple(dict.fromkeys(path.path for path in named if path.path and path.access in ("write", "delete"))),
         after_flags=frozenset(found.after_flags),
@@ -310,32 +357,6 @@ def _command(name: Word, found: _Words, files: list[Part]) -> Command:
 def is_usual(spelt: str) -> bool:
     """Whether a program is the one of its name that PATH, the system or the project's own environment has."""
     return re.fullmatch(r"((/usr)?(/local)?/s?bin/|(\./)?(\.?venv/bin|node_modules/\.bin)/)?[^/]+", spelt) is not None
-
-
-def _roots(words: list[Word]) -> list[Word]:
-    given = [word for word in words[1:] if not re.fullmatch("-[HLP]|--", word.text)]
-    end = next((at for at, word in enumerate(given) if word.text.startswith(("-", "(", "!"))), len(given))
-    return given[:end] or [words[0]._replace(text=".")]
-
-
-def _names_found(words: list[Word]) -> list[Word]:
-    """Each pattern that find is given, under each of its roots."""
-    texts = [word.text for word in words]
-    sought = [at + 1 for at, text in enumerate(texts[:-1]) if text in ("-name", "-iname", "-path", "-ipath")]
-    names = [words[at] for at in sought if texts[at - 2] not in ("-not", "!") and texts[at + 1 : at + 2] != ["-prune"]]
-    if {"-regex", "-iregex", "-wholename"} & {*texts}:
-        names.append(words[0]._replace(known=False))
-    if not names or {"-not", "!", "-o", "-or"} & {*texts[: sought[0]]}:
-        names.append(_glob("*", words[0]))
-    return [
-        Word(f"{root.text}/{name.text}", root.start, root.end, root.known and name.known, is_glob=True)
-        for root in _roots(words)[:20]
-        for name in names[:20]
-    ]
-
-
-def _glob(text: str, beside: Word) -> Word:
-    return Word(text, beside.start, beside.end, is_glob=True)
 
 
 def _beside(word: Word, name: Word) -> Word:
@@ -350,6 +371,7 @@ def _filled(words: list[Word], mark: str, names: list[Word]) -> list[Word]:
         filled += (
             [_beside(word, n) for n in names] if is_mark else [word._replace(known=word.known > (mark in word.text))]
         )
+        _require_few(filled)
     return filled
 
 

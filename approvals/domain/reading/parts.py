@@ -28,6 +28,9 @@ class Command(Struct, frozen=True, kw_only=True):
     spelt: str  # with any directory
     args: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # all that follow the program, in order
+    arg_places: tuple[int, ...] = ()  # of each arg among those
+    values: tuple[str, ...] = ()  # of its flags
     spelt_flags: tuple[str, ...] = ()  # with clusters whole
     writes: tuple[str, ...] = ()
     after_flags: frozenset[int] = frozenset()  # the args that follow a flag which may take a value
@@ -78,4 +81,5 @@ class Part(Struct, frozen=True, kw_only=True):
     start: int = 0
     end: int = 0
     is_aside: bool = False
+    repeats: bool = False  # as in a loop
     unknowable: str | None = None

@@ -1,5 +1,6 @@
 """POSIX paths, made absolute and normal with no look at a disk, and patterns for them."""
 
+import fnmatch
 import posixpath
 import re
 from fnmatch import fnmatchcase
@@ -10,13 +11,14 @@ from approvals.domain.reading.parts import Access, Path, Place
 _HOLDS_A_HOME = re.compile(r"/|/root|/(home|Users)(/[^/]+)?")
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\|.*\.\.\\")
 _WILDCARD = re.compile(r"\[[^]]+\]|.", re.DOTALL)
-LONGEST = 4096
+LONGEST, _LONGEST_GLOB, _DEEPEST = 4096, 300, 40
 
 
 def read(text: str, place: Place, access: Access | None, *, recursive: bool = False, is_glob: bool = False) -> Path:
     """One that starts with ~ stays so if the home is not known, and a relative one if the directory is not."""
-    climbs = is_glob and any(name != ".." and _may_be("..", name) for name in text.split("/") if name[:1] == ".")
-    if climbs or len(text) > LONGEST or "\x00" in text or _WINDOWS.match(text):
+    is_too_long = len(text) > (_LONGEST_GLOB if is_glob else LONGEST) or text.count("/") > _DEEPEST
+    dotted = (name for name in text.split("/") if is_glob and name[:1] == "." and name != "..")
+    if is_too_long or any(_may_be("..", name) for name in dotted) or "\x00" in text or _WINDOWS.match(text):
         return Path(path=None, access=access)
     if place.home and text.partition("/")[0] == "~":
         text = place.home + text[1:]
@@ -35,9 +37,21 @@ def is_within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 
 
+def may_be_within(glob: str, directory: str) -> bool:
+    names, wanted = glob.split("/"), directory.rstrip("/").split("/")
+    for name, want in zip(names, wanted, strict=False):
+        if name == "**":
+            return True
+        if name != want and not (fnmatchcase(want, name) and (name[:1] == "." or want[:1] != ".")):
+            return False
+    return len(names) >= len(wanted)
+
+
 def is_like(path: str, pattern: str, *, is_glob: bool) -> bool:
     """As in .gitignore: unless it starts with /, the pattern names a file or a directory at any depth."""
     names, wanted = path.split("/"), pattern.rstrip("/").split("/")
+    if len(wanted) == 1 and not is_glob:
+        return bool(fnmatch.filter(names, wanted[0]))
     same = _may_be if is_glob else lambda want, name: fnmatchcase(name, want)
     last = len(names) - len(wanted)
     starts = range(min(last, 0) + 1 if pattern.startswith("/") else last + 1)
@@ -66,7 +80,7 @@ def _followed(text: str, place: Place) -> str:
 def _may_be(pattern: str, glob: str) -> bool:
     """Whether a shell's glob may name what the pattern does. `*.py` is not taken to seek `id_*`, though it could."""
     if pattern.startswith("."):
-        return glob.startswith(".") and _overlap(pattern, glob)
+        return glob.startswith(".") and (_overlap(pattern, glob) if "*" in pattern else fnmatchcase(pattern, glob))
     example = pattern.replace("*", "x")
     return fnmatchcase(glob, pattern) or (bool(glob.strip("*")) and fnmatchcase(example, glob))
 

@@ -14,12 +14,13 @@ from msgspec.structs import replace
 from tree_sitter import Language, Node, Parser
 
 from approvals.domain.reading import paths
-from approvals.domain.reading.commands import Reader
+from approvals.domain.reading.commands import Reader, repeated
 from approvals.domain.reading.parts import MOST_PARTS, Command, Part, Place, Unknowable, Variable
 from approvals.domain.reading.words import ODD, Expander, Word, escaped, pattern_of, text_of
 
 LONGEST = 100_000
 _DEEPEST, _MOST_NODES, _MOST_DIRECTORIES, _MOST_TURNS = 40, 5000, 8, 20
+_CHARACTERS_A_NODE = 100
 _BASH = Language(tree_sitter_bash.language())
 _SPACE = re.compile(rb"(?:[ \t\n]+(?:\\\n)*|(?:\\\n)+[ \t]+)*+")
 _SPACE_IN_A_COMMAND = re.compile(rb"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
@@ -96,10 +97,16 @@ class _Script:
     def _starts_a_word(self, at: int) -> bool:
         return at == 0 or self._source[at - 1 : at] in (b";", b"&", b"|", b"(", b"\n")
 
+    def _spend(self, nodes: int, characters: int) -> None:
+        """Loops and variables make a script longer than it is written."""
+        self._budget[0] -= nodes + characters // _CHARACTERS_A_NODE
+        if self._budget[0] < 0:
+            raise _TooMuch
+
     def _statement(self, node: Node, shell: _Shell, redirects: Sequence[Node] = ()) -> _After:
-        self._budget[0] -= 1
+        self._spend(1, 0)
         self._depth += 1
-        if self._budget[0] < 0 or self._depth > _DEEPEST or len(self._parts) > 2 * MOST_PARTS:
+        if self._depth > _DEEPEST or len(self._parts) > 2 * MOST_PARTS:
             raise _TooMuch
         try:
             return self._understood(node, shell, redirects)
@@ -138,10 +145,10 @@ class _Script:
             case "if_statement" | "elif_clause" | "else_clause":
                 for child in inner:
                     shell = shell.either(self._statement(child, shell).always)
-            case "while_statement":
-                shell = self._loop(inner, shell)
-            case "for_statement":
-                shell = self._for(node, shell)
+            case "while_statement" | "for_statement":
+                before = len(self._parts)
+                shell = self._for(node, shell) if node.type == "for_statement" else self._loop(inner, shell)
+                self._parts[before:] = repeated(self._parts[before:])
             case "redirected_statement":
                 pass
             case "function_definition":
@@ -340,6 +347,7 @@ class _Script:
         return further, files
 
     def _heredoc(self, node: Node, shell: _Shell) -> None:
+        self._spend(0, node.end_byte - node.start_byte)
         kinds = {child.type: child for child in node.children}
         start = re.fullmatch(r"""(['"]?)([\w.-]+)\1""", text_of(kinds.get("heredoc_start", node)))
         if start is None or "heredoc_end" not in kinds:
@@ -365,13 +373,12 @@ class _Script:
             self._statement(node, shell)
 
         def use(name: str, node: Node) -> None:
+            self._spend(0, len(shell.variables.get(name, "")))
             facts = Variable(name=name, is_set=False)
             self._parts.append(Part(facts=facts, start=node.start_byte, end=node.end_byte, is_aside=True))
 
         self._require_apart(nodes)
-        self._budget[0] -= len(nodes)
-        if self._budget[0] < 0:
-            raise _TooMuch
+        self._spend(len(nodes), sum(node.end_byte - node.start_byte for node in nodes))
         [only, *others] = shell.directories
         expander = Expander({**({} if others or not only else {"PWD": escaped(only)}), **shell.variables}, run, use)
         return [word for node in nodes for word in expander.words(node)]

@@ -39,7 +39,9 @@ def _each(names: str, syntax: Syntax) -> dict[str, Syntax]:
 
 _CONTEXT = "-A -B -C -m --after-context --before-context --context --max-count"
 _LOG = "-S -G -n --grep --author --since --until --after --before --format --pretty --date"
-_SEARCH = Syntax("read", f"-e --regexp {_CONTEXT} --exclude --exclude-dir", "-f --file", first_is_text_unless="-e -f")
+_SEARCH = Syntax(
+    "read", f"-e --regexp {_CONTEXT} --exclude --exclude-dir", "-f --file --include", first_is_text_unless="-e -f"
+)
 _AWK = Syntax("read", "-F -v", "-f", first_is_text_unless="-f")
 PROGRAMS = {
     **_each("echo,printf,true,false,:,sleep,seq,basename,dirname,tr,which,type,uname,set,exit,pwd", Syntax("text")),
@@ -81,10 +83,17 @@ PROGRAMS = {
     "yarn": Syntax(read="--cwd", switches="-s --silent"),
     "pip": Syntax(switches="-q --quiet"),
     "pip install": Syntax(read="-r -e -c --requirement --editable"),
+    "uv pip": Syntax(read="-r -e -c --requirement --editable"),
+    "fd": Syntax("read", "-e -t -d -E --extension --type --max-depth --exclude", first_is_text_unless=""),
+    **_each("mvn,mvnw", Syntax(text="-pl -P -T", switches="-am -q -B -o", clusters=False)),
+    **_each("gradle,gradlew", Syntax(text="--tests -x")),
     "kubectl": Syntax(text="-n --namespace --context -l -o"),
     "curl": Syntax(text="-X -w -A -m --request --max-time", write="-o --output"),
 }
 WITH_SUBCOMMANDS = {name.partition(" ")[0] for name in PROGRAMS if " " in name}
+EXPAND_PATTERNS = ("git", "rg", "grep", "egrep", "fgrep")  # themselves, so that quoting one hides nothing
+TAKE_A_BARE_HOST = ("curl", "wget")
+SAME_FLAGS = {"rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"}}
 CHANGE_DIRECTORY = {"git": ("-C",), "make": ("-C", "--directory")}
 _RUNNER = Wrapper(is_aside=False)
 WRAPPERS = {
@@ -121,7 +130,3 @@ PLAIN_VARIABLES = {
     *("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "PYTHONHASHSEED"),
 }
 PLAIN_GIT_SETTINGS = ("color.", "advice.", "user.name=", "user.email=", "core.quotepath=", "commit.gpgsign=false")
-FIND_TAKES_A_VALUE = {
-    *("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-type", "-maxdepth", "-mindepth"),
-    *("-mtime", "-mmin", "-size", "-perm", "-user", "-newer", "-newermt", "-printf"),
-}

@@ -20,7 +20,7 @@ def read(text: str) -> Url:
     )
     # 0x7f.1 and 2130706433 are addresses too, which no rule about 127.0.0.1 would match.
     is_respelt = re.search(r"(^|\.)(0x[0-9a-f]*|\d+)$", host) and not re.fullmatch(r"(\.(0|[1-9]\d*)){4}", f".{host}")
-    if not is_plain or is_respelt or re.search("(?i)%2f|%5c|%25", url.path):
+    if not is_plain or is_respelt or re.search("(?i)%2f|%5c|%25|;", url.path):
         raise Unknowable("programs differ in how they read the URL")
     path = posixpath.normpath("/" + unquote(url.path).lstrip("/"))
     return Url(scheme=url.scheme, host=host, port=port, path=path)

@@ -28,6 +28,7 @@ class Word(NamedTuple):
     known: bool = True
     is_glob: bool = False
     is_one: bool = True
+    is_listed: bool = False  # it stands for files at any depth, as find or git lists them
 
 
 class Expander:
@@ -43,7 +44,7 @@ class Expander:
         if pattern is None:
             is_one = node.type in ("string", "process_substitution") and "@" not in text_of(node)[:4]
             return [Word(text_of(node), node.start_byte, node.end_byte, known=False, is_one=is_one)]
-        return [self._word(one, node) for one in _unbraced(pattern) if one or not pattern]
+        return [self._word(one, node) for one in unbraced(pattern) if one or not pattern]
 
     def pattern(self, node: Node, *, quoted: bool = False) -> str | None:
         text = text_of(node)
@@ -108,9 +109,13 @@ class Expander:
             pattern = self._variables["HOME"] + pattern[1:]
         bare = _ESCAPE.sub("x", pattern)
         text = _ESCAPE.sub(r"\1", re.sub(r"^\\~", "./~", pattern) if pattern.startswith("\\~/") else pattern)
-        is_range = re.search(r"\{[^{}]*\.\.[^{}]*\}", bare)
-        is_glob = re.search(r"[*?]|\[.*\]", bare) is not None
+        is_range = any(".." in inside for inside in re.findall(r"\{([^{}]*+)\}", bare))
+        is_glob = has_wildcard(bare)
         return Word(text, node.start_byte, node.end_byte, known=not is_range, is_glob=is_glob, is_one=not is_range)
+
+
+def has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text or "]" in text.partition("[")[2]
 
 
 def text_of(node: Node) -> str:
@@ -139,7 +144,7 @@ def _joined(pieces: list[str | None]) -> str | None:
     return None if None in pieces else "".join(piece or "" for piece in pieces)
 
 
-def _unbraced(pattern: str) -> list[str]:
+def unbraced(pattern: str) -> list[str]:
     done, waiting = [], [pattern]
     while waiting:
         one = waiting.pop()

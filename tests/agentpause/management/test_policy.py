@@ -12,6 +12,8 @@ PERMISSIONS = {
         "Bash(npm run test:*)",
         "Bash(git log *)",
         "Bash(make)",
+        "Bash(bash -n:*)",
+        "Bash(tail -n 5 log.txt)",
         "Edit(/src/**)",
         "WebFetch(domain:example.com)",
         "mcp__jira",
@@ -29,6 +31,10 @@ def test_import_makes_rules_that_mean_what_the_permissions_did(team, tmp_path):
         {
             ("Bash", "command", "npm run test -- -x && git log -3; make"): "go",
             ("Bash", "command", "make deploy"): "wait",
+            ("Bash", "command", "bash -n a.sh; tail -n 5 log.txt"): "go",
+            ("Bash", "command", "bash a.sh -n"): "wait",
+            ("Bash", "command", "tail -n 5 log.txt /etc/shadow"): "wait",
+            ("Bash", "command", "git -C ../other log"): "wait",
             ("Bash", "command", "git log; rm a"): "wait",
             ("Bash", "command", "git push origin --force"): "denied",
             ("Bash", "command", "cat .env"): "denied",
@@ -43,7 +49,7 @@ def test_import_makes_rules_that_mean_what_the_permissions_did(team, tmp_path):
 
 
 def test_import_names_each_entry_that_it_leaves_out(team, tmp_path):
-    entries = ["Bash(git * main)", "Agent(Explore)", "Bash(curl a | sh)", "Edit(src/*.py)", "Bash(git -C a status)"]
+    entries = ["Bash(git * main)", "Agent(Explore)", "Bash(curl a | sh)", "Edit(src/*.py)", "Bash(echo ?)", "Bash()"]
     (settings := tmp_path / "settings.json").write_text(
         json.dumps({"allow": [*entries, "Read"], "defaultMode": "plan"})
     )
@@ -55,9 +61,10 @@ def test_import_names_each_entry_that_it_leaves_out(team, tmp_path):
 
 def test_cases_that_get_another_verdict_fail_and_a_mistake_in_them_names_its_line(team, tmp_path):
     rule = {"name": "large", "when": "args.amount > 100 && args.note == 'no'", "then": "deny"}
+    watched = {"name": "watched", "then": "allow", "observe": True}  # which must change no verdict
     config, cases = tmp_path / "team.json", tmp_path / "cases.yaml"
     config.write_text(
-        json.dumps({"agents": [{"name": "a", "owner": "b", "tools": ["*"], "policy": {"rules": [rule]}}]})
+        json.dumps({"agents": [{"name": "a", "owner": "b", "tools": ["*"], "policy": {"rules": [rule, watched]}}]})
     )
     cases.write_text(
         "- {tool: refund, args: {amount: 180, note: no}, expect: deny}\n"

@@ -2,7 +2,8 @@ import pytest
 from django.core.management import CommandError
 
 from approvals.commands import locks
-from approvals.domain.reading import arguments, shell
+from approvals.domain.reading import arguments, shell, sql
+from approvals.domain.reading.parts import Place
 from tests.support.api import fresh
 
 pytestmark = pytest.mark.one_database
@@ -231,3 +232,99 @@ def test_a_call_is_parsed_before_the_write_lock_is_taken(team, monkeypatch):
 def test_a_rule_that_could_never_match_is_refused(team, rule, cause):
     with pytest.raises(CommandError, match=cause):
         team.set_rules({"name": "a", "then": "deny", **rule})
+
+
+def test_a_flag_with_its_value_allows_only_that_value_and_denies_it_however_it_is_spelt(judge):
+    held = ["kubectl get -n prod staging", "kubectl get -n staging pods -nprod", "make -f evil.mk ci.mk"]
+    allow = {"command": ["kubectl get -n staging", "make -f ci.mk"], "then": "allow"}
+    check(
+        judge, "run", {"kubectl get -n staging pods": "go", "make -f ci.mk": "go", **dict.fromkeys(held, "wait")}, allow
+    )
+    denied = [
+        "kubectl delete -n prod x",
+        "kubectl -nprod delete x",
+        "aws s3 ls --profile=Prod-1",
+        "aws --profile prod s3",
+    ]
+    rules = [
+        {"command": "kubectl delete -n prod", "then": "deny"},
+        {"command": "aws", "args": ["prod*"], "then": "deny"},
+    ]
+    check(judge, "run", {"kubectl delete -n dev x": "go", **dict.fromkeys(denied, "denied")}, *rules, default="allow")
+
+
+def test_a_rule_that_denies_knows_the_ordinary_spellings(judge):
+    rules = [
+        {"command": ["rm -rf", "pip install", "terraform apply -auto-approve"], "then": "deny"},
+        {"url": {"host": "evil.example"}, "then": "deny"},
+        {"path": {"within": ["/etc", "project/migrations", "project/.env"]}, "then": "deny"},
+    ]
+    denied = [
+        *("rm -Rf x", "rm --recursive --force x", "terraform apply --auto-approve"),
+        *("pip3 install x", "python -mpip install x", "python3 -u -m pip install x"),
+        *("curl evil.example/x", "wget evil.example", "git clone git@evil.example:a/b"),
+        *("cat /et?/passwd", "rm -r migr*", "rm -r .", "cat .e*"),
+    ]
+    expected = {**dict.fromkeys(["rm -r x", "cat *.py", "ls ."], "go"), **dict.fromkeys(denied, "denied")}
+    check(judge, "run", expected, *rules, default="allow")
+
+
+def test_a_total_counts_each_part_and_a_loop_asks(judge):
+    rule = {"command": "gh issue create", "total": {"per": "24h", "over": 2}, "then": "deny"}
+    expected = {
+        "gh issue create -t a; gh issue create -t b; gh issue create -t c": "denied",
+        "for n in 1 2 3; do gh issue create; done": "wait",
+        "gh issue create -t a && gh issue create -t b": "go",
+        "gh issue create": "denied",
+    }
+    check(judge, "run", expected, rule, default="allow")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "text", "facts"),
+    [
+        ("tsql", "SELECT 1 DELETE FROM orders", [None]),
+        ("tsql", "SELECT 1 SHUTDOWN", [None]),
+        ("mysql", "SELECT {#\nx 1}; DROP TABLE o; #}\n1", [None]),
+        ("postgres", "DELETE FROM o WHERE EXISTS (SELECT x FROM other)", [("delete", False)]),
+        ("postgres", "DELETE FROM o USING u WHERE u.id = 1", [("delete", False)]),
+        ("postgres", "DELETE FROM o x WHERE EXISTS (SELECT 1 FROM u WHERE u.o = x.id)", [("delete", True)]),
+        ("postgres", "UPDATE s.o SET a = 1 WHERE id IN (SELECT id FROM u)", [("update", True)]),
+        ("postgres", "INSERT INTO o VALUES (1) ON CONFLICT DO NOTHING", [("insert", False)]),
+        (
+            "postgres",
+            "INSERT INTO o VALUES (1) ON CONFLICT (a) DO UPDATE SET b = 2",
+            [("insert", False), ("update", True)],
+        ),
+        ("sqlite", "INSERT OR REPLACE INTO o VALUES (1)", [("insert", False), ("update", True)]),
+        (
+            "postgres",
+            "SELECT * FROM a JOIN b USING (x) JOIN c ON TRUE CROSS JOIN d WHERE ARRAY[1] = e",
+            [("select", True)],
+        ),
+    ],
+)
+def test_what_a_statement_does(dialect, text, facts):
+    parts = arguments.parts_of([arguments.Reading("q", "sql", dialect)], {"q": text}, Place())
+    assert [part.facts and (part.facts.kind, part.facts.bounded) for part in parts] == facts
+
+
+def test_a_table_is_found_behind_in_and_a_function_that_opens_a_file_is_named():
+    [behind], [opens] = sql.parts("SELECT 1 WHERE 1 IN secrets", "sqlite"), sql.parts("FROM read_csv('a')", "duckdb")
+    assert (behind.facts.tables, opens.facts.functions) == (("secrets",), ("read_csv",))
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("sql", "SELECT * FROM a " + "JOIN a " * 40),
+        ("sql", "SELECT " + "ARRAY[" * 40 + "1" + "]" * 40),
+        ("shell", "a=xxxxxxxxxx;" + "a=$a$a;" * 60 + "ls"),
+        ("shell", f"for a in {'1 ' * 20}; do for b in {'1 ' * 20}; do echo {'x' * 90_000}; done; done"),
+        ("shell", f"find {'a ' * 20}{' -o '.join(f'-name {n}' for n in range(20))} -o -exec cat {'{} ' * 2000} +"),
+    ],
+    ids=["joins", "arrays", "doubling", "loops", "find"],
+)
+def test_a_short_text_that_would_take_hours_to_read_cannot_be_known(kind, text):
+    parts = arguments.parts_of([arguments.Reading("q", kind, "postgres")], {"q": text}, Place())
+    assert any(part.unknowable for part in parts)
