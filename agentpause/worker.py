@@ -1,4 +1,4 @@
-"""What `agentpause worker` runs: the django-q2 clusters, the loop that gives them what is due, and verification."""
+"""What `agentpause worker` runs: django-q2's clusters, the loop that feeds them, verification and stamping."""
 
 import logging
 import multiprocessing
@@ -22,6 +22,7 @@ from django_q.signals import post_execute_in_worker
 from agentpause import processes
 from approvals import tasks
 from approvals.commands import verification
+from audit import stamping
 from audit.statements import on_postgresql
 
 logger = logging.getLogger(__name__)
@@ -52,10 +53,45 @@ class Verifying:
 
     def _start_if_due(self) -> None:
         if verification.take_if_due():
-            connections.close_all()  # a forked process must not share one
-            self._started = timezone.now()
-            self._child = multiprocessing.get_context("fork").Process(target=_verify, daemon=True)
-            self._child.start()
+            self._started, self._child = timezone.now(), _forked(_verify)
+
+
+class Stamping:
+    """In a process of its own, since an authority that answers a byte at a time can outlast any socket's timeout."""
+
+    def __init__(self) -> None:
+        self._child: BaseProcess | None = None
+        self._give_up_at = 0.0
+
+    def tick(self) -> None:
+        if self._child is None:
+            if stamping.take_if_due():
+                self._child, self._give_up_at = _forked(_stamp), time.monotonic() + stamping.PATIENCE_SECONDS + 5
+        elif not self._child.is_alive() or time.monotonic() > self._give_up_at:
+            self.stop()
+
+    def stop(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.join()
+            if self._child.exitcode:
+                with suppress(Error):
+                    stamping.record("The request did not finish.")
+            self._child = None
+
+
+def _forked(work: Callable[[], None]) -> BaseProcess:
+    connections.close_all()  # a forked process must not share one
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    child.start()
+    return child
+
+
+def _stamp() -> None:
+    try:
+        stamping.run()
+    finally:
+        connections.close_all()
 
 
 def _verify() -> None:
@@ -121,11 +157,12 @@ def run() -> None:
     connections.close_all()  # the clusters fork, and their processes must not share one
     for cluster in clusters:
         cluster.start()
-    verifying = Verifying()
+    verifying, stamps = Verifying(), Stamping()
     chores = [
         _Chore(tasks.enqueue_due, 0),
         _Chore(tasks.enqueue_sealing, 1),
         _Chore(verifying.tick, 1),
+        _Chore(stamps.tick, 5),
         _Chore(tasks.enqueue_erasure, 60),
     ]
     try:
@@ -135,6 +172,7 @@ def run() -> None:
                 break
     finally:
         verifying.stop()
+        stamps.stop()
         for cluster in clusters:
             cluster.stop_event.set()
         for cluster in clusters:

@@ -7,8 +7,8 @@ from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from audit import rows, sealing, tree
-from audit.models import Entry
+from audit import keys, rows, sealing, stamping, tree
+from audit.models import Checkpoint, Entry
 
 _IN_MEMORY_BYTES = 2**23
 _PROOFS_AT_ONCE = 16
@@ -27,13 +27,19 @@ def log(*, payloads: bool = True) -> Iterator[bytes]:
             met_erased = False
             for index, entry, payload in rows.sealed(start, checkpoint.size, payloads=payloads):
                 met_erased |= payloads and payload is None
-                yield _line(index=index, entry=entry, payload=payload)
+                yield line(index=index, entry=entry, payload=payload)
             start = checkpoint.size
             if met_erased:  # perhaps only just now, and then the entry that says so is still to come
                 checkpoint = sealing.seal()
-        yield _line(checkpoint=checkpoint.text)
+        yield from ending(checkpoint)
 
     return lines()
+
+
+def ending(checkpoint: Checkpoint, first: int = 0) -> Iterator[bytes]:
+    """What follows the entries: the checkpoint, and the time stamps that cover those from the index `first` on."""
+    yield line(checkpoint=checkpoint.text, **_handovers())
+    yield from (line(**stamp) for stamp in stamping.proofs(checkpoint.size, first))
 
 
 def receipt(stream: str, *, payloads: bool = True, extending: Iterable[int] = ()) -> Iterator[bytes]:
@@ -53,15 +59,28 @@ def _write_receipt(file: IO[bytes], stream: str, payloads: bool, extending: set[
     size = checkpoint.size
     entries = Entry.objects.filter(stream=stream, position__index__lt=size)
     earlier = {str(old): _base64(tree.consistency_proof(old, size)) for old in sorted(extending) if 0 < old < size}
-    file.write(_line(receipt=stream, entries=entries.count(), checkpoint=checkpoint.text, consistency=earlier))
+    file.write(
+        line(receipt=stream, entries=entries.count(), checkpoint=checkpoint.text, consistency=earlier, **_handovers())
+    )
     whole, found = True, rows.read(entries, "seq", "type", "position__index", payloads=payloads)
+    stamps, stamped = [], 0
     while batch := list(islice(found, _PROOFS_AT_ONCE)):
         proofs = tree.inclusion_proofs([index for *_, index in batch], size)
         for (_, entry, payload, kind, index), proof in zip(batch, proofs, strict=True):
             whole &= payload is not None or not payloads
             shown = None if kind in _NOT_IN_RECEIPTS else payload
-            file.write(_line(index=index, entry=entry, payload=shown, proof=_base64(proof)))
+            file.write(line(index=index, entry=entry, payload=shown, proof=_base64(proof)))
+            if index >= stamped:
+                stamp = stamping.first_over(index, size)
+                stamps += [stamp.size] if stamp else []
+                stamped = stamp.size if stamp else size
+    for stamped in stamps:
+        file.write(line(**next(stamping.proofs(size, stamped - 1))))
     return whole
+
+
+def _handovers() -> dict[str, list[str]]:
+    return {"handovers": texts} if (texts := keys.handovers()) else {}
 
 
 def _read_out(file: IO[bytes]) -> Iterator[bytes]:
@@ -70,7 +89,7 @@ def _read_out(file: IO[bytes]) -> Iterator[bytes]:
         yield from file
 
 
-def _line(**members: Any) -> bytes:
+def line(**members: Any) -> bytes:
     # All ASCII, so that no shell's code page or editor's idea of a line break can change it.
     return f"{json.dumps(members)}\n".encode()
 

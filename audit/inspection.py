@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models import Max, Q, QuerySet
 
-from audit import keys, rows
+from audit import keys, rows, stamping
 from audit.models import Checkpoint, Entry, Node, Position
 from audit.rows import snapshot
 from audit.statements import on_postgresql
@@ -17,8 +17,10 @@ from audit.verifier import notes
 from audit.verifier.chains import Chains
 from audit.verifier.faults import BadEntry, Fault, quoted
 from audit.verifier.history import History
+from audit.verifier.keyring import Keyring
 from audit.verifier.merkle import leaf_hash
 from audit.verifier.progress import Progress, silent
+from audit.verifier.stamps import Stamps
 
 _TABLES = ("audit_entry", "audit_payload", "audit_identity", "audit_position", "audit_node", "audit_checkpoint")
 _IN_SQLITE = "SELECT tbl_name, name FROM sqlite_master WHERE type = 'trigger'"
@@ -46,19 +48,26 @@ class Counts(NamedTuple):
     absences: list[str]  # sentences on what was erased
 
 
-def trusted_key(given: notes.Key | None = None) -> notes.Key:
+def trusted_key(given: Keyring | None = None) -> Keyring:
     """Whoever can rewrite the database can pin another key, so one from outside it is preferred."""
-    pinned = keys.pinned() or keys.signer().verifier_key
-    if given is None and (held := keys.held()):
-        given = notes.Key(held.verifier_key)
-    if given and given.text != pinned:
-        raise Fault(f"The database pins the key {quoted(pinned)}, and not {given.text}.")
-    return given or notes.Key(pinned)
+    if keys.pinned() is None:
+        keys.signer()
+    with snapshot():
+        first, pinned, handovers = str(keys.first()), keys.pinned(), keys.handovers()
+    held = keys.held() if given is None else None
+    trusted = given or Keyring(notes.Key(held.verifier_key if held else first))
+    trusted.add(handovers)
+    if trusted.keys[-1].text != pinned:
+        raise Fault(f"The database pins the key {quoted(pinned)}, and not {trusted.keys[-1].text}.")
+    return trusted
 
 
-def check(key: notes.Key, kept: Sequence[notes.Checkpoint] = (), progress: Progress = silent) -> Counts:
+def check(
+    trusted: Keyring, kept: Sequence[notes.Checkpoint] = (), progress: Progress = silent, stamps: Stamps | None = None
+) -> Counts:
     """Raises a Fault. Its message does not change as the log grows, so that a repeat can be told from news."""
     with snapshot():
+        trusted.add(keys.handovers())
         size = Checkpoint.objects.aggregate(last=Max("size"))["last"] or 0
         if Position.objects.filter(Q(index__gte=size) | Q(index__lt=0)).exists():
             raise BadEntry(size, "is in the tree, but no checkpoint signs it.")
@@ -66,12 +75,15 @@ def check(key: notes.Key, kept: Sequence[notes.Checkpoint] = (), progress: Progr
             raise BadEntry(size, "is missing, but the stored tree goes on: the log was cut short.")
     tree = History(kept)
     with closing(Chains()) as chains:
-        _check_sealed(size, key, chains, tree, progress)
+        _check_sealed(size, trusted.keys[-1], chains, tree, progress, stamps)
         # Later than any payload was read, so that it holds the erasure of each that was missing.
         with snapshot():
             unsealed = _check_rest(size, chains)
         chains.finish()
     tree.finish()
+    if stamps:
+        for line in stamping.proofs(size):
+            stamps.add(line, notes.Checkpoint(size, tree.root), "A stored time stamp")
     return Counts(size, unsealed, chains.absences())
 
 
@@ -79,7 +91,9 @@ def streams() -> Iterator[str]:
     return (stream for (stream,) in _in_order(Entry.objects.filter(seq=1), "stream"))
 
 
-def _check_sealed(size: int, key: notes.Key, chains: Chains, tree: History, progress: Progress) -> None:
+def _check_sealed(
+    size: int, key: notes.Key, chains: Chains, tree: History, progress: Progress, stamps: Stamps | None
+) -> None:
     nodes = _in_order(Node.objects.all(), "id", "hash")
     checkpoints = _in_order(Checkpoint.objects.filter(size__lte=size), "size", "text")
     due, signed_up_to = next(checkpoints, None), 0
@@ -88,7 +102,7 @@ def _check_sealed(size: int, key: notes.Key, chains: Chains, tree: History, prog
     def check_checkpoint() -> None:
         nonlocal due, signed_up_to
         if due and due[0] <= tree.size:
-            # The trusted key signs the last one, which covers all that a lost key signed before it.
+            # The trusted key signs the last one, which covers all that earlier keys signed before it.
             signer = key if due[0] == size else earlier.get(due[1].partition("\n")[0], key)
             if signer.open(due[1], f"The stored checkpoint of {due[0]} entries") != (tree.size, tree.root):
                 raise Fault(f"Entries {signed_up_to} to {tree.size - 1} are not those that their checkpoint signs.")
@@ -102,7 +116,9 @@ def _check_sealed(size: int, key: notes.Key, chains: Chains, tree: History, prog
             if next(nodes, None) != (node_id, digest):
                 what = "hash that was sealed" if node_id == node_count(index) else "nodes that are stored above it"
                 raise BadEntry(index, f"({quoted(columns[0])} number {columns[1]}) does not match the {what}.")
-        _check_columns(index, chains.add(index, text, payload)[0], columns)
+        _check_columns(index, entry := chains.add(index, text, payload)[0], columns)
+        if stamps:
+            stamps.note(index, entry)
         check_checkpoint()
         progress("entries", tree.size)
     if tree.size < size:

@@ -1,21 +1,26 @@
-"""The key that signs checkpoints. The database pins its public half, so that a log has one signer at a time."""
+"""The key that signs checkpoints. The database pins its public half, so that a log has one signer at a time.
+
+A node holds the first key, from which digests and the vault's key come for good, and one more for each leak.
+Every other key it takes from the database, encrypted under the one before.
+"""
 
 import base64
 import hashlib
 import hmac
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature
+from cryptography.fernet import Fernet, InvalidToken
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from django.conf import settings
 from django.utils import timezone
 
 from audit import secretfile
-from audit.models import Identity
+from audit.models import Handover, Identity
 
 
 class CannotSign(Exception):
@@ -38,6 +43,21 @@ class Signer:
     def backup(self, sha256: str) -> str:
         return _base64(self._private.sign(_backup_text(sha256)))
 
+    def hand_over(self, to: "Signer", size: int, root: str, *, leaked: bool) -> Handover:
+        """`size` and `root` are those of the last checkpoint for which this key is to be trusted."""
+        said = f"{self.verifier_key} {to.verifier_key} {'leaked' if leaked else 'rotated'} {size} {root}"
+        signatures = (_base64(key._private.sign(f"agentpause handover\n{said}\n".encode())) for key in (self, to))
+        secret = "" if leaked else self._fernet().encrypt(base64.b64decode(to.secret)).decode()
+        return Handover(text=" ".join(["handover", said, *signatures]), secret=secret)
+
+    def next_key(self, handover: Handover) -> "Signer | None":
+        with suppress(InvalidToken):
+            return Signer(self._fernet().decrypt(handover.secret))
+        return None
+
+    def _fernet(self) -> Fernet:
+        return Fernet(base64.urlsafe_b64encode(hmac.digest(self.secret.encode(), b"agentpause next key", "sha256")))
+
 
 def signs_backup(verifier_key: str, sha256: str, signature: str) -> bool:
     try:
@@ -58,25 +78,53 @@ def new() -> Signer:
 
 
 def signer() -> Signer:
-    """This node's key, made and pinned if the log has none yet."""
-    key = pinned()
-    if key is None and held() is None:
-        keep(new())
-    ours = held()
-    if ours and key is None:
-        first = {"verifier_key": ours.verifier_key, "pinned_at": timezone.now()}
-        key = Identity.objects.get_or_create(id=1, defaults=first)[0].verifier_key
-    if ours is None or ours.verifier_key != key:
-        holds = f"the key in {source()} is another" if ours else "this node has no signing key"
+    """The key that signs now, made and pinned if the log has none yet."""
+    if not (line := _lineage()):
+        if held() is None:
+            keep([new()])
+        first = {"verifier_key": all_held()[0].verifier_key, "pinned_at": timezone.now()}
+        line = [(Identity.objects.get_or_create(id=1, defaults=first)[0].verifier_key, None)]
+    ours = {key.verifier_key: key for key in all_held()}
+    if (key := next(iter(ours), None)) != line[0][0]:
+        holds = f"the key in {source()} is another" if key else "this node has no signing key"
         raise CannotSign(
-            f"The log in this database is signed by {key}, and {holds}. Copy the file signing-key from the home "
-            f"that first used this database to {_file()}, or put its text in AGENTPAUSE_SIGNING_KEY."
+            f"The log in this database is signed by {line[0][0]}, and {holds}. Copy the file signing-key from the "
+            f"home that first used this database to {_file()}, or put its text in AGENTPAUSE_SIGNING_KEY."
         )
-    return ours
+    found = None
+    for key, handover in line:
+        found = ours.get(key) or (found.next_key(handover) if found and handover else None)
+        if found is None or found.verifier_key != key:
+            raise CannotSign(
+                f"The log's key was replaced by {key}, which {source()} lacks. Copy the file signing-key from the "
+                f"home where that was done to {_file()}, or put its text in AGENTPAUSE_SIGNING_KEY."
+            )
+    assert found
+    return found
+
+
+def _lineage() -> list[tuple[str, Handover | None]]:
+    """The verifier keys from the first to the present one. A restore that had lost the key begins anew."""
+    line: list[tuple[str, Handover | None]] = []
+    keys = all_pinned()
+    # A database that is not yet migrated has one key, and no table of handovers.
+    handovers = Handover.objects.in_bulk() if len(keys) > 1 else {}
+    for number, key in enumerate(keys, 1):
+        line = [*line, (key, handovers[number])] if number in handovers else [(key, None)]
+    return line
+
+
+def first() -> str | None:
+    """The verifier key that verifies the whole log, however often it has been rotated."""
+    return next((key for key, _ in _lineage()), None)
+
+
+def handovers() -> list[str]:
+    return [handover.text for _, handover in _lineage() if handover]
 
 
 def keyed_digest(name: str) -> bytes:
-    """The same for as long as the key lasts, across restores too, and of no use to whoever lacks the key."""
+    """The same on every node, across rotations and restores too, and of no use to whoever lacks the key."""
     return hmac.digest(_digest_key(), name.encode(), "sha256")
 
 
@@ -85,17 +133,17 @@ def _digest_key() -> bytes:
     return hmac.digest((held() or signer()).secret.encode(), b"agentpause digests", "sha256")
 
 
-def keep(key: Signer) -> None:
-    """Put the key in the home, unless one is there."""
-    secretfile.create(_file(), f"{key.secret}\n")
+def keep(keys: Sequence[Signer]) -> None:
+    """Put the keys in the home, unless it has any."""
+    secretfile.create(_file(), as_text(keys))
 
 
 @contextmanager
-def on_trial(key: Signer) -> Iterator[None]:
-    """Keeps the key in the home, and takes it out again if what is done with it fails."""
+def on_trial(keys: Sequence[Signer]) -> Iterator[None]:
+    """Keeps the keys in the home, and takes them out again if what is done with them fails."""
     is_new = held() is None
     if is_new:
-        keep(key)
+        keep(keys)
     try:
         yield
     except BaseException:
@@ -104,31 +152,60 @@ def on_trial(key: Signer) -> Iterator[None]:
         raise
 
 
+def after_leak() -> Signer:
+    """A key that this node holds, and that the log has never had."""
+    if settings.AGENTPAUSE_SIGNING_KEY:
+        if (spare := all_held()[-1]).verifier_key in all_pinned():
+            raise CannotSign(
+                "The new key cannot be kept in the database, where the leaked one would open it. On every node, add a "
+                "space and a new key, as from `openssl rand -base64 32`, to AGENTPAUSE_SIGNING_KEY. Then try again."
+            )
+        return spare
+    try:
+        secretfile.replace(_file(), as_text([*all_held(), made := new()]))
+    except OSError as error:
+        raise CannotSign(f"Cannot add the new key to {_file()}: {error.strerror}.") from None
+    return made
+
+
 def pinned() -> str | None:
     return next(reversed(all_pinned()), None)
 
 
 def all_pinned() -> list[str]:
-    """Oldest first. There is more than one only after a restore that had lost the key."""
+    """Oldest first."""
     return list(Identity.objects.order_by("id").values_list("verifier_key", flat=True))
 
 
-def pin_successor(key: Signer) -> None:
-    Identity.objects.create(id=len(all_pinned()) + 1, verifier_key=key.verifier_key, pinned_at=timezone.now())
+def pin_successor(key: Signer) -> Identity:
+    return Identity.objects.create(id=len(all_pinned()) + 1, verifier_key=key.verifier_key, pinned_at=timezone.now())
 
 
 def held() -> Signer | None:
+    """The first key."""
+    return next(iter(all_held()), None)
+
+
+def all_held() -> list[Signer]:
     try:
-        text = settings.AGENTPAUSE_SIGNING_KEY or _file().read_text("utf-8-sig")
-        return Signer(base64.b64decode(text.strip(), validate=True))
+        return from_text(settings.AGENTPAUSE_SIGNING_KEY or _file().read_text("utf-8-sig"))
     except FileNotFoundError:
-        return None
+        return []
     except OSError as error:
         raise CannotSign(f"Cannot read the signing key in {_file()}: {error.strerror}.") from None
     except ValueError:
         raise CannotSign(
             f"{source()} must hold a signing key: 32 bytes in base64, as from `openssl rand -base64 32`."
         ) from None
+
+
+def from_text(text: str) -> list[Signer]:
+    """Raises ValueError."""
+    return [Signer(base64.b64decode(word, validate=True)) for word in text.split() or [""]]
+
+
+def as_text(keys: Sequence[Signer]) -> str:
+    return "".join(f"{key.secret}\n" for key in keys)
 
 
 def _file() -> Path:

@@ -73,6 +73,20 @@ class Identity(models.Model):
         default_permissions = []
 
 
+class Handover(models.Model):
+    """How the log came to a key: `text` is signed by that key and the one before it.
+
+    `secret` is the key, encrypted under the one before, so that every node can follow. After a leak it is empty.
+    """
+
+    identity = models.OneToOneField(Identity, primary_key=True, on_delete=models.PROTECT)
+    text = models.TextField()
+    secret = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = []
+
+
 class Unsealed(models.Model):
     """An entry that waits for the sealer. A trigger adds the row with the entry, so both commit together.
 
@@ -118,6 +132,27 @@ class Checkpoint(models.Model):
     @classmethod
     def latest(cls) -> "Checkpoint | None":
         return cls.objects.order_by("-size").first()
+
+
+class Stamp(models.Model):
+    """An RFC 3161 authority's answer, in DER, for the text of the checkpoint of this size."""
+
+    size = models.BigIntegerField(primary_key=True)
+    answer = models.BinaryField()
+    stamped_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = []
+
+
+class Stamping(models.Model):
+    """When a worker last asked the authority. `problem` is empty if the last answer was a stamp."""
+
+    tried_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = []
 
 
 class Verification(models.Model):

@@ -24,12 +24,12 @@ def is_due() -> bool:
 def seal(seconds: float = math.inf, *, taking_over: bool = False) -> Checkpoint:
     """Seal what was committed before this call, or as much of it as the time allows. Returns the latest checkpoint.
 
-    `taking_over` is for a new key, and only straight after the log has been verified under the old one.
+    `taking_over` is for a new key, and only straight after the old one has sealed or verified the log.
     """
-    signer, stop_at = keys.signer(), time.monotonic() + seconds
+    stop_at = time.monotonic() + seconds
     newest = Unsealed.objects.aggregate(newest=Max("entry"))["newest"] or 0
     while True:
-        checkpoint, taken = _seal_batch(signer, newest, taking_over)
+        checkpoint, taken = _seal_batch(newest, taking_over)
         if taken < _BATCH or time.monotonic() > stop_at:
             return checkpoint
 
@@ -40,11 +40,11 @@ def indexes(entry_ids: Iterable[int]) -> dict[int, int]:
 
 
 @transaction.atomic
-def _seal_batch(signer: keys.Signer, newest: int, taking_over: bool) -> tuple[Checkpoint, int]:
+def _seal_batch(newest: int, taking_over: bool) -> tuple[Checkpoint, int]:
     if statements.on_postgresql():
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s, 0)", [_SEALER_LOCK])
-    latest = Checkpoint.latest()
+    signer, latest = keys.signer(), Checkpoint.latest()  # under the lock, which a rotation holds too
     edge = _signed_edge(signer, latest, taking_over)
     # A stream's next entry gets its id only after the one before has committed, so ids keep each stream in order.
     waiting = Unsealed.objects.filter(entry__lte=newest).order_by("entry_id")

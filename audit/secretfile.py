@@ -12,3 +12,17 @@ def create(path: Path, secret: str) -> None:
         draft.flush()
         os.fsync(draft.fileno())
         path.hardlink_to(draft.name)
+
+
+def replace(path: Path, secret: str) -> None:
+    """Write it anew, so that even after a crash it has either text whole."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.new")
+    draft.unlink(missing_ok=True)
+    create(draft, secret)
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

@@ -25,9 +25,12 @@ def make(file: IO[bytes], *, with_key: bool) -> Header:
     # A job that is pointed at the wrong home must not replace good backups with empty ones.
     if "audit_entry" not in connection.introspection.table_names():
         raise BackupError("There is no portal to back up. Check AGENTPAUSE_HOME and AGENTPAUSE_DATABASE_URL.")
-    signer = keys.signer()
+    keys.signer()
+    # A restore checks the signature before it can read any key from the database.
+    held = [key for key in keys.all_held() if key.verifier_key in keys.all_pinned()]
+    signer = held[-1]
     # Whoever supplies a key keeps it somewhere, and has chosen not to have it on disk.
-    secret = signer.secret if with_key and not settings.AGENTPAUSE_SIGNING_KEY else None
+    secret = keys.as_text(held).strip() if with_key and not settings.AGENTPAUSE_SIGNING_KEY else None
     made_at = timezone.now()  # before the snapshot, so that all that came earlier is in it
     with snapshot():
         tables.lift_time_limits()

@@ -1,6 +1,5 @@
 """Filling an empty database from a backup, in one transaction: the schema, the rows, migrations, and the pause."""
 
-import base64
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
@@ -15,14 +14,17 @@ from agentpause import database
 from agentpause.backup import format, lost_key, tables
 from agentpause.backup.format import BackupError, Header, Seal, Table
 from approvals.access import Caller
-from approvals.commands import verification
+from approvals.commands import rotation, verification
 from approvals.commands.restores import note_restore
 from approvals.domain.events import PortalRestored
 from approvals.domain.evidence.restores import Precautions
-from audit import inspection, keys
+from audit import inspection, keys, sealing
 from audit.verifier.faults import Fault
+from audit.verifier.keyring import Keyring
 from audit.verifier.notes import Key
 from audit.verifier.progress import Progress
+
+_SINCE_LEAKED = "The portal was restored from a backup whose key has leaked since."
 
 
 class Restored(NamedTuple):
@@ -40,8 +42,9 @@ def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool,
         raise BackupError(
             f"A newer release made this backup: {header.release}, with {newer}. Upgrade agentpause to restore it."
         )
-    signer, to_set_again = _signer(header, seal, new_key), None
-    with database.changing_schema(), keys.on_trial(signer), _all_or_nothing():
+    held, to_set_again = _keys(header, seal, new_key), None
+    names = [key.verifier_key for key in held]
+    with database.changing_schema(), keys.on_trial(held), _all_or_nothing():
         if connection.introspection.table_names():
             raise BackupError(
                 "This database is not empty. Restore into a new AGENTPAUSE_HOME, or a new database on PostgreSQL,"
@@ -52,28 +55,42 @@ def restore(caller: Caller, file: IO[bytes], progress: Progress, *, moved: bool,
         _migrate(loader.graph.leaf_nodes())
         call_command("migrate", interactive=False, verbosity=0)  # for what apps do once they are migrated
         restored = PortalRestored(header.made_at, _verify(header.verifier_key, progress), moved)
-        if signer.verifier_key != header.verifier_key:
+        if header.verifier_key not in names:
+            if names[0] in keys.all_pinned():
+                raise BackupError(
+                    f"The key in {keys.source()} was replaced before this backup, and must not sign again. "
+                    "Restore with all the keys that the portal last held, or with none."
+                )
             lost = tables.has_encrypted_secrets(header.migrations)
-            to_set_again = lost_key.replace(caller, header.verifier_key, signer, has_lost_secrets=lost)
+            to_set_again = lost_key.replace(caller, header.verifier_key, held[0], has_lost_secrets=lost)
+        elif header.verifier_key != names[-1]:
+            rotation.hand_over(caller, lambda: held[-1], sealing.seal().size, _SINCE_LEAKED)
+        keys.signer()  # a home with only some of the keys would not start
         precautions = note_restore(caller, restored)
     return Restored(restored, precautions, to_set_again)
 
 
-def _signer(header: Header, seal: Seal, new_key: bool) -> keys.Signer:
-    """This node's key outranks the file's, since whoever could change the file could change that too."""
-    signer = keys.held()
-    if signer and signer.verifier_key != header.verifier_key and not new_key:
+def _keys(header: Header, seal: Seal, new_key: bool) -> list[keys.Signer]:
+    """This node's keys outrank the file's, since whoever could change the file could change those too."""
+    held = keys.all_held()
+    names = [key.verifier_key for key in held]
+    if header.verifier_key in names[:-1] and not new_key:
+        raise BackupError(
+            f"The backup is signed by {header.verifier_key}, which {keys.source()} has replaced after a leak, "
+            "so anyone who has that key could have made it. If you trust it, --new-key goes on with the newer key."
+        )
+    if held and header.verifier_key not in names and not new_key:
         raise BackupError(
             f"The backup is signed by {header.verifier_key}, and the key in {keys.source()} is another. "
             "If the backup's key is lost, --new-key goes on with this one."
         )
     if not keys.signs_backup(header.verifier_key, seal.sha256, seal.signature):
         raise BackupError("The backup's signature is wrong: it was changed after it was made.")
-    if signer or header.signing_key is None:
-        return signer or keys.new()
+    if held or header.signing_key is None:
+        return held or [keys.new()]
     with suppress(ValueError):
-        if (signer := keys.Signer(base64.b64decode(header.signing_key))).verifier_key == header.verifier_key:
-            return signer
+        if (held := keys.from_text(header.signing_key))[-1].verifier_key == header.verifier_key:
+            return held
     raise BackupError("The signing key in the backup is damaged.")
 
 
@@ -147,7 +164,7 @@ def _verify(verifier_key: str, progress: Progress) -> int:
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")  # or each query would be planned for empty tables
     try:
-        counts = verification.check(inspection.trusted_key(Key(verifier_key)), progress=progress)
+        counts = verification.check(inspection.trusted_key(Keyring(Key(verifier_key))), progress=progress)
     except Fault as fault:
         raise BackupError(f"The log in the backup does not verify. {fault}") from None
     return counts.sealed + counts.unsealed

@@ -12,9 +12,9 @@ from django.utils.http import content_disposition_header
 from approvals import access
 from approvals.access import Caller
 from approvals.admin.erasure import visible_erasure
-from approvals.admin.forms.audit import FilterBar
+from approvals.admin.forms.audit import FilterBar, PackChoice
 from approvals.admin.pages import show
-from approvals.commands import evidence, report
+from approvals.commands import evidence, packs, report
 from approvals.domain.refusals import Conflict
 from approvals.models.store import stored_state
 
@@ -62,7 +62,12 @@ def attachment(name: str, content_type: str, make: Callable[[], Iterable[bytes]]
 
 
 _Files = dict[str, tuple[str, Callable[[], Iterable[bytes]]]]  # by the button's value: a name, and what makes it
-_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl", "txt": "text/plain; charset=utf-8"}
+_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "txt": "text/plain; charset=utf-8",
+    "zip": "application/zip",
+}
 
 
 def downloads(request: HttpRequest, caller: Caller) -> HttpResponse:
@@ -78,7 +83,11 @@ def downloads(request: HttpRequest, caller: Caller) -> HttpResponse:
     }
     if not bar.problems:
         files["report"] = (f"report-{today}.csv", partial(report.report, caller, chosen))
+    pack, pack_name = PackChoice(request.POST, bar), f"pack-{today}.zip"
+    if pack.chosen:
+        files["pack"] = (pack_name, partial(packs.pack, caller, pack.chosen))
     context = {"standing": status, "bar": bar, "left_out": bar.filters.types or bar.filters.text}
+    context |= {"pack": pack, "pack_name": pack_name}
     return _offer(request, "downloads", "Downloads", files, **context)
 
 

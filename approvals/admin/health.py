@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from approvals import models
-from approvals.commands import outbox
+from approvals.commands import evidence, outbox
 from approvals.domain.records import Agent, Destination, Person, Portal
 from approvals.notify.channels import has_mail_server
 
@@ -56,6 +56,11 @@ class Health(NamedTuple):
     failing: int = 0
     unsent: int = 0
     no_mail_server: bool = False
+
+    @property
+    def checkpoints(self) -> evidence.Outside:
+        """Only the overview asks."""
+        return evidence.outside()
 
 
 def check(*, administers: bool) -> Health:

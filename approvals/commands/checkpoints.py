@@ -31,8 +31,6 @@ def send_if_due() -> None:
         locks.stream(PORTAL_STREAM)
         if not is_due() or (latest := Checkpoint.latest()) is None:
             return
-        notice = Notice(
-            type="log.checkpointed", time=timezone.now(), checkpoint=latest.text, verifier_key=keys.pinned()
-        )
+        notice = Notice(type="log.checkpointed", time=timezone.now(), checkpoint=latest.text, verifier_key=keys.first())
         deliveries = outbox.queue(notice, stored_state().portal().audit.notify)
         SentCheckpoint(id=1, size=latest.size, queued_at=notice.time, deliveries=deliveries).save()

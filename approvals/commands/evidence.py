@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from django.conf import settings
 from django.utils import timezone
 
 from approvals import access, models
@@ -14,8 +15,8 @@ from approvals.domain import events
 from approvals.domain.records import PORTAL_STREAM, Erasure
 from approvals.models.store import stored_state
 from audit import export as lines
-from audit import keys, sealing
-from audit.models import Checkpoint, SentCheckpoint, Unsealed, Verification
+from audit import keys, sealing, stamping
+from audit.models import Checkpoint, SentCheckpoint, Stamp, Unsealed, Verification
 
 # What `export`, `receipt`, `checkpoint` and `verifier_key` raise when the log cannot be signed. Its text says why.
 CannotSign = keys.CannotSign
@@ -37,6 +38,19 @@ class Verified(NamedTuple):
     problem: str
 
 
+class Outside(NamedTuple):
+    """Where checkpoints go. `stamp_problem` is empty unless the last try for a time stamp failed."""
+
+    has_destination: bool
+    sent: Sent | None
+    stamp: Stamp | None
+    stamp_problem: str
+
+    @property
+    def reached(self) -> bool:
+        return bool(self.stamp or (self.has_destination and self.sent and self.sent.arrived))
+
+
 class Status(NamedTuple):
     """`unsealed` stops counting at 10,000. `verifying` holds from the request until the result."""
 
@@ -45,8 +59,8 @@ class Status(NamedTuple):
     unsealed_since: datetime | None
     checkpoint: Checkpoint | None
     verifier_key: str | None
-    has_destination: bool
-    sent: Sent | None
+    rotations: int
+    outside: Outside
     verified: Verified | None
     verifying: bool
 
@@ -76,8 +90,10 @@ def checkpoint(caller: Caller) -> str:
 
 
 def verifier_key(caller: Caller) -> str:
+    """The first key, and a line for each handover since."""
     access.require_reader(stored_state(), caller)
-    return keys.signer().verifier_key
+    keys.signer()
+    return "\n".join([str(keys.first()), *keys.handovers()])
 
 
 def note_report(caller: Caller, filters: Mapping[str, str]) -> None:
@@ -100,12 +116,17 @@ def status(caller: Caller) -> Status:
         unsealed=waiting[:_MOST_COUNTED].count(),
         unsealed_since=waiting.values_list("entry__time", flat=True).first(),
         checkpoint=latest,
-        verifier_key=keys.pinned(),
-        has_destination=bool(stored_state().portal().audit.notify),
-        sent=_sent(),
+        verifier_key=keys.first(),
+        rotations=len(keys.handovers()),
+        outside=outside(),
         verified=Verified(last.finished_at, last.size, last.problem) if last.finished_at else None,
         verifying=bool(last.requested_at or (last.leased_until and last.leased_until > timezone.now())),
     )
+
+
+def outside() -> Outside:
+    stamp = stamping.latest() if settings.AGENTPAUSE_TIMESTAMP_URL else None
+    return Outside(bool(stored_state().portal().audit.notify), _sent(), stamp, stamping.problem())
 
 
 def _sent() -> Sent | None:

@@ -26,8 +26,10 @@ from audit import inspection, keys, sealing
 from audit.models import Verification
 from audit.rows import snapshot
 from audit.verifier.faults import Fault, quoted
-from audit.verifier.notes import Checkpoint, Key
+from audit.verifier.keyring import Keyring
+from audit.verifier.notes import Checkpoint
 from audit.verifier.progress import Progress, silent
+from audit.verifier.stamps import Stamps
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +39,12 @@ _LONGEST_PROBLEM = 500
 _STREAMS_AT_ONCE = 20  # each is held in memory whole
 
 
-def check(key: Key, kept: Sequence[Checkpoint] = (), progress: Progress = silent) -> inspection.Counts:
+def check(
+    key: Keyring, kept: Sequence[Checkpoint] = (), progress: Progress = silent, stamps: Stamps | None = None
+) -> inspection.Counts:
     """Raises a Fault at the first thing that is wrong."""
     with reading("The log"):
-        counts = inspection.check(key, kept, progress)
+        counts = inspection.check(key, kept, progress, stamps)
         streams, done = iter(inspection.streams()), 0
         while batch := list(islice(streams, _STREAMS_AT_ONCE)):
             progress("streams against their rows", done)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
@@ -52,6 +53,9 @@ class Chains:
         self._heads.put(entry["stream"], Head(entry["seq"], leaf, index, opener, ended, is_erasure, blank_at))
         return entry, leaf
 
+    def head(self, stream: str) -> Head | None:
+        return self._heads.get(stream)
+
     def finish(self) -> None:
         if self._left_out or (index := self._heads.first_blank()) is None:
             return
@@ -90,6 +94,10 @@ def _entry(text: str) -> dict[str, Any]:
     for name, form in _TEXTS.items():
         if not isinstance(entry.get(name), str) or not form.fullmatch(entry[name]):
             raise ValueError(f"has no valid {name}")
+    try:
+        datetime.fromisoformat(entry["time"])
+    except ValueError:
+        raise ValueError("has no valid time") from None
     if type(entry.get("seq")) is not int or "prev" not in entry:
         raise ValueError("has no valid seq and prev")
     match entry.get("actor"):

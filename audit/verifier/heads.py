@@ -10,14 +10,19 @@ from audit.verifier.faults import Fault
 
 class Scratch:
     def __init__(self, *schema: str) -> None:
-        self._file = sqlite3.connect("")
+        self._file = sqlite3.connect("", check_same_thread=False)  # any thread may close an abandoned download
         for statement in ("PRAGMA journal_mode=OFF", *schema):
             self.run(statement)
 
-    def run(self, statement: str, *values: str | int) -> Any:
+    def run(self, statement: str, *values: str | int | None) -> Any:
         """Returns the first row, if there is one."""
         with _or_fault():
             return self._file.execute(statement, values).fetchone()
+
+    def rows(self, statement: str, *values: str | int) -> Iterator[Any]:
+        with _or_fault():
+            for row in self._file.execute(statement, values):  # noqa: UP028, since that would close a closed cursor
+                yield row
 
     def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
         with _or_fault(), self._file:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from audit.verifier.faults import Fault, NotExtended
 from audit.verifier.merkle import Tree
 from audit.verifier.notes import Checkpoint
+from audit.verifier.stamps import Stamps
 
 
 class History(Tree):
@@ -43,7 +44,9 @@ def rolled_back(kept: Checkpoint, size: int) -> Fault:
     )
 
 
-def extended(kept: list[Checkpoint]) -> str:
+def extended(kept: list[Checkpoint], stamps: Stamps) -> str:
+    if not kept and stamps.roots:
+        return "No kept checkpoint was given, so a log that was cut short, with its own key, would pass too."
     if not kept:
         return "No kept checkpoint was given, so a log that was rewritten with its own key would pass too."
     others = f", and {len(kept) - 1} more" if len(kept) > 1 else ""

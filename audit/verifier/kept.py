@@ -10,6 +10,7 @@ import re
 
 from audit.verifier import mail
 from audit.verifier.faults import Fault
+from audit.verifier.keyring import HANDOVER, Keyring
 from audit.verifier.notes import KEY, Checkpoint, Key
 from audit.verifier.reading import opened
 
@@ -22,37 +23,44 @@ _CHECKPOINT = re.compile(
 _ROOT = re.compile(r"(?<!\S)[0-9]{1,19} [A-Za-z0-9+/]{43}=")
 
 
-def key(text_or_path: str) -> Key:
-    if KEY.fullmatch(text := text_or_path.strip("\ufeff \r\n")):
-        return Key(text)
-    try:
-        found = {parts[0] for parts in KEY.finditer(_words(text_or_path))}
-    except Fault as fault:
-        raise Fault(f"--key takes NAME+ID+KEY, as `agentpause audit key` prints it, or a file. {fault}") from None
+def key(text_or_path: str) -> Keyring:
+    """One key, and any handovers that `audit key` printed after it."""
+    if KEY.fullmatch((words := " ".join(text_or_path.lstrip("\ufeff").split())).partition(" handover ")[0]) is None:
+        try:
+            words = _words(text_or_path)
+        except Fault as fault:
+            raise Fault(f"--key takes NAME+ID+KEY, as `agentpause audit key` prints it, or a file. {fault}") from None
+    rest = HANDOVER.sub("|", words)
+    if re.search(r"(?<!\S)handover(?: agentpause/|$)", rest):  # it may be the one that tells of a leak
+        raise Fault("A handover that comes with the key is damaged or cut short.")
+    found = {parts[0] for parts in KEY.finditer(rest)}
     if len(found) != 1:
         raise Fault(f"{text_or_path} holds {len(found) or 'no'} verifier keys, and must hold one.")
-    return Key(found.pop())
+    keys = Keyring(Key(found.pop()))
+    keys.add(dict.fromkeys(parts[0] for parts in HANDOVER.finditer(words)))
+    return keys
 
 
-def checkpoints(path: str, key: Key) -> list[Checkpoint]:
+def checkpoints(path: str, keys: Keyring, *, more_keys_to_come: bool = False) -> list[Checkpoint]:
     """Every checkpoint in the file."""
-    words = _words(path)
+    words = HANDOVER.sub("|", _words(path))
     found = _CHECKPOINT.findall(words)
     if not found:
         raise Fault(f"{path} holds no checkpoint: an origin, a size, a root and a signature.")
     rest = _CHECKPOINT.sub("|", words)
     if _ROOT.search(rest):
         raise Fault(f"A checkpoint in {path} has lost its signature.")
-    if _remnant(key).search(rest):
+    if any(_remnant(key).search(rest) for key in keys.keys):
         raise Fault(f"A checkpoint in {path} is damaged or cut short, so it cannot be checked.")
     notes = (f"{origin}\n{size}\n{root}\n\n— {origin} {signature}\n" for size, root, origin, signature in found)
-    return sorted({key.open(note, f"The checkpoint in {path}") for note in notes})
+    read = keys.promise if more_keys_to_come else keys.open
+    return sorted({read(note, f"The checkpoint in {path}") for note in notes})
 
 
 def _remnant(key: Key) -> re.Pattern[str]:
-    """The start of one of this key's signatures or checkpoints, or a line with any other key's signature."""
+    """The start of one of this key's signatures or of any checkpoint, or a line with any other key's signature."""
     start = re.escape(base64.b64encode(key.id).decode()[:5])
-    origin, letter = re.escape(key.name), "[A-Za-z0-9+/]"
+    origin, letter = f"(?:{re.escape(key.name)}|agentpause/[0-9a-f]{{16}})", "[A-Za-z0-9+/]"
     return re.compile(rf"(?<!{letter}){start}|{origin} [0-9]{{1,19}} {letter}{{16}}|— \S{{1,255}} {letter}{{91}}=")
 
 

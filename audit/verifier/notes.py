@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from audit.verifier.faults import Fault, quoted
 
 KEY = re.compile(r"([^\s+\"]{1,255})\+([0-9a-fA-F]{8})\+([A-Za-z0-9+/]{44})")
-_NOTE = re.compile(r"(([^\n]+)\n(0|[1-9][0-9]{0,18})\n([^\n]+)\n)\n((?:— [^\s+]+ \S+\n)+)")
+_NOTE = re.compile(r"[^\n]+\n(0|[1-9][0-9]{0,18})\n([^\n]+)\n\n(?:— [^\s+]+ \S+\n)+")
 _ED25519 = b"\x01"
 
 
@@ -33,23 +33,34 @@ class Key:
 
     def open(self, note: str, what: str = "The checkpoint") -> Checkpoint:
         """What the note says, if this key signed it. Other signatures, such as a witness's, are passed over."""
-        parts = _NOTE.fullmatch(note)
-        root = unbase64(parts[4]) if parts else None
-        if parts is None or root is None or len(root) != 32:
-            raise Fault(f"{what} is not a signed note with an origin, a size and a root.")
-        if parts[2] != self.name:
-            raise Fault(f"{what} is of the log {quoted(parts[2])}, but the key is for {quoted(self.name)}.")
-        lines = [line.split(" ") for line in parts[5].splitlines()]
+        said = claimed(note, what)
+        body, _, signature_lines = note.partition("\n\n")
+        if (origin := body.partition("\n")[0]) != self.name:
+            raise Fault(f"{what} is of the log {quoted(origin)}, but the key is for {quoted(self.name)}.")
+        lines = [line.split(" ") for line in signature_lines.splitlines()]
         signatures = [unbase64(signature) or b"" for _, name, signature in lines if name == self.name]
         ours = [signature[4:] for signature in signatures if signature[:4] == self.id]
         if not ours:
             raise Fault(f"{what} is not signed by this key.")
+        if not all(self.signs(f"{body}\n", signature) for signature in ours):
+            raise Fault(f"{what} has been changed: its signature does not match.")
+        return said
+
+    def signs(self, text: str, signature: bytes) -> bool:
         try:
-            for signature in ours:
-                self._public.verify(signature, parts[1].encode())
+            self._public.verify(signature, text.encode())
         except InvalidSignature:
-            raise Fault(f"{what} has been changed: its signature does not match.") from None
-        return Checkpoint(int(parts[3]), root)
+            return False
+        return True
+
+
+def claimed(note: str, what: str) -> Checkpoint:
+    """What the note says, whoever signed it."""
+    parts = _NOTE.fullmatch(note)
+    root = unbase64(parts[2]) if parts else None
+    if parts is None or root is None or len(root) != 32:
+        raise Fault(f"{what} is not a signed note with an origin, a size and a root.")
+    return Checkpoint(int(parts[1]), root)
 
 
 def unbase64(text: object) -> bytes | None:

@@ -15,7 +15,7 @@ def silent(what: str, count: int) -> None:
 
 
 @contextmanager
-def on_terminal() -> Iterator[Progress]:
+def on_terminal(verb: str = "Checked") -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield silent
         return
@@ -25,7 +25,7 @@ def on_terminal() -> Iterator[Progress]:
         nonlocal next_at
         if (now := time.monotonic()) >= next_at:
             next_at = now + _EVERY_SECONDS
-            print(f"{_CLEAR}Checked {count:,} {what}", end="", file=sys.stderr, flush=True)
+            print(f"{_CLEAR}{verb} {count:,} {what}", end="", file=sys.stderr, flush=True)
 
     try:
         yield show

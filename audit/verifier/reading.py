@@ -13,17 +13,27 @@ from audit.verifier.faults import Fault, quoted
 
 
 @contextmanager
-def opened(path: str) -> Iterator[io.TextIOWrapper]:
-    """UTF-8, or UTF-16 with a byte order mark, with any line ending. `-` is standard input."""
+def binary(path: str) -> Iterator[io.BufferedReader]:
+    """`-` is standard input."""
     try:
         with open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else Path(path).open("rb") as file:
-            # Undecodable bytes are let through, to be refused on the line where they stand.
-            if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                yield io.TextIOWrapper(file, "utf-16", errors="replace")
-            else:
-                yield io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape")
+            yield file
     except OSError as error:
         raise Fault(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def as_text(file: Any) -> io.TextIOWrapper:
+    """UTF-8, or UTF-16 with a byte order mark, with any line ending."""
+    # Undecodable bytes are let through, to be refused on the line where they stand.
+    if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return io.TextIOWrapper(file, "utf-16", errors="replace")
+    return io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape")
+
+
+@contextmanager
+def opened(path: str) -> Iterator[io.TextIOWrapper]:
+    with binary(path) as file:
+        yield as_text(file)
 
 
 def json_object(text: str) -> dict[str, Any]:
@@ -69,7 +79,7 @@ def _refuse(constant: str) -> NoReturn:
 _decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_int=_whole, parse_constant=_refuse)
 
 
-_LONGEST = 2**27  # an entry with the largest request, escaped twice, is shorter
+LONGEST = 2**27  # an entry with the largest request, escaped twice, is shorter
 
 
 class Lines:
@@ -82,15 +92,7 @@ class Lines:
         """The next line's members, or None at the end."""
         self.number += 1
         self._on_line(self.number - 1)
-        if not (line := self._file.readline(_LONGEST)):
-            return None
-        try:
-            if len(line) == _LONGEST:
-                raise ValueError("is too long")
-            utf8(line)
-            return json_object(line.rstrip("\n"))
-        except ValueError as error:
-            raise self.fault(f"{error}.") from None
+        return self._members(line) if (line := self._file.readline(LONGEST)) else None
 
     def entry(self, line: dict[str, Any], *more: str) -> tuple[int, str, str | None]:
         """The line's index, entry and payload. No signature covers any other member, so none is allowed."""
@@ -101,12 +103,24 @@ class Lines:
         names = ", ".join(["index", "entry", "payload", *more])
         raise self.fault(f"is not an entry with a valid {names} and no more. It has {quoted(list(line))}.")
 
-    def expect_end(self, after: str) -> None:
-        """Editors add empty lines at the end, and those say nothing."""
-        while line := self._file.readline(_LONGEST):
+    def read_more(self, kind: str, after: str) -> dict[str, Any] | None:
+        """The next of the lines that may follow the last, which start with the member `kind`."""
+        while line := self._file.readline(LONGEST):
             self.number += 1
-            if line.strip():
+            if line.startswith(f'{{"{kind}"'):
+                return self._members(line)
+            if line.strip():  # editors add empty lines at the end, and those say nothing
                 raise self.fault(f"follows {after}, which must be last.")
+        return None
 
     def fault(self, why: str) -> Fault:
         return Fault(f"Line {self.number} {why}")
+
+    def _members(self, line: str) -> dict[str, Any]:
+        try:
+            if len(line) == LONGEST:
+                raise ValueError("is too long")
+            utf8(line)
+            return json_object(line.rstrip("\n"))
+        except ValueError as error:
+            raise self.fault(f"{error}.") from None

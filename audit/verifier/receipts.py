@@ -7,22 +7,23 @@ from audit.verifier.chains import Chains
 from audit.verifier.erasures import ENDS, ERASURE
 from audit.verifier.faults import BadEntry, Fault, quoted
 from audit.verifier.history import rewritten, rolled_back
-from audit.verifier.notes import Checkpoint, Key, unbase64
+from audit.verifier.notes import Checkpoint, unbase64
 from audit.verifier.reading import Lines
+from audit.verifier.trust import Trust
 
 _WITHHELD = ("step.counted", "step.deduplicated", "once.awaited")  # their payloads tell of other runs
 
 
-def check(header: dict[str, Any], lines: Lines, chains: Chains, key: Key, kept: list[Checkpoint]) -> str:
+def check(header: dict[str, Any], lines: Lines, chains: Chains, trust: Trust) -> str:
     """`header` is the first line. Returns what was proved."""
     match header:
         case {"receipt": str(stream), "entries": int(count), "checkpoint": str(note), "consistency": dict(proofs)} if (
-            len(header) == 4 and count > 0
+            len(header.keys() - {"handovers"}) == 4 and count > 0
         ):
-            signed = key.open(note, "The checkpoint on line 1")
+            signed = trust.open(header, 1)
         case _:
             raise lines.fault("must hold receipt, entries, checkpoint and consistency, and no more.")
-    for earlier in kept:
+    for earlier in trust.kept:
         _check_extends(signed, earlier, proofs, lines)
     last, ended, entry = -1, False, {}
     for _ in range(count):
@@ -38,10 +39,11 @@ def check(header: dict[str, Any], lines: Lines, chains: Chains, key: Key, kept: 
                 raise BadEntry(index, f"is not the next entry of {quoted(stream)}.")
         except BadEntry as bad:
             raise Fault(f"Entry {bad.index} (line {lines.number - (bad.index != index)}) {bad.why}") from None
+        trust.stamps.note(index, entry)
         last, ended = index, ended or entry["type"] in ENDS
-    lines.expect_end("the last entry")
+    trust.stamps.read(lines, signed, "the last entry")
     chains.finish()
-    proved = f"The receipt holds the first {count} entries of {quoted(stream)}, which {key.name} signed."
+    proved = f"The receipt holds the first {count} entries of {quoted(stream)}, which {trust.keys.signer(note)} signed."
     if entry["type"] == ERASURE:
         return f"{proved}\nIt ends with the run's erasure, which nothing can follow."
     if ended:

@@ -36,7 +36,7 @@ def verify(directory, content, key=None, kept=None, **options):
     if kept is not None:
         (directory / "kept").write_bytes(kept if isinstance(kept, bytes) else kept.encode())
         options["checkpoint"] = str(directory / "kept")
-    return verify_file(str(directory / "evidence"), key or keys.pinned(), **options)
+    return verify_file(str(directory / "evidence"), key or keys.first(), **options)
 
 
 def parsed(lines):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from audit import export, keys, sealing
 from audit.verifier import kept
 from audit.verifier.faults import Fault
+from audit.verifier.keyring import Keyring
 from audit.verifier.notes import Key
 from tests.audit.kit import append, erase, parsed, resigned, verify
 from tests.support.fuzzing import edited, edits, seeded
@@ -90,7 +91,7 @@ def test_a_changed_note_opens_only_to_what_was_signed(tmp_path, note, changes):
         assert changed.startswith(note.partition("—")[0].encode())
     (tmp_path / "kept").write_bytes(changed)
     with suppress(Fault):
-        assert kept.checkpoints(str(tmp_path / "kept"), key) == [signed]
+        assert kept.checkpoints(str(tmp_path / "kept"), Keyring(key)) == [signed]
 
 
 @seeded(300)

@@ -1,6 +1,10 @@
+import zipfile
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
+from audit.verifier.command import verify_file
 from tests.support.team import REFUND
 
 pytestmark = [pytest.mark.slow, pytest.mark.one_database]
@@ -43,3 +47,19 @@ def test_the_filters_lead_to_a_report_of_what_they_show(live_team, sign_in):
         page.get_by_role("button", name="Download the report").click()
     _, row = taken.value.path().read_text("utf-8-sig").splitlines()
     assert f'"denied","{live_team.name("owner")}","Paid before"' in row
+
+
+def test_a_pack_is_taken_for_what_the_filters_show_and_its_report_opens(live_team, sign_in, browser, tmp_path):
+    run, bot = live_team.agent.open(), live_team.name("bot")
+    live_team.owner.decide(run.ask("refund", {**REFUND, "note": "<b>bold</b>"}), "deny", reason="Paid before")
+    page = sign_in(live_team, "admin")
+    page.goto(f"audit/downloads/?agent={bot}&from=2020-01-01")
+    expect(page.get_by_role("checkbox", name=bot)).to_be_checked()
+    with page.expect_download() as taken:
+        page.get_by_role("button", name="Download the pack").click()
+    key = live_team.portal.command("audit", "key")
+    assert f"all 1 actions of {bot}" in verify_file(str(taken.value.path()), key)
+
+    with browser.new_page() as report:
+        report.goto(Path(zipfile.ZipFile(taken.value.path()).extract("report.html", tmp_path)).as_uri())
+        expect(report.get_by_role("row").filter(has_text="<b>bold</b>")).to_contain_text("Paid before")

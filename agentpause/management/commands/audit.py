@@ -1,16 +1,20 @@
 """`agentpause audit`."""
 
 import codecs
+import os
+import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
 
 from agentpause.management.arguments import add_reason, add_subcommand, add_subcommands, non_blank, reason_of
-from agentpause.management.base import CommandGroup, OperatorCommand, incomplete_output
+from agentpause.management.base import CommandGroup, OperatorCommand, incomplete_output, interruptible
 from agentpause.management.terminal import table, when
-from approvals.commands import erasure, evidence, report, restores, verification
+from approvals.commands import erasure, evidence, packs, report, restores, rotation, verification
 from approvals.domain.records import PORTAL_STREAM
 from approvals.domain.refusals import Invalid
 from approvals.models.store import stored_state
@@ -19,10 +23,13 @@ from approvals.text.html import escape_hidden
 from audit import inspection, keys
 from audit.keys import CannotSign
 from audit.models import Entry
-from audit.verifier import kept, notes, progress
-from audit.verifier.command import HELP, add_arguments, verify_file
+from audit.verifier import kept, progress
+from audit.verifier.command import HELP, add_arguments, kept_checkpoints, stamps_for, verify_file
 from audit.verifier.faults import Fault, NotExtended
 from audit.verifier.history import extended
+from audit.verifier.notes import Checkpoint
+
+_WHEN = "a date such as 2027-01-31, or a time such as 2027-01-31T14:30; in the portal's zone unless it names one"
 
 
 class Command(CommandGroup):
@@ -37,9 +44,36 @@ class Command(CommandGroup):
             raise CommandError("An entry is missing from the log. `agentpause audit verify` says which.") from None
 
 
-@Command.subcommand("key", "print the verifier key, with which anyone can check the log")
+@Command.subcommand("key", "print the verifier key, with which anyone can check the log, and any handovers since")
 def _key(command: OperatorCommand, options: dict[str, Any]) -> None:
     command.say(evidence.verifier_key(command.operator))
+
+
+def _rotation_arguments(parser: ArgumentParser) -> None:
+    leak = "trust the keys so far only up to this checkpoint: a file that holds it, or its number of entries"
+    parser.add_argument("--leaked-after", metavar="CHECKPOINT", type=non_blank, help=leak)
+    add_reason(parser, required=False)
+
+
+@Command.subcommand("rotate-key", "sign the log with a new key, for which the old one vouches", _rotation_arguments)
+def _rotate_key(command: OperatorCommand, options: dict[str, Any]) -> None:
+    last: Checkpoint | int | None = None
+    if given := options["leaked_after"]:
+        is_number = given.strip().isdecimal() and len(given) < 20
+        last = (
+            int(given) if is_number else max(kept.checkpoints(given, kept.key(evidence.verifier_key(command.operator))))
+        )
+    rotated = rotation.rotate(command.operator, reason_of(options), last)
+    command.say(f"The log is now signed by {rotated.key}")
+    if last is None:
+        command.say(f"Every node follows by itself. {keys.source()} is unchanged, and auditors keep the key they have.")
+    else:
+        command.say(
+            f"The keys before it are trusted for the first {rotated.leaked_after} entries only. Now:\n"
+            f"  1. Keep a new copy of {keys.source()}, give it to every other node, and take a backup.\n"
+            "  2. Give auditors what `agentpause audit key` prints. Until then, a forged file can pass for them.\n"
+            "  3. If a backup or the database leaked too, replace destinations' secrets and authenticator apps."
+        )
 
 
 @Command.subcommand("checkpoint", "seal the log and print its signed checkpoint, to be kept elsewhere")
@@ -66,55 +100,92 @@ def _receipt_arguments(parser: ArgumentParser) -> None:
 def _receipt(command: OperatorCommand, options: dict[str, Any]) -> None:
     sizes = []
     if options["checkpoint"] is not None:
-        key = notes.Key(evidence.verifier_key(command.operator))
+        key = kept.key(evidence.verifier_key(command.operator))
         sizes = [earlier.size for earlier in kept.checkpoints(options["checkpoint"], key)]
     run_id, payloads = ids.logged_run_id(options["run"]), not options["without_payloads"]
     write_out(command, evidence.receipt(command.operator, run_id, payloads=payloads, extending=sizes))
 
 
+def _pack_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the ZIP file to make; - is standard output")
+    parser.add_argument("--from", metavar="WHEN", type=non_blank, required=True, help=_WHEN)
+    parser.add_argument("--to", metavar="WHEN", type=non_blank, help="the same; a date includes that day")
+    parser.add_argument("--agent", metavar="NAME", type=non_blank, action="append", help="only these; repeat the flag")
+    parser.add_argument("--sample", metavar="N", help="also draw this many of its actions")
+    parser.add_argument("--seed", metavar="TEXT", help="any text; the same one draws the same sample")
+
+
+@Command.subcommand("pack", "write a period's report, with the proof that nothing is missing", _pack_arguments)
+def _pack(command: OperatorCommand, options: dict[str, Any]) -> None:
+    file, typed = options["file"], [options[name] or "" for name in ("from", "to", "agent", "sample", "seed")]
+    try:
+        chosen = packs.selection(*typed)
+    except Invalid as refusal:
+        raise Invalid(f"--{refusal.field}", refusal.problem) from None
+    if file == "-" and sys.stdout.isatty():
+        raise Invalid("FILE", "A pack is not text. Name a file, or send it to a pipe.")
+    with interruptible("No pack was made."), progress.on_terminal("Packed") as show:
+
+        def pieces() -> Iterator[bytes]:
+            yield from _readable(packs.pack(command.operator, chosen, show), "pack")
+
+        write_out(command, pieces()) if file == "-" else _save(Path(file), pieces())
+    if file != "-":
+        command.say(f"Wrote {file}. Its report is report.html. To check it: agentpause audit verify {file} --key KEY")
+
+
+def _save(path: Path, pieces: Iterable[bytes]) -> None:
+    """As a new file, for its owner only."""
+    try:
+        file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
+        try:
+            with file:
+                file.writelines(pieces)
+        except BaseException:
+            path.unlink()
+            raise
+    except OSError as error:
+        raise CommandError(f"Cannot write {path}: {error.strerror or error}. No pack was made.") from None
+
+
 @Command.subcommand("verify", HELP, add_arguments)
 def _verify(command: OperatorCommand, options: dict[str, Any]) -> None:
-    file, without_payloads = options["file"], options["without_payloads"]
-    given = {name: options[name] for name in ("key", "checkpoint", "checkpoint_key")}
-    if file is None and without_payloads:
+    if options["file"] is None and options["without_payloads"]:
         raise CommandError("--without-payloads is for a FILE. In the database, every payload is checked.")
+    if options["file"] is None and (options["sample"] or options["seed"]):
+        raise CommandError("--sample and --seed are for a pack.")
     try:
-        verdict = (
-            _database(*given.values())
-            if file is None
-            else verify_file(file, without_payloads=without_payloads, **given)
-        )
+        verdict = _database(options) if options["file"] is None else verify_file(**options)
     except Fault as fault:
         raise CommandError(f"FAILED. {fault}") from None
     command.say(verdict)
 
 
-def _database(given: str | None, checkpoint: str | None, checkpoint_key: str | None) -> str:
-    key = inspection.trusted_key(None if given is None else kept.key(given))
-    earlier = (
-        [] if checkpoint is None else kept.checkpoints(checkpoint, kept.key(checkpoint_key) if checkpoint_key else key)
-    )
-    with progress.on_terminal() as show:
+def _database(options: dict[str, Any]) -> str:
+    given = options["key"]
+    trusted = inspection.trusted_key(None if given is None else kept.key(given))
+    earlier = kept_checkpoints(trusted, options)
+    with progress.on_terminal() as show, closing(stamps_for(options)) as stamps:
         try:
-            counts = verification.check(key, earlier, show)
+            counts = verification.check(trusted, earlier, show, stamps)
         except NotExtended as fault:
             if restores.note_lost_checkpoint():
                 raise Fault(f"{fault} Every agent is now paused, as after a restore.") from None
             raise
+        stamped, key = stamps.finish(), trusted.keys[-1]
     lines = [
         f"OK. The database holds the {counts.sealed} entries that {key.name} signed, and its rows agree with them."
     ]
     if counts.unsealed:
         lines.append(f"{counts.unsealed} more are not sealed yet. They chain to the others, but nothing signs them.")
-    lines += counts.absences
+    lines += [*counts.absences, *trusted.history(), *stamped]
     if given is None and keys.held() is None:
         lines.append("The key came from the database itself. --key gives one that you trust.")
-    return "\n".join([*lines, extended(earlier)])
+    return "\n".join([*lines, extended(earlier, stamps)])
 
 
 def _report_arguments(parser: ArgumentParser) -> None:
-    when = "a date such as 2027-01-31, or a time such as 2027-01-31T14:30; in the portal's zone unless it names one"
-    parser.add_argument("--from", metavar="WHEN", type=non_blank, help=when)
+    parser.add_argument("--from", metavar="WHEN", type=non_blank, help=_WHEN)
     parser.add_argument("--to", metavar="WHEN", type=non_blank, help="the same; a date includes that day")
     parser.add_argument("--agent", metavar="NAME", type=non_blank, help="only this agent's actions")
 
@@ -127,17 +198,17 @@ def _report_arguments(parser: ArgumentParser) -> None:
 def _report(command: OperatorCommand, options: dict[str, Any]) -> None:
     given = {name: options[name] for name in ("from", "to", "agent") if options[name]}
     try:
-        write_out(command, _readable(report.report(command.operator, given)))
+        write_out(command, _readable(report.report(command.operator, given), "report"))
     except Invalid as refusal:
         raise Invalid(f"--{refusal.field}", refusal.problem) from None
 
 
-def _readable(lines: Iterator[bytes]) -> Iterator[bytes]:
+def _readable(lines: Iterator[bytes], what: str) -> Iterator[bytes]:
     try:
         with verification.reading("The log"):
             yield from lines
     except Fault as fault:
-        raise Fault(f"The report is incomplete, and `agentpause audit verify` says more. {fault}") from None
+        raise Fault(f"The {what} is incomplete, and `agentpause audit verify` says more. {fault}") from None
 
 
 def _erase_arguments(parser: ArgumentParser) -> None:

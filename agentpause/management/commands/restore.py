@@ -36,7 +36,7 @@ class Command(OperatorCommand):
         parser.add_argument(
             "--new-key",
             action="store_true",
-            help="the backup's signing key is lost, so go on with this node's other one",
+            help="the backup's signing key is lost or has leaked, so go on with this node's other one",
         )
 
     def handle(self, *args: Any, file: str, move: bool, new_key: bool, **options: Any) -> None:

@@ -13,10 +13,10 @@ from approvals.access import Caller
 from approvals.admin.forms.base import ReasonedForm
 from approvals.admin.forms.fields import Duration, Parsed
 from approvals.admin.forms.settings import SettingsForm
-from approvals.commands import configuration, erasure
+from approvals.commands import configuration, erasure, packs
 from approvals.domain.evidence.erasure import why_not
 from approvals.domain.records import PORTAL_STREAM, AuditSettings, LegalHold, Run
-from approvals.domain.refusals import Conflict
+from approvals.domain.refusals import Conflict, Invalid
 from approvals.domain.state import State
 from approvals.selectors import log_filters
 
@@ -68,6 +68,26 @@ class FilterBar:
     def kinds(self) -> list[tuple[str, str, list[str]]]:
         types = log_filters.kinds()
         return [(kind, _KINDS.get(kind, kind.capitalize()), types[kind]) for kind in {**_KINDS, **types}]
+
+
+class PackChoice:
+    """What was typed for a period pack. Until it is sent, it has the log's filters."""
+
+    def __init__(self, sent: QueryDict, bar: FilterBar) -> None:
+        self.chosen: dict[str, str] | None = None
+        self.problem: Invalid | None = None
+        self.sample, self.seed = sent.get("sample", ""), sent.get("seed", "")
+        self.since, self.until, self.agents = bar.given.get("from", ""), bar.given.get("to", ""), [bar.filters.agent]
+        if sent.get("file") == "pack":
+            self.since, self.until, self.agents = (
+                sent.get("pack_from", ""),
+                sent.get("pack_to", ""),
+                sent.getlist("agents"),
+            )
+            try:
+                self.chosen = packs.selection(self.since, self.until, self.agents, self.sample, self.seed)
+            except Invalid as problem:
+                self.problem = problem
 
 
 class Shortening(NamedTuple):

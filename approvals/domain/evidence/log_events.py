@@ -7,10 +7,10 @@ from approvals.domain.base import Event
 
 
 class LogExported(Event, frozen=True):
-    """`selection` says which part: a receipt's run, or a report's filters."""
+    """`selection` says which part: a receipt's run, a report's filters, or a pack's period."""
 
     TYPE = "log.exported"
-    form: Literal["export", "receipt", "report"]
+    form: Literal["export", "receipt", "report", "pack"]
     selection: dict[str, str]
 
 
@@ -51,3 +51,14 @@ class LogKeyReplaced(Event, frozen=True):
     TYPE = "log.key_replaced"
     previous: str
     key: str
+
+
+class LogKeyRotated(Event, frozen=True):
+    """Both keys sign `handover`. With `leaked_after`, no earlier key is trusted for more entries than that."""
+
+    TYPE = "log.key_rotated"
+    previous: str
+    key: str
+    handover: str
+    leaked_after: int | None
+    reason: str

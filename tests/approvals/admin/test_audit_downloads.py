@@ -11,12 +11,12 @@ pytestmark = pytest.mark.one_database
 
 
 def start(page, file, **typed):
-    form = page.forms[-2] if file == "report" else page.form()
+    form = page.forms[{"pack": -3, "report": -2}.get(file, -1)]
     return page.visitor.client.post(f"/admin/{page.path}", {**form, **typed, "file": file})
 
 
-def save(page, file, directory):
-    response = start(page, file)
+def save(page, file, directory, **typed):
+    response = start(page, file, **typed)
     name = re.fullmatch(r'attachment; filename="(.*)"', response["Content-Disposition"])[1]
     (directory / name).write_bytes(response.getvalue())
     return name
@@ -31,13 +31,14 @@ def test_each_command_on_the_pages_verifies_what_they_gave(team, visit, tmp_path
     run.ask("refund", REFUND)
     downloads, receipt = visit("auditor").get("audit/downloads/"), visit("owner").run(run, "receipt/")
     *_, export, _ = (save(downloads, file, tmp_path) for file in ("key", "checkpoint", "export", "bare"))
+    save(downloads, "pack", tmp_path, pack_from="2020-01-01 ", agents=[team.name("bot")], sample="1", seed="x")
     for file in ("receipt", "bare"):
         save(receipt, file, tmp_path)
     monkeypatch.chdir(tmp_path)
     commands = re.findall(r"<pre>agentpause (.*?)</pre>", downloads.html.replace("LATER.jsonl", export) + receipt.html)
-    assert [team.portal.command(*command.split())[:3] for command in commands] == ["OK."] * 5
+    assert [team.portal.command(*command.split())[:3] for command in commands] == ["OK."] * 6
     assert sorted(b"ORD-3300" in file.read_bytes() for file in tmp_path.glob("*.jsonl")) == [False, False, True, True]
-    assert [entry["form"] for entry in taken()] == ["export", "export", "receipt", "receipt"]
+    assert [entry["form"] for entry in taken()] == ["export", "export", "pack", "receipt", "receipt"]
 
 
 def test_nothing_is_taken_by_a_link_by_another_site_or_by_an_outsider(team, visit, monkeypatch):
@@ -47,6 +48,9 @@ def test_nothing_is_taken_by_a_link_by_another_site_or_by_an_outsider(team, visi
     assert visit("outsider").post(f"runs/{run.id}/receipt/", file="receipt").status == 404
     assert visit("owner").post("audit/downloads/", file="export").status == 403
     assert "is not a date" in start(page, "report", to="soon").text
+    assert visit("owner").post("audit/downloads/", file="pack", pack_from="2020-01-01").status == 403
+    refused = start(page, "pack", pack_from="2020-01-01", sample="7")
+    assert (refused.status_code, "needs a seed" in refused.text, 'value="7"' in refused.text) == (400, True, True)
 
     def refuse():
         raise keys.CannotSign("This node has no key.")

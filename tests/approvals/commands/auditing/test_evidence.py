@@ -56,6 +56,7 @@ def test_an_erased_runs_receipt_is_for_those_who_read_everything(team, tmp_path)
 
 def test_the_status_shows_what_waits_for_the_sealer(team):
     auditor, entries = Caller.person(team.name("auditor")), Entry.objects.count()
-    assert evidence.status(auditor) == (0, entries, Entry.objects.first().time, None, None, False, None, None, False)
+    waiting, nowhere = Entry.objects.first().time, (False, None, None, "")
+    assert evidence.status(auditor) == (0, entries, waiting, None, None, 0, nowhere, None, False)
     note, after = evidence.checkpoint(auditor), evidence.status(auditor)
     assert (after.sealed, after.unsealed, after.unsealed_since, after.checkpoint.text) == (entries, 0, None, note)

@@ -52,7 +52,7 @@ def test_each_form_of_a_checkpoint_can_be_saved_and_checked_against(receiver, ma
     [mail], size = mailoutbox, Entry.objects.count()
     [hook] = [body for body in receiver.bodies() if body["type"] == "log.checkpointed"]
     assert hook["data"]["checkpoint"] == command("audit", "checkpoint")
-    assert (status().sent.size, status().sent.arrived) == (size, 3)
+    assert (status().outside.sent.size, status().outside.sent.arrived) == (size, 3)
 
     relayed = mail.message()
     del relayed["Content-Transfer-Encoding"]
