@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from audit.verifier.packs.cells import Masks, seconds, stamp
 
+_WOULD = {"ask": "would_have_been_held", "deny": "would_have_been_denied"}
+
 
 class Row(NamedTuple):
     """The columns' names and order are public."""
@@ -66,6 +68,7 @@ class Action:
 
     def add(self, kind: str, at: str, by: str, data: dict[str, Any]) -> None:
         self.rules |= dict.fromkeys(map(_rule, data.get("rules", ())))
+        self.rules |= {_rule(match, "observed: "): None for match in data.get("observed", ())}
         self._versions |= {f"{agent} v{version}": None for agent, version in data.get("policy_versions", {}).items()}
         said = Said(at, by, kind.partition(".")[2], data.get("reason", ""))
         if data.get("confirms"):
@@ -167,14 +170,13 @@ class Action:
         if not data["approval"]:
             self._voters = {}
         self._count_grants(data)
-        if data.get("would") in ("ask", "deny"):
-            what = "would_have_been_held" if data["would"] == "ask" else "would_have_been_denied"
-            self._decision = Said(at, "", "observed")
-            self.exceptions.append(Said(at, "", what))
-        elif not data["approval"] and data.get("votes"):
+        if would := _WOULD.get(data.get("would") or ""):
+            self.exceptions.append(Said(at, "", would))
+        unasked = "observed" if would else "allowed_by_policy"
+        if not data["approval"] and data.get("votes"):
             self._approve(at, data["votes"][-1]["reason"])
-        elif not data["approval"] and self._decision.what != "allowed_by_policy":
-            self._decision = Said(at, "", "allowed_by_policy")
+        elif not data["approval"] and self._decision.what != unasked:
+            self._decision = Said(at, "", unasked)
         self._stage, self._attempt = "ready", data["attempt"]
         self._attempts[data["attempt"]] = _Attempt(at, data["args"])
 
@@ -190,6 +192,6 @@ class Action:
         self.can_be_undone |= bool(data.get("undo"))
 
 
-def _rule(match: dict[str, Any]) -> str:
+def _rule(match: dict[str, Any], how: str = "") -> str:
     when = f" when {match['when']}" if match.get("when") else ""
-    return f"{match['name']} ({match['then']}{when})"
+    return f"{match['name']} ({how}{match['then']}{when})"

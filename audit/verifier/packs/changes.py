@@ -9,6 +9,7 @@ from audit.verifier.packs.selection import SETBACKS, Selection
 
 _AT_START = "in force at the start"
 _PAUSES = {"paused": "paused", "requested": "paused", "resumed": "resumed"}
+_EVEN_IF_EMPTY = ("path", "sql", "url", "active", "roles", "only_flags", "only_args")
 _CONTROLS = {"requested": "undo ordered", "taken_over": "taken over"}
 
 
@@ -63,7 +64,7 @@ class Changes:
         if kind == "agent.configured":
             settings = data["settings"]
             yield "policy", "set", _policy(data["policy_version"], settings, masks)
-            yield "roles", "set", _listed(settings, "owner", "backups", "tools", "delegates_to", masks=masks)
+            yield "roles", "set", _listed(settings, "owner", "backups", "tools", "delegates_to", "used_by", masks=masks)
         elif kind == "person.configured":
             yield "roles", "set", _listed(data["settings"], "active", "roles", "groups", "away", masks=masks)
         elif kind in SETBACKS:
@@ -86,16 +87,26 @@ class Changes:
 
 def _policy(version: str, settings: dict[str, Any], masks: Masks) -> str:
     policy, mode = settings["policy"], "observed only" if settings.get("mode") == "observe" else "enforced"
-    rules = (
-        f"“{rule['name']}”: {_listed(rule, *(term for term in rule if term != 'name'), masks=masks)}."
-        for rule in policy["rules"]
-    )
-    return " ".join([f"v{version}, {mode}. By default: {policy['default']}.", *rules])
+    said = [f"v{version}, {mode}, {_listed(policy, 'default', 'without', 'arguments', masks=masks)}."]
+    said += [_rule(rule, masks) for rule in policy["rules"]]
+    if shipped := policy.get("use"):
+        left_out = {*policy.get("without", ()), *(rule["name"] for rule in policy["rules"])}
+        rules = (f"{rule['name']} ({rule['then']})" for rule in shipped["rules"] if rule["name"] not in left_out)
+        said.append(f"From the shipped policy {shipped['name']}, version {shipped['version']}: {', '.join(rules)}.")
+    return " ".join(said)
+
+
+def _rule(rule: dict[str, Any], masks: Masks) -> str:
+    terms = (name for name, value in rule.items() if name != "name" and (name, value) != ("quorum", "1"))
+    return f"“{rule['name']}”: {_listed(rule, *terms, masks=masks)}."
 
 
 def _listed(members: dict[str, Any], *names: str, masks: Masks) -> str:
-    def text(value: Any) -> str:
-        return value if isinstance(value, str) else masks.json(value)
-
-    given = ((name, members.get(name)) for name in names)
-    return ", ".join(f"{name} {text(value)}" for name, value in given if value or (name, value) == ("active", False))
+    """Those that are set. A few say most when they are empty."""
+    said = []
+    for name in names:
+        if isinstance(value := members.get(name), dict):
+            value = {inner: part for inner, part in value.items() if part not in (None, [])}
+        if value or (value is not None and name in _EVEN_IF_EMPTY):
+            said.append(f"{name} {value if isinstance(value, str) else masks.json(value)}")
+    return ", ".join(said)

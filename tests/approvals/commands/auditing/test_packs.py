@@ -22,6 +22,7 @@ from audit.models import Entry
 from audit.verifier.command import verify_file
 from audit.verifier.faults import Fault
 from audit.verifier.packs import report
+from tests.approvals.admin.visitor import Visitor
 from tests.approvals.commands.auditing.kit import Pack, pick
 from tests.audit.kit import tampered
 from tests.support.operator import command
@@ -223,6 +224,33 @@ def test_a_later_restore_that_may_have_lost_a_part_of_the_period_is_an_exception
         restores.note_restore(Caller(SYSTEM), events.PortalRestored(copy, 1, moved=False))
     [restore] = quarter().rows("exceptions")
     assert (restore["kind"], f"{within:%H:%M:%S}" in restore["detail"]) == ("restore", True)
+
+
+def test_observed_calls_and_self_confirmations_are_exceptions(team, ledger, tmp_path):
+    team.configure(mode="observe")
+    team.set_rules(LARGE_REFUND, {"name": "no wires", "tool": "wire", "then": "deny"})
+    run = team.agent.open()
+    for tool in ("refund", "wire", "email"):
+        run.act(ledger, tool, REFUND)
+    team.configure(mode="enforce")
+    team.set_rules({**LARGE_REFUND, "confirm": True}, {"name": "trial", "then": "deny", "observe": True})
+    team.set_person("dev", roles=[])
+    own = team.caller("agent", "bot", "--for", team.name("dev")).open()
+    Visitor(team.name("dev")).request(own.ask("refund", REFUND)).send("approve", reason="I meant it")
+    own.act(ledger, "refund", REFUND)
+
+    pack, dev = Pack(tmp_path), team.name("dev")
+    assert pick(pack.rows(), "decision", "decided_by", "on_behalf_of", "exceptions") == [
+        ("observed", "", "", "would_have_been_held"),
+        ("observed", "", "", "would_have_been_denied"),
+        ("allowed_by_policy", "", "", ""),
+        ("approved", dev, dev, "self_confirmation, would_have_been_denied"),
+    ]
+    assert "large refund (observed: ask when args.amount > 100)" in pack.rows()[0]["rules"]
+    assert ("self_confirmation", dev, "I meant it") in pick(pack.rows("exceptions"), "kind", "by", "reason")
+    modes = [row["detail"].split(", ")[1] for row in pack.rows("changes") if row["kind"] == "policy"]
+    assert modes == ["enforced", "observed only", "observed only", "enforced", "enforced"]
+    assert pack.verify().startswith("OK.")
 
 
 def test_agents_text_stays_text_and_credentials_stay_out_of_the_report(team, ledger, tmp_path):
