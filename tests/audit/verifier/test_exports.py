@@ -32,11 +32,11 @@ def remove_and_renumber(lines, index):
 
 
 def test_it_stands_apart_from_the_writer():
-    for path in (ROOT / "audit" / "verifier").glob("*.py"):
+    for path in (ROOT / "audit" / "verifier").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             imported = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             for name in [node.module] if isinstance(node, ast.ImportFrom) else imported:
-                outside = name.partition(".")[0] in {*sys.stdlib_module_names, "cryptography"}
+                outside = name.partition(".")[0] in {*sys.stdlib_module_names, "cryptography", "rfc3161_client"}
                 assert outside or name.startswith("audit.verifier"), f"{path.name} imports {name}"
 
 
