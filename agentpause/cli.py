@@ -42,7 +42,8 @@ Configure
   changesecretkey  make this node's secret key the one that all must have
 
 Keep the record
-  audit            key, checkpoint, export, receipt, verify, report, erase, hold
+  audit            key, rotate-key, checkpoint, export, receipt, pack, verify,
+                   report, erase, hold
   backup           write the portal's state to a file, while it runs too
   restore          fill a new home or database from such a file
 

@@ -69,7 +69,7 @@ def _hide(found: re.Match[str]) -> str:
 def _configured() -> list[str]:
     secrets = (
         settings.SECRET_KEY,
-        settings.AGENTPAUSE_SIGNING_KEY,
+        *settings.AGENTPAUSE_SIGNING_KEY.split(),
         settings.DATABASES["default"].get("PASSWORD"),
         settings.EMAIL_HOST_PASSWORD,
         settings.AGENTPAUSE_OIDC and settings.AGENTPAUSE_OIDC.client_secret,

@@ -75,6 +75,14 @@ def holds_credential(given: Any) -> bool:
     return _walk(given, _mask_of, (_scope.get() or MaskingScope()).fields, is_data=True) is not given
 
 
+def credentials_in(json_text: str) -> list[Any]:
+    """What `document` would mask."""
+    found: list[Any] = []
+    fields = (_scope.get() or MaskingScope()).fields
+    _walk(jsontext.loads(json_text), lambda kind, secret: found.append(secret), fields, is_data=False)
+    return found
+
+
 def restored(edited: Any, original: Any) -> Any:
     """What a person made of a masked value, with the credentials back in place of the masks that they left."""
     hidden: dict[str, Any] = {}

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 SIZES = (100_000, 1_000_000)
@@ -39,6 +40,10 @@ def measure_all(entries: int, directory: Path, home: str) -> None:
     measure("export", "agentpause", "audit", "export", env=env, output=export)
     print(f"  the export has {export.stat().st_size / 2**20:.0f} MB", flush=True)
     measure("verify the export", "agentpause", "audit", "verify", str(export), "--key", str(key), env=env, output=said)
+    pack, since = directory / "pack.zip", datetime.now(UTC) - timedelta(days=30)
+    measure("pack the last 30 days", "agentpause", "audit", "pack", "-", "--from", str(since), env=env, output=pack)
+    print(f"  the pack has {pack.stat().st_size / 2**20:.0f} MB", flush=True)
+    measure("verify the pack", "agentpause", "audit", "verify", str(pack), "--key", str(key), env=env, output=said)
     measure("verify the database", "agentpause", "audit", "verify", env=env, output=said)
 
 

@@ -17,6 +17,9 @@ AGENTPAUSE_MAX_BODY_BYTES: int = variables.number("MAX_BODY_BYTES", 8 * 2**20, 1
 AGENTPAUSE_RATE_LIMIT: int = variables.number("RATE_LIMIT", 500, 0, 1_000_000)
 AGENTPAUSE_MAX_WAITERS: int = variables.number("MAX_WAITERS", 20_000, 2, 1_000_000)
 AGENTPAUSE_SIGNING_KEY: str = variables.text("SIGNING_KEY")
+AGENTPAUSE_TIMESTAMP_URL: str = variables.text("TIMESTAMP_URL")
+if AGENTPAUSE_TIMESTAMP_URL and not AGENTPAUSE_TIMESTAMP_URL.startswith(("http://", "https://")):
+    raise ImproperlyConfigured("AGENTPAUSE_TIMESTAMP_URL must start with http:// or https://")
 AGENTPAUSE_NOTIFY_PRIVATE_ADDRESSES: bool = variables.switch("NOTIFY_PRIVATE_ADDRESSES", "false") == "true"
 
 DEBUG = False

@@ -404,12 +404,17 @@ on(ev.LegalHoldPlaced, lambda e, a: say("placed the legal hold {} on {}.", code(
 on(ev.LegalHoldLifted, lambda e, a: say("lifted the legal hold {}.", code(a.name)))
 
 
-_TAKEN = {"export": "an export of the log", "receipt": "a receipt", "report": "a report"}
+_TAKEN = {"export": "an export of the log", "receipt": "a receipt", "report": "a report", "pack": "a period pack"}
 
 
 def _exported(e: ev.LogExported, a: About) -> SafeString:
     chosen = [say("{} {}", name, code(value)) for name, value in e.selection.items()]
     return say("took {}{}.", _TAKEN[e.form], say(", with {}", listing(chosen)) if chosen else "")
+
+
+def _rotated_key(e: ev.LogKeyRotated, a: About) -> SafeString:
+    leak = "" if e.leaked_after is None else f", and declared the old one leaked after {e.leaked_after:,} entries"
+    return say("rotated the log's key to {}{}: {}", code(e.key), leak, e.reason)
 
 
 def _restored(e: ev.PortalRestored, a: About) -> SafeString:
@@ -426,6 +431,7 @@ def _rolled_back(e: ev.PortalRolledBack, a: About) -> SafeString:
 on(ev.PortalRestored, _restored)
 on(ev.PortalRolledBack, _rolled_back)
 on(ev.LogExported, _exported)
+on(ev.LogKeyRotated, _rotated_key)
 on(ev.LogVerificationFailed, lambda e, a: say("found that the log does not verify: {}", e.problem))
 on(ev.LogVerificationPassed, lambda e, a: say("found that the log verifies again, at a size of {}.", f"{e.size:,}"))
 on(

@@ -36,11 +36,11 @@ def with_those_below(parser):
 
 
 def test_the_help_is_complete_and_fits_a_small_terminal():
-    listed = dict(re.findall(r"^  (\w+) +(.*)", cli.USAGE, re.MULTILINE))
+    listed = dict(re.findall(r"^  (\w+) +(.*(?:\n   .*)*)", cli.USAGE, re.MULTILINE))
     assert sorted(listed) == OURS
     for name in OURS:
         its = set(subcommands(parser_of(name)))
-        assert its - RUN_COMMANDS.keys() <= set(re.findall(r"\w+", listed[name])), f"USAGE lacks part of {name}."
+        assert its - RUN_COMMANDS.keys() <= set(re.findall(r"[\w-]+", listed[name])), f"USAGE lacks part of {name}."
         if name == "runs":
             assert [verb for verb in its if not re.search(rf"`{verb}\b", MANUAL)] == [], "List it in commands.md."
         assert f"`{name}`" in MANUAL

@@ -1,7 +1,11 @@
 """What a dump holds: some days of a portal, through its API, pages and commands. Its secrets guard nothing."""
 
 import json
+import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from django.test import override_settings
 
 from approvals import access, tasks
 from approvals.commands import agents, configuration, verification
@@ -9,10 +13,12 @@ from approvals.domain.control.inheritance import TOLD_AT_ONCE
 from approvals.domain.records import AgentSettings
 from approvals.signin import identities
 from approvals.signin.identities import Claims
+from audit import stamping
 from tests.approvals.admin.visitor import Visitor
 from tests.approvals.signin import kit
 from tests.support import in_process, operator
 from tests.support.api import Caller
+from tests.support.authority import time_stamp_authority
 from tests.support.backups import ODD
 from tests.support.operator import command
 from tests.support.receivers import SECRET
@@ -35,6 +41,7 @@ def make(wait):
     operator.apply(json.dumps({"audit": {"notify": [{"email": "archive@example.com"}], "retention": "365d"}}))
     for part in (_decisions, _outcomes, _control, _sleeps, _deadlines, _erasure, _accounts, _retirement):
         part(team, wait)
+    command("audit", "rotate-key", "--reason", "Once a year")
     for task in (tasks.sweep, tasks.seal, verification.run, tasks.deliver):
         task()
     team.configure(notify=[{"webhook": "https://hooks.invalid/agentpause", "secret": SECRET}])
@@ -42,6 +49,12 @@ def make(wait):
 
 
 def leave_unsealed(facts):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        time_stamp_authority(Path(folder)) as authority,
+        override_settings(AGENTPAUSE_TIMESTAMP_URL=authority.url),
+    ):
+        stamping.run()
     Caller(in_process.send, "", facts["tokens"]["agent"]).post(f"/runs/{facts['run']}/memos", key="last", value=ODD)
 
 

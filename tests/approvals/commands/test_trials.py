@@ -75,4 +75,6 @@ def test_a_sample_call_meets_the_totals_as_they_stand(team, past):
     ]
     assert [(ruling.then, ruling.rules[0].reached) for ruling in rulings] == [("ask", 121), ("allow", None)]
     with pytest.raises(Forbidden):
-        trials.explain_call(Caller.person(team.name("owner")), name, None, "refund", {})
+        trials.explain_call(
+            Caller.person(team.name("owner")), name, None, Situation(tool="refund", args={}, now=timezone.now())
+        )
