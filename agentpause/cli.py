@@ -34,7 +34,7 @@ Watch and control agents
 Configure
   apply            create or replace the people and agents in a config file
   config           print the current configuration as such a file
-  policy           test a file's policies on past steps
+  policy           test a file's policies, or import them
   token            create, list, rotate, revoke
   invite           print a link with which a person first signs in
   createsuperuser  create an administrator

@@ -45,11 +45,15 @@
              .mypy_cache, .ruff_cache, .tox]
   then: ask
   message: This deletes files that a build would not make again.
+- name: deleting data
+  path: {access: delete, like: ["*.sqlite*", "*.db", "*.dump", "*.bak"]}
+  then: ask
+  message: This deletes data that git may not have.
 - name: other machines
   tool: [Bash, Monitor, run_shell_command]
   url: {host: "*"}
   then: ask
-  message: This names another machine.
+  message: This names a server.
 
 # Tools that only plan, search, or hand work to subagents, whose calls come here too
 
@@ -84,6 +88,13 @@
                -not, -o, -or, -a, -and, -prune, -print, -print0, -printf, -ls, -quit, -exec, -delete]
   then: allow
 - {name: fd, command: fd, only_flags: ["-[EHIadefilt]", --extension, --type, --max-depth, --exclude, --hidden], then: allow}
+- name: yq
+  command: yq
+  only_flags: ["-[CMPeor]"]
+  when: "!command.args.exists(word, word.matches('(?i)env|load|system|eval[(]'))"
+  then: allow
+- {name: looking in archives, command: [unzip -l, tar -tf, tar -tzf, jar tf, zipinfo], only_flags: [], then: allow}
+- {name: what is running, command: [ps, lsof -i, pgrep], only_flags: [-n, -P, -f, -l], only_args: [aux, ax, ":*"], then: allow}
 - {name: sorting, command: sort, only_flags: ["-[bdfghknorstuVz]", --unique, --reverse, --numeric-sort, --key], then: allow}
 - {name: sed, command: sed, only_flags: ["-[Eeinrs]", --quiet, --expression, --in-place], then: allow}
 - {name: awk, command: awk, only_flags: [-F, -v], then: allow}
@@ -133,6 +144,7 @@
   only_flags: ["-[ACFNacmqsuv]", --all, --update, --message, --amend, --no-edit, --allow-empty, --signoff, --fixup, --quiet, --soft,
                --mixed, --include-untracked]
   then: allow
+- {name: applying a patch, command: [git apply --check, git apply --stat], only_flags: [], then: allow}
 - name: branching
   command: [git branch, git switch, git checkout, git merge, git rebase, git cherry-pick, git revert]
   only_flags: ["-[abcdmqrtv]", --no-pager, --all, --list, --show-current, --contains, "--*merged", --sort, --track, "--*ff*",
@@ -190,6 +202,8 @@
   command: [pytest, unittest, mypy, pyright, ruff check, ruff format, black, isort, flake8, pylint, py_compile, compileall, json.tool,
             coverage report, coverage html, tsc, eslint, prettier, jest, vitest, mocha, playwright test, vite build, next build,
             next lint, biome check, shellcheck, rspec, rubocop, phpunit, gofmt, ctest, pre-commit run, golangci-lint run,
+            goimports, staticcheck, stylelint, markdownlint, yamllint, hadolint, bandit, brakeman, standardrb, rustfmt, ktlint,
+            alembic history, alembic heads, alembic revision, prisma generate, prisma format, prisma validate, bin/rails generate,
             rails test, rails routes, bin/rails test, bin/rails routes, bin/rspec, bin/rubocop, rake test, rake spec, ruby -c, php -l,
             python* manage.py test, python* manage.py check, python* manage.py makemigrations, python* manage.py showmigrations,
             node --test, node --check, bash -n, npm test, npm ls, pip* list, pip* show, pip* freeze, uv pip list, uv tree]
@@ -199,7 +213,7 @@
   then: allow
 - name: Node's tools, which npx would fetch if the project lacked them
   command: [npx, npm exec]
-  when: "command.words.filter(word, !word.startsWith('-') && word != 'exec')[0] in ['tsc', 'eslint', 'prettier', 'jest', 'vitest', 'mocha', 'playwright', 'vite', 'next', 'biome']"
+  when: "command.words.filter(word, !word.startsWith('-') && word != 'exec')[0] in ['tsc', 'eslint', 'prettier', 'jest', 'vitest', 'mocha', 'playwright', 'vite', 'next', 'biome', 'stylelint', 'prisma']"
   then: allow
 - name: the project's scripts
   command: [npm run test*, npm run build*, npm run lint*, npm run format*, npm run typecheck*, npm run type-check, npm run check*,
@@ -216,15 +230,16 @@
   then: allow
 - name: Maven and Gradle
   command: [mvn, ./mvnw, gradle, ./gradlew]
-  only_flags: [-q, -B, -o, -x, -T, -pl, -am, -Dtest, -Dit.test, "-Dskip*", --quiet, --info, --offline, --stacktrace, --no-daemon, --tests]
+  only_flags: [-q, -B, -o, -x, -T, -pl, -am, -Dtest, -Dit.test, "-Dskip*", --quiet, --info, --offline, --stacktrace, --no-daemon, --tests,
+               --console, --continue, --rerun-tasks]
   only_args: [clean, compile, "test*", verify, package, "assemble*", build, check, "dependency:tree", dependencies, tasks, "spotless*",
-              "lint*", ":*:test", ":*:build", ":*:check", ":*:assemble*", ":*:compile*"]
+              "checkstyle*", "ktlint*", detekt, "lint*", ":*:test", ":*:build", ":*:check", ":*:assemble*", ":*:compile*"]
   then: allow
 - {name: CMake, command: cmake --build, only_flags: [-j, --parallel, --config], then: allow}
 - name: compilers
   command: [cargo build, cargo test, cargo check, cargo clippy, cargo fmt, cargo doc, cargo tree, cargo bench, go build, go test,
             go vet, go fmt, go list, go doc, go version, go mod tidy, go mod download, dotnet build, dotnet test,
-            cargo nextest run, go tool cover,
+            cargo nextest run, go tool cover, go generate,
             swift build, swift test, mix test, mix compile, terraform fmt, terraform validate]
   then: allow
 - name: other programs run by a build
@@ -240,8 +255,10 @@
   then: allow
 - {name: a virtual environment, command: [source, .], only_args: ["*venv/bin/activate"], then: allow}
 - {name: making a virtual environment, command: [venv, uv venv], only_flags: [], then: allow}
+- {name: "export, whose variables are judged too", command: export, only_flags: [], when: "args.command != 'export'", then: allow}
 - {name: where modules are, sets: [PYTHONPATH, NODE_PATH], then: allow}
 - {name: the test environment, sets: [RAILS_ENV, RACK_ENV, MIX_ENV], when: 'args.command.endsWith("_ENV=test")', then: allow}
+- {name: building an image, command: docker build, only_flags: [-t, -f, -q, --tag, --file, --target, --no-cache], then: allow}
 - {name: looking at containers, command: [docker ps, docker images, docker compose ps, docker compose logs], then: allow}
 
 # Stated, though the default asks too, so that they hold under `default: allow` and can be given approvers

@@ -24,7 +24,7 @@ def like(state: State, caller: Caller, approval: Approval) -> list[Approval]:
 
 def routine_rules(agent: Agent) -> list[str]:
     """Its rules whose last `ROUTINE` requests were all approved as they were asked."""
-    running, broken = Counter[str](), set()
+    running, broken = Counter[str](), set[str]()
     for status, rules in _decided(models.Approval.objects.all(), agent.name).values_list("status", "rules")[
         :_OF_AN_AGENT
     ]:

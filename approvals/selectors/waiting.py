@@ -110,7 +110,12 @@ class Sorted:
 
 
 def _waiting(token: str, at: datetime, agent: str, tool: str | None, person: str | None, rules: Any) -> Waiting:
-    facets = {"agent": [agent], "tool": [tool], "person": [person], "rule": [rule.name for rule in rules]}
+    facets: dict[str, list[Any]] = {
+        "agent": [agent],
+        "tool": [tool],
+        "person": [person],
+        "rule": [rule.name for rule in rules],
+    }
     likeness = tool and digest(agent, tool, sorted({rule.id for rule in rules}))
     named = {name: tuple(dict.fromkeys(filter(None, values))) for name, values in facets.items()}
     return Waiting(token, at, named, likeness)

@@ -124,7 +124,7 @@ def test_a_page_of_a_full_portal(site, full, route):
     path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(arguments[name[1]]), route)
     # The administrator sees the most, but has neither the owner's inbox nor a vote.
     is_owners = route in ("", "inbox/") or "admin" not in (listed.sends or listed.opens)
-    site.inspect(visit(site.tab(full.team.name("owner" if is_owners else "admin")), f"{path}?{listed.query}"))
+    site.inspect(visit(site.tab(full.team.name("owner" if is_owners else "admin")), f"{path}?{filled(listed.query, full.things)}"))
 
 
 @pytest.mark.parametrize("path", OTHER_STATES)

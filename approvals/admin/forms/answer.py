@@ -126,6 +126,6 @@ class Answer(DecisionForm):
 def _shown(option: schemas.Option, is_text: bool) -> SafeString:
     """A title is the agent's word for a value, so the value stands beside it."""
     value = (prose if is_text else whole)(option.value)
-    if option in ((True, "Yes"), (False, "No")) and isinstance(option.value, bool):
+    if isinstance(option.value, bool) and option.title == ("Yes" if option.value else "No"):
         return visible(option.title)
     return say('{} <span class="muted">({})</span>', option.title, value) if option.title else value

@@ -92,6 +92,9 @@ class Reader:
             return [finding.listed(word.text, word) for word in words[2:] if word.text != "-z"] or [
                 finding.listed("*", words[0])
             ]
+        if texts[0] in ("grep", "rg") and _lists_matches(found := _sort(texts[0], words[1:])[0]):
+            under = found.operands[1:] or [words[0]._replace(text=".")]
+            return [finding.listed(text, root) for root in under for text in (root.text, f"{root.text}/*")]
         if texts[0] == "find" and not any(text.startswith(("-printf", "-exec", "-ok", "-f", "-ls")) for text in texts):
             return finding.names(words)
         return None
@@ -272,6 +275,10 @@ def _sort_flag(word: Word, known: Syntax, found: _Words, remaining: Iterator[Wor
         if not following.is_one and found.known_args is None:
             found.known_args = len(found.operands)
     return not (equals or value or role or flag in known.switches.split())
+
+
+def _lists_matches(search: _Words) -> bool:
+    return "-l" in search.flags and {*search.flags} <= {"-l", "-r", "-i", "-w", "-E", "-F", "-t", "--include"}
 
 
 def _module_run(words: list[Word]) -> list[Word]:

@@ -76,6 +76,8 @@ class Expander:
                 self._run(node)
                 if text.startswith("<("):
                     return "/dev/stdin"
+                if re.fullmatch(r"\$\(git merge-base( \w[\w/.-]*)+\)", text):
+                    return "0" * 40  # a commit's id
                 return self._variables.get("PWD") if text == "$(pwd)" else None
             case "arithmetic_expansion" if re.fullmatch(r"\$\(\([\d\s()+*/%-]*\)\)", text):
                 return "*"  # with a name in it, its value would be evaluated too, and could run a command

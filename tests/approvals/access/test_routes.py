@@ -57,7 +57,7 @@ def test_a_route_admits_exactly_those_in_the_table(scene, pattern):
     things = {**scene.things, **((route.given and route.given(scene)) or {})}
     arguments = {**things, **filled(route.at, things)}
     path = getattr(route, "path", None) or re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(arguments[name[1]]), pattern)
-    assert list(WALKS[type(route)](scene, route, f"/{path}?{route.query}", things)) == []
+    assert list(WALKS[type(route)](scene, route, f"/{path}?{filled(route.query, things)}", things)) == []
 
 
 @pytest.mark.parametrize("path", ["/api/v1/runs", "/api/v1/approvals", "/api/v1/escalations", "/admin/runs/"])

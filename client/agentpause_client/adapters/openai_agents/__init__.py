@@ -83,7 +83,8 @@ class AgentPause:
     def _require_governable(self, agents: list[Agent[Any]]) -> None:
         found = dict(sorted(bypass for agent in agents for bypass in reach.bypasses(agent)))
         refused = [name for name in found if name not in self._ungoverned]
-        if refused and run_blocking(self._observer.is_on(BLOCKING)):
+        is_observed = bool(refused) and run_blocking(self._observer.is_on(BLOCKING))
+        if is_observed:
             logger.warning("The portal does not see %s, and will refuse that once it enforces.", ", ".join(refused))
         elif refused:
             causes = " ".join(f"{name} {found[name]}." for name in refused)
