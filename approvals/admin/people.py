@@ -17,6 +17,7 @@ from approvals.admin.changelists import ChoiceFilter, ReadOnlyAdmin
 from approvals.admin.forms.people import (
     AddPerson,
     ComeBack,
+    ConfirmHolder,
     Deactivate,
     EditPerson,
     GoAway,
@@ -27,11 +28,12 @@ from approvals.admin.forms.people import (
 from approvals.admin.pages import caller_of, confirm, route, show
 from approvals.browsers import posted
 from approvals.commands import accounts
-from approvals.commands.people import why_not_step_down
+from approvals.commands.people import sponsors, why_not_step_down
 from approvals.domain import events
 from approvals.domain.records import Person, Role
 from approvals.domain.refusals import NotFound
 from approvals.domain.state import State
+from approvals.domain.team.waits import why_not_confirm
 from approvals.models.store import stored_state
 from approvals.signin import people as signin
 from approvals.signin.pages import ways_in
@@ -81,6 +83,7 @@ class PersonAdmin(ReadOnlyAdmin):
             route("<name>/edit/", edit, "person_edit"),
             route("<name>/invite/", invite, "person_invite"),
             route("<name>/second-factor/", reset_second_factor, "person_second_factor"),
+            route("<name>/confirm/", confirm_holder, "person_confirm"),
             route("<name>/deactivate/", deactivate, "person_deactivate"),
             route("<name>/reactivate/", reactivate, "person_reactivate"),
             route("<name>/away/", away, "away", back=False),
@@ -108,7 +111,7 @@ class PersonAdmin(ReadOnlyAdmin):
 def person_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     state = stored_state()
     access.require_reader(state, caller)
-    person = _person(name)
+    person, now = _person(name), timezone.now()
     changes = Entry.objects.filter(stream=f"person:{name}").exclude(type__in=_ROUTINE).select_related("payload")
     return show(
         request,
@@ -116,6 +119,8 @@ def person_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
         name,
         person=person,
         ways=signin.methods(caller)[name],
+        waits=person.waits_at(now),
+        why_not_confirm=why_not_confirm(state.get(Person, caller.name), sponsors(caller, now), person, now),
         last_sign_in=accounts.person_named(name).last_login,
         owns=models.Agent.objects.filter(owner=name, retired_at=None).order_by("name"),
         backs_up=models.Agent.objects.filter(
@@ -159,9 +164,18 @@ def invite(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
 def reset_second_factor(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     person, form = _managed(caller, name), ResetSecondFactor(posted(request), caller, name)
     if form.submit():
-        return _done(request, name, f"You removed the authenticator app of {name}.")
+        return _done(request, name, f"You reset the second factor of {name}.")
     title = f"Reset the second factor of {name}"
     return show(request, "people/second_factor", title, form.status, form=form, person=person)
+
+
+def confirm_holder(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
+    person = _managed(caller, name)
+    form = ConfirmHolder(posted(request), caller, person)
+    if form.submit():
+        return _done(request, name, f"The votes of {name} no longer wait.")
+    context = {"person": person, "waits": person.waits_at(timezone.now())}
+    return show(request, "people/confirm", f"Confirm that {name} holds this account", form.status, form=form, **context)
 
 
 def deactivate(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:

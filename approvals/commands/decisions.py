@@ -53,7 +53,8 @@ class Decide(Command):
     @classmethod
     def perform(cls, caller: Caller, target: str, fields: dict[str, Any]) -> Done:
         def rule(ctx: CommandContext) -> None:
-            approval, decision = cls.authorise(ctx.state, caller, target), Decision(**fields, via=caller.via)
+            approval = cls.authorise(ctx.state, caller, target)
+            decision = Decision(**fields, via=caller.via, proof=caller.proof)
             args = decision.args and masking.restored(decision.args, approval.args)
             decisions.decide(ctx, approval, replace(decision, args=args))
 

@@ -1,6 +1,7 @@
 """Adding, changing and deactivating a person, and handing on what they were accountable for."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,11 +14,12 @@ from approvals.domain.approvals import authority, quorums
 from approvals.domain.approvals.quorums import Shortfall
 from approvals.domain.context import CommandContext
 from approvals.domain.records import Away, Grant, Person, PersonSettings, Step, Token
-from approvals.domain.refusals import Conflict, Invalid, NotFound
+from approvals.domain.refusals import Conflict, Forbidden, Invalid, NotFound
 from approvals.domain.runs import ownership
 from approvals.domain.state import State
-from approvals.domain.team import deactivation
+from approvals.domain.team import deactivation, waits
 from approvals.domain.team.configuration import Configuration, configure
+from audit import journal
 
 
 class Departure(NamedTuple):
@@ -81,6 +83,24 @@ def revoke_all(caller: Caller, username: str, reason: str) -> None:
         deactivation.revoke_all(ctx, _managed(ctx.state, caller, username).username, reason)
 
     write(caller, rule, exclusive=True)
+
+
+def confirm(caller: Caller, username: str, seen: str, reason: str) -> None:
+    """Ends the cooling-off period of someone whose sign-in was reset."""
+
+    def rule(ctx: CommandContext) -> None:
+        if caller.kind != "person":
+            raise Forbidden("Only an administrator who has signed in may confirm this.")
+        waits.confirm(ctx, sponsors(caller, ctx.now), _managed(ctx.state, caller, username), seen, reason)
+
+    write(caller, rule, exclusive=True)
+
+
+def sponsors(caller: Caller, now: datetime) -> set[str]:
+    """The people who added, changed or invited the caller within a cooling-off period."""
+    kinds, since = (events.PersonConfigured.TYPE, events.PersonInvited.TYPE), now - waits.COOLING_OFF
+    lately = journal.read(f"person:{caller.name}").filter(type__in=kinds, time__gt=since)
+    return {entry.actor.name for entry in lately if entry.actor.kind == "person"}
 
 
 def foresee_departure(caller: Caller, username: str, heir: str | None) -> Departure:

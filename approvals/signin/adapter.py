@@ -5,6 +5,7 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.core import ratelimit
 from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.stages import AuthenticateStage
 from django.conf import settings
 from django.http import HttpRequest
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -27,7 +28,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return False
 
     def get_login_stages(self) -> list[str]:
-        return ["allauth.mfa.stages.AuthenticateStage"]
+        return ["approvals.signin.adapter.SecondFactorStage"]
 
     def get_client_ip(self, request: HttpRequest) -> str:
         return address_of(request)
@@ -54,7 +55,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         how = login["signal_kwargs"]
         signed_in = events.PersonSignedIn(how["method"], how.get("second_factor"), address_of(request))
         accounts.record(Caller.person(user.username), user.username, signed_in)
-        sessions.begin(request.session, how["method"], how.get("totp"))
+        sessions.begin(request.session, how["method"], how.get("second_factor"), how["factor"])
         return super().post_login(request, user, **login)
 
     def is_safe_url(self, url: str) -> bool:
@@ -66,6 +67,11 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def add_message(self, *args: Any, **kwargs: Any) -> None:
         """The pages say what happened in their own words."""
+
+
+class SecondFactorStage(AuthenticateStage):  # type: ignore[misc]
+    def handle(self) -> Any:
+        return (None, True) if self.login.signal_kwargs["method"] == "passkey" else super().handle()
 
 
 class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]

@@ -106,6 +106,18 @@ class CodeForm(forms.Form):
 
     def clean_code(self) -> str:
         code = "".join(self.cleaned_data["code"].split())
-        if not (code.isascii() and code.isdigit()):
+        if code and not (code.isascii() and code.isdigit()):
             raise forms.ValidationError("A code is made of digits.")
         return code
+
+
+class PasskeyForm(forms.Form):
+    """With no `row`, it adds one."""
+
+    row = forms.IntegerField(required=False, min_value=0, max_value=2**62)
+    name = forms.CharField(required=False)
+
+    def clean(self) -> None:
+        name = self.cleaned_data.get("name", "")
+        if self.errors or not (0 < len(name) <= 60 and name.isprintable()):
+            raise forms.ValidationError("Give the passkey a name of up to 60 visible characters.")

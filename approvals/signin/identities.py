@@ -8,16 +8,14 @@ from django.conf import settings
 from msgspec.structs import replace
 
 from approvals import models
-from approvals.access import Caller
 from approvals.commands import accounts, configuration, locks
 from approvals.configfile import names
 from approvals.domain import events
 from approvals.domain.records import PersonSettings, Role
 from approvals.domain.refusals import Forbidden
 from approvals.domain.team.configuration import Configuration
-from approvals.signin import links
+from approvals.signin import links, resets
 from approvals.signin.models import Identity
-from audit.format import Actor
 
 _ROLES: tuple[Role, ...] = ("administrator", "approver", "auditor")
 
@@ -69,7 +67,6 @@ def _valid(check: Callable[[str], str], value: Any) -> str:
         return ""
 
 
-_PROVIDER = Caller(Actor("system", "identity provider"))
 _How = Literal["created", "verified_email", "invitation"]
 
 
@@ -92,13 +89,16 @@ def admit(claims: Claims, invitation: str | None = None) -> models.Person:
         person, how = _recognise(claims, invitation)
         if person and not person.is_active:
             raise NotAdmitted("Your account on this portal is deactivated.", person.username)
+        notice = resets.hold_if_readdressed(person) if person and how == "verified_email" else None
         username, before = (person.username, person.record.settings) if person else (claims.username, PersonSettings())
         if (after := claims.applied_to(before)) != before:
             synced = Configuration(people={username: after}, from_provider=True)
-            configuration.apply(_PROVIDER, synced, "As the identity provider said at sign-in")
+            configuration.apply(resets.PROVIDER, synced, "As the identity provider said at sign-in")
         person = accounts.person_named(username)
         if how:
             _link(person, claims, how)
+    if notice:
+        notice.send()
     return person
 
 
@@ -148,4 +148,4 @@ def _link(person: models.Person, claims: Claims, how: _How) -> None:
     Identity.objects.update_or_create(person=person, defaults={"issuer": claims.issuer, "subject": claims.subject})
     accounts.remove_password(person)
     links.withdraw(person)
-    accounts.record(_PROVIDER, person.username, events.SsoLinked(claims.issuer, claims.subject, how))
+    accounts.record(resets.PROVIDER, person.username, events.SsoLinked(claims.issuer, claims.subject, how))

@@ -12,14 +12,20 @@ from approvals.domain import events
 
 
 def log_in(
-    request: HttpRequest, person: models.Person, method: events.SignInMethod, next_url: str | None = None
+    request: HttpRequest,
+    person: models.Person,
+    method: events.SignInMethod,
+    next_url: str | None = None,
+    *,
+    factor: int | None = None,
 ) -> HttpResponse:
-    """For someone who has proved who they are. allauth first asks for their code, if they have an authenticator app."""
+    """For someone who has proved who they are. allauth first asks for any second factor, unless this was one."""
     unsent = request.session.get(UNSENT_FORM)
     log_out(request)
     if unsent:
         request.session[UNSENT_FORM] = unsent
-    response: HttpResponse = perform_login(request, person, redirect_url=next_url, signal_kwargs={"method": method})
+    how = {"method": method, "factor": factor}
+    response: HttpResponse = perform_login(request, person, redirect_url=next_url, signal_kwargs=how)
     return response
 
 

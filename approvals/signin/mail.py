@@ -19,14 +19,15 @@ def is_set_up() -> bool:
     return not settings.EMAIL_BACKEND.endswith(".console.EmailBackend")
 
 
-def send(person: models.Person, template: str, **context: Any) -> bool:
+def send(person: models.Person, template: str, to: str = "", **context: Any) -> bool:
     """Whether the mail server took it. A template's first line is the subject."""
-    if not (person.email and is_set_up()):
+    to = to or person.email
+    if not (to and is_set_up()):
         return False
     text = render_to_string(f"account/email/{template}.txt", {"username": person.username, **context})
     subject, _, body = text.strip().partition("\n\n")
     try:
-        EmailMessage(subject, body, to=[person.email], headers={"Auto-Submitted": "auto-generated"}).send()
+        EmailMessage(subject, body, to=[to], headers={"Auto-Submitted": "auto-generated"}).send()
     except OSError as error:
         _log.warning("The mail server did not take a message for %s: %s", person.username, error)
         return False

@@ -10,7 +10,9 @@ from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 
 from approvals.commands import sessions
-from approvals.signin import views
+from approvals.signin import passkey_views, views
+
+_WAYS_TO_ENROL = (views.add_authenticator, passkey_views.own, passkey_views.challenge)
 
 
 class SessionCheck(MiddlewareMixin):
@@ -20,6 +22,6 @@ class SessionCheck(MiddlewareMixin):
         standing = sessions.standing(request.session, request.user.get_username())
         if standing == "ended":
             logout(request)
-        elif standing == "must_enrol" and view not in (views.add_authenticator, views.sign_out):
+        elif standing == "must_enrol" and view not in (*_WAYS_TO_ENROL, views.sign_out):
             return redirect(reverse("mfa_activate_totp", query={"next": request.get_full_path()}))
         return None

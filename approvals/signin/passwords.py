@@ -13,7 +13,7 @@ from approvals.commands import accounts
 from approvals.domain import events
 from approvals.domain.refusals import Conflict
 from approvals.models.store import stored_state
-from approvals.signin import links, mail
+from approvals.signin import links, mail, resets
 from approvals.signin.models import Identity, Link
 
 
@@ -36,7 +36,11 @@ def assign(operator: Caller, username: str, password: str) -> None:
     hashed = make_password(password)
     with accounts.changing(username) as person:
         access.require_administrator(stored_state(), operator)
+        is_reset = accounts.has_password(person) or person.last_login is not None
         _set(operator, person, hashed, "assigned")
+        notice = resets.hold(operator, person, "password") if is_reset else None
+    if notice:
+        notice.send()
 
 
 def change(checked: models.Person, password: str) -> models.Person:
@@ -55,6 +59,9 @@ def set_by_link(link: Link, password: str) -> models.Person:
         if links.find(link.secret_sha256) is None:
             raise Conflict("link_used", "This link no longer works.")
         _set(Caller.person(person.username), person, hashed, "reset" if link.purpose == "reset" else "invitation")
+        notice = resets.hold_if_readdressed(person) if link.purpose == "reset" else None
+    if notice:
+        notice.send()
     return person
 
 

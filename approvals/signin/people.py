@@ -14,7 +14,7 @@ from approvals.commands import accounts, people, sessions
 from approvals.domain import events
 from approvals.domain.refusals import Conflict, Forbidden, Invalid
 from approvals.models.store import stored_state
-from approvals.signin import links, mail
+from approvals.signin import authenticators, links, mail, resets
 from approvals.signin.models import Identity, Link
 
 
@@ -30,11 +30,12 @@ class Methods:
     password: bool
     sso: bool
     totp: bool
+    passkey: bool
     invited_until: datetime | None
 
     @property
     def can_be_invited(self) -> bool:
-        return not (self.password or self.sso or self.totp)
+        return not (self.password or self.sso or self.totp or self.passkey)
 
 
 def needs_setup() -> bool:
@@ -67,27 +68,33 @@ def invite(
             Identity.objects.filter(person=person).delete()
             Authenticator.objects.filter(user=person).delete()
             accounts.record(caller, username, events.CredentialsCleared(reason))
+        is_reset = in_use or person.last_login is not None or resets.address_changes(person)
+        notice = resets.hold(caller, person, "start_over" if in_use else "invitation", reason) if is_reset else None
         links.withdraw(person)
         link, expires_at = links.issue(person, "invitation", request)
         accounts.record(caller, username, events.PersonInvited(expires_at, reason))
     if start_over:
         people.revoke_all(caller, username, reason)
+    if notice:
+        notice.send()
     emailed = mail.send(person, "invitation", by=caller.name, link=link, expires_at=expires_at, cleared=in_use)
     return Invitation(link, emailed, expires_at)
 
 
 def reset_second_factor(caller: Caller, username: str, reason: str) -> None:
-    """Removes their authenticator app and recovery codes, ends their sessions, and tells them."""
+    """Removes their authenticator app, recovery codes and passkeys, ends their sessions, and tells them."""
     _authorise(caller, reason)
     if caller == Caller.person(username):
-        raise Forbidden("Removing your own authenticator app takes a code. Without one, ask another administrator.")
+        raise Forbidden(
+            "Remove your own second factor from the account menu. If you cannot, ask another administrator."
+        )
     with accounts.changing(username) as person:
         _authorise(caller, reason)
-        if sessions.totp_of(username) is None:
-            raise Conflict("no_second_factor", f"{username} has no authenticator app.")
-        Authenticator.objects.filter(user=person).delete()
-        accounts.record(caller, username, events.TotpRemoved(reason))
-    mail.send(person, "totp_reset", by=caller.name, reason=reason)
+        if not sessions.factors_of(username):
+            raise Conflict("no_second_factor", f"{username} has no authenticator app or passkey.")
+        authenticators.remove_all(caller, person, reason)
+        notice = resets.hold(caller, person, "second_factor", reason)
+    notice.send()
 
 
 def _authorise(caller: Caller, reason: str) -> None:
@@ -104,5 +111,8 @@ def _methods(only: str | None = None) -> dict[str, Methods]:
     rows = asked.only("password").annotate(
         sso=Exists(Identity.objects.filter(person=OuterRef("pk"))),
         totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"), type=Authenticator.Type.TOTP)),
+        passkey=Exists(Authenticator.objects.filter(user=OuterRef("pk"), type=Authenticator.Type.WEBAUTHN)),
     )
-    return {row.pk: Methods(accounts.has_password(row), row.sso, row.totp, invited.get(row.pk)) for row in rows}
+    return {
+        row.pk: Methods(accounts.has_password(row), row.sso, row.totp, row.passkey, invited.get(row.pk)) for row in rows
+    }

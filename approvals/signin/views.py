@@ -22,13 +22,14 @@ from django.core.exceptions import ImproperlyConfigured
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from approvals.browsers import posted
 from approvals.commands import accounts, sessions
-from approvals.signin import authenticators, links, login, mail, oidc, passwords
+from approvals.signin import authenticators, links, login, mail, oidc, passkeys, passwords
 from approvals.signin.forms import (
     ChangePasswordForm,
     CodeForm,
@@ -56,6 +57,7 @@ class _SignIn(LoginView):  # type: ignore[misc]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         ours = {**ways_in(), "title": "Sign in", "next": self.get_next_url(), "needs_setup": needs_setup()}
+        ours["passkeys"] = not passkeys.why_unavailable(self.request)
         return {**super().get_context_data(**context), **ours}
 
 
@@ -70,14 +72,22 @@ def second_factor(request: HttpRequest) -> HttpResponse:
     if not stage.login.user.is_active:
         login.log_out(request)
         return redirect("account_login")
-    form = CodeForm(posted(request), focus=True)
+    username, answer = stage.login.user.username, request.POST.get("passkey")
+    has_app, has_passkey = sessions.totp_of(username) is not None, passkeys.held_by(username).exists()
+    form = CodeForm(posted(request), focus=not has_passkey)
+    form.fields["code"].required = not answer
     if form.is_valid():
         with refusals_shown_on(form):
-            kind, app = authenticators.check(request, stage.login.user.username, form.cleaned_data["code"])
-            stage.login.signal_kwargs.update(second_factor=kind, totp=app)
+            if answer:
+                kind, factor = "passkey", passkeys.check(request, passkeys.SECOND_FACTOR, username, answer).id
+            else:
+                kind, factor = authenticators.check(request, username, form.cleaned_data["code"])
+            stage.login.signal_kwargs.update(second_factor=kind, factor=factor)
             response: HttpResponse = stage.exit()
             return response
-    return outside(request, "mfa/authenticate", "Enter your code", form=form)
+    facts = {"has_app": has_app, "has_passkey": has_passkey, "unavailable": passkeys.why_unavailable(request)}
+    title = "Use your passkey" if has_passkey else "Enter your code"
+    return outside(request, "mfa/authenticate", title, 200, form=form, **facts)
 
 
 @page
@@ -181,7 +191,11 @@ def authenticator(request: HttpRequest) -> HttpResponse:
             authenticators.remove(request, form.cleaned_data["code"])
             messages.success(request, "Your authenticator app and recovery codes are removed.")
             return redirect("mfa_index")
-    facts = {"required": sessions.needs_totp(request.session), "left": authenticators.recovery_codes_left(username)}
+    facts = {
+        "required": sessions.needs_totp(request.session) and not passkeys.held_by(username).exists(),
+        "left": authenticators.recovery_codes_left(username),
+        "waits": accounts.person_named(username).record.waits_at(timezone.now()),
+    }
     return inside(request, "mfa/index", "Authenticator app", form=form, enrolled=enrolled, **facts)
 
 
@@ -190,7 +204,7 @@ def authenticator(request: HttpRequest) -> HttpResponse:
 def add_authenticator(request: HttpRequest) -> HttpResponse:
     if sessions.totp_of(request.user.get_username()) is not None:
         return redirect("mfa_index")
-    required = sessions.needs_totp(request.session)
+    required = sessions.standing(request.session, request.user.get_username()) == "must_enrol"
     # Or whoever found a browser left open could lock its owner out.
     if not sessions.is_fresh(request.session):
         return outside(request, "mfa/sign_in_again", "Sign in again first", required=required)

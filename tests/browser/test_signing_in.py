@@ -57,7 +57,7 @@ def test_a_declared_owner_follows_a_link_through_the_provider_and_decides(page, 
     page.wait_for_url(f"**/approvals/{held['approval']}/")
     assert page.evaluate(OPENS_SOCKET)
     page.locator(".for-approve textarea").fill("The parcel arrived broken")
-    page.get_by_role("button", name=re.compile("^Approve")).click()
+    page.get_by_role("button", name=re.compile("^Approve and")).click()
     page.wait_for_url("**/inbox/")
     assert run.ask("refund", REFUND)["verdict"] == "go"
 

@@ -1,5 +1,6 @@
 """Approving, denying and steering a request."""
 
+from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,7 +9,7 @@ from msgspec import UNSET
 
 from approvals import access, masking
 from approvals.access import Caller
-from approvals.admin.forms import typed
+from approvals.admin.forms import proofs, typed
 from approvals.admin.forms.base import Prose, digest
 from approvals.admin.forms.commands import CommandForm
 from approvals.commands import decisions
@@ -32,6 +33,17 @@ class DecisionForm(CommandForm):
         super().__init__(data, caller, approval.token)
         self.approval = approval
 
+    @cached_property
+    def proof(self) -> proofs.Asked | None:
+        """For a decision that lets the step run."""
+        return None
+
+    def act(self) -> None:
+        if self.proof:
+            self.command.authorise(stored_state(), self.caller, self.approval.token)  # before a code is used up
+            self.caller = proofs.proven(self.caller, self.proof, self.data)
+        super().act()
+
     def command_data(self) -> dict[str, Any]:
         return {**super().command_data(), "decision": self.verb}
 
@@ -43,6 +55,10 @@ class DecisionForm(CommandForm):
 class Approve(DecisionForm):
     verb = "approve"
     presets = ("Checked and correct", "Within policy", "Confirmed with the requester")
+
+    @cached_property
+    def proof(self) -> proofs.Asked:
+        return proofs.asked(self.caller, self.approval)
 
 
 class Deny(DecisionForm):
@@ -137,6 +153,10 @@ class Steer(DecisionForm):
     @property
     def changes(self) -> list[Change]:
         return [] if self.after is None else changes(self.before, self.after)
+
+    @cached_property
+    def proof(self) -> proofs.Asked | None:
+        return None if self.after is None else proofs.asked(self.caller, self.approval, self.after)
 
     @property
     def fingerprint(self) -> str:

@@ -114,6 +114,17 @@ class ResetSecondFactor(PersonAction):
         signin.reset_second_factor(self.caller, self.username, self.why)
 
 
+class ConfirmHolder(PersonAction):
+    presets = ("I spoke to them in person", "I called them")
+
+    def __init__(self, data: Any, caller: Caller, person: Person) -> None:
+        super().__init__(data, caller, person.username)
+        self.seen = person.waits[-1].until.isoformat() if person.waits else ""
+
+    def act(self) -> None:
+        people.confirm(self.caller, self.username, self.data.get("seen", ""), self.why)
+
+
 class Reactivate(PersonAction):
     presets = ("They are back", "Deactivated by mistake")
 

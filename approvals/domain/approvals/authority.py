@@ -163,6 +163,14 @@ def eligible_for_any(state: State, run: Run, step: Step, rules: Iterable[Match])
     return list(dict.fromkeys(name for rule in rules for name in eligible(state, run, step, rule)))
 
 
-def quorums_met(state: State, run: Run, step: Step, rules: Iterable[Match], voters: Iterable[str]) -> bool:
+def quorums_met(
+    state: State, run: Run, step: Step, rules: Iterable[Match], voters: Iterable[str], proven: Iterable[str]
+) -> bool:
+    """Under a step-up rule only the `proven` voters count, who gave a passkey or an authenticator code."""
     cast = set(voters)
-    return all(len(cast.intersection(eligible(state, run, step, rule))) >= rule.quorum for rule in rules)
+    strong = cast.intersection(proven)
+
+    def votes(rule: Match) -> int:
+        return len((strong if rule.step_up else cast).intersection(eligible(state, run, step, rule)))
+
+    return all(votes(rule) >= rule.quorum for rule in rules)

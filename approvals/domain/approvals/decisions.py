@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from approvals.domain import events
-from approvals.domain.approvals import authority, figures, grants, questions, quorums
+from approvals.domain.approvals import authority, figures, grants, proofs, questions, quorums
 from approvals.domain.approvals.authority import Assessment
 from approvals.domain.context import SYSTEM, CommandContext
 from approvals.domain.policy import Match
@@ -57,16 +57,18 @@ def decide(ctx: CommandContext, approval: Approval, decision: Decision) -> None:
             raise Invalid("decision", f"Today's policy denies this. {denial}", code="denied_by_policy")
         if decision.via == "group" and (why := why_alone(approval)):
             raise Invalid("decision", why)
+        person, proof = ctx.actor.name, decision.proof
+        proofs.demand(ctx.state, approval, person, ctx.now).require(proof)
         present = _figures_seen(ctx, step, approval, decision)
         seen = {rule: figure.total for rule, figure in present.items() if rule in decision.totals}
         if decision.via == "group":  # what they come to with the whole group, whose calls may run in any order
             seen = {rule: decision.totals[rule] for rule in seen}
-        complete = authority.quorums_met(ctx.state, run, step, approval.rules, (*approval.voters, ctx.actor.name))
-        if complete:
-            ctx.record(run, events.ApprovalApproved(token, reason, seen, confirms, decision.via))
+        proven = (*approval.proven, person) if proof else approval.proven
+        if authority.quorums_met(ctx.state, run, step, approval.rules, (*approval.voters, person), proven):
+            ctx.record(run, events.ApprovalApproved(token, reason, seen, confirms, decision.via, proof))
             return
-        if ctx.actor.name not in approval.voters:
-            ctx.record(run, events.ApprovalVoted(token, reason, seen, confirms, decision.via))
+        if person not in (approval.proven if proof else approval.voters):
+            ctx.record(run, events.ApprovalVoted(token, reason, seen, confirms, decision.via, proof))
         grants.complete(ctx, run, ctx.state.approval(token))
     elif decision.decision == "deny":
         ctx.record(run, events.ApprovalDenied(token, reason, instruction, decision.via))
@@ -89,7 +91,7 @@ def already_closed(approval: Approval) -> Conflict:
 def why_alone(approval: Approval) -> str | None:
     """Why it may not be approved together with others."""
     for rule in approval.rules:
-        if rule.one_by_one or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT):
+        if rule.one_by_one or rule.step_up or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT):
             return f'Under the rule "{rule.name}", each request is approved alone.'
     return None
 
@@ -151,6 +153,7 @@ def _steer(
     assessment = authority.assess(state, run, step, args, ctx.now)
     if assessment.denial:
         raise Invalid("args", assessment.denial, code="denied_by_policy")
+    proofs.demand(state, approval, person, ctx.now, args).require(decision.proof)
     rules = assessment.asks
     if same(args, approval.args):
         # The same call is still what those rules held, however the policy has been loosened since.
@@ -166,16 +169,15 @@ def _steer(
         )
     seen = _totals_after_steer(ctx, step, approval, decision, rules)
     confirms = person == approval.confirmer
+    reason, proof = decision.reason, decision.proof
     ctx.record(
-        run, events.ApprovalSteered(approval.token, decision.reason, decision.instruction, args, rules, seen, confirms)
+        run, events.ApprovalSteered(approval.token, reason, decision.instruction, args, rules, seen, confirms, proof)
     )
-    if grants.completing(state, run, step, args, rules, [person], ctx.now) is None:
+    if grants.completing(state, run, step, args, rules, [person], ctx.now, [person] if proof else []) is None:
         counts = person in authority.eligible_for_any(state, run, step, rules)
-        votes = (
-            (Vote(person=person, at=ctx.now, reason=decision.reason, totals=seen, confirms=confirms),) if counts else ()
-        )
-        request_approval(ctx, run, step, rules, assessment, votes)
+        vote = Vote(person=person, at=ctx.now, reason=reason, totals=seen, confirms=confirms, proof=proof)
+        request_approval(ctx, run, step, rules, assessment, (vote,) if counts else ())
 
 
 def _same_demand(one: Match, other: Match) -> bool:
-    return (one.agent, one.name, one.approvers, one.quorum) == (other.agent, other.name, other.approvers, other.quorum)
+    return (one.id, one.approvers, one.quorum, one.step_up) == (other.id, other.approvers, other.quorum, other.step_up)

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from approvals.domain.approvals.records import ApprovalStatus, Via
+from approvals.domain.approvals.records import ApprovalStatus, Proof, Via
 from approvals.domain.base import Event
 from approvals.domain.policy import Match
 from approvals.domain.records import Approval, Clearance, Decision, Denial, Run, Step, Vote
@@ -35,6 +35,7 @@ class ApprovalVoted(Event, frozen=True):
     totals: dict[str, Decimal] = {}
     confirms: bool = False
     via: Via | None = None
+    proof: Proof | None = None
 
 
 class ApprovalApproved(Event, frozen=True):
@@ -46,6 +47,7 @@ class ApprovalApproved(Event, frozen=True):
     totals: dict[str, Decimal] = {}
     confirms: bool = False
     via: Via | None = None
+    proof: Proof | None = None
 
 
 class ApprovalCovered(Event, frozen=True):
@@ -75,6 +77,7 @@ class ApprovalSteered(Event, frozen=True):
     rules: tuple[Match, ...] = ()
     totals: dict[str, Decimal] = {}
     confirms: bool = False
+    proof: Proof | None = None
 
 
 class ApprovalAnswered(Event, frozen=True):
@@ -144,14 +147,17 @@ def fold_approvals(state: State, run: Run, entry: Draft) -> None:
         in_person = [vote for vote in votes if vote.grant is None]
         agreed = tuple(_as_seen(rule, in_person) for rule in rules)
         voters = tuple(vote.person for vote in in_person)
-        return Clearance(rules=agreed, voters=voters, expires_at=approval.expires_at, seq=seq)
+        proven = tuple(vote.person for vote in in_person if vote.proof)
+        return Clearance(rules=agreed, voters=voters, proven=proven, expires_at=approval.expires_at, seq=seq)
 
     match event:
         case ApprovalVoted():
             _vote(state, approval, entry)
         case ApprovalApproved():
             cleared = clearance(approval.rules, _vote(state, approval, entry).votes)
-            decision = Decision(decision="approve", reason=event.reason, totals=event.totals, via=event.via)
+            decision = Decision(
+                decision="approve", reason=event.reason, totals=event.totals, via=event.via, proof=event.proof
+            )
             close("approved", decision, stage="ready", clearance=cleared)
         case ApprovalCovered():
             state.change(approval, votes=(*approval.votes, *event.votes))
@@ -162,7 +168,12 @@ def fold_approvals(state: State, run: Run, entry: Draft) -> None:
             close("denied", decision, stage="denied", denial=Denial(by="person", reason=event.reason))
         case ApprovalSteered(reason=reason, args=args, instruction=instruction):
             decision = Decision(
-                decision="steer", reason=reason, args=args, instruction=instruction, totals=event.totals
+                decision="steer",
+                reason=reason,
+                args=args,
+                instruction=instruction,
+                totals=event.totals,
+                proof=event.proof,
             )
             if args is None:
                 close("steered", decision, stage="denied", denial=Denial(by="person", reason=reason))
@@ -219,7 +230,12 @@ def _as_seen(rule: Match, votes: list[Vote]) -> Match:
 def _vote_in(entry: Draft) -> Vote:
     event = entry.data
     return Vote(
-        person=entry.actor.name, at=entry.time, reason=event.reason, totals=event.totals, confirms=event.confirms
+        person=entry.actor.name,
+        at=entry.time,
+        reason=event.reason,
+        totals=event.totals,
+        confirms=event.confirms,
+        proof=event.proof,
     )
 
 

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from approvals.domain import events, policy
-from approvals.domain.approvals import authority
+from approvals.domain.approvals import authority, proofs
 from approvals.domain.context import SYSTEM, CommandContext
 from approvals.domain.policy import Match, Rule, conditions, judging
-from approvals.domain.records import Approval, Grant, GrantTerms, Run, Step, Vote
+from approvals.domain.records import Approval, Grant, GrantTerms, Person, Run, Step, Vote
 from approvals.domain.refusals import Invalid
 from approvals.domain.state import State
 from approvals.domain.steps import situations
@@ -55,7 +55,7 @@ def _cover_pending(ctx: CommandContext, grant: Grant, made_from: str | None) -> 
 def complete(ctx: CommandContext, run: Run, approval: Approval) -> bool:
     """Approve the request if standing grants supply the votes that it lacks."""
     step = ctx.step(run, approval.key)
-    needed = completing(ctx.state, run, step, step.args, approval.rules, approval.voters, ctx.now)
+    needed = completing(ctx.state, run, step, step.args, approval.rules, approval.voters, ctx.now, approval.proven)
     if needed:
         ctx.record(run, events.ApprovalCovered(approval.token, votes(needed, ctx.now)))
     return bool(needed)
@@ -106,11 +106,16 @@ def standing(state: State, run: Run, step: Step, args: Any, rules: Sequence[Matc
         if grant.author not in by_author and fits and _has_use_for(state, grant, step, now):
             by_author[grant.author] = grant
     eligible = authority.eligible_for_any(state, run, step, rules) if by_author else []
-    return [grant for author, grant in by_author.items() if author in eligible]
+    return [
+        grant
+        for author, grant in by_author.items()
+        if author in eligible and not proofs.why_waits(state.get(Person, author), rules, now)
+    ]
 
 
 def needs_a_person(rule: Match) -> bool:
-    return rule.error is not None or rule.confirm or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT)
+    may_have_run = rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT)
+    return rule.error is not None or rule.confirm or rule.step_up or may_have_run
 
 
 def _author_saw_totals(state: State, grant: Grant, step: Step, call: policy.Situation, rules: Sequence[Match]) -> bool:
@@ -146,12 +151,19 @@ def _may_yet_use(state: State, grant: Grant, token: str, now: datetime) -> bool:
 
 
 def completing(
-    state: State, run: Run, step: Step, args: Any, rules: Sequence[Match], voters: Collection[str], now: datetime
+    state: State,
+    run: Run,
+    step: Step,
+    args: Any,
+    rules: Sequence[Match],
+    voters: Collection[str],
+    now: datetime,
+    proven: Collection[str] = (),
 ) -> list[Grant] | None:
     """The grants that the quorums need besides these voters, and none to spare. None if they cannot be met."""
 
     def enough(grants: list[Grant]) -> bool:
-        return authority.quorums_met(state, run, step, rules, [*voters, *(grant.author for grant in grants)])
+        return authority.quorums_met(state, run, step, rules, [*voters, *(grant.author for grant in grants)], proven)
 
     if enough([]):
         return []

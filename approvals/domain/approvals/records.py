@@ -12,6 +12,7 @@ from approvals.domain.steps.records import Question
 
 ApprovalStatus = Literal["pending", "approved", "denied", "steered", "answered", "expired", "withdrawn"]
 Via = Literal["slack", "group"]  # other than by itself on its page, or over REST
+Proof = Literal["passkey", "totp"]  # what its voter gave with a vote, in the same request
 
 
 class Vote(Struct, frozen=True, kw_only=True):
@@ -23,6 +24,7 @@ class Vote(Struct, frozen=True, kw_only=True):
     grant: str | None = None
     confirms: bool = False  # its voter is the person whom the call is for
     totals: dict[str, Decimal] = {}
+    proof: Proof | None = None
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -33,6 +35,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     answer: Any = None
     totals: dict[str, Decimal] = {}
     via: Via | None = None
+    proof: Proof | None = None
 
 
 class Approval(Record, frozen=True, kw_only=True):
@@ -61,6 +64,11 @@ class Approval(Record, frozen=True, kw_only=True):
     def voters(self) -> tuple[str, ...]:
         """Those who voted in person. A standing grant's vote is looked up afresh whenever it matters."""
         return tuple(vote.person for vote in self.votes if vote.grant is None)
+
+    @property
+    def proven(self) -> tuple[str, ...]:
+        """The voters who gave a passkey or an authenticator code."""
+        return tuple(vote.person for vote in self.votes if vote.proof)
 
     @property
     def refused(self) -> bool:

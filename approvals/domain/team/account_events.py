@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Literal
 
 from approvals.domain.base import Event
+from approvals.domain.team.records import Cause
 
-SignInMethod = Literal["password", "sso", "link"]
-SecondFactor = Literal["totp", "recovery_code"]
+SignInMethod = Literal["password", "sso", "link", "passkey"]
+SecondFactor = Literal["totp", "recovery_code", "passkey"]
 
 
 class PersonSignedIn(Event, frozen=True):
@@ -52,6 +53,23 @@ class TotpRemoved(Event, frozen=True):
     reason: str
 
 
+class PasskeyAdded(Event, frozen=True):
+    TYPE = "person.passkey_added"
+    name: str
+
+
+class PasskeyRenamed(Event, frozen=True):
+    TYPE = "person.passkey_renamed"
+    before: str
+    after: str
+
+
+class PasskeyRemoved(Event, frozen=True):
+    TYPE = "person.passkey_removed"
+    name: str
+    reason: str
+
+
 class RecoveryCodesReplaced(Event, frozen=True):
     TYPE = "person.recovery_codes_replaced"
 
@@ -67,6 +85,22 @@ class SsoLinked(Event, frozen=True):
 
 class CredentialsCleared(Event, frozen=True):
     TYPE = "person.credentials_cleared"
+    reason: str
+
+
+class VotesHeld(Event, frozen=True):
+    """Their votes under step-up rules wait, and after a reset those under quorum rules too. `by` names who reset it."""
+
+    TYPE = "person.votes_held"
+    cause: Cause
+    by: tuple[str, ...]
+    until: datetime
+
+
+class VotesReleased(Event, frozen=True):
+    """A second administrator has confirmed that the account is in its holder's hands."""
+
+    TYPE = "person.votes_released"
     reason: str
 
 

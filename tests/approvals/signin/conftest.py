@@ -1,6 +1,6 @@
 import pytest
 
-from tests.approvals.signin.kit import Provider, read_settings, running_provider, sign_in
+from tests.approvals.signin.kit import ORIGIN, Provider, read_settings, running_provider, sign_in
 
 
 @pytest.fixture
@@ -15,6 +15,12 @@ def configure(settings):
                 setattr(settings, name, value)
 
     return set_variables
+
+
+@pytest.fixture
+def named_host(settings):
+    """Passkeys belong to a host name."""
+    settings.AGENTPAUSE_PUBLIC_URL = ORIGIN
 
 
 @pytest.fixture(scope="module")

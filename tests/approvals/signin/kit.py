@@ -1,6 +1,8 @@
-"""What a person brings to the door: a browser, a phone, a mailbox and an account at a provider."""
+"""What a person brings to the door: a browser, a phone, a passkey, a mailbox and an account at a provider."""
 
 import base64
+import hashlib
+import json
 import os
 import re
 import runpy
@@ -9,8 +11,11 @@ from importlib.metadata import version
 from unittest import mock
 
 import httpx2
-from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA1, SHA256
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from fido2 import cose, webauthn
+from fido2.utils import websafe_encode
 from oidc_provider_mock import run_server_in_thread
 from packaging.version import Version
 
@@ -21,6 +26,7 @@ from tests.support.api import fresh
 from tests.support.portal import ROOT
 from tests.support.team import PASSWORD
 
+DAY, ORIGIN = 86400, "https://portal.example.com"
 NEW = {"new_password1": "another-long-password", "new_password2": "another-long-password"}
 
 
@@ -71,6 +77,36 @@ def enrol(visitor):
 
 def recovery_codes(page):
     return re.findall(r"<li>(\d{8})</li>", page.html)
+
+
+class Key:
+    """A passkey and the browser's part in using it. Making one adds it to the visitor's account."""
+
+    def __init__(self, visitor):
+        self.id, self.secret, page = os.urandom(16), ec.generate_private_key(ec.SECP256R1()), visitor.get("passkeys/")
+        public = cose.ES256.from_cryptography_key(self.secret.public_key())
+        made = webauthn.AttestedCredentialData.create(bytes(16), self.id, public)
+        said = webauthn.CollectedClientData.create("webauthn.create", self.challenge(page, "add"), ORIGIN)
+        attested = webauthn.AttestationObject.create("none", self._data(0x45, made), {})
+        sent = self._sent(clientDataJSON=said, attestationObject=attested)
+        assert "passkey is added" in page.send(row="", name="Laptop", **sent).text
+
+    def challenge(self, page, purpose):
+        asked = {"purpose": purpose, "csrfmiddlewaretoken": page.form()["csrfmiddlewaretoken"]}
+        return page.visitor.client.post("/admin/login/passkey/challenge/", asked).json()["publicKey"]["challenge"]
+
+    def answer(self, page, purpose, *, verified=True, origin=ORIGIN):
+        said = webauthn.CollectedClientData.create("webauthn.get", self.challenge(page, purpose), origin)
+        data = self._data(0x05 if verified else 0x01)
+        signature = self.secret.sign(data + said.hash, ec.ECDSA(SHA256()))
+        return self._sent(clientDataJSON=said, authenticatorData=data, signature=signature)
+
+    def _data(self, flags, made=b""):
+        return webauthn.AuthenticatorData.create(hashlib.sha256(b"portal.example.com").digest(), flags, 0, made)
+
+    def _sent(self, **parts):
+        response, key_id = {name: websafe_encode(part) for name, part in parts.items()}, websafe_encode(self.id)
+        return {"passkey": json.dumps({"id": key_id, "rawId": key_id, "type": "public-key", "response": response})}
 
 
 def running_provider(skip_unless_ci):

@@ -29,14 +29,14 @@ def test_an_invitation_sets_the_first_password_once(team, admin, mailoutbox):
     name = team.name("backup")
     invitation = people.invite(admin, name, "Joins support")
     assert (invitation.emailed, link_in(mailoutbox[0])) == (True, invitation.link)
-    assert people.methods(admin)[name] == people.Methods(False, False, False, invitation.expires_at)
+    assert people.methods(admin)[name] == people.Methods(False, False, False, False, invitation.expires_at)
 
     page, spare_tab = follow(invitation.link), follow(invitation.link)
     assert "too short" in page.send(new_password1="short", new_password2="short").text
     assert page.send(**NEW).path == ""
     assert spare_tab.send(**NEW).status == 404
     assert is_in(sign_in(name, NEW["new_password1"]))
-    assert people.methods(admin)[name] == people.Methods(True, False, False, None)
+    assert people.methods(admin)[name] == people.Methods(True, False, False, False, None)
     assert [kind for kind, _ in journalled(name)] == ["configured", "invited", "password_set", "signed_in", "signed_in"]
     for secret in (invitation.link.split("/")[-2], NEW["new_password1"]):
         assert not Entry.objects.filter(payload__text__contains=secret).exists()
@@ -86,7 +86,7 @@ def test_an_operator_starts_someone_over_and_they_are_told(owner, visitor, mailo
     enrol(visitor)
     link = operator.command("invite", owner, "--start-over").strip()
     assert (visitor.get("runs/").path, is_in(sign_in(owner))) == ("login/", False)
-    assert "was removed by command line" in mailoutbox[0].body
+    assert "was removed by command line" in mailoutbox[-1].body
     assert journalled(owner, "credentials_cleared")
     assert follow(link).send(**NEW).path == ""
 
@@ -141,7 +141,7 @@ def test_a_reset_link_never_follows_the_host_header(owner, mailoutbox, settings)
 def test_a_reset_still_asks_for_the_code(owner, visitor, mailoutbox):
     phone, _ = enrol(visitor)
     ask_for_reset(f"{owner}@example.com")
-    page = follow(link_in(mailoutbox[0])).send(**NEW)
+    page = follow(link_in(mailoutbox[-1])).send(**NEW)
     assert (page.path, is_in(page)) == ("login/code/", False)
     assert is_in(page.send(code=phone.code(30)))
 

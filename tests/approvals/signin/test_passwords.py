@@ -28,6 +28,7 @@ def test_only_these_account_routes_are_mounted():
     assert {path for path, module in mounted if module.startswith("approvals.signin")} == {
         *("admin/login/", "admin/login/code/", "admin/login/sso/", "admin/login/sso/callback/", "admin/login/reset/"),
         *("admin/login/link/<secret>/", "admin/logout/", "admin/password_change/", "admin/totp/", "admin/totp/add/"),
+        *("admin/login/passkey/", "admin/login/passkey/challenge/", "admin/passkeys/"),
     }
     others = [(path, module) for path, module in mounted if not module.startswith("approvals.signin")]
     assert [path for path, module in others if re.search("login|logout|password", path) or "auth" in module] == []
@@ -109,6 +110,7 @@ def test_nothing_here_writes_a_projected_column(owner):
         "last_login",
         "password",
         "seq",
+        "waits",  # folded from the entry that the enrolment makes, as seq is
     }
 
 

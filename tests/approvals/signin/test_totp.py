@@ -121,7 +121,7 @@ def test_replacing_the_codes_and_removing_the_app_each_take_a_code(owner, visito
     new = recovery_codes(visitor.post("totp/", code=old[0]))
     assert "wrong" in visitor.post("totp/", code=old[1], remove="").text
     assert "You have no authenticator app" in visitor.post("totp/", code=new[0], remove="").text
-    kinds = [kind for kind, _ in journalled(owner) if "sign" not in kind]
+    kinds = [kind for kind, _ in journalled(owner) if "sign" not in kind and "votes" not in kind]
     assert (kinds[1:], is_in(sign_in(owner))) == (["totp_added", "recovery_codes_replaced", "totp_removed"], True)
 
 
@@ -141,6 +141,6 @@ def test_an_administrator_resets_another_persons_second_factor(team, owner, visi
     people.reset_second_factor(admin, owner, "Lost phone")
     assert (has_socket(visitor), visitor.get("runs/").path, is_in(sign_in(owner))) == (False, "login/", True)
     assert journalled(owner, "totp_removed") == [("totp_removed", {"reason": "Lost phone"})]
-    assert f"removed by {admin.name}" in mailoutbox[0].body
+    assert f"made by {admin.name}, with this reason: Lost phone" in mailoutbox[-1].body
     with pytest.raises(Conflict):
         people.reset_second_factor(admin, owner, "Again")
