@@ -8,6 +8,7 @@ from approvals.commands import accounts, outbox
 from approvals.commands.write import note
 from approvals.domain import events
 from approvals.domain.records import PORTAL_STREAM
+from approvals.signin import authenticators
 from approvals.signin.models import Identity
 from audit import keys, sealing
 
@@ -31,13 +32,14 @@ def _forget_destinations() -> list[str]:
 
 def _forget_authenticators(caller: Caller) -> list[str]:
     to_set = []
-    for username in sorted(set(Authenticator.objects.values_list("user", flat=True))):
+    apps = Authenticator.objects.filter(type=Authenticator.Type.TOTP)  # a passkey has no secret here
+    for username in sorted(apps.values_list("user", flat=True)):
         with accounts.changing(username) as person:
-            Authenticator.objects.filter(user=person).delete()
             if Identity.objects.filter(person=person).exists():
-                accounts.record(caller, username, events.TotpRemoved(_REASON))
+                authenticators.remove_all(caller, person, _REASON)
                 to_set.append(f"The authenticator app of {username}: they add it again after signing in")
             else:  # their password alone must not come to be enough
+                Authenticator.objects.filter(user=person).delete()
                 accounts.remove_password(person)
                 accounts.record(caller, username, events.CredentialsCleared(_REASON))
                 to_set.append(f"The password and authenticator app of {username}: agentpause invite {username}")

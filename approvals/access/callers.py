@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from approvals.domain.approvals.records import Via
+from approvals.domain.approvals.records import Proof, Via
 from approvals.domain.records import Agent, Person, Scope
 from approvals.domain.refusals import Forbidden
 from approvals.domain.state import State
@@ -17,6 +17,7 @@ class Caller:
     scope: Scope = "full"
     acts_for: str | None = None
     via: Via | None = None  # how a person's decision arrived. The portal says so, never the sender
+    proof: Proof | None = None  # what the portal has checked in this very request
 
     @classmethod
     def person(cls, username: str) -> "Caller":

@@ -44,6 +44,8 @@ def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
         state, approval = read_approval(caller, token)
     context = {**_facts(state, caller, approval), **_review(state, caller, approval, sent)}
     context |= _background(request, state, caller, approval)
+    if (asked := forms[kinds[0].verb].proof) and asked.demand.why_waits:
+        context["why_not_approve"] = context["why_not_approve"] or "Your vote must wait."
     title = "Question" if approval.question else "Decision"
     shown = sent or forms[kinds[0].verb]
     return show(request, "decision", title, shown.status, forms=forms, sent=sent, shown=shown.verb, **context)
@@ -123,7 +125,8 @@ def _review(state: State, caller: Caller, approval: Approval, sent: DecisionForm
     run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
     now = timezone.now()
     assessment = authority.assess(state, run, step, sent.after, now)
-    enough = grants.completing(state, run, step, sent.after, assessment.asks, [caller.name], now) is not None
+    mine = [caller.name]
+    enough = grants.completing(state, run, step, sent.after, assessment.asks, mine, now, proven=mine) is not None
     return {"reviewing": True, "denial": assessment.denial, "enough": enough}
 
 

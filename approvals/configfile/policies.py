@@ -230,6 +230,7 @@ _RULE: dict[str, Reader] = {
     "quorum": one(numbers.quorum),
     "confirm": Node.flag,
     "one_by_one": Node.flag,
+    "step_up": Node.flag,
     "message": one(message),
     "observe": Node.flag,
     "total": _total,

@@ -6,6 +6,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
 from approvals.domain import records
+from approvals.domain.team.records import Wait
 from approvals.models.fields import JsonText
 from approvals.models.projection import Projection, row_for_each_name
 
@@ -32,6 +33,7 @@ class Person(AbstractBaseUser, Projection[records.Person]):
     stand_in = models.CharField(max_length=150, null=True)
     deactivations = models.PositiveIntegerField()
     deactivated_in_portal = models.BooleanField()
+    waits = JsonText(tuple[Wait, ...])
 
     objects = BaseUserManager["Person"]()
 

@@ -40,7 +40,8 @@ class Ballot(NamedTuple):
         votes, holds = grants.votes_on(state, approval, now), []
         for rule in approval.rules:
             eligible = authority.eligible(state, run, step, rule)
-            holds.append(Hold(rule, eligible, [vote for vote in votes if vote.person in eligible]))
+            counted = [vote for vote in votes if vote.person in eligible and (vote.proof or not rule.step_up)]
+            holds.append(Hold(rule, eligible, counted))
         return cls(holds, votes)
 
     @property

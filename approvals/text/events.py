@@ -8,6 +8,7 @@ from msgspec import UNSET
 
 from approvals.domain import events as ev
 from approvals.domain.records import Step
+from approvals.domain.team.records import CAUSES
 from approvals.text import rules, runs
 from approvals.text.html import code, codes, counted, listing, say, visible
 from approvals.text.rules import grant_scope
@@ -114,14 +115,17 @@ on(ev.StepReported, _reported)
 on(ev.StepSettled, lambda e, a: say("settled {}: {}.", a.step, _SETTLED[e.outcome]))
 
 
+_PROOFS = {"passkey": " with a passkey", "totp": " with an authenticator code", None: ""}
+
+
 def _how(e: ev.ApprovalVoted | ev.ApprovalApproved | ev.ApprovalDenied | ev.ApprovalAnswered) -> str:
-    return {"slack": " in Slack", "group": " as one of a group", None: ""}[e.via]
+    return {"slack": " in Slack", "group": " as one of a group", None: ""}[e.via] + _PROOFS[getattr(e, "proof", None)]
 
 
 def _steered(e: ev.ApprovalSteered, a: About) -> SafeString:
     if e.args is None:
         return say("stopped {} and gave an instruction instead.", a.step)
-    return say("steered {} to {}.", a.step, brief(e.args))
+    return say("steered {}{} to {}.", a.step, _PROOFS[e.proof], brief(e.args))
 
 
 on(ev.ApprovalRequested, lambda e, a: say("held {} for a decision: {}.", a.step, listing(map(rules.held_by, e.rules))))
@@ -349,9 +353,19 @@ on(
 )
 
 
-_METHODS = {"password": "with a password", "sso": "through single sign-on", "link": "with a one-time link"}
-_FACTORS = {None: "", "totp": " and an authenticator app", "recovery_code": " and a recovery code"}
-_REFUSED = {"password": "a password", "sso": "a single sign-on", "second_factor": "a second-factor code"}
+_METHODS = {
+    "password": "with a password",
+    "sso": "through single sign-on",
+    "link": "with a one-time link",
+    "passkey": "with a passkey",
+}
+_FACTORS = {
+    None: "",
+    "totp": " and an authenticator app",
+    "recovery_code": " and a recovery code",
+    "passkey": " and a passkey",
+}
+_REFUSED = {"password": "a password", "sso": "a single sign-on", "second_factor": "a second factor"}
 _PASSWORDS = {
     "invitation": "set the first password of {}, with an invitation.",
     "reset": "reset the password of {}, with an emailed link.",
@@ -383,6 +397,14 @@ on(
 on(ev.PasswordSet, lambda e, a: say(_PASSWORDS[e.how], a.name))
 on(ev.TotpAdded, lambda e, a: say("added an authenticator app."))
 on(ev.TotpRemoved, lambda e, a: say("removed the authenticator app of {}.", a.name))
+on(ev.PasskeyAdded, lambda e, a: say("added the passkey “{}”.", e.name))
+on(ev.PasskeyRenamed, lambda e, a: say("renamed the passkey “{}” to “{}”.", e.before, e.after))
+on(ev.PasskeyRemoved, lambda e, a: say("removed the passkey “{}” of {}.", e.name, a.name))
+on(
+    ev.VotesHeld,
+    lambda e, a: say("made the weightier votes of {} wait until {}: {}.", a.name, when(e.until), CAUSES[e.cause]),
+)
+on(ev.VotesReleased, lambda e, a: say("confirmed that {} holds their account, so their votes no longer wait.", a.name))
 on(ev.RecoveryCodesReplaced, lambda e, a: say("replaced their recovery codes."))
 on(ev.SsoLinked, _linked)
 on(ev.CredentialsCleared, lambda e, a: say("removed everything that {} signed in with.", a.name))

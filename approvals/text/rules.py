@@ -62,7 +62,8 @@ def rule_sentence(rule: Rule) -> SafeString:
     then = effect(rule.then, rule.approvers, rule.quorum, rule.confirm)
     then = say("that part may go ahead") if rule.then == "allow" and rule.kinds else then
     told = say(" It says “{}”", rule.message) if rule.message else ""
-    how = " Each request is approved alone." * rule.one_by_one + " It is only observed." * rule.observe
+    how = " Each vote needs a passkey or an authenticator code." * rule.step_up
+    how += " Each request is approved alone." * rule.one_by_one + " It is only observed." * rule.observe
     return say("When {}{}{}, {}.{}{}", subject, condition, total, then, told, how)
 
 

@@ -229,6 +229,8 @@ from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
 person = Person.objects.get(username="%s")
 TOTP.activate(person, "TOTPSECRETTOTPSECRETTOTPSECRETAA")
+other = Person.objects.get(username=person.username.replace("owner", "backup"))
+other.authenticator_set.create(type="webauthn", data={"name": "Work laptop"})
 print(RecoveryCodes.activate(person).instance.data["seed"][:5])
 """
 
@@ -257,6 +259,8 @@ def test_a_backup_gives_its_reader_no_secret_and_restores_whole_without_the_key(
     for checked in ((), (str(later), "--key", new_key)):
         verdict = second.command("audit", "verify", *checked, "--checkpoint", str(kept), "--checkpoint-key", old_key)
         assert "extends the kept checkpoint" in verdict
+    passkeys = succeeds(second, "shell", "-v0", "-c", "print(*Authenticator.objects.all())")
+    assert passkeys == "Work laptop\n"
     assert "/admin/login/link/" in second.command("invite", team.name("owner"))
     assert Caller(second.start().send, "", team.agent.token).get(f"/runs/{run.id}")["input"] == ODD
 

@@ -29,6 +29,7 @@ pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 NOT_PAGES = {
     "settings/file/",  # a file
     *("audit/verify/", "runs/<run_id>/reveal/", "login/sso/", "login/sso/callback/"),  # they only lead elsewhere
+    *("login/passkey/", "login/passkey/challenge/"),  # tests/browser/test_passkeys.py uses them
     "(?P<url>.*)$",  # refused, as "nowhere/" is
 }
 OPENED_BY_A_WALK = {"setup/<token>/", "login/", "login/code/", "login/reset/", "login/link/<secret>/", "logout/"}

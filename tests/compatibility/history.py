@@ -7,8 +7,10 @@ from pathlib import Path
 
 from django.test import override_settings
 
+from django.test import override_settings
+
 from approvals import access, tasks
-from approvals.commands import agents, configuration, verification
+from approvals.commands import accounts, agents, configuration, people, verification
 from approvals.domain.control.inheritance import TOLD_AT_ONCE
 from approvals.domain.records import AgentSettings
 from approvals.signin import identities
@@ -194,10 +196,15 @@ def _accounts(team, wait):
     visitor.post("totp/", code=phone.code(30))
     wait(60)
     visitor.post("totp/", remove="yes", code=phone.code(30))
+    with override_settings(AGENTPAUSE_PUBLIC_URL=kit.ORIGIN):
+        kit.Key(visitor)
+        visitor.get("passkeys/").send(name="Desk").send(remove="")
     visitor.post("logout/")
     kit.Visitor().get("login/reset/").send(email=f"{auditor}@example.com")
     link = command("invite", auditor, "--start-over", "--reason", "They lost their phone")
     kit.follow(link.strip()).send(**kit.NEW)
+    waits = accounts.person_named(auditor).waits
+    people.confirm(access.Caller.person(team.admin.name), auditor, waits[-1].until.isoformat(), "I called them")
     command("invite", team.name("outsider"))
     said = {"username": "analyst", "email": "analyst@example.com", "email_verified": True, "groups": ()}
     identities.admit(Claims(issuer="https://id.example.com", subject="42", roles={"auditor": True}, **said))

@@ -18,8 +18,8 @@ class Command(OperatorCommand):
         parser.add_argument(
             "--start-over",
             action="store_true",
-            help="first remove their password, authenticator app and link to single sign-on, and revoke their tokens,"
-            " those of agents that act for them, and their standing grants",
+            help="first remove their password, authenticator app, passkeys and link to single sign-on, and revoke their"
+            " tokens, those of agents that act for them, and their standing grants",
         )
 
     def handle(self, *args: Any, username: str, start_over: bool, **options: Any) -> None:

@@ -89,6 +89,8 @@ class AllowSimilar(ReasonedForm):
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
         if approval.confirmer:
             return "The person whom this call is for must confirm it, and a standing grant never stands in for that."
+        if any(rule.step_up for rule in approval.rules):
+            return "Each vote on this call needs a passkey or a code, and a standing grant never stands in for that."
         if any(rule.error for rule in approval.rules):
             return "A rule could not be evaluated for this call, and a standing grant never covers such a call."
         if masking.holds_credential(approval.args):

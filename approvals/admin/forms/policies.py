@@ -165,6 +165,7 @@ class RuleForm(PolicyForm):
     quorum = Parsed(numbers.quorum, label="Votes needed", initial="1")
     confirm = forms.BooleanField(required=False, label="Instead, the person whom the call is for confirms it")
     one_by_one = forms.BooleanField(required=False, label="Each request is approved alone, never in a group")
+    step_up = forms.BooleanField(required=False, label="Each vote needs a passkey or an authenticator code")
     message = Parsed(
         policy_file.message, widget=forms.TextInput, help_text="Optional. The model and the approver read it."
     )
@@ -202,6 +203,7 @@ class RuleForm(PolicyForm):
                     "quorum",
                     "confirm",
                     "one_by_one",
+                    "step_up",
                     "message",
                     "observe",
                 )
@@ -249,7 +251,7 @@ class RuleForm(PolicyForm):
             kept = [name for name in (self.old.approvers if self.old else ()) if name in data["approvers"]]
             approvers = tuple(dict.fromkeys([*kept, *data["approvers"]]))
             self.rule = replace(self.rule, approvers=approvers, quorum=data["quorum"] or 1, confirm=data["confirm"])
-            self.rule = replace(self.rule, one_by_one=data["one_by_one"])
+            self.rule = replace(self.rule, one_by_one=data["one_by_one"], step_up=data["step_up"])
         if counts:
             zone = data["zone"] if data["zone"] and "calendar" in data["per"] else "UTC"
             self.rule = replace(

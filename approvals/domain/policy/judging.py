@@ -133,6 +133,7 @@ def _match(rule: Rule, agent: str, call: Situation, reckon: Reckon, meeting: _Me
         parts=_spans(parts),
         confirm=confirms,
         one_by_one=rule.one_by_one,
+        step_up=rule.step_up,
     )
 
 

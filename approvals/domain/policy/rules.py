@@ -49,6 +49,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     quorum: int = 1
     confirm: bool = False
     one_by_one: bool = False
+    step_up: bool = False
     message: str | None = None
     observe: bool = False
     total: Total | None = None
@@ -123,8 +124,9 @@ class Rule(Struct, frozen=True, kw_only=True):
             return "then", "A total applies once it is exceeded, so its rule must ask or deny."
         if self.confirm and (self.then != "ask" or self.approvers or self.quorum > 1):
             return "confirm", "A rule that asks for a confirmation has `then: ask`, and no approvers or quorum."
-        if self.one_by_one and self.then != "ask":
-            return "one_by_one", "Only a rule that asks says how its requests are approved."
+        if (self.one_by_one or self.step_up) and self.then != "ask":
+            flag = "step_up" if self.step_up else "one_by_one"
+            return flag, "Only a rule that asks says how its requests are approved."
         has_only = self.only_flags is not None or self.only_args is not None
         if (self.flags or self.args or has_only) and not self.command:
             return "command", 'Say which command the flags or args are of. For any, write "*".'
@@ -208,6 +210,7 @@ class Match(Struct, frozen=True, kw_only=True):
     parts: tuple[Span, ...] = ()
     confirm: bool = False
     one_by_one: bool = False  # it is never approved together with others
+    step_up: bool = False  # a vote counts only with a passkey or an authenticator code
 
     @property
     def is_unknowable(self) -> bool:

@@ -70,7 +70,8 @@ def _grounds(ctx: CommandContext, run: Run, step: Step, assessment: Assessment) 
         approval, rules, voters = step.approval, (*clearance.rules, *assessment.asks), clearance.voters
     else:
         approval, rules, voters = None, _rules_to_ask(run, step, assessment), ()
-    standing = grants.completing(ctx.state, run, step, step.args, rules, voters, ctx.now)
+    proven = clearance.proven if clearance else ()
+    standing = grants.completing(ctx.state, run, step, step.args, rules, voters, ctx.now, proven)
     return None if standing is None else _Grounds(approval, standing)
 
 

@@ -142,6 +142,7 @@ class Clearance(Struct, frozen=True, kw_only=True):
     expires_at: datetime
     seq: int  # an edit after this entry voids it
     used: bool = False
+    proven: tuple[str, ...] = ()  # the voters who gave a passkey or an authenticator code
 
 
 class Step(Record, frozen=True, kw_only=True):

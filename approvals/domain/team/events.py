@@ -19,6 +19,8 @@ from approvals.domain.records import (
 )
 from approvals.domain.runs.changes import resumption
 from approvals.domain.state import State
+from approvals.domain.team.account_events import VotesHeld, VotesReleased
+from approvals.domain.team.records import Wait
 from audit.format import Draft
 
 
@@ -148,8 +150,15 @@ def fold_team(state: State, name: str, entry: Draft) -> None:
                     away=settings.away,
                     deactivations=was.deactivations + leaves if was else 0,
                     deactivated_in_portal=in_portal and not settings.active,
+                    waits=was.waits if was else (),
                 )
             )
+        case VotesHeld():
+            person = state.get(Person, name)
+            waits = (*person.waits_at(entry.time), Wait(event.cause, event.by, event.until))
+            state.change(person, seq=entry.seq, waits=waits)
+        case VotesReleased():
+            state.change(state.get(Person, name), seq=entry.seq, waits=())
         case AgentConfigured():
             before = state.find(Agent, name)
             kept = before.measures if before else {}

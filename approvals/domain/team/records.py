@@ -56,6 +56,29 @@ class PersonSettings(Struct, frozen=True, kw_only=True):
     away: Away | None = None
 
 
+Cause = Literal["second_factor", "start_over", "password", "invitation", "new_address", "new_factor"]
+CAUSES: dict[Cause, str] = {
+    "second_factor": "the account's second factor was reset",
+    "start_over": "everything that the account signed in with was removed",
+    "password": "someone else set the account's password",
+    "invitation": "a new invitation was made for the account",
+    "new_address": "the account was recovered through an email address that someone else had set",
+    "new_factor": "a passkey or an authenticator app was added without proof of an earlier one",
+}
+
+
+class Wait(Struct, frozen=True):
+    """The account may have changed hands. `by` names those who reset it."""
+
+    cause: Cause
+    by: tuple[str, ...]
+    until: datetime
+
+    @property
+    def why(self) -> str:
+        return CAUSES[self.cause]
+
+
 class Person(Record, frozen=True, kw_only=True):
     KEY_FIELDS = ("username",)
 
@@ -71,6 +94,10 @@ class Person(Record, frozen=True, kw_only=True):
     away: Away | None
     deactivations: int = 0
     deactivated_in_portal: bool = False
+    waits: tuple[Wait, ...] = ()
+
+    def waits_at(self, now: datetime) -> tuple[Wait, ...]:
+        return tuple(wait for wait in self.waits if now < wait.until)
 
     @property
     def stand_in(self) -> str | None:

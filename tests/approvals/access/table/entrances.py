@@ -10,6 +10,8 @@ ROUTES = {
     "admin/login/": Open({200, 302}, {200, 302}, body=CREDENTIALS),
     "admin/logout/": Open({302}, {200}, journals=PEOPLE),
     "admin/login/code/": Open({302}, {302}, body={"code": "123456"}),
+    "admin/login/passkey/": Open({405}, {403}, body={"passkey": "{}"}),
+    "admin/login/passkey/challenge/": Open({405}, {409}, body={"purpose": "add"}),
     "admin/login/sso/": Open({405}, {404}),
     "admin/login/sso/callback/": Open({404}, {405}),
     "admin/login/reset/": Open({200}, {200}, body={"email": "no-such-person@example.com"}),
@@ -19,5 +21,6 @@ ROUTES = {
     "admin/password_change/": Page(PEOPLE, PEOPLE, body={"old_password": "", **NEW_PASSWORD}),
     "admin/totp/": Page(PEOPLE, PEOPLE, body={"remove": "1"}),
     "admin/totp/add/": Page(PEOPLE, PEOPLE),
+    "admin/passkeys/": Page(PEOPLE, PEOPLE, body={"name": "Laptop"}),
     "admin/(?P<url>.*)$": Stock(404, 404, "admin/approvals/run/"),
 }

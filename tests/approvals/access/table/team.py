@@ -15,6 +15,11 @@ def enrolled(scene):
     Authenticator.objects.create(user_id=scene.things["spare"], type="totp", data={})
 
 
+def reset(scene):
+    scene.team.portal.set_password(scene.things["spare"], "a-long-password")
+    scene.team.portal.command("invite", scene.things["spare"], "--start-over")
+
+
 def a_delivery(scene):
     return {"delivery": models.Delivery.objects.first().pk}
 
@@ -36,6 +41,7 @@ PAGES = {
     "people/<name>/edit/": administered(at=OWNER, body={"roles": ["administrator", "approver"]}),
     "people/<name>/invite/": administered(at=SPARE),
     "people/<name>/second-factor/": administered(at=SPARE, given=enrolled),
+    "people/<name>/confirm/": administered(at=SPARE, given=reset),
     "people/<name>/deactivate/": administered(at=OWNER, body={"heir": "$spare"}, reviewed=True),
     "people/<name>/reactivate/": administered(at={"name": "$departed"}),
     "people/<name>/away/": Page(PEOPLE, SELF, SELF, at=OWNER, body=AWAY),
