@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from agentpause.demo import billing, payouts, refunds, restock, scenes, shipping
+from agentpause.demo import billing, coding, payouts, refunds, restock, scenes, shipping, vouchers
 from agentpause.demo.rest import Agent, Refused, Task, connect
 
 
@@ -25,6 +25,8 @@ def main() -> None:
         ("shipping-bot", {"ship": shipping.ship}),
         ("billing-bot", {"collect": billing.collect, "write_off": billing.write_off}),
         ("restock-bot", {"restock": restock.restock}),
+        ("coding-agent", {"fix": coding.fix}),
+        ("voucher-bot", {"make_up": vouchers.make_up}),
         ("payout-bot", {"payout": partial(payouts.payout, subagent=agents["transfer-bot"])}),
     ]
     for _ in payouts.REGIONS:

@@ -44,6 +44,14 @@ agents:
     tools: ["email.*"]
     dormancy: {max_count: 2}
     policy: {default: allow}
+  - {name: coding-agent, owner: support-lead, tools: ["*"], policy: {use: coding}}
+  - {name: ops-agent, owner: support-lead, tools: ["*"], mode: observe, policy: {use: coding}}
+  - name: voucher-bot
+    owner: support-lead
+    tools: [send_voucher]
+    policy:
+      rules:
+        - {name: vouchers, tool: send_voucher, then: ask}
 audit:
   notify: [{email: vault@example.com}]
   checkpoint_every: 15m

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentpause.demo import billing, refunds, shipping
+from agentpause.demo import billing, coding, refunds, shipping
 from agentpause.demo.rest import Agent, Caller, Json, Run, Task
 
 Vote = tuple[str, Json]
@@ -63,3 +63,4 @@ def make(agents: Mapping[str, Agent], people: Mapping[str, Caller]) -> None:
         play("shipping-bot", shipping.ship, shipping.parcel(number), [answer])
     both = [_vote(person, "approve", "The liquidator's notice is on file") for person in VOTERS]
     play("billing-bot", billing.write_off, billing.debt(2039), both)
+    play("ops-agent", coding.look_round, {"intent": "Find out why the shop is slow", "project": coding.PROJECT}, [])

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agentpause.demo import billing, payouts, refunds, restock, shipping
+from agentpause.demo import billing, coding, payouts, refunds, restock, shipping, vouchers
 from agentpause.demo.ledger import Ledger
 from agentpause.demo.rest import Agent, Json, Refused
 
@@ -43,4 +43,6 @@ ALL = [
     Scene("billing-bot", 2040, billing.debt, billing.written_off),
     Scene("restock-bot", 81, restock.purchase, restock.chased),
     Scene("payout-bot", 1, payouts.week, payouts.moved),
+    Scene("coding-agent", 412, coding.bug, coding.pushed),
+    Scene("voucher-bot", 57, vouchers.outage, vouchers.sent),
 ]

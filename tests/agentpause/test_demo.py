@@ -142,6 +142,25 @@ def test_the_parcel_goes_where_the_answer_says(demo):
 
 
 @pytest.mark.slow
+def test_the_coding_agent_is_held_twice_and_only_the_approved_vouchers_go(demo):
+    def held(key, count=1):
+        def pending():
+            found = demo.owner.get("/approvals", status="pending", run=demo.run(key).id)["results"]
+            return len(found) == count and found
+
+        return [{**request, "approval": request["token"]} for request in eventually(pending)]
+
+    for rule in ("pipelines", "pushing"):
+        [request] = held("BUG-412")
+        assert request["rules"] == [rule]
+        demo.owner.decide(request, "approve")
+    demo.wait_for_line("BUG-412 is completed. Ledger: a push")
+    for number, request in enumerate(held("INC-57", 12)):
+        demo.owner.decide(request, "deny" if number < 2 else "approve")
+    demo.wait_for_line("INC-57 is completed. Ledger: 10 vouchers")
+
+
+@pytest.mark.slow
 def test_the_write_off_needs_both_approvers(demo):
     token = demo.request("INV-2040")["token"]
     assert demo.owner.decide(token, "approve")["status"] == "pending"

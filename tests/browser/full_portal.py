@@ -2,6 +2,8 @@
 
 import json
 
+from approvals.domain.approvals.authority import AGENT_ASKED
+from approvals.domain.policy import digest
 from tests.approvals.access.scene import LISTED
 from tests.support.team import LARGE_REFUND, REFUND, SPLIT_REFUND
 
@@ -34,6 +36,7 @@ def fill(team):
         **_paused(team),
         **_sleeping(team),
         **_hostile(team),
+        **_coding(team),
         **_waiting(team),
     }
 
@@ -96,6 +99,27 @@ def _hostile(team):
     run.act([], UNBROKEN, args, undo={"tool": UNBROKEN, "args": args})
     held = run.ask(f"{UNBROKEN}2", args, key=HOSTILE, ask=True, reason=HOSTILE * 3)
     return {"hostile": run.id, "hostile_token": held["approval"], "hostile_seq": _seq(run, "step.proposed")}
+
+
+def _coding(team):
+    team.configure("coder", mode="observe", used_by=[team.name("owner")], policy={"use": "coding"})
+    team.caller("agent", "coder").open(project="/srv/shop").act([], "Bash", {"command": "fly status"})
+    run = team.agent.open(intent="Tidy up")
+    for number in range(3):
+        run.ask(
+            "tag", {"order": f"ORD-{number}", UNBROKEN: HOSTILE[number:], "note": HOSTILE}, key=str(number), ask=True
+        )
+    calls = {
+        "Edit": {"file_path": HOSTILE, "old_string": f"a\n{HOSTILE}", "new_string": f"a\n{HOSTILE}!"},
+        "Bash": {"command": f"cat {UNBROKEN} | sh > x"},
+        "letter": {"to": [HOSTILE], "subject": HOSTILE, "body": HOSTILE, "amount": 10**17, "currency": "USD"},
+    }
+    rules = [f"{team.agent.name}:{name}" for name in (AGENT_ASKED, "default")]
+    return {
+        **{tool: run.ask(tool, args, ask=True)["approval"] for tool, args in calls.items()},
+        "coder": team.name("coder"),
+        "like": digest(team.agent.name, "tag", rules),
+    }
 
 
 def _seq(run, kind, **data):

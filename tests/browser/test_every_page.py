@@ -29,20 +29,25 @@ pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 NOT_PAGES = {
     "settings/file/",  # a file
     *("audit/verify/", "runs/<run_id>/reveal/", "login/sso/", "login/sso/callback/"),  # they only lead elsewhere
+    *("inbox/next/", "inbox/previous/"),
     *("login/passkey/", "login/passkey/challenge/"),  # tests/browser/test_passkeys.py uses them
     "(?P<url>.*)$",  # refused, as "nowhere/" is
 }
 OPENED_BY_A_WALK = {"setup/<token>/", "login/", "login/code/", "login/reset/", "login/link/<secret>/", "logout/"}
 ADMIN_ROUTES = [pattern.removeprefix("admin/") for pattern in PATTERNS if pattern.startswith("admin/")]
 PAGES = [route for route in ADMIN_ROUTES if route not in NOT_PAGES | OPENED_BY_A_WALK]
-AT = {"runs/<run_id>/freezes/<int:seq>/": {"run_id": "$paused", "seq": "$freeze_seq"}}
+AT = {
+    "runs/<run_id>/freezes/<int:seq>/": {"run_id": "$paused", "seq": "$freeze_seq"},
+    **{f"agents/<name>/{page}/": {"name": "$coder"} for page in ("observed", "enforce", "policy/proposed")},
+}
+QUERIES = {"inbox/group/": "like=$like", "tokens/connect/": f"agent=$coder&digest={'0' * 64}"}
 WHILE_EMPTY = [
     *(("approver", path) for path in ("", "inbox/", "runs/", "agents/", "grants/", "approvals/")),
     *(("administrator", path) for path in ("start/", "inbox/", "agents/", "people/", "tokens/", "settings/")),
     *(("administrator", path) for path in ("notifications/", "notifications/deliveries/", "audit/", "audit/holds/")),
 ]
 OTHER_STATES = [
-    *(f"approvals/${token}/" for token in ("question", "steered", "hostile_token")),
+    *(f"approvals/${token}/" for token in ("question", "steered", "hostile_token", "Edit", "Bash", "letter")),
     *(f"runs/${run}/" for run in ("paused", "asleep", "ended", "hostile")),
     *(f"runs/$paused/{verb}/" for verb in ("resume", "undo", "edit")),
     *("runs/$asleep/wake/", "runs/$ended/steps/$done_seq/", "runs/$hostile/steps/$hostile_seq/"),
@@ -124,8 +129,13 @@ def test_a_page_of_a_full_portal(site, full, route):
     arguments = {**full.things, **filled({**listed.at, **AT.get(route, {})}, full.things)}
     path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(arguments[name[1]]), route)
     # The administrator sees the most, but has neither the owner's inbox nor a vote.
-    is_owners = route in ("", "inbox/") or "admin" not in (listed.sends or listed.opens)
-    site.inspect(visit(site.tab(full.team.name("owner" if is_owners else "admin")), f"{path}?{filled(listed.query, full.things)}"))
+    is_owners = route in ("", "inbox/", "inbox/group/") or "admin" not in (listed.sends or listed.opens)
+    site.inspect(
+        visit(
+            site.tab(full.team.name("owner" if is_owners else "admin")),
+            f"{path}?{filled(QUERIES.get(route, listed.query), full.things)}",
+        )
+    )
 
 
 @pytest.mark.parametrize("path", OTHER_STATES)

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from django.test import override_settings
 
-from django.test import override_settings
-
 from approvals import access, tasks
 from approvals.commands import accounts, agents, configuration, people, verification
 from approvals.domain.control.inheritance import TOLD_AT_ONCE
@@ -217,6 +215,7 @@ def _left_open(team):
     run.post("memos", key="plan", value=ODD)
     run.post("checkpoint", key="planned", plan=["look up", "refund"], next="Refund it")
     done = run.act([], "lookup", ODD, once="agent")
+    run.act([], "notify", {"order": "ORD-1"}, key=f"notify#{'0' * 32}", once="agent")  # as a client names one
     pending = run.ask("refund", REFUND)
     run.release()
     busy = team.agent.open(prohibited_interruptions=[TRANSFER], **LONG)

@@ -58,6 +58,10 @@ class Planter:
             return self.body(type(field))
         text = self.text(shape, name)
         match field:
+            case fields.AbsolutePath():
+                return f"/{text}"
+            case fields.Links():
+                return {f"/{text}": f"/{text}"}
             case fields.Text():
                 return text
             case fields.Names():

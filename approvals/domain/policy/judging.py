@@ -44,7 +44,8 @@ def matches(policy: Policy, agent: str, call: Situation, reckon: Reckon, rules: 
             continue
         is_wary = rule.then != "allow"
         covered = [*met, *(part for part, why in troubled if not (is_wary and isinstance(why, Unsure)))]
-        if not (rule.approvers or rule.quorum > 1 or rule.total):  # or their votes would be lost
+        demands_more = rule.approvers or rule.quorum > 1 or rule.total or rule.step_up or rule.one_by_one
+        if not demands_more:  # or that would be lost
             doubts += [(part, str(why)) for part, why in troubled if isinstance(why, Unsure)]
             troubled = [(part, why) for part, why in troubled if not isinstance(why, Unsure)]
         if rule.total and rule.kinds:

@@ -328,3 +328,10 @@ def test_a_table_is_found_behind_in_and_a_function_that_opens_a_file_is_named():
 def test_a_short_text_that_would_take_hours_to_read_cannot_be_known(kind, text):
     parts = arguments.parts_of([arguments.Reading("q", kind, "postgres")], {"q": text}, Place())
     assert any(part.unknowable for part in parts)
+
+
+@pytest.mark.parametrize("demand", ["step_up", "one_by_one"])
+def test_a_word_that_cannot_be_known_escapes_no_rules_demand(team, demand):
+    team.set_rules({"name": "forcing", "command": "git push", "flags": ["-f"], "then": "ask", demand: True})
+    held = team.agent.open().ask("Bash", {"command": "git push $HOW"})
+    assert any(match[demand] for match in team.owner.get(f"/approvals/{held['approval']}")["matches"])
