@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agentpause_client.errors import UsageError
@@ -12,7 +12,10 @@ from agentpause_client.execution.state import Execution
 
 @dataclass(frozen=True)
 class Step:
-    """The step that a tool is executing. `idempotency_key` is the same on every attempt at it."""
+    """The step that a tool is executing. `idempotency_key` is the same on every attempt at it.
+
+    `grant` is its signed grant, if the agent's configuration gives the tool one.
+    """
 
     run: str
     key: str
@@ -20,6 +23,7 @@ class Step:
     idempotency_key: str
     args: dict[str, Any]
     instruction: str | None
+    grant: str | None = field(default=None, repr=False)
 
 
 Place = Execution | Step | Literal["memo"]
