@@ -1,1 +1,1 @@
-"""The command `agentpause-gateway`, which governs any MCP server. Nothing here is meant to be imported."""
+"""The command `agentpause-gateway`, which governs MCP servers and HTTP APIs. Nothing here is meant to be imported."""

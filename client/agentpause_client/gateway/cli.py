@@ -7,7 +7,9 @@ import math
 import os
 import re
 import sys
-from urllib.parse import urlsplit
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
 
 from agentpause_client.adapters.core import needs_extra
 from agentpause_client.errors import UsageError
@@ -17,19 +19,16 @@ from agentpause_client.transport.settings import fault_in_portal_url
 def main(arguments: list[str] | None = None) -> None:
     parser = _parser()
     options = parser.parse_args(arguments)
-    portal_url = os.environ.get("AGENTPAUSE_URL", "").strip().rstrip("/")
-    token = os.environ.get("AGENTPAUSE_TOKEN", "").strip()
-    try:
-        _check(options, portal_url, token)
-        options.env = {name: _secret(name, token) for name in options.env}
-        options.header = dict(_header(given, token) for given in options.header)
-    except UsageError as mistake:
-        parser.error(str(mistake))
     logging.basicConfig(format="agentpause-gateway: %(message)s")
     try:
-        with needs_extra("mcp"):
-            from agentpause_client.gateway.serving import serve
-        asyncio.run(serve(options, portal_url, token))
+        try:
+            with needs_extra("gateway" if options.config else "mcp"):
+                serving = _from_file(options, parser) if options.config else _from_flags(options)
+        except UsageError as mistake:
+            if options.config:
+                raise
+            parser.error(str(mistake))
+        asyncio.run(serving)
     except (ImportError, UsageError) as problem:
         sys.exit(f"agentpause-gateway: {problem}")
     except KeyboardInterrupt:
@@ -39,11 +38,12 @@ def main(arguments: list[str] | None = None) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "agentpause-gateway",
-        usage="%(prog)s [options] (-- COMMAND [ARGUMENT ...] | --url URL)",
-        description="Put the tools of an MCP server under the control of the portal at AGENTPAUSE_URL.",
+        usage="%(prog)s --config FILE\n       %(prog)s [options] (-- COMMAND [ARGUMENT ...] | --url URL)",
+        description="Put MCP servers and HTTP APIs under the control of the portal at AGENTPAUSE_URL.",
         allow_abbrev=False,
     )
-    add = parser.add_argument_group("the upstream server").add_argument
+    parser.add_argument("--config", type=Path, metavar="FILE", help="serve the agents and upstreams in this file")
+    add = parser.add_argument_group("or one MCP server").add_argument
     add("command", nargs="*", metavar="COMMAND", help="starts it, to be spoken to over stdio")
     add("--env", action="append", default=[], metavar="VARIABLE", help="pass this variable to the command")
     add("--url", help="its streamable HTTP endpoint")
@@ -60,47 +60,53 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _check(options: argparse.Namespace, portal_url: str, token: str) -> None:
-    fault = fault_in_portal_url(portal_url)
+def _from_file(options: argparse.Namespace, parser: argparse.ArgumentParser) -> Coroutine[Any, Any, None]:
+    from agentpause_client.gateway import config, serving
+
+    if {**vars(options), "config": None} != vars(parser.parse_args([])):
+        raise UsageError("--config takes no other flag. Put that in the file.")
+    return serving.over_http(config.read(options.config), _portal_url())
+
+
+def _from_flags(options: argparse.Namespace) -> Coroutine[Any, Any, None]:
+    from agentpause_client.gateway import config, serving
+
+    token = os.environ.get("AGENTPAUSE_TOKEN", "").strip()
     mistakes = {
         "Give the upstream server as a command after --, or as --url.": bool(options.command) == bool(options.url),
-        "--url must start with http:// or https://.": options.url and not _is_url(options.url),
+        "--url must start with http:// or https://.": options.url and not config.is_url(options.url),
         "--env goes with a command. For --url, use --header.": options.url and options.env,
         "--header goes with --url. For a command, use --env.": options.command and options.header,
         "--origin goes with --port.": options.port is None and options.origin,
+        "--port must be from 0 to 65535.": not 0 <= (options.port or 0) < 2**16,
         "--timeout must be more than 0.": not options.timeout,
-        f"AGENTPAUSE_URL {fault}. Set it to the portal's address, as `agentpause serve` prints it.": fault,
         "Set AGENTPAUSE_TOKEN to what `agentpause token create --agent` printed.": not token,
     }
     for message, is_made in mistakes.items():
         if is_made:
             raise UsageError(message)
+    portal_url, headers = _portal_url(), {}
+    for variable in options.env:
+        config.secret(variable, [token])
+    for given in options.header:
+        if not (parts := re.fullmatch(r"([A-Za-z0-9_-]+)=(\w+)", given)):
+            raise UsageError("--header takes a header's name and a variable's name, such as Authorization=SHOP_AUTH.")
+        headers[parts[1]] = config.header(f"${{{parts[2]}}}", [token])
+    same = ("command", "url", "env", "port", "timeout", "wait", "ask_destructive", "conversation")
+    upstream = config.McpSettings(agents=[None], headers=headers, **{name: getattr(options, name) for name in same})
+    if options.port is None:
+        return serving.over_stdio(upstream, portal_url, token)
+    settings = config.Settings(
+        host=options.host, origins=options.origin, agents={None: token}, upstreams={"": upstream}
+    )
+    return serving.over_http(settings, portal_url)
 
 
-def _header(given: str, token: str) -> tuple[str, str]:
-    if not (parts := re.fullmatch(r"([A-Za-z0-9_-]+)=(\w+)", given)):
-        raise UsageError("--header takes a header's name and a variable's name, such as Authorization=SHOP_AUTH.")
-    value = _secret(parts[2], token).strip()
-    if not (value.isascii() and value.isprintable()):
-        raise UsageError(f"The value of {parts[2]} cannot be sent as a header. Use one line of printable ASCII.")
-    return parts[1], value
-
-
-def _secret(variable: str, token: str) -> str:
-    if not variable.isidentifier():
-        raise UsageError("--env takes a variable's name. Set its value in the gateway's environment.")
-    if variable not in os.environ:
-        raise UsageError(f"The variable {variable} is not set. Export it where the gateway is started.")
-    if token in os.environ[variable]:
-        raise UsageError(f"{variable} holds the portal's token, which must not go upstream. Use another secret.")
-    return os.environ[variable]
-
-
-def _is_url(text: str) -> bool:
-    try:
-        return urlsplit(text).scheme in ("http", "https") and bool(urlsplit(text).hostname)
-    except ValueError:
-        return False
+def _portal_url() -> str:
+    url = os.environ.get("AGENTPAUSE_URL", "").strip().rstrip("/")
+    if fault := fault_in_portal_url(url):
+        raise UsageError(f"AGENTPAUSE_URL {fault}. Set it to the portal's address, as `agentpause serve` prints it.")
+    return url
 
 
 def _seconds(text: str) -> float:

@@ -1,180 +1,232 @@
-"""Passing one token's calls to one upstream. They are a conversation, which no caller can swap for another."""
+"""Holding, matching and reporting one token's calls to one upstream, of either kind.
+
+They are a conversation, which no caller can swap for another.
+"""
 
 import asyncio
 import hashlib
-import itertools
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-
-from mcp import types
-from mcp.shared.dispatcher import ProgressFnT
+from typing import Protocol
+from weakref import WeakValueDictionary
 
 from agentpause_client import keys
-from agentpause_client.adapters.core import PAUSES, Answer, Call, Conversation, Failed, Governor, Grant, answers
-from agentpause_client.agent import Agent
+from agentpause_client.adapters.core import PAUSES, Answer, Call, Conversation, Governor, Grant, answers
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.gateway import catalogue
-from agentpause_client.gateway.admission import Admission
+from agentpause_client.execution.scope import Step
+from agentpause_client.gateway.admission import Caller
 from agentpause_client.gateway.notes import DELIVERED
-from agentpause_client.gateway.upstream import Upstream, UpstreamDown
-from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
-from agentpause_client.holds import Aborted, OutcomeUnknown
-from agentpause_client.values import Json, canonical, same
-
-# Some clients give a call five seconds, and should still hear that the portal is down.
-PATIENCE_SECONDS = 1
+from agentpause_client.holds import Aborted, Busy, Dormant, Hold, OutcomeUnknown, Paused, PendingApproval
+from agentpause_client.steps.terms import ToolOptions
+from agentpause_client.values import Json, canonical
 
 
-@dataclass(frozen=True)
-class Gateway:
-    portal_url: str
-    token: str = field(repr=False)  # the only one that acts at the portal
-    upstream: Upstream
-    address: list[str]  # the upstream's command or URL, which may hold secrets
+class UpstreamDown(Exception):
+    """The call did not reach its tool. The message, if there is one, says why."""
+
+
+class Withdrawn(Exception):
+    """Whoever made the call no longer wants it sent."""
+
+
+class Errand(Protocol):
+    """One call's way to its upstream. Any method may raise UpstreamDown."""
+
+    async def prepare(self) -> bool:
+        """Whatever can be slow, since neither a pause nor an abort takes a grant back. Says if the tool only reads."""
+
+    async def confirm(self) -> None:
+        """Between the grant and the effect. Raises Withdrawn, or what the portal does."""
+
+    async def send(self, args: Json, step: Step) -> Json:
+        """The result. Failed says that there was no effect, and any other exception that nobody knows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """An upstream as the portal sees it."""
+
+    kind: str
+    address: list[str] = field(repr=False)  # its command or URL, which may hold secrets
     conversation: str
+    intent: str
+    tool_prefix: str = ""
+    tools: Mapping[str, ToolOptions] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Answered:
-    """`sent` is false if the answer comes from the journal, or from an identical call that was under way."""
+    """`sent_in` is the run that granted it, unless the answer is from the journal or from a twin that was under way."""
 
     answer: Answer
-    sent: bool = False
+    sent_in: str | None = None
 
 
 @dataclass(frozen=True)
 class Held:
     why: BaseException
 
+    @property
+    def text(self) -> str:
+        again = (
+            "Later, call the tool again with exactly the same arguments. Do not seek the same effect in another way."
+        )
+        if isinstance(self.why, Refused):
+            return answers.not_run(f"The portal refused it: {self.why}").text
+        if isinstance(self.why, OutcomeUnknown | Busy):
+            return f"[agentpause] {status(self.why)} {again} That will not make it happen twice."
+        return f"[agentpause] This call is held, not run. {status(self.why)} {again}"
 
+
+def status(why: BaseException | None) -> str:
+    match why:
+        case PendingApproval():
+            return f"It waits for a person to decide on approval {why.approval}, in run {why.run}."
+        case Paused():
+            return f"Run {why.run} is paused until a person resumes it."
+        case Dormant():
+            return f"Run {why.run} is dormant."
+        case OutcomeUnknown():
+            return f"Nobody knows whether this call took effect. The owner of run {why.run} must settle that."
+        case Unavailable():
+            return "The portal that must allow it is not answering."
+        case UpstreamDown():
+            return f"The server that has this tool {str(why) or 'is not answering'}."
+    return "This call is under way."
+
+
+REPEATED = "[agentpause] An identical call already ran, so this one did not run again. This is that call's result."
 _CANCELLED = Answered(answers.not_run("Its task was cancelled."))
-_REVOKED = Answered(answers.not_run("The token that it came with is no longer valid. Stop and say so."))
-MaySend = Callable[[], Awaitable[bool]]
 
 
 class Relay:
-    def __init__(self, gateway: Gateway, token: str, admission: Admission | None) -> None:
-        """`token` is the caller's. Over stdio that is the gateway's own, which needs no `admission`."""
-        client = Agent(gateway.portal_url, gateway.token, patience=PATIENCE_SECONDS)
+    def __init__(self, target: Target, caller: Caller) -> None:
         # It must outlast the retention of its old runs, and its callers replay nothing.
-        self._governor = Governor({"client": client}, endless=True)
+        self._governor = Governor({"client": caller.client, "tools": target.tools}, endless=True)
         # An approval for one person's token, or for one server, must not serve another.
-        digest = hashlib.sha256(canonical([token, gateway.address])).hexdigest()[:16]
-        self.name = f"mcp:{gateway.conversation}:{digest}"
-        self._token, self._admission = token, admission
-        self._upstream = gateway.upstream
+        digest = hashlib.sha256(canonical([caller.token, target.address])).hexdigest()[:16]
+        self.name = f"{target.kind}:{target.conversation}:{digest}"
+        self.target = target
         self._effects: dict[str, asyncio.Task[Answered | Held]] = {}
-        self._delivered: set[str] = set()
-        # By tool: its schema, and the steps that were unanswered when that schema was first seen.
-        self._earlier: dict[str, tuple[str, list[Json]]] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._delivered: set[str] = set()  # whose notes may not have been stored yet
+        self._counts: dict[str, int] = {}  # for a call that is made often: all below this have been delivered
 
-    async def read(self) -> Conversation:
-        return await self._governor.read(ASYNCIO, self.name, self._intent)
+    async def read(self, *, quick: bool = False) -> Conversation:
+        """A `quick` one has every note, and may be behind on the rest. Asking under it is safe: the gate is not."""
+        if quick:
+            with suppress(Refused):  # the run may have been erased
+                return await self._governor.read(ASYNCIO, self.name, self.target.intent, quick=True)
+        return await self._governor.read(ASYNCIO, self.name, self.target.intent)
 
     def call(self, call_id: str, tool: str, args: Json, ask: bool) -> Call:
-        return Call(conversation=self.name, id=call_id, tool=tool, args=args, ask=ask, intent=self._intent)
+        """`tool` is its name at the portal."""
+        return Call(conversation=self.name, id=call_id, tool=tool, args=args, ask=ask, intent=self.target.intent)
 
-    async def identify(self, conversation: Conversation, tool: types.Tool, given: Json, args: Json) -> tuple[str, Json]:
-        """A call's id and arguments. MCP gives a retry no identity, so it is the earliest like it that is unanswered.
+    def identify(self, seen: Conversation, tool: str, args: Json) -> str:
+        """A call's id. A retry has no identity of its own, so it is the earliest like it that is unanswered."""
+        likeness = keys.derived(tool, args)
+        count = self._counts.get(likeness, 1)
+        while not self.is_owed(seen, f"{likeness}:{count}"):
+            count = self._counts[likeness] = count + 1
+        return f"{likeness}:{count}"
 
-        `args` have today's defaults. One that was made before those changed keeps the arguments that it had.
-        """
+    def is_owed(self, seen: Conversation, call_id: str) -> bool:
+        return call_id not in self._delivered and not seen.note(DELIVERED, call_id)
 
-        def is_owed(call_id: str) -> bool:
-            return call_id not in self._delivered and not conversation.note(DELIVERED, call_id)
-
-        schema = keys.derived(tool.name, tool.input_schema)
-        if self._earlier.get(tool.name, ("", []))[0] != schema:
-            steps = [step for step in await conversation.steps(ASYNCIO) if step["tool"] == tool.name]
-            self._earlier[tool.name] = schema, [step for step in steps if is_owed(_call_id(step))]
-        for step in self._earlier[tool.name][1]:
-            if is_owed(_call_id(step)) and _had_other_defaults(step, given, args):
-                return _call_id(step), step["proposed_args"]
-        likeness = keys.derived(tool.name, args)
-        return next(filter(is_owed, (f"{likeness}:{count}" for count in itertools.count(1)))), args
-
-    async def attempt(
-        self, call: Call, may_send: MaySend | None = None, progress: ProgressFnT | None = None
+    async def hold(
+        self, call: Call, errand: Errand, seconds: float, seen: Conversation | None = None
     ) -> Answered | Held:
-        """Ask the portal once, and send the call upstream if it says so. Cancelling this leaves a sent call to end.
+        """`attempt` until there is an answer, or waiting is of no use, or time is up."""
+        deadline = time.monotonic() + seconds
+        outcome = await self.attempt(call, errand, seen)
+        while isinstance(outcome, Held) and isinstance(outcome.why, Hold) and time.monotonic() < deadline:
+            if isinstance(outcome.why, OutcomeUnknown):
+                break
+            try:
+                seen = await self.read()
+                # Once more before waiting, since a decision may have come between the verdict and that read.
+                if isinstance(outcome := await self.attempt(call, errand, seen), Held):
+                    if not isinstance(outcome.why, Hold) or isinstance(outcome.why, OutcomeUnknown):
+                        break
+                    await seen.await_change(ASYNCIO, max(0, deadline - time.monotonic()))
+            except (Unavailable, Refused, Aborted):  # these would say "not run" of a call that may have
+                break
+        return outcome
 
-        Whatever can be slow comes before the claim, since neither a pause nor an abort takes a grant back.
-        """
+    async def attempt(self, call: Call, errand: Errand, seen: Conversation | None = None) -> Answered | Held:
+        """Ask the portal once, and send the call upstream if it says so. Cancelling this leaves a sent call to end."""
         if shared := await self._join(call):
             return shared
-        tools = None
-        with suppress(UpstreamDown):  # the portal may still have an answer, or a person to ask
-            tools = await self._upstream.tools()
-        if shared := await self._join(call):
-            return shared
+        read_only, down = False, None
         try:
-            if await self._is_revoked():
-                return _REVOKED
-            read_only = tools is not None and call.tool in tools and catalogue.only_reads(tools[call.tool])
-            claimed = await self._governor.claim(ASYNCIO, replace(call, read_only=read_only))
-        except Aborted:
-            return Answered(answers.not_run("This conversation was aborted, and takes no more calls. Stop and say so."))
-        except PAUSES as stop:
-            return Held(stop)
-        if isinstance(claimed, Answer):
-            return Answered(claimed)
-        effect = self._effects[call.id] = asyncio.create_task(self._send(call, claimed, tools, may_send, progress))
-        effect.add_done_callback(lambda _: self._effects.pop(call.id, None))
-        return await asyncio.shield(effect)
+            read_only = await errand.prepare()
+        except UpstreamDown as trouble:  # the portal may still have an answer, or a person to ask
+            down = trouble
+        # Twins take turns to ask, so that the second finds the first under way.
+        turn = self._turns.setdefault(call.id, asyncio.Lock())
+        seen, own = None if turn.locked() else seen, None
+        async with turn:
+            if call.id not in self._effects:
+                claimed = await self._claim(replace(call, read_only=read_only), seen)
+                if not isinstance(claimed, Grant):
+                    return claimed
+                own = self._effects[call.id] = asyncio.create_task(self._send(claimed, errand, down))
+                own.add_done_callback(lambda _: self._effects.pop(call.id, None))
+        return await asyncio.shield(own) if own else await self.attempt(call, errand)
 
-    async def note_delivered(self, conversation: Conversation, call: Call) -> None:
-        if conversation.note(DELIVERED, call.id):
-            return
+    def mark_delivered(self, call: Call) -> None:
+        """From now on the same call is a new action, in this process. `note_delivered` tells the others."""
         self._delivered.add(call.id)
-        await conversation.send_note(ASYNCIO, DELIVERED, call.id)
+
+    async def note_delivered(self, seen: Conversation, call: Call) -> None:
+        self.mark_delivered(call)
+        if not seen.note(DELIVERED, call.id):
+            await seen.send_note(ASYNCIO, DELIVERED, call.id)
+
+    async def current(self, seen: Conversation, outcome: Answered) -> Conversation:
+        """To leave a note in. The run that was `seen` may have had a successor."""
+        if outcome.sent_in != seen.current.id:
+            with suppress(Unavailable, Refused):
+                return await self.read()
+        return seen
 
     async def close(self) -> None:
         if self._effects:
             await asyncio.wait(self._effects.values())
         await self._governor.flush(ASYNCIO)
 
-    @property
-    def _intent(self) -> str:
-        return f"Use the tools of {self._upstream.name[:100]}, through the MCP gateway"
-
-    async def _is_revoked(self) -> bool:
-        return self._admission is not None and not await self._admission.terms(self._token)
+    async def _claim(self, call: Call, seen: Conversation | None) -> Grant | Answered | Held:
+        try:
+            claimed = await self._governor.claim(ASYNCIO, call, seen=seen or await self.read(quick=True))
+        except Aborted:
+            return Answered(answers.not_run("This conversation was aborted, and takes no more calls. Stop and say so."))
+        except (*PAUSES, Refused) as stop:
+            return Held(stop)
+        return Answered(claimed) if isinstance(claimed, Answer) else claimed
 
     async def _join(self, call: Call) -> Answered | Held | None:
         """The outcome of an identical call that is under way."""
         if (effect := self._effects.get(call.id)) and (shared := await asyncio.shield(effect)) is not _CANCELLED:
-            return replace(shared, sent=False) if isinstance(shared, Answered) else shared
+            return replace(shared, sent_in=None) if isinstance(shared, Answered) else shared
         return None
 
-    async def _send(
-        self,
-        call: Call,
-        grant: Grant,
-        tools: dict[str, types.Tool] | None,
-        may_send: MaySend | None,
-        progress: ProgressFnT | None,
-    ) -> Answered | Held:
-        if tools is None:
-            await grant.not_run(ASYNCIO)
-            return Held(UpstreamDown())
+    async def _send(self, grant: Grant, errand: Errand, down: UpstreamDown | None) -> Answered | Held:
         try:
-            # Again, since the token may have been revoked, and the call then approved, while the claim was on its way.
-            revoked = await self._is_revoked()
-            wanted = not revoked and (may_send is None or await may_send())
-        except (Unavailable, Refused, Aborted) as stop:
+            if down:
+                raise down
+            await errand.confirm()
+        except (UpstreamDown, Withdrawn, Unavailable, Refused, Aborted) as stop:
             await grant.not_run(ASYNCIO)
-            return Held(stop)
-        if not wanted:
-            await grant.not_run(ASYNCIO)
-            return _REVOKED if revoked else _CANCELLED
+            return _CANCELLED if isinstance(stop, Withdrawn) else Held(stop)
         result = None
 
         async def tool(args: Json) -> Json:
             nonlocal result
-            _require_sendable(tools.get(call.tool), args)
-            result = await self._upstream.call(call.tool, args, grant.step.idempotency_key, progress)
+            result = await errand.send(args, grant.step)
             return result
 
         try:
@@ -185,28 +237,9 @@ class Relay:
         except Refused as refusal:  # of the report, so the caller must not hear that nothing ran
             return Held(OutcomeUnknown(str(refusal), run=grant.step.run, key=grant.step.key))
         # A result that the portal could not take, for its size or in an outage, is still the caller's.
-        return Answered(answer if result is None else Answer(ran=True, result=result, note=grant.note), sent=True)
+        return Answered(answer if result is None else Answer(ran=True, result=result, note=grant.note), grant.step.run)
 
 
-def _call_id(step: Json) -> str:
+def call_id_of(step: Json) -> str:
     key: str = step["key"]
     return key.partition("@edit-")[0]
-
-
-def _had_other_defaults(step: Json, given: Json, args: Json) -> bool:
-    """A value that differs from today's default may have been the caller's own, so only a repeat is ruled out."""
-    first = step["proposed_args"]
-    if same(first, args) or not all(name in first and same(first[name], given[name]) for name in given):
-        return False
-    only_added = all(name in args and same(first[name], args[name]) for name in first)
-    return only_added or step["state"] in ("done", "in_flight", "unknown")
-
-
-def _require_sendable(tool: types.Tool | None, args: Json) -> None:
-    """Since the call was proposed, a person may have steered it, or the upstream may have changed."""
-    if tool is None:
-        raise Failed("The server no longer has this tool.")
-    try:
-        require_fit(tool, args)
-    except (Misfit, Uncheckable) as fault:
-        raise Failed(f"It was not sent as granted. {fault}") from None

@@ -2,55 +2,59 @@
 
 import socket
 import sys
-from argparse import Namespace
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
-from mcp.server.stdio import stdio_server
-
+from agentpause_client.adapters.core import needs_extra
 from agentpause_client.errors import Unavailable, UsageError
-from agentpause_client.gateway import http
-from agentpause_client.gateway.admission import Admission
-from agentpause_client.gateway.relay import Gateway
-from agentpause_client.gateway.server import Caller, Handlers
-from agentpause_client.gateway.transports import by_command, by_url
-from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.gateway.admission import Admission, Caller
+from agentpause_client.gateway.api.service import ApiService
+from agentpause_client.gateway.config import ApiSettings, McpSettings, Settings
+from agentpause_client.gateway.door import Door, Entrance, Service
 
 
-async def serve(options: Namespace, portal_url: str, token: str) -> None:
-    transport = by_url(options.url, options.header) if options.url else by_command(options.command, options.env)
-    upstream = Upstream(transport, options.timeout)
-    gateway = Gateway(portal_url, token, upstream, options.command or [options.url], options.conversation)
+async def over_stdio(upstream: McpSettings, portal_url: str, token: str) -> None:
+    with needs_extra("mcp"):
+        from agentpause_client.gateway.mcp.service import McpService
+    await McpService("", upstream).over_stdio(Caller.alone(portal_url, token))
+
+
+async def over_http(settings: Settings, portal_url: str) -> None:
+    services = {name: _service(name, upstream) for name, upstream in settings.upstreams.items()}
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    async with AsyncExitStack() as stack:
+        entrances, shared = [], None
+        for name, upstream in settings.upstreams.items():
+            if upstream.port is None:
+                shared = shared or stack.enter_context(_listener(settings.host, settings.port))
+                entrances.append(Entrance(shared, f"/{name}", services[name], upstream.agents))
+            else:
+                own = stack.enter_context(_listener(settings.host, upstream.port))
+                entrances.append(Entrance(own, "", services[name], upstream.agents))
+        admission = Admission(portal_url, settings.agents)
+        stack.push_async_callback(admission.close)
+        with suppress(Unavailable):  # then the first caller's arrival checks them
+            await admission.check_own()
+        for service in services.values():
+            await stack.enter_async_context(service.running())
+        for name, entrance in zip(services, entrances, strict=True):
+            address = f"http://{host}:{entrance.listener.getsockname()[1]}{entrance.root}{entrance.service.path}"
+            print(f"{name or 'The gateway'} is at {address}", file=sys.stderr, flush=True)
+        await Door(entrances, admission, settings.origins).serve()
+
+
+def _service(name: str, upstream: ApiSettings | McpSettings) -> Service:
+    if isinstance(upstream, ApiSettings):
+        return ApiService(name, upstream)
+    with needs_extra("mcp"):
+        from agentpause_client.gateway.mcp.service import McpService
+    return McpService(name, upstream)
+
+
+def _listener(host: str, port: int) -> socket.socket:
     try:
-        await (_over_stdio(gateway, options) if options.port is None else _over_http(gateway, options))
-    except UpstreamDown:
-        advice = "Check --url and --header." if options.url else "Try its command alone. It may need --env."
-        raise UsageError(f"The upstream server did not start, or did not list its tools. {advice}") from None
-    finally:
-        await upstream.close()
-
-
-async def _over_stdio(gateway: Gateway, options: Namespace) -> None:
-    caller = Caller(gateway, gateway.token)
-    await gateway.upstream.tools()
-    server = Handlers(gateway.upstream, lambda _: caller, options.wait, options.ask_destructive).server()
-    try:
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-    finally:
-        await caller.close()
-
-
-async def _over_http(gateway: Gateway, options: Namespace) -> None:
-    family, host = (socket.AF_INET6, f"[{options.host}]") if ":" in options.host else (socket.AF_INET, options.host)
-    try:
-        listener = socket.create_server((options.host, options.port), family=family)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        raise UsageError(f"Cannot listen on {host}:{options.port}: {error}. Choose another --port or --host.") from None
-    with listener:
-        admission = Admission(gateway.portal_url, gateway.token)
-        with suppress(Unavailable):  # then the first caller's arrival checks it
-            await admission.own_terms()
-        await gateway.upstream.tools()
-        print(f"The gateway is at http://{host}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
-        handlers = Handlers(gateway.upstream, http.caller_of, options.wait, options.ask_destructive)
-        await http.serve(handlers, http.Door(gateway, admission, options.origin), listener)
+        raise UsageError(f"Cannot listen on port {port} of {host}: {error}. Choose another port or host.") from None
+    # Its connections inherit this. Without it, the body of each answer waits 40 ms for its headers' acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

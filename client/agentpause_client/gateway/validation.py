@@ -5,7 +5,6 @@ schema applies, and one that cannot be applied refuses the call.
 """
 
 import jsonschema_rs
-from mcp import types
 
 from agentpause_client.adapters.core import defaults_for
 from agentpause_client.values import Json
@@ -21,25 +20,25 @@ class Uncheckable(Exception):
     """The fault is the schema's, so other arguments may not help."""
 
 
-def require_fit(tool: types.Tool, args: Json) -> None:
-    if error := next(iter(_errors(tool, args)), None):
+def require_fit(schema: Json, args: Json) -> None:
+    if error := next(iter(_errors(schema, args)), None):
         fault = f"{'.'.join(['$', *map(str, error.instance_path)])}: {error.message}"[:MESSAGE_LENGTH]
         raise Misfit(f"The arguments do not fit the tool's input schema, at {fault}.")
 
 
-def with_defaults(tool: types.Tool, args: Json) -> Json:
+def with_defaults(schema: Json, args: Json) -> Json:
     """So that whoever approves sees all that will run. One that the schema itself refuses is left to the server."""
-    defaults = defaults_for(args, tool.input_schema)
-    errors = _errors(tool, args | defaults) if defaults else []
+    defaults = defaults_for(args, schema)
+    errors = _errors(schema, args | defaults) if defaults else []
     if any(not error.instance_path for error in errors):  # they do not go together
         return args
     wrong = {error.instance_path[0] for error in errors}
     return args | {name: value for name, value in defaults.items() if name not in wrong}
 
 
-def _errors(tool: types.Tool, args: Json) -> list[jsonschema_rs.ValidationError]:
+def _errors(schema: Json, args: Json) -> list[jsonschema_rs.ValidationError]:
     try:
-        validator = jsonschema_rs.validator_for(tool.input_schema, validate_formats=False, offline=True)
+        validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
     except (ValueError, jsonschema_rs.ReferencingError) as trouble:
         why = "is invalid, or refers to another document"
         raise Uncheckable(f"The arguments cannot be checked: the tool's input schema {why}.") from trouble

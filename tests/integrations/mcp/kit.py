@@ -6,7 +6,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 
 import fastmcp
@@ -50,14 +50,16 @@ class Ledger:
 class Server:
     """A process that listens on a loopback port, which takes the place of PORT in its command."""
 
-    def __init__(self, command, env):
+    def __init__(self, command, env, log=None):
+        self._log = log
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/mcp"
         self._command = [str(self.port) if word == "PORT" else word for word in command]
         self._env = {**os.environ, **env}
 
     def start(self, *flags):
-        self.process = subprocess.Popen([*self._command, *flags], env=self._env)
+        with self._log.open("a") if self._log else nullcontext() as log:
+            self.process = subprocess.Popen([*self._command, *flags], env=self._env, stderr=log)
         eventually(lambda: self.process.poll() is not None or self.is_listening(), 90)
         assert self.process.poll() is None
         return self

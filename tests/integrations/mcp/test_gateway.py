@@ -1,6 +1,5 @@
 """What the gateway lets through, judged by the upstream's ledger."""
 
-import asyncio
 import json
 import os
 import signal
@@ -8,11 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agentpause_client.gateway.admission import Admission
 from agentpause_client.gateway.cli import main
-from agentpause_client.gateway.relay import Gateway, Relay
-from agentpause_client.gateway.transports import by_command
-from agentpause_client.gateway.upstream import Upstream
 from tests.integrations.mcp.kit import (
     GATEWAY,
     OVER_STDIO,
@@ -216,24 +211,23 @@ def test_revoking_a_token_stops_its_requests_and_its_held_task(team, gateway, po
     assert (ledger.paid(order), states(run)) == ([], ["ready"])
 
 
-def test_a_token_that_is_revoked_just_after_its_check_sends_nothing(team, portal, token, ledger, order):
-    class Overtaken(Admission):
-        async def terms(self, token):
-            if found := await super().terms(token):
-                portal.command("token", "revoke", token)
-            return found
+def test_a_token_that_is_revoked_just_after_its_check_sends_nothing(team, portal, wire, token, ledger, order):
+    wire.refund(order, 1)
+    with ThreadPoolExecutor(1) as pool:
+        with ledger.slow_listing() as is_stuck:
+            call = pool.submit(wire.refund, order, 2)
+            eventually(is_stuck)
+            portal.command("token", "revoke", token)
+        assert ("does not accept the token" in text(call.result()), ledger.paid(order)) == (True, [1])
 
-    async def call():
-        upstream = Upstream(by_command(UPSTREAM, {"LEDGER": str(ledger.path)}), timeout=60)
-        admission = Overtaken(portal.url, team.agent.token)
-        relay = Relay(Gateway(portal.url, team.agent.token, upstream, UPSTREAM, "default"), token, admission)
-        try:
-            return await relay.attempt(relay.call("first", "refund", {"order": order, "amount": 1}, ask=False))
-        finally:
-            await asyncio.gather(relay.close(), admission.close(), upstream.close())
 
-    assert "no longer valid" in asyncio.run(call()).answer.text
-    assert (ledger.paid(order), states(newest_run(team))) == ([], ["ready"])
+def test_a_call_that_was_sent_is_reported_though_its_token_is_revoked(team, portal, wire, token, ledger, order):
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(wire.refund, order, 5, then="linger")
+        eventually(lambda: ledger.paid(order))
+        portal.command("token", "revoke", token)
+        ledger.let_finish(order)
+        assert (call.result()["isError"], states(newest_run(team))) == (False, ["done"])
 
 
 @pytest.mark.parametrize("scope", ["gateway", "read"])

@@ -1,13 +1,12 @@
 import json
 
 import pytest
-from mcp import types
 
 from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit, with_defaults
 
 
 def tool(force, **more):
-    return types.Tool(name="t", input_schema={"type": "object", "properties": {"force": force}, **more})
+    return {"type": "object", "properties": {"force": force}, **more}
 
 
 @pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])

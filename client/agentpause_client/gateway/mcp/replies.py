@@ -7,12 +7,7 @@ from mcp import MCPError, types
 from pydantic import ValidationError
 
 from agentpause_client.adapters.core import Answer, answers
-from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.gateway.upstream import UpstreamDown
-from agentpause_client.holds import Busy, Dormant, OutcomeUnknown, Paused, PendingApproval
-
-_REPEATED = "[agentpause] An identical call already ran, so this one did not run again. This is that call's result."
-_RETRY = "Later, call the tool again with exactly the same arguments. Do not seek the same effect in another way."
+from agentpause_client.gateway.relay import REPEATED, Held
 
 
 def of_answer(answer: Answer, *, sent: bool) -> types.CallToolResult:
@@ -24,7 +19,7 @@ def of_answer(answer: Answer, *, sent: bool) -> types.CallToolResult:
         # A person settled it, or it was too large to keep. As a success it would not fit the tool's output schema.
         lost = f"[agentpause] This call took effect, but the tool's own result is lost. {answers.NO_RETRY}"
         return _error(replace(answer, note=f"{lost}\n{answer.note or ''}".strip()).text)
-    notes = filter(None, [None if sent else _REPEATED, answer.note])
+    notes = filter(None, [None if sent else REPEATED, answer.note])
     result.content = [*result.content, *(types.TextContent(text=note) for note in notes)]
     return result
 
@@ -39,32 +34,11 @@ def of_read(outcome: Answer | types.CallToolResult, shape: type[types.Result]) -
 
 
 def of_hold(why: BaseException) -> types.CallToolResult:
-    if isinstance(why, Refused):
-        return not_run(f"The portal refused it: {why}")
-    if isinstance(why, OutcomeUnknown | Busy):
-        return _error(f"[agentpause] {status(why)} {_RETRY} That will not make it happen twice.")
-    return _error(f"[agentpause] This call is held, not run. {status(why)} {_RETRY}")
+    return _error(Held(why).text)
 
 
 def not_run(why: str) -> types.CallToolResult:
     return _error(answers.not_run(why).text)
-
-
-def status(why: BaseException | None) -> str:
-    match why:
-        case PendingApproval():
-            return f"It waits for a person to decide on approval {why.approval}, in run {why.run}."
-        case Paused():
-            return f"Run {why.run} is paused until a person resumes it."
-        case Dormant():
-            return f"Run {why.run} is dormant."
-        case OutcomeUnknown():
-            return f"Nobody knows whether this call took effect. The owner of run {why.run} must settle that."
-        case Unavailable():
-            return "The portal that must allow it is not answering."
-        case UpstreamDown():
-            return f"The server that has this tool {str(why) or 'is not answering'}."
-    return "This call is under way."
 
 
 def _error(text: str) -> types.CallToolResult:

@@ -8,13 +8,14 @@ from datetime import UTC, datetime
 
 from mcp import MCPError, types
 
-from agentpause_client.adapters.core import Call, Conversation
+from agentpause_client.adapters.core import Call, Conversation, answers
 from agentpause_client.drivers import ASYNCIO
-from agentpause_client.errors import Unavailable
-from agentpause_client.gateway import replies
+from agentpause_client.errors import Refused, Unavailable
+from agentpause_client.gateway.mcp import replies
+from agentpause_client.gateway.mcp.calls import ToolErrand
+from agentpause_client.gateway.mcp.upstream import Upstream
 from agentpause_client.gateway.notes import FATE, TASK
-from agentpause_client.gateway.relay import Answered, Held, Relay
-from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.gateway.relay import Answered, Held, Relay, UpstreamDown, status
 from agentpause_client.holds import Hold
 from agentpause_client.values import Json
 
@@ -33,7 +34,7 @@ class _Task:
     id: str
     call: Call
     created_at: str
-    message: str = replies.status(None)
+    message: str = status(None)
     updated_at: str = field(default_factory=_now)
     sender: asyncio.Task[Answered] | None = None
 
@@ -41,10 +42,10 @@ class _Task:
         if message != self.message:
             self.message, self.updated_at = message, _now()
 
-    def as_json(self, status: str = "working") -> Json:
+    def as_json(self, state: str = "working") -> Json:
         return {
             "taskId": self.id,
-            "status": status,
+            "status": state,
             "statusMessage": self.message,
             "createdAt": self.created_at,
             "lastUpdatedAt": self.updated_at,
@@ -60,7 +61,7 @@ class Tasks:
         self._open: dict[str, _Task] = {}
 
     async def create(self, conversation: Conversation, call: Call, held: Held) -> Json:
-        task = _Task(uuid.uuid4().hex, call, _now(), replies.status(held.why))
+        task = _Task(uuid.uuid4().hex, call, _now(), status(held.why))
         terms = {"call_id": call.id, "tool": call.tool, "args": call.args, "ask": call.ask}
         await conversation.write_note(ASYNCIO, TASK, task.id, {"call": terms, "created_at": task.created_at})
         self._start(task)
@@ -131,20 +132,25 @@ class Tasks:
     async def _send_when_granted(self, task: _Task) -> Answered:
         async def may_send() -> bool:
             # This follows the claim, or a held task could not be cancelled. So it is one write at most, and no read.
-            task.say(replies.status(None))
+            task.say(status(None))
             return await _decide_fate(seen, task, "sent")
 
+        errand = ToolErrand(self._upstream, task.call.tool.removeprefix(self._relay.target.tool_prefix), None, may_send)
         while True:
             try:
                 seen = await self._relay.read()
-                outcome = await self._relay.attempt(task.call, may_send)
+                outcome = await self._relay.attempt(task.call, errand)
                 if isinstance(outcome, Answered):
                     return outcome
-                task.say(replies.status(outcome.why))
+                if isinstance(outcome.why, Refused):
+                    raise outcome.why
+                task.say(status(outcome.why))
                 await (seen.await_change(ASYNCIO) if isinstance(outcome.why, Hold) else self._outlast(outcome))
             except Unavailable as outage:
-                task.say(replies.status(outage))
+                task.say(status(outage))
                 await asyncio.sleep(OUTAGE_SECONDS)
+            except Refused as refusal:  # as when the caller's token has been revoked
+                return Answered(answers.not_run(f"The portal refused it: {refusal}"))
 
     async def _outlast(self, held: Held) -> None:
         """Claiming again while the upstream is down would fill the journal with grants."""

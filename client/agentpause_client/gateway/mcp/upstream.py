@@ -16,21 +16,19 @@ from mcp.shared.subscriptions import event_from_wire
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentpause_client.adapters.core import Failed
-from agentpause_client.gateway import catalogue
-from agentpause_client.gateway.transports import Transport
+from agentpause_client.execution.scope import Step
+from agentpause_client.gateway.mcp import catalogue
+from agentpause_client.gateway.mcp.transports import Transport
+from agentpause_client.gateway.relay import UpstreamDown
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
 CONNECT_SECONDS = 60
-IDEMPOTENCY_KEY = "agentpause/idempotencyKey"
+IDEMPOTENCY_KEY, GRANT = "agentpause/idempotencyKey", "agentpause/grant"
 # With these a server says that it never began. Any other error may have come after the effect: servers send -32602
 # for a bad result too, and pass on the -32601 of a request that their tool made.
 _REJECTIONS = (types.HEADER_MISMATCH, types.URL_ELICITATION_REQUIRED)
 _TURNED_AWAY = {401: "does not accept the gateway's credentials", 403: "forbids this", 429: "has had too many calls"}
-
-
-class UpstreamDown(Exception):
-    """The call did not reach its tool. The message, if there is one, says why."""
 
 
 class Upstream:
@@ -85,12 +83,13 @@ class Upstream:
                 with without_deprecations():
                     await self._client.send_roots_list_changed()
 
-    async def call(self, tool: str, args: Json, idempotency_key: str, progress: ProgressFnT | None = None) -> Json:
+    async def call(self, tool: str, args: Json, step: Step, progress: ProgressFnT | None = None) -> Json:
         """A result with `isError` is a result: the tool ran, and may have had part of its effect."""
         if self._client is None:
             raise UpstreamDown
-        meta = cast(types.RequestParamsMeta, {IDEMPOTENCY_KEY: idempotency_key})
-        statuses = self._statuses[idempotency_key] = []
+        grant = {GRANT: step.grant} if step.grant else {}
+        meta = cast(types.RequestParamsMeta, {IDEMPOTENCY_KEY: step.idempotency_key} | grant)
+        statuses = self._statuses[step.idempotency_key] = []
         result: types.Result
         try:
             if tool == catalogue.READ_RESOURCE:
@@ -112,7 +111,7 @@ class Upstream:
                 raise Failed(f"{error.message} {error.data or ''}".strip()) from error
             raise
         finally:
-            self._statuses.pop(idempotency_key, None)
+            self._statuses.pop(step.idempotency_key, None)
         result.meta = {name: value for name, value in (result.meta or {}).items() if name != types.SERVER_INFO_META_KEY}
         return result.model_dump(mode="json", by_alias=True, exclude_unset=True)
 

@@ -1,6 +1,5 @@
 """The gateway as an MCP server. Every call of a tool, and every read of a resource or a prompt, is a step."""
 
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -13,26 +12,26 @@ from mcp.server.subscriptions import ListenHandler
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ConfigDict
 
-from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
-from agentpause_client.gateway import catalogue, replies
-from agentpause_client.gateway.admission import Admission
-from agentpause_client.gateway.relay import Answered, Gateway, Relay
-from agentpause_client.gateway.sessions import Context, Listeners, Roots
-from agentpause_client.gateway.tasks import Tasks
-from agentpause_client.gateway.upstream import Upstream, UpstreamDown
+from agentpause_client.gateway.mcp import catalogue, replies
+from agentpause_client.gateway.mcp.calls import Calls, ToolErrand
+from agentpause_client.gateway.mcp.sessions import Context, Listeners, Roots
+from agentpause_client.gateway.mcp.tasks import Tasks
+from agentpause_client.gateway.mcp.upstream import Upstream
+from agentpause_client.gateway.relay import Answered, Held, Relay, UpstreamDown
 from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit, with_defaults
-from agentpause_client.holds import Aborted, Hold, OutcomeUnknown
+from agentpause_client.holds import Aborted, Hold
 from agentpause_client.values import Json
 
 TASKS = "io.modelcontextprotocol/tasks"
 _DOWN = "The server behind the gateway is not answering."
 
 
-class Caller:
-    def __init__(self, gateway: Gateway, token: str, admission: Admission | None = None) -> None:
-        self.relay = Relay(gateway, token, admission)
-        self.tasks = Tasks(self.relay, gateway.upstream)
+class Line:
+    """One caller's line to the upstream."""
+
+    def __init__(self, relay: Relay, upstream: Upstream) -> None:
+        self.relay, self.calls, self.tasks = relay, Calls(relay), Tasks(relay, upstream)
 
     async def close(self) -> None:
         self.tasks.close()
@@ -55,9 +54,9 @@ class _Server(Server[Any]):
 
 class Handlers:
     def __init__(
-        self, upstream: Upstream, caller_of: Callable[[Context], Caller], wait: float, ask_destructive: bool
+        self, upstream: Upstream, line_of: Callable[[Context], Line], wait: float, ask_destructive: bool
     ) -> None:
-        self.upstream, self.caller_of, self.wait, self.ask_destructive = upstream, caller_of, wait, ask_destructive
+        self.upstream, self.line_of, self.wait, self.ask_destructive = upstream, line_of, wait, ask_destructive
         self._roots, self._listeners = Roots(upstream), Listeners(upstream)
 
     def server(self) -> Server[Any]:
@@ -118,7 +117,9 @@ class Handlers:
         if params.name in catalogue.READS:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name}")
         outcome = await self._answer(context, params.name, params.arguments or {})
-        return replies.of_answer(outcome.answer, sent=outcome.sent) if isinstance(outcome, Answered) else outcome
+        if isinstance(outcome, Answered):
+            return replies.of_answer(outcome.answer, sent=outcome.sent_in is not None)
+        return outcome
 
     async def _read_resource(self, context: Context, params: types.ReadResourceRequestParams) -> types.Result:
         return await self._read(context, params, catalogue.READ_RESOURCE, {"uri": params.uri}, types.ReadResourceResult)
@@ -148,29 +149,21 @@ class Handlers:
             return replies.not_run(f"{trouble} Stop and say so.")
 
     async def _govern(self, context: Context, name: str, given: Json) -> Answered | types.CallToolResult | Json:
-        caller, deadline = self.caller_of(context), time.monotonic() + self.wait
         if (tool := await self.upstream.tool(name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name[:200]}")
-        relay, args = caller.relay, with_defaults(tool, given)
-        require_fit(tool, args)
-        seen = await relay.read()
-        ask = self.ask_destructive and _may_destroy(tool)
-        call_id, args = await relay.identify(seen, tool, given, args)
-        call = relay.call(call_id, tool.name, args, ask)
-        while not isinstance(outcome := await relay.attempt(call, progress=partial(_progress, context)), Answered):
-            if not isinstance(outcome.why, Hold):
-                return replies.of_hold(outcome.why)
-            try:
-                if _declares_tasks(context) and name not in catalogue.READS:
-                    return await caller.tasks.create(await relay.read(), call, outcome)
-                if isinstance(outcome.why, OutcomeUnknown) or (left := deadline - time.monotonic()) <= 0:
-                    return replies.of_hold(outcome.why)
-                await seen.await_change(ASYNCIO, left)
-                seen = await relay.read()
-            except (Unavailable, Refused, Aborted):  # these would say "not run" of a call that may have
-                return replies.of_hold(outcome.why)
+        line, args = self.line_of(context), with_defaults(tool.input_schema, given)
+        require_fit(tool.input_schema, args)
+        relay, seen = line.relay, await line.relay.read(quick=True)
+        call = await line.calls.identify(seen, tool, given, args, self.ask_destructive and _may_destroy(tool))
+        as_task = _declares_tasks(context) and name not in catalogue.READS
+        errand = ToolErrand(self.upstream, name, partial(_progress, context))
+        if isinstance(outcome := await relay.hold(call, errand, 0 if as_task else self.wait), Held):
+            if as_task and isinstance(outcome.why, Hold):
+                with suppress(Unavailable, Refused, Aborted):  # these would say "not run" of a call that may have
+                    return await line.tasks.create(await relay.read(), call, outcome)
+            return replies.of_hold(outcome.why)
         if not (context.request and await context.request.is_disconnected()):
-            await relay.note_delivered(seen, call)
+            await relay.note_delivered(await relay.current(seen, outcome), call)
         return outcome
 
     def _on_task(
@@ -181,7 +174,7 @@ class Handlers:
                 required: Json = {"requiredCapabilities": {"extensions": {TASKS: {}}}}
                 raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, f"Declare the extension {TASKS}.", required)
             try:
-                answer = await act(self.caller_of(context).tasks, params.task_id)
+                answer = await act(self.line_of(context).tasks, params.task_id)
             except (Unavailable, Refused, Aborted) as trouble:
                 raise MCPError(types.INTERNAL_ERROR, str(trouble)) from None
             return {"resultType": "complete", **(answer or {})}

@@ -11,7 +11,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import PromptsListChanged, ServerEvent, ToolsListChanged
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from agentpause_client.gateway.upstream import Upstream, without_deprecations
+from agentpause_client.gateway.mcp.upstream import Upstream, without_deprecations
 
 Context = ServerRequestContext[Any, Any]
 REMEMBERED_SESSIONS = 1000
