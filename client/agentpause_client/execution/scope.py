@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from agentpause_client.errors import UsageError
@@ -14,7 +15,8 @@ from agentpause_client.execution.state import Execution
 class Step:
     """The step that a tool is executing. `idempotency_key` is the same on every attempt at it.
 
-    `grant` is its signed grant, if the agent's configuration gives the tool one.
+    `grant` is its signed grant, if the agent's configuration gives the tool one. On a retry, `in_doubt_since` is when
+    the first attempt that may have had its effect was granted, since receivers forget idempotency keys in time.
     """
 
     run: str
@@ -24,6 +26,7 @@ class Step:
     args: dict[str, Any]
     instruction: str | None
     grant: str | None = field(default=None, repr=False)
+    in_doubt_since: datetime | None = None
 
 
 Place = Execution | Step | Literal["memo"]

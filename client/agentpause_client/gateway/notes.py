@@ -3,4 +3,4 @@
 DELIVERED = "delivered"  # the caller has this call's answer, so the same call is now a new action
 TASK = "task"  # the call that a task stands for
 FATE = "fate"  # "sent" or "cancelled": whichever is stored first, in any process, excludes the other
-KEY = "key"  # the call that an idempotency key of the caller's own stands for
+KEY = "key"  # the call that a caller's own idempotency key, or a held read, stands for

@@ -38,8 +38,8 @@ class Errand(Protocol):
     async def prepare(self) -> bool:
         """Whatever can be slow, since neither a pause nor an abort takes a grant back. Says if the tool only reads."""
 
-    async def confirm(self) -> None:
-        """Between the grant and the effect. Raises Withdrawn, or what the portal does."""
+    async def confirm(self, step: Step) -> None:
+        """Between the grant and the effect. Raises Withdrawn, OutcomeUnknown, or what the portal does."""
 
     async def send(self, args: Json, step: Step) -> Json:
         """The result. Failed says that there was no effect, and any other exception that nobody knows."""
@@ -55,6 +55,7 @@ class Target:
     intent: str
     tool_prefix: str = ""
     tools: Mapping[str, ToolOptions] = field(default_factory=dict)
+    answers_first: bool = False  # and reports the result meanwhile. Not for a process that ends with its caller
 
 
 @dataclass(frozen=True)
@@ -168,24 +169,27 @@ class Relay:
             down = trouble
         # Twins take turns to ask, so that the second finds the first under way.
         turn = self._turns.setdefault(call.id, asyncio.Lock())
-        seen, own = None if turn.locked() else seen, None
+        seen, own, early = None if turn.locked() else seen, None, asyncio.Future[Answered | Held]()
         async with turn:
             if call.id not in self._effects:
                 claimed = await self._claim(replace(call, read_only=read_only), seen)
                 if not isinstance(claimed, Grant):
                     return claimed
-                own = self._effects[call.id] = asyncio.create_task(self._send(claimed, errand, down))
+                own = self._effects[call.id] = asyncio.create_task(self._send(claimed, errand, down, early))
                 own.add_done_callback(lambda _: self._effects.pop(call.id, None))
-        return await asyncio.shield(own) if own else await self.attempt(call, errand)
+        if own is None:
+            return await self.attempt(call, errand)
+        await asyncio.wait([own, early], return_when=asyncio.FIRST_COMPLETED)
+        return (early if early.done() else own).result()
 
-    def mark_delivered(self, call: Call) -> None:
+    def mark_delivered(self, call_id: str) -> None:
         """From now on the same call is a new action, in this process. `note_delivered` tells the others."""
-        self._delivered.add(call.id)
+        self._delivered.add(call_id)
 
-    async def note_delivered(self, seen: Conversation, call: Call) -> None:
-        self.mark_delivered(call)
-        if not seen.note(DELIVERED, call.id):
-            await seen.send_note(ASYNCIO, DELIVERED, call.id)
+    async def note_delivered(self, seen: Conversation, call_id: str) -> None:
+        self.mark_delivered(call_id)
+        if not seen.note(DELIVERED, call_id):
+            await seen.send_note(ASYNCIO, DELIVERED, call_id)
 
     async def current(self, seen: Conversation, outcome: Answered) -> Conversation:
         """To leave a note in. The run that was `seen` may have had a successor."""
@@ -214,32 +218,31 @@ class Relay:
             return replace(shared, sent_in=None) if isinstance(shared, Answered) else shared
         return None
 
-    async def _send(self, grant: Grant, errand: Errand, down: UpstreamDown | None) -> Answered | Held:
+    async def _send(
+        self, grant: Grant, errand: Errand, down: UpstreamDown | None, early: asyncio.Future[Answered | Held]
+    ) -> Answered | Held:
         try:
             if down:
                 raise down
-            await errand.confirm()
-        except (UpstreamDown, Withdrawn, Unavailable, Refused, Aborted) as stop:
+            await errand.confirm(grant.step)
+        except (UpstreamDown, Withdrawn, OutcomeUnknown, Unavailable, Refused, Aborted) as stop:
             await grant.not_run(ASYNCIO)
             return _CANCELLED if isinstance(stop, Withdrawn) else Held(stop)
-        result = None
+        answered = None
 
         async def tool(args: Json) -> Json:
-            nonlocal result
+            nonlocal answered
             result = await errand.send(args, grant.step)
+            answered = Answered(Answer(ran=True, result=result, note=grant.note), grant.step.run)
+            if self.target.answers_first:
+                early.set_result(answered)
             return result
 
+        # A result that the portal could not take, for its size or in an outage, is still the caller's.
         try:
             answer = await grant.run(ASYNCIO, tool, passes=(UpstreamDown,))
         except (UpstreamDown, OutcomeUnknown) as stop:
-            if result is None:
-                return Held(stop)
+            return answered or Held(stop)
         except Refused as refusal:  # of the report, so the caller must not hear that nothing ran
             return Held(OutcomeUnknown(str(refusal), run=grant.step.run, key=grant.step.key))
-        # A result that the portal could not take, for its size or in an outage, is still the caller's.
-        return Answered(answer if result is None else Answer(ran=True, result=result, note=grant.note), grant.step.run)
-
-
-def call_id_of(step: Json) -> str:
-    key: str = step["key"]
-    return key.partition("@edit-")[0]
+        return answered or Answered(answer, grant.step.run)

@@ -204,9 +204,19 @@ def test_a_pause_an_edit_and_an_abort_stop_reads_too(team, sdk, apis):
     assert ("takes no more calls" in str(refusal(sdk.refunds.list)), len(apis.requests)) == (True, 3)
 
 
+def test_a_held_read_takes_up_its_approval_once(team, gateway, apis, token):
+    other = team.caller("agent", "other", "--scope", "gateway").token
+    sdk = stripe.StripeClient(other, base_addresses={"api": f"{gateway.base}/stripe"}).v1
+    first, again = (approval_in(team, refusal(sdk.refunds.list))["token"] for _ in range(2))
+    team.owner.decide(first, "approve")
+    assert (first, sdk.refunds.list().object, len(apis.requests)) == (again, "list", 1)
+    assert approval_in(team, refusal(sdk.refunds.list))["token"] != first
+
+
 def test_a_completed_run_has_a_successor_that_keeps_the_notes(team, sdk, apis, charge):
     sdk.refunds.create({"charge": charge, "amount": 5})
     first = newest_run(team)
+    eventually(lambda: steps(team)[0]["state"] == "done")
     eventually(lambda: len(team.agent.get(f"/runs/{first.id}/memos")["results"]) == 2)
     first.post("finish", outcome="completed")
     sdk.refunds.create({"charge": charge, "amount": 5})

@@ -74,6 +74,18 @@ def test_only_the_listed_agents_gateway_tokens_reach_an_upstream(team, gateway, 
     assert (status(token, Origin="https://other.example"), status(token, "/nowhere"), apis.requests) == (403, 404, [])
 
 
+def test_an_agent_that_is_only_observed_still_sends_nothing_without_the_portal(team, gateway, proxy, apis, charge):
+    other = team.caller("agent", "other", "--scope", "gateway").token
+    team.configure("other", mode="observe")
+    try:
+        assert refund(gateway, other, charge, 5).status_code == 200
+        proxy.down = True
+        assert (refund(gateway, other, charge, 6).status_code, apis.refunded(charge)) == (428, [5])
+    finally:
+        proxy.down = False
+        team.configure("other", mode="enforce")
+
+
 def test_an_mcp_server_gets_the_signed_grant(gateway, portal, token):
     seen = json.loads(text(Wire(f"{gateway.base}/shop/mcp", token).ask("tools/call", False, name="surroundings")))
     assert Verifier("shop", used=bool, url=portal.url).verify(seen["meta"]["agentpause/grant"], "shop.surroundings", {})

@@ -73,7 +73,7 @@ class Route(Section):
 
 class Idempotency(Section):
     header: HeaderName
-    hours: int = Field(ge=2)  # for which the API remembers a key
+    hours: int = Field(ge=1)  # for which the API remembers a key
 
 
 class CallersHeaders(Section):

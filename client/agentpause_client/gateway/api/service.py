@@ -2,13 +2,12 @@
 
 import asyncio
 import re
-import time
+import uuid
 from base64 import b64decode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime, timedelta
 
-from starlette.background import BackgroundTask
+from starlette.background import BackgroundTasks
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -23,37 +22,14 @@ from agentpause_client.gateway.api import replies, requests
 from agentpause_client.gateway.api.upstream import RequestErrand, Upstream
 from agentpause_client.gateway.config import ApiSettings
 from agentpause_client.gateway.notes import KEY
-from agentpause_client.gateway.relay import Answered, Held, Relay, Target, call_id_of
+from agentpause_client.gateway.relay import Answered, Held, Relay, Target
 from agentpause_client.gateway.validation import Misfit, Uncheckable
-from agentpause_client.holds import OutcomeUnknown
+from agentpause_client.holds import Hold
 from agentpause_client.steps.terms import ToolOptions
 from agentpause_client.values import encode
 
 MOST_BODY_BYTES = 2**20
 _TOKEN = re.compile(r"ap_[0-9a-f]+_[0-9a-f]+")
-_LOOK_AGAIN_SECONDS = 3600  # less than any API remembers a key for
-
-
-class _Line:
-    """One caller's line to the upstream."""
-
-    def __init__(self, relay: Relay) -> None:
-        self.relay = relay
-        self.keys: dict[str, str] = {}  # the notes of the kind KEY that may not have been stored yet
-        self._doubts: dict[str, datetime] = {}
-        self._look_at = 0.0
-
-    async def in_doubt_since(self, call: Call) -> datetime | None:
-        """It may miss a doubt that is less than an hour old."""
-        if time.monotonic() >= self._look_at or call.id in self._doubts:
-            self._doubts = {
-                call_id_of(step): datetime.fromisoformat(attempt["granted_at"])
-                for step in await (await self.relay.read()).steps(ASYNCIO)
-                for attempt in reversed(step["attempts"])
-                if step["state"] != "done" and attempt["outcome"] in (None, "unknown")
-            }
-            self._look_at = time.monotonic() + _LOOK_AGAIN_SECONDS
-        return self._doubts.get(call.id)
 
 
 class ApiService:
@@ -64,7 +40,8 @@ class ApiService:
         self._upstream = Upstream(settings)
         self._key_header = self._mapping.idempotency.header if self._mapping.idempotency else "Idempotency-Key"
         self._own_headers = {header.lower() for header in (*settings.headers, self._key_header)}
-        self._lines: dict[str, _Line] = {}
+        self._relays: dict[str, Relay] = {}
+        self._keys: dict[tuple[str, str], str] = {}  # as the notes of the kind KEY, which may not be stored yet
         self._tools: dict[str, ToolOptions] = {settings.tool_prefix + f"{name}.read": {"read_only": True}}
         for tool, route in self._mapping.routes.items():
             if route.only_reads:
@@ -77,7 +54,7 @@ class ApiService:
         try:
             yield
         finally:
-            await asyncio.gather(*(line.relay.close() for line in self._lines.values()))
+            await asyncio.gather(*(relay.close() for relay in self._relays.values()))
             await self._upstream.close()
 
     def token_in(self, headers: Headers) -> str:
@@ -113,56 +90,65 @@ class ApiService:
             return replies.refused(400, f"The gateway cannot be sure how the API would read it: {fault}.")
         except (Misfit, Uncheckable) as misfit:
             return replies.refused(400, str(misfit))
-        here = f"{request.url.scheme}://{request.url.netloc}{scope['root_path']}"
-        try:
-            return await self._govern(self._line_of(caller), request, asked, here)
-        except (Unavailable, Refused) as stop:
-            return replies.of_hold(Held(stop), None, self._settings.api, here)
-
-    async def _govern(self, line: _Line, request: Request, asked: requests.Asked, here: str) -> Response:
-        relay, errand = line.relay, RequestErrand(self._upstream, asked)
         tool = self._settings.tool_prefix + (asked.tool or f"{self._name}.{'read' if asked.only_reads else 'write'}")
-        # Without the gateway, the caller's own key would have made a retry safe. So it must still.
-        own_key = None if asked.only_reads else request.headers.get(self._key_header)
-        key = keys.derived(tool, [own_key, asked.args]) if own_key else ""
-        while True:
-            seen = await relay.read(quick=True)
-            known = line.keys.get(key) or (note.value if (note := seen.note(KEY, key)) else None)
-            call_id = known or relay.identify(seen, tool, asked.args)
-            call = relay.call(call_id, tool, asked.args, ask=not (asked.tool or asked.only_reads))
-            outcome = await self._too_late(line, seen, call) or await relay.hold(
-                call, errand, self._settings.wait, seen
-            )
-            if isinstance(outcome, Held):
-                return replies.of_hold(outcome, errand.reply, self._settings.api, here)
-            if not (asked.only_reads and outcome.answer.ran and not outcome.sent_in):
-                break
-            await self._note(line, seen, call, outcome, "")  # an earlier read's answer would be out of date
-        response = replies.of_answer(outcome, errand.reply, self._settings.api, here)
-        if not await request.is_disconnected():
-            relay.mark_delivered(call)
-            if key := key if outcome.answer.ran and not known else "":
-                line.keys[key] = call.id
-            # After the answer. If the gateway died between the two in the other order, a retry would be a new action.
-            response.background = BackgroundTask(self._note, line, seen, call, outcome, key)
+        errand, noting = RequestErrand(self._upstream, asked), BackgroundTasks()
+        relay, outcome = self._relay_of(caller), None
+        try:
+            while outcome is None:
+                outcome = await (
+                    self._read(relay, tool, errand)
+                    if asked.only_reads
+                    else self._write(relay, tool, errand, request, noting)
+                )
+        except (Unavailable, Refused) as stop:
+            outcome = Held(stop)
+        urls = self._settings.api, f"{request.url.scheme}://{request.url.netloc}{scope['root_path']}"
+        if isinstance(outcome, Held):
+            return replies.of_hold(outcome, errand.reply, *urls)
+        response = replies.of_answer(outcome, errand.reply, *urls)
+        response.background = noting
         return response
 
-    async def _too_late(self, line: _Line, seen: Conversation, call: Call) -> Held | None:
-        """The portal grants a call in doubt again, but by now the API may have forgotten its key."""
-        if (terms := self._mapping.idempotency) and self._tools.get(call.tool, {}).get("retry_safe"):
-            since = await line.in_doubt_since(call)
-            if since and datetime.now(UTC) - since > timedelta(hours=terms.hours, minutes=-10):
-                return Held(OutcomeUnknown("It is too late to send it again.", run=seen.current.id))
-        return None
+    async def _read(self, relay: Relay, tool: str, errand: RequestErrand) -> Answered | Held | None:
+        """Only a read that was held is known again, so most leave no note. None if it must be made afresh."""
+        seen, args = await relay.read(quick=True), errand.asked.args
+        place = relay.identify(seen, tool, args)
+        held = seen.note(KEY, place)
+        call = relay.call(held.value if held else keys.derived(tool, uuid.uuid4().hex), tool, args, ask=False)
+        outcome = await relay.hold(call, errand, self._settings.wait, seen)
+        if isinstance(outcome, Held):
+            if isinstance(outcome.why, Hold) and not held:
+                await (await relay.read(quick=True)).send_note(ASYNCIO, KEY, place, call.id)
+            return outcome
+        if held:
+            await relay.note_delivered(await relay.current(seen, outcome), place)
+        return None if outcome.answer.ran and not outcome.sent_in else outcome
 
-    async def _note(self, line: _Line, seen: Conversation, call: Call, outcome: Answered, key: str) -> None:
-        seen = await line.relay.current(seen, outcome)
+    async def _write(
+        self, relay: Relay, tool: str, errand: RequestErrand, request: Request, noting: BackgroundTasks
+    ) -> Answered | Held:
+        """`noting` follows the answer. If it came first and the gateway died between, a retry would be a new action."""
+        asked, seen = errand.asked, await relay.read(quick=True)
+        # Without the gateway, the caller's own key would have made a retry safe. So it must still.
+        key = keys.derived(tool, [own, asked.args]) if (own := request.headers.get(self._key_header)) else ""
+        known = self._keys.get((relay.name, key)) or (note.value if (note := seen.note(KEY, key)) else None)
+        call = relay.call(known or relay.identify(seen, tool, asked.args), tool, asked.args, ask=asked.tool is None)
+        outcome = await relay.hold(call, errand, self._settings.wait, seen)
+        if isinstance(outcome, Answered) and not await request.is_disconnected():
+            relay.mark_delivered(call.id)
+            if key := key if outcome.answer.ran and not known else "":
+                self._keys[relay.name, key] = call.id
+            noting.add_task(self._note, relay, seen, call, outcome, key)
+        return outcome
+
+    async def _note(self, relay: Relay, seen: Conversation, call: Call, outcome: Answered, key: str) -> None:
+        seen = await relay.current(seen, outcome)
         if key:
             await seen.send_note(ASYNCIO, KEY, key, call.id)
-        await line.relay.note_delivered(seen, call)
+        await relay.note_delivered(seen, call.id)
 
-    def _line_of(self, caller: Caller) -> _Line:
-        if caller.token not in self._lines:
+    def _relay_of(self, caller: Caller) -> Relay:
+        if caller.token not in self._relays:
             target = Target(
                 kind="http",
                 address=[self._settings.api],
@@ -170,6 +156,7 @@ class ApiService:
                 intent=f"Use the API {self._name}, through the gateway",
                 tool_prefix=self._settings.tool_prefix,
                 tools=self._tools,
+                answers_first=True,
             )
-            self._lines[caller.token] = _Line(Relay(target, caller))
-        return self._lines[caller.token]
+            self._relays[caller.token] = Relay(target, caller)
+        return self._relays[caller.token]

@@ -6,6 +6,7 @@ import re
 from base64 import b64decode
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Self
 from urllib.parse import quote, quote_plus
 
@@ -17,12 +18,14 @@ from agentpause_client.gateway.api import requests
 from agentpause_client.gateway.config import ApiSettings
 from agentpause_client.gateway.relay import UpstreamDown
 from agentpause_client.gateway.validation import Misfit, Uncheckable
+from agentpause_client.holds import OutcomeUnknown
 from agentpause_client.values import Json, encode
 
 MOST_RESPONSE_BYTES = 32 * 2**20
 CONNECT_SECONDS = 10
 # Shorter than servers keep one, since a write on a connection that has just been closed would be in doubt.
 _IDLE_CONNECTION_SECONDS = 1.5
+_MARGIN = timedelta(minutes=10)
 _TURNED_AWAY = {401: "does not accept the gateway's credentials", 429: "has had too many calls"}
 _NOT_RELAYED = re.compile(
     r"connection|keep-alive|transfer-encoding|trailer|upgrade|date|alt-svc|strict-transport-security|set-cookie2?|"
@@ -124,8 +127,15 @@ class RequestErrand:
     async def prepare(self) -> bool:
         return self.asked.only_reads
 
-    async def confirm(self) -> None:
-        """It is sent only while its caller asks for it."""
+    async def confirm(self, step: Step) -> None:
+        """The portal grants a write in doubt again, but by now the API may have forgotten its key."""
+        terms = None if self.asked.only_reads else self.upstream.settings.mapping.idempotency
+        if (
+            terms
+            and step.in_doubt_since
+            and datetime.now(UTC) - step.in_doubt_since > timedelta(hours=terms.hours) - _MARGIN
+        ):
+            raise OutcomeUnknown("It is too late to send it again.", run=step.run, key=step.key)
 
     async def send(self, args: Json, step: Step) -> Json:
         mapping, headers = self.upstream.settings.mapping, dict(self.asked.headers)

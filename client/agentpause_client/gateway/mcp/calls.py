@@ -12,7 +12,7 @@ from agentpause_client.drivers import ASYNCIO
 from agentpause_client.execution.scope import Step
 from agentpause_client.gateway.mcp import catalogue
 from agentpause_client.gateway.mcp.upstream import Upstream
-from agentpause_client.gateway.relay import Relay, Withdrawn, call_id_of
+from agentpause_client.gateway.relay import Relay, Withdrawn
 from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
 from agentpause_client.values import Json, same
 
@@ -29,10 +29,10 @@ class Calls:
         name = relay.target.tool_prefix + tool.name
         if self._earlier.get(name, ("", []))[0] != schema:
             steps = [step for step in await (await relay.read()).steps(ASYNCIO) if step["tool"] == name]
-            self._earlier[name] = schema, [step for step in steps if relay.is_owed(seen, call_id_of(step))]
+            self._earlier[name] = schema, [step for step in steps if relay.is_owed(seen, _call_id(step))]
         for step in self._earlier[name][1]:
-            if relay.is_owed(seen, call_id_of(step)) and _had_other_defaults(step, given, args):
-                return relay.call(call_id_of(step), name, step["proposed_args"], ask)
+            if relay.is_owed(seen, _call_id(step)) and _had_other_defaults(step, given, args):
+                return relay.call(_call_id(step), name, step["proposed_args"], ask)
         return relay.call(relay.identify(seen, name, args), name, args, ask)
 
 
@@ -48,7 +48,7 @@ class ToolErrand:
         self._tool = (await self.upstream.tools()).get(self.name)
         return self._tool is not None and catalogue.only_reads(self._tool)
 
-    async def confirm(self) -> None:
+    async def confirm(self, step: Step) -> None:
         if self.may_send and not await self.may_send():
             raise Withdrawn
 
@@ -61,6 +61,11 @@ class ToolErrand:
         except (Misfit, Uncheckable) as fault:
             raise Failed(f"It was not sent as granted. {fault}") from None
         return await self.upstream.call(self.name, args, step, self.progress)
+
+
+def _call_id(step: Json) -> str:
+    key: str = step["key"]
+    return key.partition("@edit-")[0]
 
 
 def _had_other_defaults(step: Json, given: Json, args: Json) -> bool:

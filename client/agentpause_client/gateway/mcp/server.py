@@ -163,7 +163,7 @@ class Handlers:
                     return await line.tasks.create(await relay.read(), call, outcome)
             return replies.of_hold(outcome.why)
         if not (context.request and await context.request.is_disconnected()):
-            await relay.note_delivered(await relay.current(seen, outcome), call)
+            await relay.note_delivered(await relay.current(seen, outcome), call.id)
         return outcome
 
     def _on_task(

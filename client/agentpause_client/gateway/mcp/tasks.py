@@ -102,7 +102,7 @@ class Tasks:
         answered = task.sender.result()
         if _fate(conversation := await self._relay.read(), task) == "cancelled":
             return await self._get(task_id)
-        await self._relay.note_delivered(conversation, task.call)
+        await self._relay.note_delivered(conversation, task.call.id)
         result = replies.of_answer(answered.answer, sent=_fate(conversation, task) == "sent")
         task.say("The call ran." if answered.answer.ran else "The call did not run.")
         return {**task.as_json("completed"), "result": result.model_dump(mode="json", by_alias=True, exclude_none=True)}

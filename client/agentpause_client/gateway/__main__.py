@@ -1,0 +1,3 @@
+from agentpause_client.gateway.cli import main
+
+main()
