@@ -11,11 +11,17 @@ from dataclasses import asdict, replace
 
 from benchmarks import machine, report
 from benchmarks.findings import Finding
-from benchmarks.rows import latency, long_runs, pages, stored, throughput, trees, waiters
+from benchmarks.rows import gateway, latency, long_runs, pages, stored, throughput, trees, waiters
 from benchmarks.sizes import QUICK, Sizes
 from benchmarks.stage import DATABASES, OURS, SYSTEMS, Stage, progress, staged
 
-_OURS_ALONE = {"trees": trees.measure, "waiters": waiters.measure, "stored": stored.measure, "pages": pages.measure}
+_OURS_ALONE = {
+    "trees": trees.measure,
+    "waiters": waiters.measure,
+    "stored": stored.measure,
+    "pages": pages.measure,
+    "gateway": gateway.measure,
+}
 ROWS = (*throughput.ROWS, "latency", *long_runs.ROWS, *_OURS_ALONE)
 
 

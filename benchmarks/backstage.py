@@ -37,6 +37,11 @@ class Backstage:
         tokens = [command("token", "create", "--agent", AGENT).strip() for _ in range(agents)]
         return tokens, command("token", "create", "--person", OWNER).strip()
 
+    def gateway_token(self) -> str:
+        from tests.support.operator import command
+
+        return str(command("token", "create", "--agent", AGENT, "--scope", "gateway").strip())
+
     def fill(self, runs: int) -> None:
         from benchmarks import copies
 

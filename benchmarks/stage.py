@@ -33,8 +33,12 @@ class Stage:
     _hosts: dict[str, Host[System]] = field(default_factory=dict)
 
     @cached_property
+    def new_portal(self) -> tuple[Portal, Host[Backstage]]:
+        return self.stack.enter_context(self.serving("portal"))
+
+    @property
     def portal(self) -> Portal:
-        return self.stack.enter_context(self.serving("portal"))[0]
+        return self.new_portal[0]
 
     @cached_property
     def large_portal(self) -> tuple[Portal, Host[Backstage]]:

@@ -52,13 +52,13 @@ class Balancer(Listener):
     def converse(self, line):
         with ExitStack() as stack:
             reader, nodes = stack.enter_context(line.makefile("rb")), {}
-            while request := _read(reader):
+            while request := read_message(reader):
                 node, answers = self._choose(nodes, stack)
                 sent_at = time.monotonic()
                 if request[0].startswith(b"POST") and request[0].split()[1].endswith(b"/steps"):
                     self.first_asked.setdefault(json.loads(request[1])["attempt"], sent_at)
                 node.sendall(b"".join(request))
-                if not (answer := _read(answers)) or not self._passes(request, answer, sent_at):
+                if not (answer := read_message(answers)) or not self._passes(request, answer, sent_at):
                     return
                 line.sendall(b"".join(answer))
 
@@ -88,7 +88,7 @@ class Balancer(Listener):
         return not self.trap.springs(kept.route)
 
 
-def _read(reader):
+def read_message(reader):
     """A message's head and body, or None if the other end has gone."""
     head = b""
     while not head.endswith(b"\r\n\r\n"):

@@ -92,6 +92,14 @@ class Deployment:
         self._env |= {"SHOP_TOKEN": tokens[work.SHOP], "HELPER_TOKEN": tokens[work.HELPER]}
         self.agents = [self._service(f"agent-{n}", "tests.faults.agents", url, str(ledger_port)) for n in range(3)]
 
+    def add_gateways(self, url, configs, env):
+        """They stand where the agents do: it is they that ask the portal, call the ledger, and are killed."""
+        self._env |= {"AGENTPAUSE_URL": url, **env}
+        for number, config in enumerate(configs):
+            (file := self._directory / f"gateway-{number}.json").write_text(json.dumps(config))
+            arguments = "agentpause_client.gateway", "--config", str(file)
+            self.agents.append(self._service(f"gateway-{number}", *arguments, port=config["port"]))
+
     def keep_running(self):
         for service in (*self.nodes, *self.workers, *self.agents):
             service.keep_running()

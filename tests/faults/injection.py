@@ -20,7 +20,8 @@ _MORE_OFTEN = [*list(_AT_THE_LEDGER)[:2], *_KILLS, "web node killed"]
 
 
 class Injector:
-    def __init__(self, seed, deployment, ledger, balancer, postgresql):
+    def __init__(self, seed, deployment, ledger, balancer, postgresql, without=()):
+        self._without = without
         self.counts = Counter()
         self.checkpoints = []
         self._random = Random(f"{seed} faults")
@@ -31,6 +32,7 @@ class Injector:
         """Yields until the next fault has happened."""
         if not self._deck:
             self._deck = [*_AT_THE_LEDGER, *_DROPS, *_KILLS, *_MORE_OFTEN, *(_RESTARTS if self._postgresql else ())]
+            self._deck = [kind for kind in self._deck if kind not in self._without]
             self._random.shuffle(self._deck)
         kind = self._deck.pop()
         if kind in _KILLS:

@@ -47,9 +47,8 @@ class Ledger(Listener):
             return self._by_attempt.get(attempt)
 
     def converse(self, line):
-        if not (text := line.makefile().readline()).endswith("\n"):
+        if not (sent := self.receive(line)):
             return
-        sent = json.loads(text)
         pid = sent.pop("pid")
         if self.trap.springs("kill before the effect"):
             self._kill(pid)
@@ -62,7 +61,14 @@ class Ledger(Listener):
         elif not self.trap.springs("lose the receipt"):
             if self.trap.springs("freeze after the effect"):
                 self._freeze(pid)
-            line.sendall(f"{json.dumps(receipt)}\n".encode())
+            self.reply(line, receipt)
+
+    def receive(self, line):
+        text = line.makefile().readline()
+        return json.loads(text) if text.endswith("\n") else None
+
+    def reply(self, line, receipt):
+        line.sendall(f"{json.dumps(receipt)}\n".encode())
 
     def _record(self, sent):
         with self._lock:
