@@ -25,7 +25,7 @@ class Check(Endpoint):
     authentication_classes = []
     permission_classes = []
 
-    @describe("check_signed_grant", "Steps", signed_grants.Standing, body=SignedGrant)
+    @describe("check_signed_grant", "Steps", signed_grants.SignedGrantCheck, body=SignedGrant)
     def post(self, request: Request) -> Response:
         """Whether a signed grant still stands, or its run has been paused or the like since. It changes nothing."""
-        return Response(signed_grants.standing(self.body(SignedGrant)["grant"]))
+        return Response(signed_grants.check(self.body(SignedGrant)["grant"]))

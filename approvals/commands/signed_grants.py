@@ -28,7 +28,7 @@ ALGORITHM, TYPE = "EdDSA", "agentpause-grant+jwt"
 _DAY = 86400
 
 
-class Standing(Struct):
+class SignedGrantCheck(Struct):
     """Unless it `stands`, `reason` is `invalid`, `expired`, `over`, or the verdict that the step would get now."""
 
     stands: bool
@@ -77,15 +77,15 @@ def public_keys(now: datetime) -> list[dict[str, Any]]:
     ]
 
 
-def standing(grant: str) -> Standing:
+def check(grant: str) -> SignedGrantCheck:
     """Whether its attempt would get `go` again now. That covers a pause, an abort, a new policy and a voided vote."""
     try:
         key = jwt.PyJWKSet(public_keys(timezone.now()))[jwt.get_unverified_header(grant)["kid"]]
         granted = jwt.decode(grant, key, [ALGORITHM], {"verify_aud": False, "verify_iat": False})
     except jwt.ExpiredSignatureError:
-        return Standing(False, "expired")
+        return SignedGrantCheck(False, "expired")
     except (jwt.PyJWTError, KeyError):
-        return Standing(False, "invalid")
+        return SignedGrantCheck(False, "invalid")
 
     def verdict(ctx: CommandContext) -> str:
         step = ctx.state.find(Step, granted["run"], granted["step"])
@@ -95,7 +95,7 @@ def standing(grant: str) -> Standing:
         return asking.ask(ctx, ctx.state.run(step.run), again).kind
 
     kind = write(Caller(SYSTEM), verdict, run_id=granted["run"], dry_run=True)[1]
-    return Standing(True) if kind == "go" else Standing(False, kind)
+    return SignedGrantCheck(True) if kind == "go" else SignedGrantCheck(False, kind)
 
 
 def _key(day: int) -> Ed25519PrivateKey:

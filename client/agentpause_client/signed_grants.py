@@ -92,7 +92,7 @@ class Verifier:
         if claims["args_sha256"] != _digest(args):
             raise GrantRefused("The signed grant is for other arguments.", code="arguments")
         if self._portal:
-            _require_standing(self._portal, grant)
+            _check_online(self._portal, grant)
         # By step and not by attempt: an agent that said "it did not run" would be granted the step again.
         if self._is_new(claims["idempotency_key"]) is not True:
             raise GrantRefused("This step has been here before, and does not run again.", code="used")
@@ -162,13 +162,13 @@ def _digest(args: Mapping[str, Any]) -> str | None:
         return None
 
 
-def _require_standing(portal: httpx2.Client, grant: str) -> None:
+def _check_online(portal: httpx2.Client, grant: str) -> None:
     try:
-        standing = portal.post("/signed-grants/check", json={"grant": grant}).raise_for_status().json()
+        answer = portal.post("/signed-grants/check", json={"grant": grant}).raise_for_status().json()
     except (httpx2.HTTPError, ValueError):
         raise GrantRefused("The portal is not answering. Try again.", code="unavailable") from None
-    if standing["stands"] is not True:
-        raise GrantRefused(f"The signed grant no longer stands: {standing['reason']}.", code="withdrawn")
+    if answer["stands"] is not True:
+        raise GrantRefused(f"The signed grant no longer stands: {answer['reason']}.", code="withdrawn")
 
 
 def _is_new_in(file: Path, key: str) -> bool:

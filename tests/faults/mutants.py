@@ -27,6 +27,7 @@ def main():
     if not chosen:
         parser.error("No fault has such a name. They are in tests/faults/patches.py.")
     sizes = {"tests.faults": ["--database", options.database, "--effects", str(_EFFECTS), "--faults", "0"]}
+    sizes["tests.faults.gateways"] = ["--database", options.database, "--effects", "200", "--faults", "0"]
     commands = {patch.trial: [patch.trial, "--seed", options.seed, *sizes.get(patch.trial, ())] for patch in chosen}
     started = time.monotonic()
 

@@ -7,7 +7,7 @@ from tests.faults.checks.control import granted_while_stopped, wrongly_undone
 from tests.faults.checks.effects import beyond_a_grant, over_a_total, repeated, unapproved
 from tests.support.portal import ROOT
 
-_SETBACKS = "tests.faults.setbacks"
+_SETBACKS, _GATEWAYS = "tests.faults.setbacks", "tests.faults.gateways"
 
 
 class Patch(NamedTuple):
@@ -176,5 +176,23 @@ PATCHES = [
         "elif False:",
         package="client/agentpause_client",
         trial=_SETBACKS,
+    ),
+    Patch(
+        "the gateway sends what was asked, and not what was granted",
+        unapproved,
+        "gateway/api/upstream",
+        "self.asked, args)",
+        "self.asked, self.asked.args)",
+        package="client/agentpause_client",
+        trial=_GATEWAYS,
+    ),
+    Patch(
+        "the gateway takes an answer as delivered to a caller that has gone",
+        repeated,
+        "gateway/api/service",
+        " and not await request.is_disconnected():",
+        ":",
+        package="client/agentpause_client",
+        trial=_GATEWAYS,
     ),
 ]

@@ -128,12 +128,12 @@ def test_an_api_that_cannot_be_reached_leaves_the_call_unrun(team, http):
 
 
 def test_an_openapi_file_names_the_tools_and_a_signed_grant_goes_along(team, portal, http, apis):
-    http.post("/orders/orders/A 1/credits?notify=true&tag=a&tag=b", data={"amount": "19.90", "parent[amount]": "2"})
+    http.post("/orders/orders/A 1:x/credits?notify=true&tag=a&tag=b", data={"amount": "19.90", "parent[amount]": "2"})
     http.get("/orders/orders/search?q=1")
     http.get("/orders/orders/7")
     http.delete("/orders/orders/7")
     assert http.post("/orders/batch", json=[1]).status_code == 428
-    args = {"order": "A 1", "notify": True, "tag": ["a", "b"], "amount": 19.9, "parent": {"amount": 2}}
+    args = {"order": "A 1:x", "notify": True, "tag": ["a", "b"], "amount": 19.9, "parent": {"amount": 2}}
     assert [(step["tool"], step["args"]) for step in steps(team)] == [
         ("credit", args),
         ("search", {"q": "1"}),
@@ -142,6 +142,6 @@ def test_an_openapi_file_names_the_tools_and_a_signed_grant_goes_along(team, por
         ("orders.write", {"method": "POST", "path": "/batch", "json": [1]}),
     ]
     sent = apis.requests[0]
-    assert sent.target == "/orders/orders/A%201/credits/?notify=true&tag=a&tag=b"
+    assert sent.target == "/orders/orders/A%201%3Ax/credits/?notify=true&tag=a&tag=b"
     assert json.loads(sent.body) == {"amount": 19.9, "parent": {"amount": 2}}
     assert Verifier("orders", used=bool, url=portal.url).verify(sent.headers["AgentPause-Grant"], "credit", args)

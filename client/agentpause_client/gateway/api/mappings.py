@@ -106,7 +106,7 @@ class Mapping(Section):
                 return tool, dict(zip(route.parameters, found.groups(), strict=True))
         return None
 
-    def schema(self, route: Route) -> Json:
+    def schema_of(self, route: Route) -> Json:
         texts = {name: {"type": "string"} for name in (*route.parameters, *self.headers.args)}
         return {
             "type": "object",

@@ -87,7 +87,7 @@ def read(
     document = strict_json.parse(body) if encoding == "json" else {}
     if found := mapping.find(method, path):
         tool, route = found[0], mapping.routes[found[0]]
-        schema = mapping.schema(route)
+        schema = mapping.schema_of(route)
         if not isinstance(document, dict):
             raise ValueError("its JSON must be an object")
         in_path = {name: forms.scalar(text, schema["properties"][name]) for name, text in found[1].items()}
@@ -105,10 +105,10 @@ def read(
 def write(mapping: Mapping, asked: Asked, args: Json) -> Written:
     """`args` are as granted, so a person may have changed them. Raises Misfit too."""
     route = mapping.routes[asked.tool] if asked.tool else None
-    require_fit(mapping.schema(route) if route else _UNMAPPED, args)
+    require_fit(mapping.schema_of(route) if route else _UNMAPPED, args)
     path, query, headers, encoding, content = _by_route(mapping, route, args) if route else _as_described(args)
     method = route.method if route else args["method"]
-    if (mapping.find(method, _checked(path)) or [None])[0] != asked.tool or method != asked.method:
+    if (mapping.find(method, _checked(unquote(path))) or [None])[0] != asked.tool or method != asked.method:
         raise ValueError("with these arguments it would be a call of another tool")
     names = [name for name, _ in query] + [*(dict(content) if encoding == "form" or isinstance(content, dict) else ())]
     if override := next(filter(_OVERRIDE.fullmatch, names), None):
@@ -117,7 +117,7 @@ def write(mapping: Mapping, asked: Asked, args: Json) -> Written:
         name in mapping.headers.args and re.fullmatch(r"[!-~]([ -~]*[!-~])?", headers[name]) for name in headers
     ):
         raise ValueError("a header must be one that the mapping names, in printable ASCII")
-    target = quote(path, safe="/:@,") + (f"?{urlencode(query, quote_via=quote)}" if query else "")
+    target = path + (f"?{urlencode(query, quote_via=quote)}" if query else "")
     if encoding is None:
         return Written(method, target, headers)
     body = urlencode(content).encode() if encoding == "form" else encode(content)
@@ -133,7 +133,8 @@ def _by_route(mapping: Mapping, route: Route, args: Json) -> _Parts:
     segments = {name: forms.text_of(rest.pop(name)) for name in set(route.parameters)}
     if any(not text or "/" in text for text in segments.values()):
         raise ValueError("a parameter of its path is empty, or has a slash")
-    path = PARAMETER.sub(lambda found: segments[found[1]], route.path)
+    # Wholly encoded, since to some APIs /things/7:delete is another operation than /things/7.
+    path = PARAMETER.sub(lambda found: quote(segments[found[1]], safe=""), route.path)
     headers = {name: forms.text_of(rest.pop(name)) for name in mapping.headers.args if name in rest}
     if route.method in READS or (route.method == "DELETE" and not route.body):
         return path, forms.written(rest, lists), headers, None, None
@@ -150,7 +151,13 @@ def _as_described(args: Json) -> _Parts:
     encoding: Encoding | None = "json" if "json" in args else "form" if "form" in args else None
     if encoding and (args["method"] in READS or {"json", "form"} <= args.keys()):
         raise ValueError("it has a body too many")
-    return args["path"], fields("query"), dict(fields("headers")), encoding, args.get("json", fields("form"))
+    return (
+        quote(args["path"], safe="/:@,"),
+        fields("query"),
+        dict(fields("headers")),
+        encoding,
+        args.get("json", fields("form")),
+    )
 
 
 def _checked(path: str) -> str:
