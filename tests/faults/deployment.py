@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 
 from tests.faults import work
-from tests.support.portal import Portal, eventually, free_port
+from tests.support.portal import ROOT, Portal, eventually, free_port
 
 _START_SECONDS = 4
 
@@ -61,7 +61,7 @@ class Deployment:
         self._directory = directory
         self.operator = Portal(directory)
         # Nothing of the developer's own portal, mail server or proxy may reach these processes.
-        ours = {name: self.operator.env[name] for name in ("AGENTPAUSE_HOME", "PYTHONPATH")}
+        ours = {"AGENTPAUSE_HOME": self.operator.env["AGENTPAUSE_HOME"], "PYTHONPATH": f"{ROOT}:{ROOT / 'client'}"}
         self._env = self.operator.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith("AGENTPAUSE_")},
             **ours,

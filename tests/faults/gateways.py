@@ -119,11 +119,12 @@ class Trial:
                 args = {"ref": ref, "account": caller, "amount": random.choices([5, 180, 2000], [16, 3, 1])[0]}
                 self.planned[ref] = {**args, "agent": work.SHOP}
                 request = {"json": args, "headers": {"Idempotency-Key": ref} if caller % 2 else {}}
-                if random.random() < 0.05:
+                if random.random() < 0.08:
                     self._hang_ups[ref] = threading.Event()
                     with suppress(httpx2.TransportError):
                         self._send(http, random, tool, ref, request, timeout=0.5)
                     self._hang_ups[ref].set()
+                    time.sleep(1)  # as for a restart, so that the answer finds nobody there
                 while ref not in self.answers and self.wanted is not None:
                     with suppress(httpx2.TransportError):
                         self._send(http, random, tool, ref, request)

@@ -117,7 +117,7 @@ class Relay:
         self._counts: dict[str, int] = {}  # for a call that is made often: all below this have been delivered
 
     async def read(self, *, quick: bool = False) -> Conversation:
-        """A `quick` one has every note, and may be behind on the rest. Asking under it is safe: the gate is not."""
+        """A `quick` one has every note. Its run may have moved on, which the portal then says at the next step."""
         if quick:
             with suppress(Refused):  # the run may have been erased
                 return await self._governor.read(ASYNCIO, self.name, self.target.intent, quick=True)
