@@ -21,7 +21,7 @@ _api, _pages = ApiApplication(), Pages(_wsgi)
 
 
 def is_for_the_api(path: str) -> bool:
-    return path.startswith(("/api/", "/mcp")) or path in ("/healthz", "/healthz/", "/metrics")
+    return path.startswith(("/api/", "/mcp")) or path in ("/healthz", "/healthz/", "/metrics", "/.well-known/jwks.json")
 
 
 async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:

@@ -61,7 +61,7 @@ class ExactRenderer(BaseRenderer):
         # An agent needs what it stored, to replay it. A person's program does not.
         caller = (renderer_context or {})["view"].caller
         text = jsontext.dumps(data)
-        return (masking.document(text) if caller.kind == "person" else text).encode()
+        return (masking.document(text) if caller and caller.kind == "person" else text).encode()
 
 
 class AlwaysJson(BaseContentNegotiation):

@@ -7,7 +7,7 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from approvals.api import monitoring, oversight, problems
+from approvals.api import monitoring, oversight, problems, signed_grants
 from approvals.api.runs import RunViewSet
 from approvals.api.schema import SchemaView
 
@@ -18,7 +18,12 @@ _VIEWSETS = {
     "grants": oversight.GrantViewSet,
     "agents": oversight.AgentViewSet,
 }
-_VIEWS = {"pause": oversight.PauseAll, "resume": oversight.ResumeAll, "token": oversight.OwnToken}
+_VIEWS = {
+    "pause": oversight.PauseAll,
+    "resume": oversight.ResumeAll,
+    "token": oversight.OwnToken,
+    "signed-grants/check": signed_grants.Check,
+}
 
 
 def _routes(slash: str) -> list[URLPattern | URLResolver]:
@@ -47,6 +52,7 @@ urlpatterns = [
     re_path(r"^api/v1/schema/?$", SchemaView.as_view(patterns=_documented), name="api-schema"),
     re_path(r"^api/v1/docs/?$", _docs, name="api-docs"),
     re_path(r"^healthz/?$", monitoring.healthz),
+    path(".well-known/jwks.json", signed_grants.jwks),
     path("metrics", monitoring.metrics),
     re_path(r"^api/", csrf_exempt(problems.no_such_route)),
 ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from approvals.access import OWN_AGENT, Caller
-from approvals.commands import locks, reading
+from approvals.commands import locks, reading, signed_grants
 from approvals.commands.base import Done, RunCommand
 from approvals.commands.fields import Choice, Json, Name, StepKey, only_with
 from approvals.commands.write import write_run
@@ -40,10 +40,12 @@ def write_asking(
 
 
 def ask(caller: Caller, run_id: str, request: asking.StepRequest) -> tuple[Run, Step | None, Verdict]:
-    def rule(ctx: CommandContext, run: Run) -> tuple[Step | None, Verdict]:
+    def rule(ctx: CommandContext, run: Run) -> tuple[Step | None, Verdict, dict[str, Any] | None]:
         verdict = asking.ask(ctx, run, request)
         reading.learn(ctx.state, run)
-        return ctx.state.find(Step, run.id, request.key), verdict
+        step = ctx.state.find(Step, run.id, request.key)
+        # At `wait` too, so that nobody is asked about arguments that no signed grant could cover.
+        return step, verdict, signed_grants.claims(ctx, run, step) if step and verdict.kind in ("go", "wait") else None
 
     reading.read_ahead(run_id, request.proposal)
     expects = [
@@ -52,7 +54,10 @@ def ask(caller: Caller, run_id: str, request: asking.StepRequest) -> tuple[Run, 
         read_of(where(SpentKey, digest=once.key_digest(caller.name, request.key))),
         read_of(where(Step, key=request.key, once=True)),
     ]
-    run, (step, verdict) = write_asking(caller, run_id, rule, request.key if request.proposal.once else None, expects)
+    once_key = request.key if request.proposal.once else None
+    run, (step, verdict, claims) = write_asking(caller, run_id, rule, once_key, expects)
+    if claims and verdict.kind == "go":
+        verdict = Verdict("go", {**verdict.details, "grant": signed_grants.sign(claims)})
     return run, step, verdict
 
 

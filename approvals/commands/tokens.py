@@ -24,6 +24,7 @@ from audit.statements import Prepared
 PERSON_LIFETIME = timedelta(days=30)
 CONNECTED_LIFETIME = timedelta(days=90)
 _FORMAT = re.compile(r"ap_([0-9a-f]{12})_([0-9a-f]{64})")
+_PAIR = re.compile(r"(?i:bearer) (ap_\w+)\+(ap_\w+)")
 
 
 def create(
@@ -134,9 +135,19 @@ def _issue(
 
 
 def from_header(authorization: str) -> Caller | None:
-    """A `gateway` token is nobody here. Its holder must not be able to go round the MCP gateway that checks it."""
+    """A `gateway` token is nobody here. Its holder must not be able to go round the gateway that checks it."""
+    if pair := _PAIR.fullmatch(authorization):
+        return _gateways_caller(presented(f"Bearer {pair[1]}"), presented(f"Bearer {pair[2]}"))
     token = presented(authorization)
     return holder(token) if token and token.scope != "gateway" else None
+
+
+def _gateways_caller(own: Token | None, callers: Token | None) -> Caller | None:
+    """A gateway sends its own token and its caller's. It then acts for the caller's person, while both are valid."""
+    if not (own and callers and (own.scope, callers.scope, own.agent) == ("full", "gateway", callers.agent)):
+        return None
+    people = {own.acts_for, callers.acts_for} - {None}
+    return Caller(holder(own).actor, "full", next(iter(people), None)) if len(people) < 2 else None
 
 
 def holder(token: Token) -> Caller:

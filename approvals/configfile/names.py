@@ -54,6 +54,12 @@ def field(text: str) -> str:
     return text
 
 
+def audience(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{1,255}", text):
+        raise ValueError(f'"{text}" is not an audience: use a name or a URL, in ASCII and without spaces.')
+    return text
+
+
 def tool_pattern(text: str) -> str:
     # A deny rule for "refund, email" or for a name in curly quotes would silently match nothing.
     if len(text) > 255 or not text.isprintable() or re.search("[,;\u2018\u2019\u201c\u201d]", text):

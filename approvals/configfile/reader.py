@@ -20,7 +20,7 @@ from approvals.domain.records import (
 )
 from approvals.domain.refusals import Invalid
 from approvals.domain.team.configuration import Address, Configuration
-from approvals.domain.team.records import DEFAULT_BUDGET, Mode
+from approvals.domain.team.records import DEFAULT_BUDGET, Mode, SignedGrantTerms
 
 
 @dataclass
@@ -97,6 +97,14 @@ def _budget(node: Node) -> Budget:
     return Budget(**{**unlimited, **given})
 
 
+def _signed_grant(node: Node) -> SignedGrantTerms:
+    readers = {"tool": one(names.tool_pattern), "audience": one(names.audience), "lifetime": one(durations.seconds)}
+    terms = SignedGrantTerms(**node.fields(readers, "tool", "audience"))
+    if terms.lifetime > 3600:
+        raise node.error("A signed grant's lifetime is 1h at most.")
+    return terms
+
+
 _PERSON: dict[str, Reader] = {
     "username": one(names.username),
     "email": lambda node: "" if node.is_empty else node.parsed(names.email),
@@ -119,6 +127,7 @@ _AGENT: dict[str, Reader] = {
     "quotas": lambda node: Quotas(**node.fields(dict.fromkeys(Quotas.__struct_fields__, one(numbers.quota)))),
     "dormancy": _budget,
     "secret_fields": several(names.field),
+    "signed_grants": lambda node: tuple(map(_signed_grant, node.items())),
     "policy": policies.read,
 }
 _AUDIT: dict[str, Reader] = dict.fromkeys(["checkpoint_every", "verify_every", "retention"], one(durations.seconds))

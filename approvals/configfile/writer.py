@@ -16,7 +16,7 @@ from approvals.domain.team.configuration import Change, Configuration
 
 _DURATIONS = {
     *("after", "expire", "prohibited_interruption", "lease", "heartbeat", "max_total", "per"),
-    *("checkpoint_every", "verify_every", "retention"),
+    *("checkpoint_every", "verify_every", "retention", "lifetime"),
 }
 _ALWAYS_SHOWN = {"default"}
 

@@ -230,6 +230,8 @@ class Verdict(Struct, kw_only=True):
     erased: bool | UnsetType = UNSET
     seen: str | UnsetType = UNSET
     mode: Mode | UnsetType = UNSET
+    grant: str | UnsetType = UNSET
+    in_doubt_since: datetime | UnsetType = UNSET
 
 
 class SleepVerdict(Struct, kw_only=True):

@@ -60,7 +60,7 @@ class Proxy:
             return
         if until := self._delays.pop(route, None):
             eventually(until)
-        headers = {"Authorization": handler.headers["Authorization"], "Content-Type": "application/json"}
+        headers = {"Authorization": handler.headers.get("Authorization", ""), "Content-Type": "application/json"}
         response = self._http.request(handler.command, handler.path, content=body, headers=headers)
         self.requests.append((handler.command, route))
         if handler.command == "POST" and (meanwhile := self._losses.pop(route, None)):

@@ -7,12 +7,12 @@ import re
 from typing import Unpack, get_args, get_origin, get_type_hints
 
 import agentpause_client
-from agentpause_client import testing
+from agentpause_client import signed_grants, testing
 from agentpause_client.adapters.core import Options
 from tests.compatibility.surface import fact
 from tests.support.portal import ROOT
 
-_MADE_BY_USERS = {"Agent", "Obligation", "ProhibitedInterruption", "Sandbox", "StepFailed"}
+_MADE_BY_USERS = {"Agent", "Obligation", "ProhibitedInterruption", "Sandbox", "StepFailed", "Verifier"}
 _ADAPTERS = {
     "langchain": "langchain.py",
     "pydantic_ai": "pydantic_ai.py",
@@ -22,7 +22,7 @@ _ADAPTERS = {
 
 
 def lines():
-    for module in (agentpause_client, testing):
+    for module in (agentpause_client, signed_grants, testing):
         for name in module.__all__:
             thing, owner = getattr(module, name), f"python {module.__name__}.{name}"
             yield from _class(owner, thing) if inspect.isclass(thing) else _function(owner, thing)

@@ -22,7 +22,8 @@ from tests.support.portal import ROOT
 _CONFIG = b"""
 people: [{username: a, away: {stand_in: b, until: 2030-01-01}, notify: [{email: a@example.com}]}]
 agents:
-  - {name: b, owner: a, escalation: {}, limits: {}, dormancy: {}, notify: [{email: a@example.com}],
+  - {name: b, owner: a, signed_grants: [{tool: t, audience: a}],
+     escalation: {}, limits: {}, dormancy: {}, notify: [{email: a@example.com}],
      policy: {rules: [{name: c, then: ask, total: {per: 1h, over: 1}}]}}
 audit: {notify: [{email: a@example.com}]}
 """

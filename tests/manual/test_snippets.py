@@ -17,6 +17,7 @@ NOT_RUN = {
     ("../client/README.md", "pip install"): "It would change this environment. The install tests use a new one",
     ("operators/operating.md", "pip install"): "It would change this environment. The install tests use a new one",
     ("reference/benchmarks.md", "make bench"): "It takes minutes, and installs the systems that it compares",
+    ("internals/tests.md", "faults.gateways"): "It takes minutes. tests/faults/test_gateways.py runs a small one",
     ("internals/tests.md", "faults.setbacks"): "It takes minutes. tests/faults/test_setbacks.py runs one round",
     (
         "internals/tests.md",

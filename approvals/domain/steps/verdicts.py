@@ -38,7 +38,13 @@ def wait(step: Step, approval: Approval) -> Verdict:
 
 def go(step: Step) -> Verdict:
     """For a step whose latest attempt is live."""
-    details = {"args": step.args, "idempotency_key": step.idempotency_key, "instruction": step.instruction}
+    details: dict[str, Any] = {
+        "args": step.args,
+        "idempotency_key": step.idempotency_key,
+        "instruction": step.instruction,
+    }
+    if in_doubt := [attempt.granted_at for attempt in step.attempts if attempt.outcome == "unknown"]:
+        details["in_doubt_since"] = in_doubt[0]
     return Verdict(
         "go", {**details, "lease_seconds": step.attempts[-1].lease_seconds, "policy_versions": step.policy_versions}
     )

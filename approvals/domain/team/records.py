@@ -168,6 +168,14 @@ class Budget(Struct, frozen=True, kw_only=True):
 DEFAULT_BUDGET = Budget(per=8 * 86400, each_run=True)
 
 
+class SignedGrantTerms(Struct, frozen=True, kw_only=True):
+    """A `go` for this tool carries a signed grant, which is good at the `audience` for `lifetime` seconds."""
+
+    tool: str
+    audience: str
+    lifetime: int = 60
+
+
 Mode = Literal["enforce", "observe"]
 
 
@@ -184,6 +192,7 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     quotas: Quotas = Quotas()
     dormancy: Budget = DEFAULT_BUDGET
     secret_fields: tuple[str, ...] = ()
+    signed_grants: tuple[SignedGrantTerms, ...] = ()
     notify: tuple[Destination, ...] = ()
     policy: Policy = Policy()
 

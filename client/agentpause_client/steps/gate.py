@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from agentpause_client.drivers import Driver
@@ -52,7 +53,8 @@ async def claim(
                     execution.runtime.portal.saw(verdict.get("seen"))
                     execution.runtime.renewer.hold_lease(execution.pulse, attempt, verdict["lease_seconds"])
                     granted = verdict["idempotency_key"], verdict["args"], verdict["instruction"]
-                    return Step(execution.id, proposal.key, attempt, *granted)
+                    since = datetime.fromisoformat(verdict["in_doubt_since"]) if "in_doubt_since" in verdict else None
+                    return Step(execution.id, proposal.key, attempt, *granted, verdict.get("grant"), since)
                 case "done" | "failed" | "denied":
                     return verdict
                 case "recheck":

@@ -22,6 +22,8 @@ REMEMBERED_CONVERSATIONS = 1000
 SEEN = "seen"  # this call has come before
 FIRST = "first"  # the mark of the first call that had this id
 TOLD = "told"  # this call was answered with a person's edits, and never runs
+# The gateway leaves these for every call, and only looks them up. Kept apart, they do not slow a long conversation.
+_MANY = f"{OWN}delivered:", f"{OWN}key:"
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,14 @@ class Conversation:
 
     closed: tuple[Execution, ...]
     current: Execution
+    many: dict[str, Note]
 
     def note(self, kind: str, call_id: str) -> Note | None:
         key = _note_key(kind, call_id)
         for run in self._runs:
             if memo := run.journal.memos.get(key):
                 return Note(run.id, memo["seq"], memo["value"])
-        return None
+        return self.many.get(key)
 
     def notes(self, kind: str) -> dict[str, Any]:
         """The values, by the call's id, oldest first."""
@@ -56,9 +59,9 @@ class Conversation:
         self.current.journal.memos[stored["key"]] = stored
         return stored["value"]
 
-    async def send_note(self, driver: Driver, kind: str, call_id: str) -> None:
+    async def send_note(self, driver: Driver, kind: str, call_id: str, value: Any = None) -> None:
         """For a note that nothing waits for. In an outage it is sent again in the background."""
-        memo = {"key": _note_key(kind, call_id), "value": None}
+        memo = {"key": _note_key(kind, call_id), "value": value}
         with suppress(Refused):
             await self.current.runtime.renewer.send(driver, f"{self.current.path}/memos", memo, retry=False)
 
@@ -108,6 +111,9 @@ class _Known:
     closed: tuple[Execution, ...] = ()
     current: str | None = None
     memos: list[Json] = field(default_factory=list)
+    after: int = 0  # the seq of the last of those, or of `many`
+    many: dict[str, Note] = field(default_factory=dict)
+    record: Json | None = None  # of the current run, if it was last seen running with no edit to tell of
 
 
 class Conversations:
@@ -121,8 +127,9 @@ class Conversations:
         self._known: OrderedDict[object, _Known] = OrderedDict()
 
     async def open(
-        self, driver: Driver, name: str, intent: str, parent: str | None, project: str | None
+        self, driver: Driver, name: str, intent: str, parent: str | None, project: str | None, quick: bool = False
     ) -> Conversation:
+        """With `quick`, only the notes are read again. Any other change turns the next step away, and is read then."""
         known_as = self._runtime.portal.target, parent, name
         with self._lock:
             known = self._known.get(known_as, _Known())
@@ -130,25 +137,31 @@ class Conversations:
             key = keys.fit(f"conversation-{known.over + 1}:{name}" if known.over else f"conversation:{name}")
             body = {"key": key, "intent": intent, "parent": parent, "idle_seconds": self._idle_seconds}
             body |= {"project": project, "home": str(Path.home())} if project else {}
+            recalled = known.record if quick else None
             try:
-                run = Execution(Setting(self._runtime), await self._open_run(driver, body), is_task=False)
+                run = Execution(Setting(self._runtime), recalled or await self._open_run(driver, body), is_task=False)
             except Refused as refusal:
                 if not (self._endless and (refusal.code, refusal.run_status) == ("run_erased", "completed")):
                     raise
-                known = _Known(known.over + 1, known.closed)
+                known = _Known(known.over + 1, known.closed, many=known.many)
                 continue
             # After the run itself, so that an edit which it no longer lists is sure to be among the notes.
-            memos = known.memos if known.current == run.id else []
-            if run.seq > 1:
-                after = memos[-1]["seq"] if memos else 0
-                memos = memos + await self._runtime.portal.get_all(driver, f"{run.path}/memos", after=after)
+            memos, after = (known.memos.copy(), known.after) if known.current == run.id else ([], 0)
+            if run.seq > 1 or recalled:
+                for memo in await self._runtime.portal.get_all(driver, f"{run.path}/memos", after=after):
+                    after = memo["seq"]
+                    if memo["key"].startswith(_MANY):
+                        known.many.setdefault(memo["key"], Note(run.id, after, memo["value"]))
+                    else:
+                        memos.append(memo)
                 run.journal = Journal(memos=memos)
                 mark_edits_delivered(run)
             if run.record["status"] != "completed":
-                self._remember(known_as, _Known(known.over, known.closed, run.id, memos))
-                return Conversation(known.closed, run)
+                record = run.record if run.record["status"] == "running" and not run.record["edits"] else None
+                self._remember(known_as, _Known(known.over, known.closed, run.id, memos, after, known.many, record))
+                return Conversation(known.closed, run, known.many)
             await load_steps(run, driver)
-            known = _Known(known.over + 1, (*known.closed, run))
+            known = _Known(known.over + 1, (*known.closed, run), many=known.many)
 
     async def _open_run(self, driver: Driver, body: Json) -> Json:
         try:

@@ -61,9 +61,11 @@ class Governor:
         self._siblings = Siblings()
         self._missed: set[str] = set()
 
-    async def claim(self, driver: Driver, call: Call, *, wait: Wait | None = None) -> Grant | Answer:
-        """Ask just before the effect, every time. `wait` overrides the option."""
-        return await self._claim(driver, call, self._deadline(wait))
+    async def claim(
+        self, driver: Driver, call: Call, *, wait: Wait | None = None, seen: Conversation | None = None
+    ) -> Grant | Answer:
+        """Ask just before the effect, every time. `wait` overrides the option. `seen` has just been read."""
+        return await self._claim(driver, call, self._deadline(wait), seen)
 
     async def perform(
         self,
@@ -78,9 +80,9 @@ class Governor:
         async with self._siblings.beside(driver, (self._parent(), call.conversation, call.turn or call.id)):
             return await self._perform(driver, call, tool, passes, self._deadline(wait))
 
-    async def read(self, driver: Driver, conversation: str, intent: str) -> Conversation:
+    async def read(self, driver: Driver, conversation: str, intent: str, *, quick: bool = False) -> Conversation:
         """As it stands now. It is opened if it is new."""
-        return await self._conversations.open(driver, conversation, intent, self._parent(), None)
+        return await self._conversations.open(driver, conversation, intent, self._parent(), None, quick)
 
     async def read_for(self, driver: Driver, call: Call) -> Conversation:
         secrets = self._terms_of(call.tool).secrets_in(call.args, self._runtime.digest_key)
@@ -137,7 +139,9 @@ class Governor:
                 await driver.sleep(min(left, backoff(next(tries), 15)))
         return claimed
 
-    async def _claim(self, driver: Driver, call: Call, deadline: float) -> Grant | Answer:
+    async def _claim(
+        self, driver: Driver, call: Call, deadline: float, seen: Conversation | None = None
+    ) -> Grant | Answer:
         args = coerced(call.args, call.schema, call.schema) if call.schema else call.args
         call = replace(call, args={**args, **call.defaults})
         # Nobody should be asked to approve it, and it must not use up a business key.
@@ -157,7 +161,7 @@ class Governor:
         while True:
             conversation = None
             try:
-                conversation = await self.read_for(driver, call)
+                conversation, seen = seen or await self.read_for(driver, call), None
                 if claimed := await self._ask(driver, conversation, call, proposal, "key" in terms.options):
                     break
             except PAUSES as stop:

@@ -65,6 +65,7 @@ CALLS = {
     "grants/<str:grant_id>": Api(SEES_GRANT, SEES_GRANT),
     "grants/<str:grant_id>/revoke": Api(SEES_GRANT, post=CONTROLLERS | ADMIN, body=WHY),
     "token": Api(EVERYONE, {*EVERYONE, "gateway caller"}, nobody=NOBODY - {"gateway caller"}),
+    "signed-grants/check": Open({405}, {200}, body={"grant": "made-up"}),
     "claude/hooks": Api(EVERYONE, post=WORKERS, body=HOOK),
     "hook": Api(EVERYONE, post=WORKERS, body={**HOOK, "agentpause": {"host": "codex", "project": "/p", "home": "/h"}}),
     "claude/declined": Api(EVERYONE, post=WORKERS, body={"session_id": "s", "tool_use_ids": ["u"]}),
@@ -75,6 +76,7 @@ OTHERS = {
     "^api/v1/schema/?$": Open({200}, {405}, "api/v1/schema"),
     "^api/v1/docs/?$": Open({200}, {405}, "api/v1/docs"),
     "^healthz/?$": Open({200}, {200, 405}, "healthz"),
+    ".well-known/jwks.json": Open({200}, {403, 405}),
     "metrics": Api(EVERYONE, READERS),
     "^api/": Open({404}, {404}, "api/v1/other"),
 }
