@@ -18,7 +18,6 @@ from msgspec import Struct
 from approvals.access import Caller
 from approvals.commands.write import write
 from approvals.domain.context import SYSTEM, CommandContext
-from approvals.domain.policy import names_tool
 from approvals.domain.records import Grant, Run, Step
 from approvals.domain.refusals import Invalid
 from approvals.domain.steps import asking
@@ -37,8 +36,7 @@ class SignedGrantCheck(Struct):
 
 def claims(ctx: CommandContext, run: Run, step: Step) -> dict[str, Any] | None:
     """What a `go` for this step says now, if its tool gets a signed grant. Refuses arguments that have no digest."""
-    wanted = ctx.state.agent(run.agent).settings.signed_grants
-    if not (terms := next((one for one in wanted if step.tool and names_tool([one.tool], step.tool)), None)):
+    if not (step.tool and (terms := ctx.state.agent(run.agent).settings.signed_terms(step.tool))):
         return None
     try:
         digest = hashlib.sha256(rfc8785.dumps(step.args or {})).hexdigest()

@@ -30,7 +30,7 @@ def count(ctx: CommandContext, run: Run, step: Step) -> None:
 def recount(ctx: CommandContext, run: Run, step: Step) -> None:
     """Call it after a report or a settlement, with the step as it was before."""
     after = ctx.step(run, step.key)
-    if len(after.possible_effects) == len(step.possible_effects):
+    if len(after.counted_attempts) == len(step.counted_attempts):
         return
     owed = dict.fromkeys(after.counted, _Share(ZERO, None)) | _shares_above(ctx.state, run, after)
     _add(ctx, after, {bucket: share for bucket, share in owed.items() if share.amount != after.amount_in(bucket)})
@@ -81,7 +81,7 @@ def _shares_above(state: State, run: Run, step: Step) -> dict[str, _Share]:
 def _shares(state: State, agent: Agent, rules: Sequence[Rule], step: Step) -> dict[str, _Share]:
     """By bucket. Where the receiver honours the idempotency key, all attempts are one effect."""
     found: dict[str, _Share] = {}
-    for attempt in step.possible_effects:
+    for attempt in step.counted_attempts:
         call = situations.of(state, step, _granted_args(state, step, attempt), attempt.granted_at)
         own: dict[str, _Share] = {}  # several rules may add to one shared total, and the call is still one
         for (_, group), (rule, amount) in policy.shares(agent.settings.policy, rules, call).items():

@@ -66,7 +66,7 @@ class Rehearsal:
         return ruling(self._settings, self._agent, call, reckon)
 
     def count(self, step: Step, describe: Describe) -> None:
-        if step.granted_at and step.possible_effects:
+        if step.granted_at and step.counted_attempts:
             own, call = self._settings.policy, describe(step, step.args, step.granted_at)
             for name, (rule, amount) in policy.shares(own, own.rules, call).items():
                 assert rule.total is not None

@@ -83,6 +83,7 @@ class StepGranted(Event, frozen=True):
     votes: tuple[Vote, ...] = ()  # those of standing grants
     observed: tuple[Match, ...] = ()  # the rules that matched, and were only being observed
     would: Effect | None = None  # what those would have said
+    signed: bool = False  # its `go` carried a signed grant
 
 
 class StepCounted(Event, frozen=True):
@@ -176,6 +177,7 @@ def fold_steps(state: State, run: Run, entry: Draft) -> None:
                 granted_at=entry.time,
                 lease_seconds=event.lease_seconds,
                 lease_expires_at=entry.time + timedelta(seconds=event.lease_seconds),
+                signed=event.signed,
             )
             state.change(step, stage="ready", attempt=attempt.id, attempts=(*step.attempts, attempt))
             if step.clearance and event.approval:

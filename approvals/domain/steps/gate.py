@@ -113,7 +113,7 @@ def _grant(
     grounds: _Grounds,
 ) -> Verdict:
     assert step.tool is not None, "a question is answered, never granted"
-    limit = ctx.state.agent(run.agent).settings.limits.lease
+    settings = ctx.state.agent(run.agent).settings
     ctx.record(
         run,
         events.StepGranted(
@@ -121,13 +121,14 @@ def _grant(
             attempt=attempt,
             tool=step.tool,
             args=step.args or {},
-            lease_seconds=lease_seconds or min(DEFAULT_LEASE_SECONDS, limit),
+            lease_seconds=lease_seconds or min(DEFAULT_LEASE_SECONDS, settings.limits.lease),
             approval=grounds.approval,
             rules=assessment.rules,
             policy_versions=assessment.policy_versions,
             votes=grants.votes(grounds.standing, ctx.now),
             observed=assessment.observed,
             would=assessment.would,
+            signed=settings.signed_terms(step.tool) is not None,
         ),
     )
     grants.use(ctx, run, step, grounds.standing)

@@ -119,6 +119,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     settled_as: Outcome | None = None
     # The approval that was steered after this grant. Its arguments are the ones that this attempt got.
     steered_at: str | None = None
+    signed: bool = False
 
 
 def acted_at(attempts: Iterable[Attempt]) -> datetime | None:
@@ -213,6 +214,12 @@ class Step(Record, frozen=True, kw_only=True):
     @property
     def possible_effects(self) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.outcome not in ("failed", "not_run")]
+
+    @property
+    def counted_attempts(self) -> list[Attempt]:
+        """A signed grant is for an agent whose word is not enough, so only a person takes one out of the totals."""
+        effects = self.possible_effects
+        return [one for one in self.attempts if one in effects or (one.signed and one.settled_as != "not_run")]
 
     def amount_in(self, bucket: str) -> Decimal:
         return self.counted[bucket].amount if bucket in self.counted else Decimal(0)

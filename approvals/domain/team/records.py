@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from approvals.domain.base import Record
 from approvals.domain.control.records import Pause, Resumption
-from approvals.domain.policy import GROUP_PREFIX, Policy
+from approvals.domain.policy import GROUP_PREFIX, Policy, names_tool
 
 # What an agent's webhook can be told of.
 EVENTS = {
@@ -195,6 +195,9 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     signed_grants: tuple[SignedGrantTerms, ...] = ()
     notify: tuple[Destination, ...] = ()
     policy: Policy = Policy()
+
+    def signed_terms(self, tool: str) -> SignedGrantTerms | None:
+        return next((terms for terms in self.signed_grants if names_tool([terms.tool], tool)), None)
 
 
 class Agent(Record, frozen=True, kw_only=True):

@@ -115,3 +115,14 @@ def test_the_setting_survives_the_config_file_and_is_bounded(team):
     assert ("lifetime: 5m" in printed, claims["exp"] - claims["iat"]) == (True, 300)
     with pytest.raises(Exception, match="1h at most"):
         team.configure(signed_grants=[{"tool": "refund", "audience": "payments", "lifetime": "2h"}])
+
+
+@pytest.mark.parametrize("outcome", ["not_run", "failed"])
+def test_the_agents_word_does_not_take_a_signed_call_out_of_a_total(team, run, outcome):
+    team.set_rules({"name": "daily", "then": "deny", "total": {"sum": "args.amount", "per": "24h", "over": 100}})
+    for tool, later in (("credit", "go"), ("refund", "denied")):
+        run.report(tool, run.ask(tool, {"amount": 60}), outcome)
+        second = run.ask(tool, {"amount": 60}, key=f"{tool} again")
+        assert second["verdict"] == later
+        if later == "go":
+            run.report(f"{tool} again", second, "not_run")

@@ -34,7 +34,7 @@ def test_an_administrator_cannot_get_a_token_in_someone_elses_name(team):
 def test_a_token_reads_its_own_terms_while_it_is_valid(team):
     caller = team.caller("agent", "bot", "--scope", "gateway", "--for", team.owner.name)
     terms = {"agent": team.agent.name, "person": None, "scope": "gateway", "acts_for": team.owner.name}
-    assert caller.get("/token") == {"id": tokens.id_of(caller.token), **terms, "expires_at": None}
+    assert caller.get("/token") == {"id": tokens.id_of(caller.token), **terms, "expires_at": None, "mode": "enforce"}
     own = team.owner.get("/token")
     assert (own["agent"], own["person"], own["scope"], bool(own["expires_at"])) == (None, team.owner.name, "full", True)
     tokens.revoke(Caller.person(team.owner.name), caller.token, "Leaked")
