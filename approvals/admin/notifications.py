@@ -73,7 +73,7 @@ class DeliveryAdmin(ReadOnlyAdmin):
     when_empty = "Each request and escalation appears here, once for each destination. Send a test to try one."
     list_display = ("to", "subject", "queued", "attempts")
     list_display_links = None
-    list_filter = (choice_filter("state", ("pending", "sent", "failed", "unsent", "dropped")),)
+    list_filter = (choice_filter("state", ("pending", "held", "summarised", "sent", "failed", "unsent", "dropped")),)
     date_hierarchy = "created_at"
 
     def visible(self, state: State, caller: Caller) -> QuerySet[Any]:

@@ -7,16 +7,17 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.commands import locks, notices, relevance
+from approvals.commands import bursts, locks, notices, relevance
 from approvals.domain.context import CommandContext
-from approvals.domain.records import Destination
+from approvals.domain.records import Approval, Destination, Person
 from approvals.domain.refusals import NotFound
+from approvals.domain.state import State
 from approvals.models.bookkeeping import Notice
 from approvals.models.store import as_records, stored_state
 from audit import statements
@@ -26,11 +27,13 @@ logger = logging.getLogger(__name__)
 # A try ends sooner than this. If its worker dies, the delivery is due again when the lease is over.
 LEASE = timedelta(seconds=20)
 BACKOFF = [timedelta(seconds=seconds) for seconds in (2, 10, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)]
+# Slack allows about 50 updates a minute.
+BETWEEN_COUNTS = timedelta(seconds=5)
 
 
 def fill(ctx: CommandContext) -> None:
     deliveries = [
-        _delivery(destination, notice)
+        {**_delivery(destination, notice), **_pacing(ctx.state, destination, notice)}
         for notice, destinations in notices.called_for(ctx)
         for destination in {one.id: one for one in destinations}.values()
     ]
@@ -53,6 +56,20 @@ def _delivery(destination: Destination, notice: Notice) -> dict[str, Any]:
         "notice": _as_allowed(notice, destination),
         "created_at": notice.time,
         "due_at": notice.time,
+    }
+
+
+def _pacing(state: State, destination: Destination, notice: Notice) -> dict[str, Any]:
+    """A webhook is read by a program, which gets every notice at once."""
+    holders = [name for name in notice.people if destination in state.get(Person, name).all_destinations]
+    agents = state.agents_above(state.run(notice.run)) if notice.run else []
+    is_shared = len(holders) != 1 or any(one.id == destination.id for a in agents for one in a.settings.notify)
+    return {
+        "approval_id": notice.approval,
+        "escalation_id": notice.escalation,
+        "person": None if is_shared else holders[0],
+        "burst": None if destination.kind == "webhook" else bursts.name(destination, notice.kind),
+        "shown_seq": 0 if destination.kind == "slack" else None,
     }
 
 
@@ -83,16 +100,55 @@ def send_test(caller: Caller, destination_id: str) -> models.Delivery:
 def send_again(caller: Caller, delivery_id: str) -> bool:
     """Try a delivery now, with all its retries. False if it has arrived, or was dropped."""
     access.require_administrator(stored_state(), caller)
-    unsent = models.Delivery.objects.filter(id=delivery_id).exclude(state__in=("sent", "dropped"))
+    unsent = models.Delivery.objects.filter(id=delivery_id).filter(state__in=("pending", "failed", "unsent"))
     return bool(unsent.update(state="pending", tries=0, due_at=timezone.now()))
+
+
+def is_due() -> bool:
+    return models.Delivery.objects.filter(due_at__lte=timezone.now()).exists() or _behind().exists()
+
+
+def update_copies(approval: Approval) -> None:
+    """Has its messages in Slack looked at again, although its run has not changed."""
+    with locks.writing(exclusive=False):
+        watched = models.Delivery.objects.filter(run=approval.run, approval=approval.token, shown_seq__isnull=False)
+        watched.update(shown_seq=0)
+
+
+def _behind() -> QuerySet[models.Delivery]:
+    """Those in Slack whose run has moved on. One that is being sent may show the old state, so it is left for later."""
+    watched = models.Delivery.objects.filter(shown_seq__isnull=False, shown_seq__lt=F("run__seq"))
+    return watched.filter(due_at=None, summary__due_at=None)
+
+
+def _queue_updates() -> None:
+    """Each message in Slack that may be out of date is due again, and so is the summary that counts it."""
+    if not _behind().exists():
+        return
+    with locks.writing(exclusive=False):
+        locks.stream("updates")
+        now, changed = timezone.now(), set()
+        for pk, summary, seq, *statuses in list(
+            _behind().values_list("id", "summary", "run__seq", "approval__status", "escalation__status")
+        ):
+            may_change = "pending" in statuses or "open" in statuses
+            models.Delivery.objects.filter(id=pk).update(shown_seq=seq if may_change else None)
+            changed |= {pk, summary or pk}
+        for row in models.Delivery.objects.filter(id__in=changed, due_at=None):
+            if row.posted:
+                due_at = max(now, row.tried_at + BETWEEN_COUNTS) if row.is_summary and row.tried_at else now
+                models.Delivery.objects.filter(id=row.id).update(state="pending", tries=0, due_at=due_at)
 
 
 def take(limit: int) -> list[models.Delivery]:
     """Lease the deliveries that are due, so that no other worker sends them meanwhile."""
+    bursts.release_due()
+    _queue_updates()
     now = timezone.now()
     with locks.writing(exclusive=False):
         due = models.Delivery.objects.select_for_update(skip_locked=True).filter(due_at__lte=now)
-        taken = list(due.order_by("tries", "due_at")[:limit])
+        released = due.filter(Q(burst=None) | Q(released_at__isnull=False))
+        taken = list(released.order_by("tries", "due_at")[:limit])
         leased = models.Delivery.objects.filter(id__in=[delivery.id for delivery in taken])
         leased.update(due_at=now + LEASE, tried_at=now, tries=F("tries") + 1)
     for delivery in taken:
@@ -105,7 +161,8 @@ def still_due(taken: list[models.Delivery]) -> list[models.Delivery]:
     due = []
     for delivery in taken:
         try:
-            delivery.notice = _as_allowed(delivery.notice, relevance.destination_now(delivery))
+            delivery.destination = relevance.destination_now(delivery)
+            delivery.notice = _as_allowed(delivery.notice, delivery.destination)
         except relevance.OutOfDate as why:
             bare = replace(delivery.notice, args=None, question=None)
             models.Delivery.objects.filter(id=delivery.id).update(
@@ -117,7 +174,7 @@ def still_due(taken: list[models.Delivery]) -> list[models.Delivery]:
 
 
 def note_sent(delivery: models.Delivery) -> None:
-    models.Delivery.objects.filter(id=delivery.id).update(state="sent", due_at=None, error="")
+    models.Delivery.objects.filter(id=delivery.id).update(state="sent", due_at=None, error="", posted=delivery.posted)
     models.Address.objects.filter(id=delivery.destination.id).exclude(disabled_at=None).update(disabled_at=None)
 
 

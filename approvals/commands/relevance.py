@@ -2,12 +2,13 @@
 
 from django.utils import timezone
 from msgspec import DecodeError
+from msgspec.structs import replace
 
 from approvals import models
 from approvals.domain.approvals import escalations
 from approvals.domain.records import Agent, Destination, Person
 from approvals.domain.state import State
-from approvals.models.bookkeeping import Notice
+from approvals.models.bookkeeping import STILL_OPEN, Notice
 from approvals.models.store import as_records, stored_state
 
 _ABOUT_THE_PORTAL = ("destination.tested", "log.checkpointed", "log.verification_failed")
@@ -18,13 +19,24 @@ class OutOfDate(Exception):
 
 
 def destination_now(delivery: models.Delivery) -> Destination:
-    """As it is configured now. Raises OutOfDate."""
-    state, notice = stored_state(), delivery.notice
+    """As it is configured now. Raises OutOfDate, but not for a message in Slack, which must be brought up to date."""
+    state, notices = stored_state(), [delivery.notice]
+    queued: Destination = delivery.destination
+    if delivery.is_summary and delivery.posted:
+        return queued
     try:
-        _require_news(state, notice)
-        same = [one for one in _destinations(state, notice) if one.id == delivery.destination.id]
+        if delivery.is_summary:
+            counted = delivery.counted.filter(STILL_OPEN).values_list("notice", flat=True)
+            notices = list({(one.agent, one.people): one for one in counted}.values())
+            if not notices:
+                raise OutOfDate("All that it counted had been dealt with.")
+        elif not delivery.posted:
+            _require_news(state, delivery.notice)
+        same = [one for notice in notices for one in _destinations(state, notice) if one.id == queued.id]
     except DecodeError:  # a damaged row must not silence the alarm about it
-        same = [delivery.destination]
+        same = [queued]
+    if delivery.posted and not same:
+        return replace(queued, arguments=False)
     if not same:
         raise OutOfDate("The destination was removed, or its person deactivated.")
     return max(same, key=lambda one: one.arguments)
@@ -51,5 +63,7 @@ def _destinations(state: State, notice: Notice) -> list[Destination]:
         people, own = as_records(active.filter(username__in=notice.people)), ()
         above = models.Ancestry.objects.filter(run=notice.run or "").values_list("ancestor__agent", flat=True)
         agents = [state.agent(name) for name in {notice.agent or "", *above}]
-    held = [*(person.all_destinations for person in people), *(agent.settings.notify for agent in agents), own]
-    return [one for some in held for one in some]
+    in_dms = all(agent.settings.slack_dm_arguments for agent in agents)
+    theirs = [one for person in people for one in person.all_destinations]
+    theirs = [replace(one, arguments=in_dms) if one.kind == "slack" else one for one in theirs]
+    return [*theirs, *(one for agent in agents for one in agent.settings.notify), *own]

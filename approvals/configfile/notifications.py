@@ -20,12 +20,12 @@ _KINDS = (*destinations.KINDS, "existing")
 
 def read_destinations(node: Node, addresses: dict[str, Address], of_agent: bool = False) -> tuple[Destination, ...]:
     """Their secret halves are added to `addresses`."""
-    found = {}
+    found, known = {}, [*_KINDS, *(["slack"] if of_agent else [])]
     for item in node.items():
-        members = item.members([*_KINDS, "secret", "arguments", *(["events"] if of_agent else [])])
-        kinds = [kind for kind in _KINDS if kind in members]
+        members = item.members([*known, "secret", "arguments", *(["events"] if of_agent else [])])
+        kinds = [kind for kind in known if kind in members]
         if len(kinds) != 1:
-            raise item.error(f"Give exactly one of {', '.join(_KINDS)}.")
+            raise item.error(f"Give exactly one of {', '.join(known)}.")
         arguments = "arguments" in members and members["arguments"].flag()
         if kinds == ["existing"]:
             if "secret" in members:
@@ -55,7 +55,7 @@ def _with_events(destination: Destination, node: Node | None) -> Destination:
 
 def _existing(label: str) -> Destination:
     """How a printed configuration names a destination whose URL is a secret."""
-    found = [one for one in outbox.configured_destinations().values() if one.label == label]
+    found = [one for one in outbox.configured_destinations().values() if one.label == label and one.kind != "slack"]
     if len(found) != 1:
         raise ValueError(f'"{label}" does not name one destination of this portal. Give its apprise or webhook URL.')
     return found[0]

@@ -11,6 +11,11 @@ from msgspec import Struct
 from approvals.domain.records import Destination
 from approvals.models.fields import Encrypted, JsonText
 from approvals.models.runs import Run
+from approvals.models.steps import Approval, Escalation
+
+# Of deliveries: their request or escalation still needs someone.
+STILL_OPEN = Q(escalation__status="open") | Q(escalation=None, approval__status="pending")
+_LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False}
 
 
 class Notice(Struct, frozen=True, kw_only=True):
@@ -27,6 +32,7 @@ class Notice(Struct, frozen=True, kw_only=True):
         "destination.tested",
         "log.checkpointed",
         "log.verification_failed",
+        "summary",
     ]
     time: datetime
     run: str | None = None
@@ -50,6 +56,16 @@ class Notice(Struct, frozen=True, kw_only=True):
     verifier_key: str | None = None
 
 
+class Posted(Struct, frozen=True, kw_only=True):
+    """Where a message is in Slack, and a digest of what it shows."""
+
+    channel: str
+    ts: str
+    thread: str | None
+    digest: str
+    is_whole: bool  # it has shown all of the request, so that a tap on it may approve or answer
+
+
 class Address(models.Model):
     """The URL and secret of a destination, kept out of the journal, which auditors read and nobody can erase."""
 
@@ -67,13 +83,24 @@ class Delivery(models.Model):
     destination = JsonText(Destination)
     notice = JsonText(Notice)
     type = models.CharField(max_length=32)  # the notice's
-    # pending, sent, failed, unsent for want of a mail server, or dropped because it was out of date by its turn
-    state = models.CharField(max_length=8, default="pending")
+    # pending, held for later, summarised in another, sent, failed, unsent for want of a mail server,
+    # or dropped because it was out of date by its turn
+    state = models.CharField(max_length=16, default="pending")
     created_at = models.DateTimeField()
     tries = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(null=True)
     tried_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
+    approval = models.ForeignKey(Approval, null=True, related_name="+", **_LOOSE)
+    escalation = models.ForeignKey(Escalation, null=True, related_name="+", **_LOOSE)
+    summary = models.ForeignKey("self", null=True, related_name="counted", **_LOOSE)
+    person = models.CharField(max_length=150, null=True)  # if the destination is theirs alone
+    # One that has a burst is sent only once it is released. Its turn there sets the pause after it.
+    burst = models.CharField(max_length=300, null=True)
+    released_at = models.DateTimeField(null=True)
+    turn = models.PositiveIntegerField(null=True)
+    posted = JsonText(Posted | None, null=True)
+    shown_seq = models.PositiveBigIntegerField(null=True)  # of its run, while Slack must be kept up to date with it
 
     class Meta:
         verbose_name_plural = "deliveries"
@@ -81,7 +108,14 @@ class Delivery(models.Model):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="delivery_due"),
             models.Index(fields=["created_at"], name="delivery_created"),
             models.Index(fields=["tried_at"], condition=~Q(error=""), name="delivery_trouble"),
+            models.Index(fields=["burst", "released_at"], condition=Q(turn__isnull=False), name="delivery_turns"),
+            models.Index(fields=["summary"], condition=Q(summary__isnull=False), name="delivery_counted"),
+            models.Index(fields=["shown_seq"], condition=Q(shown_seq__isnull=False), name="delivery_watched"),
         ]
+
+    @property
+    def is_summary(self) -> bool:
+        return self.type == "summary"
 
 
 class Usage(models.Model):

@@ -1,1 +1,1 @@
-"""Sending the outbox: by email, through Apprise, and as Standard Webhooks."""
+"""Sending the outbox: by email, through Apprise, to Slack, and as Standard Webhooks."""

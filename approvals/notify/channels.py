@@ -16,6 +16,7 @@ from standardwebhooks import Webhook
 
 from approvals import models
 from approvals.notify import destinations, guard, messages
+from approvals.notify.summaries import Summary
 from audit import jsontext
 
 TIMEOUT_SECONDS = 15
@@ -53,9 +54,9 @@ def has_mail_server() -> bool:
     return not any(f".{kind}." in settings.EMAIL_BACKEND for kind in ("console", "filebased", "dummy"))
 
 
-def send(delivery: models.Delivery, address: models.Address | None) -> None:
+def send(delivery: models.Delivery, address: models.Address | None, summary: Summary | None) -> None:
     if delivery.destination.kind == "email":
-        _email(delivery)
+        _email(delivery, summary)
         return
     if address is None:
         raise NotDelivered("The portal no longer has its URL. Add the destination again.", final=True)
@@ -63,28 +64,32 @@ def send(delivery: models.Delivery, address: models.Address | None) -> None:
         raise NotDelivered("The destination is disabled, because it answered 410. A test enables it again.", final=True)
     try:
         with guard.public_only():
-            (_webhook if delivery.destination.kind == "webhook" else _apprise)(delivery, address)
+            if delivery.destination.kind == "webhook":
+                _webhook(delivery, address)
+            else:
+                _apprise(delivery, address, summary)
     except guard.PrivateAddress as refusal:
         raise NotDelivered(str(refusal), final=True) from None
 
 
-def _email(delivery: models.Delivery) -> None:
+def _email(delivery: models.Delivery, summary: Summary | None) -> None:
     headers = {"Message-ID": f"<{delivery.id}@agentpause>", "Auto-Submitted": "auto-generated"}
-    subject, body = messages.title(delivery.notice), messages.body(delivery.notice)
+    subject = summary.title if summary else messages.title(delivery.notice)
+    body = messages.body(delivery.notice, counts=summary.lines if summary else None)
     try:
         EmailMessage(subject, body, to=[delivery.destination.label], headers=headers).send()
     except OSError as error:
-        raise NotDelivered(f"The mail server did not take it. {_in_plain_words(error)}") from None
+        raise NotDelivered(f"The mail server did not take it. {in_plain_words(error)}") from None
     if not has_mail_server():
         raise NoMailServer
 
 
-def _apprise(delivery: models.Delivery, address: models.Address) -> None:
+def _apprise(delivery: models.Delivery, address: models.Address, summary: Summary | None) -> None:
     service = destinations.apprise_service(address.url)
-    title = messages.title(delivery.notice)
+    title = summary.title if summary else messages.title(delivery.notice)
     # A service with no titles gets the title as the first line.
     room = service.body_maxlen - (len(title) + 2 if service.title_maxlen <= 0 else 0)
-    body = messages.body(delivery.notice, room)
+    body = messages.body(delivery.notice, room, summary.lines if summary else None)
     if not service.notify(title=title if len(body) <= room else "", body=body, body_format="text"):
         raise NotDelivered(f"{service.service_name} did not take it.")
 
@@ -105,12 +110,12 @@ def _webhook(delivery: models.Delivery, address: models.Address) -> None:
         ) as answer:
             status, retry_after = answer.status_code, answer.headers.get("Retry-After", "").strip()
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise NotDelivered(f"No answer. {_in_plain_words(error)}") from None
+        raise NotDelivered(f"No answer. {in_plain_words(error)}") from None
     if not 200 <= status < 300:
         raise NotDelivered(f"It answered {status}.", gone=status == 410, wait=_wait_asked(retry_after))
 
 
-def _in_plain_words(error: BaseException) -> str:
+def in_plain_words(error: BaseException) -> str:
     """Never the error's own text, which is written for programmers and may hold the URL."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         error = smtplib.SMTPResponseException(*next(iter(error.recipients.values())))
@@ -120,7 +125,7 @@ def _in_plain_words(error: BaseException) -> str:
     if known := next((words for kind, words in _CAUSES.items() if isinstance(error, kind)), None):
         return known
     cause = error.__cause__ or error.__context__
-    return _in_plain_words(cause) if cause else "The connection failed, or was closed too early."
+    return in_plain_words(cause) if cause else "The connection failed, or was closed too early."
 
 
 def _wait_asked(retry_after: str) -> timedelta:

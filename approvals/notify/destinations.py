@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 import secrets
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,6 +26,10 @@ def make(kind: str, target: str, secret: str = "", *, arguments: bool = False) -
         raise ValueError("Only a webhook has a secret.")
     if kind == "email":
         return Destination.email(checked_email(target), arguments), None
+    if kind == "slack":
+        if not re.fullmatch("[CG][A-Z0-9]{2,30}", target):
+            raise ValueError("Give the channel's ID, such as C0123456789. Slack shows it under the channel's details.")
+        return Destination.slack(target, arguments), None
     destination_id = id_of(kind, target)
     if kind == "webhook":
         label, revision = f"Webhook to {_checked_webhook(target, secret)} ({destination_id[:4]})", _digest(secret)[:8]

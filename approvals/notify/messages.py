@@ -41,6 +41,8 @@ _MOST_ARGUMENTS = 20
 
 
 def link(notice: Notice) -> str:
+    if notice.type == "summary":
+        return public_link("admin:inbox")
     if notice.approval:
         return public_link("admin:decision", notice.approval)
     if notice.run:
@@ -60,9 +62,12 @@ def title(notice: Notice) -> str:
     return f"{notice.agent} asks to use {quoted(notice.tool, 60)}" if notice.tool else f"{notice.agent} has a question"
 
 
-def body(notice: Notice, room: float = math.inf) -> str:
-    """One that has no room for it all keeps its link, which a service would otherwise cut off."""
-    whole = _whole_body(notice)
+def body(notice: Notice, room: float = math.inf, counts: list[str] | None = None) -> str:
+    """One that has no room for it all keeps its link, which a service would otherwise cut off.
+
+    `counts` are a summary's lines.
+    """
+    whole = _whole_body(notice) if counts is None else "\n".join([*counts, "", "See them all:", link(notice)])
     if len(whole) <= room or notice.type == "log.checkpointed":
         return whole
     lines, ending = whole.splitlines()[:-2], f"[The rest is left out]\n{link(notice)}"

@@ -4,14 +4,19 @@ import logging
 import queue
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
+from django.db import Error
 from django.urls import reverse
 
 from approvals import models
 from approvals.commands import outages, outbox
-from approvals.notify import channels
+from approvals.notify import channels, summaries
 from approvals.notify.channels import NotDelivered
+from approvals.slack import api as slack
+from approvals.slack import messages as slack_messages
 
 logger = logging.getLogger(__name__)
 
@@ -48,9 +53,24 @@ def send_due() -> None:
 
 
 def _start(delivery: models.Delivery, outcomes: Outcomes) -> None:
+    try:
+        send = _prepared(delivery)
+    except Error:
+        raise
+    except Exception:  # one that cannot be put into words must not hold up the others
+        outcomes.put((delivery, _our_fault(delivery)))
+    else:
+        # A daemon, because a receiver that answers a byte at a time can outlast any socket timeout.
+        threading.Thread(target=_try, args=(delivery, send, outcomes), daemon=True).start()
+
+
+def _prepared(delivery: models.Delivery) -> Callable[[], None]:
+    """Reads all that its try needs from the database."""
+    if delivery.destination.kind == "slack":
+        message = slack_messages.of(delivery)
+        return lambda: setattr(delivery, "posted", slack.show(message, delivery.posted))
     address = models.Address.objects.filter(id=delivery.destination.id).first()
-    # A daemon, because a receiver that answers a byte at a time can outlast any socket timeout.
-    threading.Thread(target=_try, args=(delivery, address, outcomes), daemon=True).start()
+    return partial(channels.send, delivery, address, summaries.of(delivery) if delivery.is_summary else None)
 
 
 def _note(delivery: models.Delivery, failure: NotDelivered | None) -> None:
@@ -68,13 +88,17 @@ def _note(delivery: models.Delivery, failure: NotDelivered | None) -> None:
         )
 
 
-def _try(delivery: models.Delivery, address: models.Address | None, outcomes: Outcomes) -> None:
+def _try(delivery: models.Delivery, send: Callable[[], None], outcomes: Outcomes) -> None:
     try:
-        channels.send(delivery, address)
+        send()
     except NotDelivered as failure:
         outcomes.put((delivery, failure))
     except Exception:
-        logger.exception("Could not send the notification %s", delivery.id)
-        outcomes.put((delivery, NotDelivered("The portal failed to send it. The worker's log says why.")))
+        outcomes.put((delivery, _our_fault(delivery)))
     else:
         outcomes.put((delivery, None))
+
+
+def _our_fault(delivery: models.Delivery) -> NotDelivered:
+    logger.exception("Could not send the notification %s", delivery.id)
+    return NotDelivered("The portal failed to send it. The worker's log says why.")

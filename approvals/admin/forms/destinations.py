@@ -15,6 +15,7 @@ from approvals.domain.records import Destination
 from approvals.domain.refusals import Invalid
 from approvals.domain.team.records import EVENTS, USUAL_EVENTS
 from approvals.notify import destinations
+from approvals.slack import api
 
 
 class _EchoesOnlyEmail(forms.TextInput):
@@ -68,6 +69,10 @@ class AddDestination(ReasonedForm):
             del self.fields["arguments"]
         if holder != "agent":
             del self.fields["events"]
+        elif api.is_set_up():
+            kind: Any = self.fields["kind"]
+            kind.choices = [*kind.choices, ("slack", "The Slack app, in the channel with this ID")]
+            self.fields["target"].label = "Email address, URL or channel ID"
 
     def clean_events(self) -> tuple[str, ...]:
         chosen = tuple(name for name in EVENTS if name in self.cleaned_data["events"])

@@ -36,10 +36,11 @@ def announce_pending(ctx: CommandContext, run: Run, person: str) -> None:
 def _queue(ctx: CommandContext, run: Run, about: events.About, subject: str, told: Iterable[str]) -> None:
     people = list(told)
     stand_ins = [name for name in standing_in_for(ctx.state, people, ctx.now) if name not in people]
-    reachable = [d for name in (*people, *stand_ins) for d in ctx.state.get(Person, name).all_destinations]
+    reachable = [d for name in (*people, *stand_ins) for d in ctx.state.get(Person, name).chosen_destinations]
     reachable += [d for agent in ctx.state.agents_above(run) for d in agent.settings.notify]
     event = "approval.requested" if about == "approval" else "escalation.raised"
-    destinations: dict[str, Destination] = {one.id: one for one in reachable if one.wants(event)}
+    # One mailbox may be spelt in two ways.
+    destinations: dict[str, Destination] = {one.id.lower(): one for one in reachable if one.wants(event)}
     if destinations:
         queued = events.NotificationQueued(
             about, subject, tuple(people), tuple(stand_ins), tuple(destinations.values())

@@ -17,12 +17,14 @@ HOSTILE = (
 )
 
 
-def test_an_agents_words_stay_text_in_mail_and_chat(team, receiver, mailoutbox):
+def test_an_agents_words_stay_text_in_mail_and_chat(team, receiver, mailoutbox, clock):
     team.configure(notify=[{"apprise": receiver.url.replace("http", "json"), "arguments": True}])
     run = team.agent.open(intent=HOSTILE)
     run.ask(HOSTILE.rstrip("\x00"), {HOSTILE: HOSTILE}, key="k", ask=True)
     run.post("steps", key="q", attempt="a", question={"prompt": HOSTILE})
     run.sleep(team.owner.name, obligations=[{"what": HOSTILE}])
+    tasks.deliver()
+    clock(121)
     tasks.deliver()
 
     sent = [mail.subject + mail.body for mail in mailoutbox] + [
