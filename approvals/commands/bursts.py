@@ -93,15 +93,15 @@ def _wait_or_join(due: list[models.Delivery], last: models.Delivery, ends: datet
     """For those that come during a pause. False if something must be sent now all the same."""
     if min(_latest(row, ends) for row in due) <= now:
         return False
-    if not _counts_live(due[0]):
+    if _counts_live(due[0]) and not last.is_summary:
+        return False
+    if _counts_live(due[0]) and last.posted:
+        _count_in(last, due)
+    elif _counts_live(due[0]) or (last.state == "pending" and not last.error):
+        _hold(due, now + _A_MOMENT)  # the last is on its way, and may yet be dropped
+    else:
         for row in due:
             _hold([row], _latest(row, ends))
-    elif not last.is_summary:
-        return False
-    elif last.posted:
-        _count_in(last, due)
-    else:
-        _hold(due, now + _A_MOMENT)  # it is being posted
     return True
 
 

@@ -50,6 +50,6 @@ def choice(labels: list[str]) -> Block:
 
 
 def entered(values: dict[str, Any], name: str) -> str:
-    """What a submitted view has in a field: its text, or its option's value."""
+    """What a submitted view has in a field: its text, its date, or its option's value."""
     given = values.get(name, {}).get("value", {})
-    return str((given.get("selected_option") or given).get("value") or "")
+    return str((given.get("selected_option") or given).get("value") or given.get("selected_date") or "")

@@ -41,6 +41,8 @@ class Message(NamedTuple):
 
 def why_not_approve_here(state: State, approval: Approval, *, with_arguments: bool) -> str | None:
     """Why a message has no Approve or Answer. It is asked again when a tap arrives."""
+    if any(rule.step_up for rule in approval.rules):
+        return "Its rule needs a passkey or an authenticator code with the vote."
     if not with_arguments:
         return "This agent's arguments and questions are not sent to Slack."
     shown = exactly(state, approval, masked=False)

@@ -168,7 +168,8 @@ class User:
         for block in (block for block in view["blocks"] if block["type"] == "input"):
             element, given = block["element"], entered.get(block["block_id"])
             options = {option["text"]["text"]: option for option in element.get("options", ())}
-            state = {"selected_option": given and options[given]} if options else {"value": given}
+            typed = "selected_date" if element["type"] == "datepicker" else "value"
+            state = {"selected_option": given and options[given]} if options else {typed: given}
             values[block["block_id"]] = {element["action_id"]: {"type": element["type"], **state}}
         return self.send({"type": "view_submission", **self._who, "view": {**view, "state": {"values": values}}})
 

@@ -8,7 +8,7 @@ from approvals import models, tasks
 from approvals.commands import outbox
 from tests.approvals.admin.visitor import Visitor
 from tests.support.slack import buttons, parts, words
-from tests.support.team import REFUND, SPLIT_REFUND
+from tests.support.team import LARGE_REFUND, REFUND, SPLIT_REFUND
 
 CHANNEL = "C0REFUNDS"
 OK = {"preset": "Checked and correct"}
@@ -115,6 +115,18 @@ def test_arguments_must_have_been_shown_and_still_be_allowed(team, owner, at_fir
 
 
 @slow
+def test_slack_never_stands_in_for_a_step_up(team, owner):
+    run = ask(team)
+    dialog = owner.tap(owner.messages[0], "Approve")
+    team.set_rules({**LARGE_REFUND, "step_up": True})
+    owner.submit(dialog, **OK)
+    assert (votes(run), "passkey" in owner.told[-1]) == ([], True)
+    team.owner.control(run, "abort")
+    ask(team)
+    assert [list(buttons(message)) for message in owner.messages] == [["Open"], ["Deny", "Open"]]
+
+
+@slow
 def test_a_subagents_arguments_need_its_own_leave_too(team, owner, link):
     helper, outsider = team.subagent(), link("outsider")
     team.agent.open().child(helper).ask("refund", REFUND)
@@ -202,6 +214,7 @@ PYDANTIC = {
     ("schema", "entered", "answer"),
     [
         (None, {"answer0": "The cheaper one"}, "The cheaper one"),
+        ({"type": "string", "format": "date"}, {"answer0": "2027-01-04"}, "2027-01-04"),
         ({"oneOf": [{"const": 1}, {"const": "two"}]}, {"answer0": "1"}, 1),
         (
             PYDANTIC,

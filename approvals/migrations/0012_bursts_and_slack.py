@@ -12,7 +12,7 @@ def _loose(to: str, related_name: str = "+") -> Any:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("approvals", "0010_observing_and_fleets")]
+    dependencies = [("approvals", "0011_waiting_votes")]
 
     operations = [
         migrations.AddField("person", "preferences", models.TextField(default="{}"), preserve_default=False),
