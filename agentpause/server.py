@@ -101,6 +101,10 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
         if with_worker:
             links_lead_to = {"AGENTPAUSE_PUBLIC_URL": settings.AGENTPAUSE_PUBLIC_URL or url}
             stack.enter_context(supervised("agentpause", "worker", "--supervised", env=links_lead_to))
+        if settings.AGENTPAUSE_SLACK_BOT_TOKEN:
+            from approvals.slack.listener import listening  # the SDK is an extra
+
+            stack.enter_context(listening(url))
         connections.close_all()  # this thread has no more use for its own
         server.run([listener])
 

@@ -10,7 +10,7 @@ from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from approvals import models
-from approvals.commands import checkpoints, deadlines, erasure, outages, sweeps, verification
+from approvals.commands import checkpoints, deadlines, erasure, outages, outbox, sweeps, verification
 from approvals.notify import sending
 from audit import keys, sealing
 
@@ -73,7 +73,7 @@ def enqueue_due() -> None:
         or timezone.now() - pulse > models.WorkerPulse.INTERVAL
     ):
         _enqueue("approvals.tasks.sweep", DEADLINES)
-    if models.Delivery.objects.filter(due_at__lte=timezone.now()).exists():
+    if outbox.is_due():
         _enqueue("approvals.tasks.deliver", DELIVERIES)
 
 

@@ -3,7 +3,7 @@ FROM python:3.11-slim-bookworm AS build
 RUN pip install --no-cache-dir 'uv>=0.13,<0.14'
 WORKDIR /source
 COPY . .
-RUN UV_PROJECT_ENVIRONMENT=/opt/agentpause uv sync --locked --no-default-groups --no-editable --compile-bytecode
+RUN UV_PROJECT_ENVIRONMENT=/opt/agentpause uv sync --locked --no-default-groups --extra slack --no-editable --compile-bytecode
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --no-create-home --home-dir /var/lib/agentpause agentpause \

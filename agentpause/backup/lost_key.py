@@ -26,8 +26,9 @@ def replace(caller: Caller, previous: str, signer: keys.Signer, *, has_lost_secr
 
 def _forget_destinations() -> list[str]:
     models.Address.objects.all().delete()
-    held = ((holder, one) for holder, some in outbox.destinations_by_holder() for one in some if one.kind != "email")
-    return [f"{one.label}, of {holder}: apply your config file, or remove it and add it again" for holder, one in held]
+    held = ((holder, one) for holder, some in outbox.destinations_by_holder() for one in some)
+    lost = [(holder, one) for holder, one in held if one.kind in ("apprise", "webhook")]
+    return [f"{one.label}, of {holder}: apply your config file, or remove it and add it again" for holder, one in lost]
 
 
 def _forget_authenticators(caller: Caller) -> list[str]:

@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from agentpause.settings import database, home, variables, web
 from agentpause.settings.logs import *  # noqa: F403
 from agentpause.settings.signin import *  # noqa: F403
+from agentpause.settings.slack import *  # noqa: F403
 from agentpause.settings.web import *  # noqa: F403
 
 AGENTPAUSE_HOME = home.directory()

@@ -15,9 +15,11 @@ from approvals.admin import (  # noqa: F401
     notifications,
     people,
     policies,
+    preferences,
     runs,
     settings,
     setup,
+    slack,
     tasks,
     tokens,
 )
@@ -41,6 +43,9 @@ urlpatterns = [
     route("settings/", settings.overview, "settings"),
     route("settings/file/", settings.download, "config_file"),
     route("settings/audit/", settings.edit_audit, "audit_settings"),
+    route("settings/slack/", slack.connection, "slack"),
+    route("my-notifications/", preferences.edit, "preferences"),
+    route("my-notifications/slack/", slack.link, "slack_link"),
     route("notifications/", notifications.destination_list, "notifications"),
     *(
         route(f"notifications/{where}/{view.__name__}/", view, f"{holder}_destination_{view.__name__}", holder=holder)

@@ -128,6 +128,7 @@ _AGENT: dict[str, Reader] = {
     "dormancy": _budget,
     "secret_fields": several(names.field),
     "signed_grants": lambda node: tuple(map(_signed_grant, node.items())),
+    "slack_dm_arguments": Node.flag,
     "policy": policies.read,
 }
 _AUDIT: dict[str, Reader] = dict.fromkeys(["checkpoint_every", "verify_every", "retention"], one(durations.seconds))

@@ -73,6 +73,8 @@ def _yaml(document: dict[str, Any]) -> str:
 def _members(settings: Struct) -> dict[str, Any]:
     if isinstance(settings, Destination):
         target = {"email" if settings.kind == "email" else "existing": settings.label}
+        if settings.kind == "slack":
+            target = {"slack": settings.id.removeprefix("slack:")}
         options = {"arguments": settings.arguments, "events": settings.events}
         return {**target, **{name: value for name, value in options.items() if value}}
     members: dict[str, Any] = {}

@@ -6,6 +6,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
 from approvals.domain import records
+from approvals.domain.team.preferences import Preferences
 from approvals.domain.team.records import Wait
 from approvals.models.fields import JsonText
 from approvals.models.projection import Projection, row_for_each_name
@@ -34,6 +35,8 @@ class Person(AbstractBaseUser, Projection[records.Person]):
     deactivations = models.PositiveIntegerField()
     deactivated_in_portal = models.BooleanField()
     waits = JsonText(tuple[Wait, ...])
+    preferences = JsonText(Preferences)
+    slack = models.CharField(max_length=64, null=True)
 
     objects = BaseUserManager["Person"]()
 

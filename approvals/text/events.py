@@ -407,6 +407,9 @@ on(
 on(ev.VotesReleased, lambda e, a: say("confirmed that {} holds their account, so their votes no longer wait.", a.name))
 on(ev.RecoveryCodesReplaced, lambda e, a: say("replaced their recovery codes."))
 on(ev.SsoLinked, _linked)
+on(ev.SlackLinked, lambda e, a: say("linked their Slack account, {}.", code(e.account)))
+on(ev.SlackUnlinked, lambda e, a: say("unlinked the Slack account of {}.", a.name))
+on(ev.PreferencesSet, lambda e, a: say("chose how they are notified."))
 on(ev.CredentialsCleared, lambda e, a: say("removed everything that {} signed in with.", a.name))
 on(
     ev.CredentialsRevealed,

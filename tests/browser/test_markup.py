@@ -132,7 +132,10 @@ def test_it_stays_text_in_email_and_chat_and_is_exact_in_webhooks(planted):
         len(team.owner.get(path)["results"]) for path in ("/approvals?status=pending", "/escalations?status=open")
     )
     mails = lambda: [mail for mail in planted.mailbox.messages if mail["To"] == "desk@example.com"]  # noqa: E731
-    eventually(lambda: min(len(hooks.requests), len(mails()), len(planted.chat.requests) // 2) >= notices - 1, 120)
+    # People get the first request and the first escalation of each kind at once, and the rest in a later summary.
+    kinds = len({one["kind"] for one in team.owner.get("/escalations?status=open")["results"]})
+    eventually(lambda: len(hooks.requests) >= notices - 1, 120)
+    eventually(lambda: min(len(mails()), len(planted.chat.requests) // 2) > kinds, 120)
 
     for mail in planted.mailbox.messages:
         assert (mail["Bcc"], mail.get_content_type(), len(mail.get_all("To"))) == (None, "text/plain", 1)
@@ -144,5 +147,5 @@ def test_it_stays_text_in_email_and_chat_and_is_exact_in_webhooks(planted):
     assert {request.path for request in planted.chat.requests} == {"/hook", "/hooks/hook"}
     for text in sent:
         words = re.sub(rf"{team.portal.url}/admin/\S+", "", text)
-        assert ("planted" in words, live_in(words)) == (True, [])
+        assert ("planted" in words or "See them all" in words, live_in(words)) == (True, [])
     assert {hook["data"]["intent"][4:] for hook in hooks.verified()} >= {MARKUP}

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.test import override_settings
 
 from approvals import access, tasks
-from approvals.commands import accounts, agents, configuration, people, verification
+from approvals.commands import accounts, agents, configuration, people, preferences, verification
 from approvals.domain.control.inheritance import TOLD_AT_ONCE
 from approvals.domain.records import AgentSettings
 from approvals.signin import identities
@@ -197,6 +197,8 @@ def _accounts(team, wait):
     with override_settings(AGENTPAUSE_PUBLIC_URL=kit.ORIGIN):
         kit.Key(visitor)
         visitor.get("passkeys/").send(name="Desk").send(remove="")
+    visitor.get("my-notifications/").send(quiet_from="22:00", quiet_until="07:00", zone="Europe/Berlin")
+    preferences.link_slack(access.Caller.person(auditor), "T0HOME:U0AUDITOR")  # which starting over ends
     visitor.post("logout/")
     kit.Visitor().get("login/reset/").send(email=f"{auditor}@example.com")
     link = command("invite", auditor, "--start-over", "--reason", "They lost their phone")

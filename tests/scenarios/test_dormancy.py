@@ -127,10 +127,11 @@ def test_when_nobody_answers_the_backup_is_told_and_the_request_expires(team, ma
 def test_deadlines_and_other_notifications_go_on_while_receivers_hang(team, receiver, mailbox):
     receiver.answers = ["hang"] * 100
     for count in (1, 2, 3):
-        team.agent.open().ask("refund", REFUND)
+        held = team.agent.open().ask("refund", REFUND)
         eventually(
             lambda count=count: len(set(receiver.ids())) == len(mailbox.subjects_for(team.name("owner"))) == count
         )
+        team.owner.decide(held, "deny")  # or the next email would wait for a summary
 
     sleeper = team.agent.open()
     sleeper.release(sleeper.sleep(team.name("owner"), max_seconds=1)["seq"])

@@ -32,6 +32,11 @@ class _AgentForm(SettingsForm[AgentSettings]):
         names.field,
         help_text="Arguments and results to mask by name, one on each line. Known credentials are masked anyway.",
     )
+    slack_dm_arguments = forms.BooleanField(
+        required=False,
+        label="Show arguments in Slack's direct messages",
+        help_text="Without them, people can deny there, but must come here to approve or answer.",
+    )
     quotas__open_runs = Parsed(numbers.quota, label="Open runs", required=True)
     quotas__pending_approvals = Parsed(numbers.quota, label="Pending approvals", required=True)
     quotas__megabytes_a_day = Parsed(numbers.quota, label="Megabytes a day", required=True)

@@ -7,10 +7,11 @@ from django.utils.safestring import SafeString
 from msgspec import UNSET
 
 from approvals.access import Caller
-from approvals.admin.forms import schemas, typed
+from approvals.admin.forms import typed
 from approvals.admin.forms.decisions import DecisionForm
 from approvals.domain.records import Approval
 from approvals.domain.refusals import Invalid, Refusal
+from approvals.text import schemas
 from approvals.text.html import joined, say, visible
 from approvals.text.values import prose, whole
 

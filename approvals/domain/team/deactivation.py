@@ -4,7 +4,7 @@ from approvals.domain import events
 from approvals.domain.approvals import escalations, grants
 from approvals.domain.context import CommandContext
 from approvals.domain.dormancy import obligations
-from approvals.domain.records import Step
+from approvals.domain.records import Person, Step
 from approvals.domain.runs import ownership
 
 
@@ -15,6 +15,8 @@ def revoke_all(ctx: CommandContext, username: str, reason: str) -> None:
             ctx.append(f"token:{token.id}", events.TokenRevoked(reason))
     for grant in ctx.state.grants_by(username, ctx.now):
         grants.revoke(ctx, grant, reason)
+    if ctx.state.get(Person, username).slack:
+        ctx.append(f"person:{username}", events.SlackUnlinked(reason))
 
 
 def deactivate(ctx: CommandContext, username: str) -> None:

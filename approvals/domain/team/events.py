@@ -20,6 +20,7 @@ from approvals.domain.records import (
 from approvals.domain.runs.changes import resumption
 from approvals.domain.state import State
 from approvals.domain.team.account_events import VotesHeld, VotesReleased
+from approvals.domain.team.preferences import Preferences
 from approvals.domain.team.records import Wait
 from audit.format import Draft
 
@@ -36,6 +37,23 @@ class EmailChanged(Event, frozen=True):
     TYPE = "person.email_changed"
     before: str
     after: str
+
+
+class PreferencesSet(Event, frozen=True):
+    TYPE = "person.preferences_set"
+    preferences: Preferences
+
+
+class SlackLinked(Event, frozen=True):
+    """`account` is WORKSPACE:USER, by Slack's ids."""
+
+    TYPE = "person.slack_linked"
+    account: str
+
+
+class SlackUnlinked(Event, frozen=True):
+    TYPE = "person.slack_unlinked"
+    reason: str
 
 
 class AgentConfigured(Event, frozen=True):
@@ -150,6 +168,8 @@ def fold_team(state: State, name: str, entry: Draft) -> None:
                     away=settings.away,
                     deactivations=was.deactivations + leaves if was else 0,
                     deactivated_in_portal=in_portal and not settings.active,
+                    preferences=was.preferences if was else Preferences(),
+                    slack=was.slack if was else None,
                     waits=was.waits if was else (),
                 )
             )
@@ -159,6 +179,11 @@ def fold_team(state: State, name: str, entry: Draft) -> None:
             state.change(person, seq=entry.seq, waits=waits)
         case VotesReleased():
             state.change(state.get(Person, name), seq=entry.seq, waits=())
+        case PreferencesSet():
+            state.change(state.get(Person, name), seq=entry.seq, preferences=event.preferences)
+        case SlackLinked() | SlackUnlinked():
+            account = event.account if isinstance(event, SlackLinked) else None
+            state.change(state.get(Person, name), seq=entry.seq, slack=account)
         case AgentConfigured():
             before = state.find(Agent, name)
             kept = before.measures if before else {}

@@ -8,6 +8,7 @@ from msgspec import Struct
 from approvals.domain.base import Record
 from approvals.domain.control.records import Pause, Resumption
 from approvals.domain.policy import GROUP_PREFIX, Policy, names_tool
+from approvals.domain.team.preferences import Preferences
 
 # What an agent's webhook can be told of.
 EVENTS = {
@@ -25,7 +26,7 @@ class Destination(Struct, frozen=True, kw_only=True):
     """Where notifications go. A URL is a secret, so the journal holds only its `id` and a `label`."""
 
     id: str
-    kind: Literal["email", "apprise", "webhook"]
+    kind: Literal["email", "apprise", "webhook", "slack"]
     label: str
     revision: str = ""  # changes with a webhook's secret
     arguments: bool = False  # whether notifications include a step's arguments
@@ -37,6 +38,11 @@ class Destination(Struct, frozen=True, kw_only=True):
     @classmethod
     def email(cls, address: str, arguments: bool = False) -> "Destination":
         return cls(id=f"email:{address}", kind="email", label=address, arguments=arguments)
+
+    @classmethod
+    def slack(cls, conversation: str, arguments: bool = False) -> "Destination":
+        """`conversation` is the id of a channel, or of a user for direct messages."""
+        return cls(id=f"slack:{conversation}", kind="slack", label=f"Slack {conversation}", arguments=arguments)
 
 
 Role = Literal["approver", "auditor", "administrator"]
@@ -94,6 +100,9 @@ class Person(Record, frozen=True, kw_only=True):
     away: Away | None
     deactivations: int = 0
     deactivated_in_portal: bool = False
+    # These two are theirs alone to set, so they are no part of their settings.
+    preferences: Preferences = Preferences()
+    slack: str | None = None  # WORKSPACE:USER
     waits: tuple[Wait, ...] = ()
 
     def waits_at(self, now: datetime) -> tuple[Wait, ...]:
@@ -112,7 +121,14 @@ class Person(Record, frozen=True, kw_only=True):
     def all_destinations(self) -> tuple[Destination, ...]:
         """Their email address counts as one, unless `notify` lists it with options of its own."""
         own = [Destination.email(self.email)] if self.email else []
+        own += [Destination.slack(self.slack.partition(":")[2])] if self.slack else []
         return tuple({destination.id: destination for destination in (*own, *self.notify)}.values())
+
+    @property
+    def chosen_destinations(self) -> tuple[Destination, ...]:
+        """If only muted ones are left for them to read, those are used again."""
+        chosen = tuple(one for one in self.all_destinations if one.id not in self.preferences.muted)
+        return chosen if any(one.kind != "webhook" for one in chosen) else self.all_destinations
 
     @property
     def settings(self) -> PersonSettings:
@@ -193,6 +209,7 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     dormancy: Budget = DEFAULT_BUDGET
     secret_fields: tuple[str, ...] = ()
     signed_grants: tuple[SignedGrantTerms, ...] = ()
+    slack_dm_arguments: bool = False  # whether direct messages in Slack include a step's arguments
     notify: tuple[Destination, ...] = ()
     policy: Policy = Policy()
 

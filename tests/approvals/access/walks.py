@@ -71,7 +71,7 @@ def _at_page(who, route, may):
 def _form(scene, who, route, path, opened, typed):
     def read(answer):
         shown = visitor.Page(None, answer.response)
-        forms = [form for form in shown.forms if "reason" in form or "seen" in form] or [{}]
+        forms = [form for form in shown.forms if form.keys() & {"reason", "seen", "digest_at"}] or [{}]
         confirm = {button["name"]: button["value"] for button in shown.buttons if button.get("name") == "reviewed"}
         return {**forms[0], **confirm, "reason": "Walking the routes", **typed}
 
