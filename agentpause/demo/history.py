@@ -63,4 +63,5 @@ def make(agents: Mapping[str, Agent], people: Mapping[str, Caller]) -> None:
         play("shipping-bot", shipping.ship, shipping.parcel(number), [answer])
     both = [_vote(person, "approve", "The liquidator's notice is on file") for person in VOTERS]
     play("billing-bot", billing.write_off, billing.debt(2039), both)
-    play("ops-agent", coding.look_round, {"intent": "Find out why the shop is slow", "project": coding.PROJECT}, [])
+    slow = {"key": "OPS-9", "intent": "Find out why the shop is slow", "project": coding.PROJECT}
+    play("ops-agent", coding.look_round, slow, [])

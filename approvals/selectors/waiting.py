@@ -104,9 +104,15 @@ class Sorted:
         for name in ("agent", "tool", "rule", "person"):
             chosen = getattr(self.filters, name)
             counts = Counter(value for one in self._all for value in one.facets[name])
-            if values := {**({chosen: 0} if chosen else {}), **dict(counts.most_common(200))}:
+            plain = {value: count for value, count in counts.most_common(200) if _is_plain(value)}
+            if values := {**({chosen: 0} if chosen else {}), **plain}:
                 offered.append((name, chosen, sorted(values.items())))
         return offered
+
+
+def _is_plain(name: str) -> bool:
+    """An option's value cannot be masked or marked. The search finds the others."""
+    return name.isprintable() and masking.text(name) == name
 
 
 def _waiting(token: str, at: datetime, agent: str, tool: str | None, person: str | None, rules: Any) -> Waiting:

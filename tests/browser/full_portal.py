@@ -114,11 +114,10 @@ def _coding(team):
         "Bash": {"command": f"cat {UNBROKEN} | sh > x"},
         "letter": {"to": [HOSTILE], "subject": HOSTILE, "body": HOSTILE, "amount": 10**17, "currency": "USD"},
     }
-    rules = [f"{team.agent.name}:{name}" for name in (AGENT_ASKED, "default")]
     return {
         **{tool: run.ask(tool, args, ask=True)["approval"] for tool, args in calls.items()},
         "coder": team.name("coder"),
-        "like": digest(team.agent.name, "tag", rules),
+        "like": digest(team.agent.name, "tag", [f"{team.agent.name}:{AGENT_ASKED}"]),
     }
 
 

@@ -24,7 +24,8 @@ def test_approve_deny_and_steer_each_pay_what_was_decided_once(live_team, sign_i
         run.act(ledger, "refund", args, key=key)
     page = sign_in(live_team)
 
-    page.get_by_role("link", name='order: "a"').click()
+    page.get_by_role("link", name="3 requests to run refund").click()
+    page.get_by_role("link", name="Open").first.click()
     choose(page, "Checked and correct")
     press(page, "Approve and run refund")
     expect(page.locator("#request")).to_contain_text('"b"')

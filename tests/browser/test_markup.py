@@ -31,7 +31,7 @@ NOT_SHOWN = {
 INSPECT = """() => {
     const texts = [document.title, document.body.textContent];
     for (const element of document.querySelectorAll("*")) texts.push(...[...element.attributes].map(a => a.value));
-    const made = "x-planted, [data-planted], [onerror], at, a[href*='planted.invalid']";
+    const made = "x-planted, [data-planted], [onerror], at, a[href*='planted.invalid']:not([href^='?'])";
     const alive = {
         elements: document.querySelectorAll(made).length,
         scripts: "planted" in window,

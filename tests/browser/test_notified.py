@@ -55,7 +55,7 @@ def test_an_email_leads_to_an_informed_decision_in_two_taps(team, follow_the_ema
     page = follow_the_email()
 
     for fact in ('"ORD-3300"', "180", "args.amount > 100", CLAIM):
-        expect(page.get_by_text(fact, exact=True)).to_be_in_viewport(ratio=1)
+        expect(page.get_by_text(fact, exact=True).first).to_be_in_viewport(ratio=1)
     assert run.ask("refund", REFUND, reason=CLAIM)["verdict"] == "wait"
     page.get_by_role("radio", name="Checked and correct").tap()
     page.get_by_role("button", name="Approve and run refund").tap()

@@ -34,7 +34,7 @@ def test_the_overview_is_accessible_on_a_phone_and_a_desk_in_light_and_dark(live
         assert Axe().run(page).response["violations"] == []
 
     page.locator("#needs .item").first.press("Enter")
-    expect(page.get_by_role("button", name=re.compile("^Approve"))).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("^Approve and run"))).to_be_visible()
 
 
 def test_without_websockets_the_overview_follows_and_keeps_the_readers_place(live_team, sign_in, ledger):

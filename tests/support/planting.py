@@ -143,3 +143,8 @@ def misbehave(team, plant):
         named = {"hook_event_name": event} if event else {}
         team.agent.post("/claude/hooks", **plant.body(payloads.HookEvent, **ids, **named, tool_calls=calls))
     team.agent.post("/claude/declined", **plant.body(payloads.DeclinedCalls, session_id="s"))
+    place = {name: f"/{plant.text(payloads.Machine, name)}" for name in ("project", "home", "directory")}
+    link = f"/{plant.text(payloads.Machine, 'links')}"
+    machine = plant.body(payloads.Machine, host="codex", links={link: link}, **place)
+    asking = {**ids, "session_id": "another", "hook_event_name": "PreToolUse", "tool_calls": ...}
+    team.agent.post("/hook", **plant.body(payloads.CommandEvent, **asking, agentpause=machine))

@@ -16,8 +16,8 @@ function look() {
   }
   const { top, height } = request.getBoundingClientRect();
   seenTo = Math.max(seenTo, visibleHeight() - top);
-  // The exact arguments say again what the preview said.
-  const end = request.querySelector("#exact")?.getBoundingClientRect().top ?? top + height;
+  // The exact arguments say again what the preview said, and the claim is no argument.
+  const end = request.querySelector("#exact, #claim")?.getBoundingClientRect().top ?? top + height;
   main.classList.toggle("unread", seenTo < end - top - 1);
 }
 

@@ -12,12 +12,12 @@ def test_the_page_says_what_will_run_and_why_in_order(team, visit, ledger):
     wanted = [
         'amount text"180"',
         "count number2",
+        "its own words, not verified Arrived broken",
         "Approve and run refund",
         "Abort the run",
         "“large refund” asks when args.amount > 100",
         "could not be evaluated: a value is not of the type",
         "It needs 1 vote",
-        "its own words, not verified Arrived broken",
         "lookup_order",
         "Email the customer",
         f"{team.name('owner')} is told in 15 minutes",
