@@ -17,7 +17,7 @@ _PLAIN = (
     serializers.FloatField,
     fields.Flag,
     fields.Time,
-    fields.Choice,
+    serializers.ChoiceField,
     serializers.RegexField,
 )
 
@@ -147,4 +147,4 @@ def misbehave(team, plant):
     link = f"/{plant.text(payloads.Machine, 'links')}"
     machine = plant.body(payloads.Machine, host="codex", links={link: link}, **place)
     asking = {**ids, "session_id": "another", "hook_event_name": "PreToolUse", "tool_calls": ...}
-    team.agent.post("/hook", **plant.body(payloads.CommandEvent, **asking, agentpause=machine))
+    team.agent.post("/hook", **plant.body(payloads.HookEvent, **asking, agentpause=machine))
