@@ -74,6 +74,7 @@ export interface components {
                 [key: string]: string;
             };
             via?: ("group" | "slack") | null;
+            proof?: ("passkey" | "totp") | null;
         };
         Denial: {
             by: "person" | "policy" | "system";
@@ -126,6 +127,7 @@ export interface components {
             parts?: components["schemas"]["Span"][];
             confirm?: boolean;
             one_by_one?: boolean;
+            step_up?: boolean;
         };
         Memo: {
             key: string;
@@ -449,6 +451,7 @@ export interface components {
             totals?: {
                 [key: string]: string;
             };
+            proof?: ("passkey" | "totp") | null;
         };
     };
     responses: never;

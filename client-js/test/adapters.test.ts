@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import { describe, test } from "node:test";
-import { Agent as OpenAiAgent, tool as sdkTool } from "@openai/agents";
+import { type Model, Agent as OpenAiAgent, RunState, run, tool as sdkTool, Usage } from "@openai/agents";
 import { Agent, Hold } from "agentpause-client";
 import { AgentPause as ForAi } from "agentpause-client/ai";
 import { AgentPause as ForOpenAi } from "agentpause-client/openai-agents";
@@ -183,6 +183,45 @@ test("a call id that recurs with other arguments is a new call", async () => {
   const replies = [{ call_0: small }, { call_0: { ...small, amount: 30 } }];
   await shops.generateText({ conversation: fresh(), replies, refund: ({ amount }) => paid.push(amount) });
   assert.deepEqual(paid, [20, 30]);
+});
+
+test("a held call of an OpenAI agent that is used as a tool interrupts a streamed run, and then runs once", async () => {
+  const [pause, conversation, paid] = [new ForOpenAi({ ungoverned: ["bank"] }), fresh(), [] as number[]];
+  const modelFor = (name: string, args: object): Model => ({
+    async getResponse({ input }) {
+      const isAnswered = Array.isArray(input) && input.some(({ type }) => type === "function_call_result");
+      const call = { type: "function_call", callId: name, name, arguments: JSON.stringify(args) } as const;
+      const content = [{ type: "output_text" as const, text: "Done" }];
+      return {
+        usage: new Usage(),
+        output: [isAnswered ? { type: "message", role: "assistant", status: "completed", content } : call],
+      };
+    },
+    async *getStreamedResponse(request) {
+      yield { type: "response_done", response: { id: fresh(), ...(await this.getResponse(request)) } } as never;
+    },
+  });
+  const parameters = z.object({ amount: z.number() });
+  const refund = pause.tool({
+    name: "refund",
+    description: "Refund",
+    parameters,
+    execute: ({ amount }) => paid.push(amount),
+  });
+  const bank = new OpenAiAgent({ name: "Bank", model: modelFor("refund", { amount: 180 }), tools: [refund] });
+  const tools = [bank.asTool({ toolName: "bank", toolDescription: "The bank" })];
+  const desk = new OpenAiAgent({ name: "Desk", model: modelFor("bank", { input: "Refund A" }), tools });
+  async function talk(saved?: string) {
+    const input = async () => (saved ? pause.resume(await RunState.fromString(desk, saved)) : "Refund A");
+    const result = await pause.conversation(conversation, desk, async () => run(desk, await input(), { stream: true }));
+    await result.completed;
+    return result;
+  }
+
+  const saved = (await talk()).state.toString();
+  assert.deepEqual([(await talk(saved)).interruptions.length, paid], [1, []]);
+  await decide(`conversation:${conversation}`, approve);
+  assert.deepEqual([(await talk(saved)).finalOutput, (await talk(saved)).finalOutput, paid], ["Done", "Done", [180]]);
 });
 
 test("a tool that the portal would not see is refused unless it is named", () => {

@@ -224,6 +224,36 @@ test("a subagent with its own token is paused with its parent", async () => {
   assert.deepEqual(await start(), [null, 1]);
 });
 
+test("a worker that is told to stop finishes its prohibited interruption, and releases the run", async () => {
+  const { agent, ledger, key, email, tool, task } = shop();
+  const debit = agent.tool({
+    name: "debit",
+    ask: true,
+    execute: () => process.emit("SIGTERM") && ledger.push("debit"),
+  });
+  const credit = tool("credit");
+  const prohibitedInterruptions = [{ name: "transfer", tools: [debit, credit], reason: "Money in flight" }];
+  const start = task(async () => [await debit({}), await credit({}), await email({})], { prohibitedInterruptions });
+  await thrown(PendingApproval, start());
+  await Promise.all([agent.work(), decide(key, { decision: "approve" })]);
+  assert.deepEqual(
+    [ledger, (await runKeyed(key)).released, process.listenerCount("SIGTERM")],
+    [["debit", "credit"], true, 0],
+  );
+});
+
+test("a wait outlasts an outage", async (t) => {
+  const front = await proxy(t);
+  const { ledger, key, refund, task } = shop(new Agent({ url: front.url, patience: 0 }));
+  const running = task(() => refund(large))({ wait: true });
+  await eventually(async () => front.polls > 0);
+  front.down = true;
+  await decide(key, { decision: "approve" });
+  await eventually(async () => front.turnedAway > 0);
+  front.down = false;
+  assert.deepEqual([await running, ledger.length], [1, 1]);
+});
+
 test("mistakes are named, and run nothing", async () => {
   const { agent, ledger, email, task } = shop();
   assert.throws(() => new Agent({ url: "127.0.0.1:8000" }), /address is missing or malformed/);

@@ -70,9 +70,11 @@ export async function serve(test: TestContext, listener: RequestListener): Promi
 
 /** A proxy for the portal, which answers 503 while it is `down`. */
 export async function proxy(test: TestContext) {
-  const state = { down: false, url: "" };
+  const state = { down: false, url: "", polls: 0, turnedAway: 0 };
   state.url = await serve(test, async (request, response) => {
     const body = await buffer(request);
+    state.polls += Number(request.url?.includes("wait="));
+    state.turnedAway += Number(state.down);
     if (state.down) return response.writeHead(503).end();
     const headers = { Authorization: `${request.headers.authorization}` };
     const answer = await fetch(`${url}${request.url}`, {

@@ -105,9 +105,9 @@ const openAi: Shop = async ({ conversation, replies, refund, terms, needsApprova
     pause.tool({ name: "refund", description: "Refund", parameters: Refund, needsApproval, execute }, terms),
   ];
   const agent = new OpenAiAgent({ name: "Support", model, tools });
-  const input = saved ? await RunState.fromString(agent, saved) : "Refund A";
-  const result = await pause.conversation(conversation, agent, () =>
-    new Runner({ tracingDisabled: true }).run(agent, input),
+  const input = async () => (saved ? pause.resume(await RunState.fromString(agent, saved)) : "Refund A");
+  const result = await pause.conversation(conversation, agent, async () =>
+    new Runner({ tracingDisabled: true }).run(agent, await input()),
   );
   return result.interruptions.length ? { saved: result.state.toString() } : { heard: result.finalOutput };
 };

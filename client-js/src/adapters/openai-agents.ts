@@ -5,6 +5,7 @@ import {
   type Agent,
   type FunctionTool,
   type RunContext,
+  type RunState,
   type ToolExecuteArgument,
   type ToolInputParameters,
   type ToolOptions,
@@ -24,10 +25,13 @@ export type { Options };
 
 // biome-ignore lint/suspicious/noExplicitAny: the SDK's own way to say "any agent"
 type AnyAgent = Agent<any, any>;
-type Details = { toolCall?: { callId: string }; signal?: AbortSignal };
+type Details = { toolCall?: { callId: string }; signal?: AbortSignal; [PEEK]?: (input: unknown) => void };
 
-const conversations = new AsyncLocalStorage<Pick<Call, "conversation" | "signal">>();
-const governed = new WeakSet<object>();
+/** `held` has the calls that `resume` has just found to be held. */
+const conversations = new AsyncLocalStorage<Pick<Call, "conversation" | "signal"> & { held: Set<string> }>();
+/** By each governed tool's `invoke`: whether a call, given as the model wrote it, is held. */
+const governed = new WeakMap<object, (context: RunContext, written: string, id: string) => Promise<boolean>>();
+const PEEK = Symbol("takes the arguments as the SDK has read them, in place of running the tool");
 
 export class AgentPause {
   readonly #governor: Governor;
@@ -55,21 +59,43 @@ export class AgentPause {
       const ask = typeof wanted === "function" ? await wanted(context, input, id) : !!wanted;
       return { ...conversation, id, tool: made.name, input, validate, terms, ask, isReparsed: true };
     };
+    const isHeld = async (context: unknown, input: unknown, id?: string) =>
+      conversations.getStore()?.held.delete(`${id}`) ||
+      !!(await this.#governor.check(await callOf(context, input, id)));
     const made: FunctionTool<Context, Parameters, unknown> = tool({
       ...options,
       name: options.name ?? own.execute.name,
       outputSchema: undefined, // A denial would not fit it.
       ...(options.timeoutMs && !terms.readOnly ? { timeoutErrorFunction: () => IN_DOUBT.note } : {}),
-      needsApproval: async (context: unknown, input: unknown, id?: string) =>
-        (await this.#governor.check(await callOf(context, input, id))) !== undefined,
+      needsApproval: isHeld,
       execute: async (input: unknown, context?: RunContext, details?: Details) => {
+        if (details?.[PEEK]) return details[PEEK](input);
         const call = { ...(await callOf(context, input, details?.toolCall?.callId)), signal: details?.signal };
         const answer = await this.#governor.perform(call, async (granted) => own.execute(granted, context, details));
         return answer.note ? asText(answer) : answer.result;
       },
     } as ToolOptions<Parameters, Context>);
-    governed.add(made.invoke);
+    governed.set(made.invoke, async (context, written, id) => {
+      const read: unknown[] = [];
+      await made.invoke(context as RunContext<Context>, written, {
+        [PEEK]: (input: unknown) => read.push(input),
+      } as object);
+      return read.length > 0 && isHeld(context, read[0], id);
+    });
     return made;
+  }
+
+  /** In place of `state.approve`: lets go on the calls that the portal has answered. The others interrupt again. */
+  async resume<State extends RunState<UnknownContext, AnyAgent>>(state: State): Promise<State> {
+    for (const item of state.getInterruptions()) {
+      const { rawItem: call, agent } = item;
+      const called = agent.tools.find(({ name }) => name === item.name);
+      const isHeld = called?.type === "function" && governed.get(called.invoke);
+      if (!isHeld || call.type !== "function_call") continue;
+      if (await isHeld(state._context, call.arguments, call.callId)) conversations.getStore()?.held.add(call.callId);
+      else state.approve(item);
+    }
+    return state;
   }
 
   /** Names the conversation around a run of this agent, or around a saved state that is run again. `signal` ends a `wait`. */
@@ -81,6 +107,6 @@ export class AgentPause {
       this.#governor.requireNamed([...others, ...mcpServers].map((one) => one.name));
       for (const handoff of handoffs) reached.add("agent" in handoff ? handoff.agent : handoff);
     }
-    return conversations.run({ conversation: name, signal }, run);
+    return conversations.run({ conversation: name, signal, held: new Set() }, run);
   }
 }
