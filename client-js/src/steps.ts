@@ -111,7 +111,7 @@ export async function claim(execution: Execution, proposal: Proposal, waiter: Wa
       if (!verdict) continue;
       trace.hear(execution, verdict);
       if (verdict.verdict === "go") {
-        const { idempotency_key, args, instruction, grant } = verdict as Required<Verdict> & { grant?: string };
+        const { idempotency_key, args, instruction, grant } = verdict as Required<Verdict>;
         execution.portal.seen = verdict.seen ?? execution.portal.seen;
         execution.leases.set(attempt, { seconds: Number(verdict.lease_seconds), renewed: now() });
         const step = { run: execution.id, key, attempt, idempotencyKey: idempotency_key, instruction, grant, signal };

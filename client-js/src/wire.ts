@@ -441,6 +441,8 @@ export interface components {
             erased?: boolean;
             seen?: string;
             mode?: "enforce" | "observe";
+            grant?: string;
+            in_doubt_since?: string;
         };
         Vote: {
             person: string;
