@@ -36,6 +36,13 @@ def _public_url() -> str:
     return url and origin.removesuffix(":443" if parts.scheme == "https" else ":80") + parts.path
 
 
+def _trace_url() -> str:
+    url = variables.text("TRACE_URL")
+    if url and not re.fullmatch(r"https?://[^\s/]+/\S*\{trace_id\}\S*", url):
+        raise ImproperlyConfigured("AGENTPAUSE_TRACE_URL must look like https://jaeger.example.com/trace/{trace_id}")
+    return url
+
+
 def _proxy_addresses() -> list[IPv4Network | IPv6Network]:
     if variables.text("PROXY_ADDRESSES") and not AGENTPAUSE_TRUSTED_PROXIES:
         raise ImproperlyConfigured("AGENTPAUSE_PROXY_ADDRESSES needs AGENTPAUSE_TRUSTED_PROXIES: how many there are.")
@@ -46,6 +53,7 @@ def _proxy_addresses() -> list[IPv4Network | IPv6Network]:
 
 
 AGENTPAUSE_PUBLIC_URL: str = _public_url()
+AGENTPAUSE_TRACE_URL: str = _trace_url()
 AGENTPAUSE_PROXY_ADDRESSES: list[IPv4Network | IPv6Network] = _proxy_addresses()
 AGENTPAUSE_DRAIN_SECONDS: int = variables.number("DRAIN_SECONDS", 0, 0, 300)
 

@@ -115,6 +115,8 @@ class RunViewSet(EndpointSet):
         attempt, details = step.attempt if step else None, dict(verdict.details)
         if step and verdict.kind == "go":
             details["seen"] = restores.mark_of_grant(run, step)
+        if step and step.approval and asked.proposal.trace:  # for its span to say who decided
+            details["approval"] = step.approval
         return Response(responses.Verdict(verdict=verdict.kind, seq=run.seq, attempt=attempt, **details))
 
     @describe("report_result", "Steps", responses.Reported, body=serializers.Result)

@@ -29,6 +29,7 @@ from approvals.commands.fields import (
     StrictSerializer,
     Text,
     Time,
+    TraceId,
     Wait,
     kept,
     only_with,
@@ -165,6 +166,7 @@ class Step(StrictSerializer):
     prompt = Name(required=False, help_text="Changes when the run's user gives a new prompt, which ends old denials.")
     defaulted = Names(required=False, help_text="Arguments left at their defaults, which the first call may lack.")
     earlier_keys = Names(required=False, max_length=15, help_text="Keys that a once step may have had before a deploy.")
+    trace = TraceId(required=False, help_text="The OpenTelemetry trace that the call is in.")
     seen = Names(required=False, max_length=4, help_text="From the latest go in this process, and in a saved hold.")
 
     def validate(self, data: dict[str, Any]) -> tuple[StepRequest, tuple[str, ...]]:

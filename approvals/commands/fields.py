@@ -120,6 +120,14 @@ class AbsolutePath(Name):
         return path
 
 
+@extend_schema_field({"type": "string", "pattern": "^[0-9a-f]{32}$"})
+class TraceId(Name):
+    def to_internal_value(self, data: Any) -> str:
+        if not re.fullmatch("[0-9a-f]{32}", name := super().to_internal_value(data)):
+            raise serializers.ValidationError("Must be 32 hexadecimal digits, in lowercase.")
+        return name
+
+
 class RequestKey(Name):
     """Makes a command safe to send again. A page or the command line makes one up."""
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.contrib.admin.templatetags import admin_list
 from django.core.paginator import Page
 from django.utils import timezone
@@ -84,6 +85,11 @@ def obstacle(listed: Step) -> str | None:
     """A listed step may be abridged, so one that is `ready` is read whole."""
     state = stored_state()
     return outlooks.obstacle_to(state, state.get(Step, *listed.identity)) if listed.state == "ready" else None
+
+
+@register.filter
+def trace_url(step: Step) -> str | None:
+    return step.proposal.trace and settings.AGENTPAUSE_TRACE_URL.replace("{trace_id}", step.proposal.trace)
 
 
 @register.filter

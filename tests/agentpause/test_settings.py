@@ -45,6 +45,8 @@ def test_a_bad_setting_gets_a_message_and_no_traceback(own_portal, variable, val
         ("web", "PUBLIC_URL", "https://portal.example.com?a"),
         ("web", "PUBLIC_URL", "https://me@portal.example.com"),
         ("web", "PROXY_ADDRESSES", "10.0.0.5"),
+        ("web", "TRACE_URL", "javascript:{trace_id}"),
+        ("web", "TRACE_URL", "https://jaeger.example.com/trace/"),
         ("web", "DRAIN_SECONDS", "5s"),
         ("__init__", "MAX_BODY_BYTES", str(16 * 2**20 + 1)),
         ("logs", "LOG_LEVEL", "loud"),

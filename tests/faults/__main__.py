@@ -63,6 +63,7 @@ def leave(number, frame):
 def report(evidence, found):
     types = Counter(kind for stream in evidence.streams.values() for kind, _ in stream)
     table("Effects", Counter(call.tool for call in evidence.calls if call.had_effect))
+    table("Calls, by client", Counter(call.client for call in evidence.calls))
     table("Faults", evidence.faults)
     table("Acts of people", evidence.notes.counts)
     seen = {

@@ -10,7 +10,7 @@ import threading
 import time
 from contextlib import suppress
 
-from tests.faults import work
+from tests.faults import typescript, work
 from tests.support.portal import ROOT, Portal, eventually, free_port
 
 _START_SECONDS = 4
@@ -90,7 +90,10 @@ class Deployment:
 
     def add_agents(self, url, ledger_port, tokens):
         self._env |= {"SHOP_TOKEN": tokens[work.SHOP], "HELPER_TOKEN": tokens[work.HELPER]}
-        self.agents = [self._service(f"agent-{n}", "tests.faults.agents", url, str(ledger_port)) for n in range(3)]
+        modules = ["agents", "agents", "typescript" if typescript.is_built() else "agents"]
+        self.agents = [
+            self._service(f"agent-{n}", f"tests.faults.{name}", url, str(ledger_port)) for n, name in enumerate(modules)
+        ]
 
     def add_gateways(self, url, configs, env):
         """They stand where the agents do: it is they that ask the portal, call the ledger, and are killed."""

@@ -17,6 +17,7 @@ class Call:
     idempotency_key: str
     at: float
     had_effect: bool
+    client: str = "Python"
 
     @property
     def is_undo(self):

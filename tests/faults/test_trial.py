@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.faults import checks, work
+from tests.faults import checks, typescript, work
 from tests.faults.checks import control, effects, records
 from tests.faults.people.notes import Stop
 from tests.faults.trial import trial
@@ -21,6 +21,7 @@ def test_no_guarantee_breaks_under_each_kind_of_fault_and_each_planted_violation
     with trial(tmp_path, seed=1, effects=450, faults=20, postgresql_programs=postgresql_programs) as evidence:
         assert {name: found for name, found in checks.violations(evidence).items() if found} == {}
         assert (len(evidence.faults), evidence.faults.total(), evidence.unfinished) == (14, 20, [])
+        assert any(call.client == "TypeScript" for call in evidence.calls) == typescript.is_built()
         pauses = {f"pause: {kind}" for kind in ("run", "agent", "everything")}
         acts = {"approve", "deny", "steer", "standing grant", "revoke", "abort", "undo", "tighten the policy", *pauses}
         assert acts <= set(evidence.notes.counts)

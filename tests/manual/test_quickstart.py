@@ -1,4 +1,4 @@
-"""Both paths of docs/quickstart.md, typed as they stand, from a new home."""
+"""The Python and curl paths of docs/quickstart.md, typed as they stand, from a new home."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def test_the_python_path_holds_a_refund_and_pays_it_once(started):
     lead = Caller(portal.send, "support-lead", portal.command("token", "create", "--person", "support-lead").strip())
 
     def run(key="ticket-4711"):
-        program = fill(snippet("quickstart.md", "import Agent"), {"ticket-4711": key})
+        program = fill(snippet("quickstart.md", "from agentpause_client import"), {"ticket-4711": key})
         (terminal.directory / "refund.py").write_text(program)
         return terminal.run("python refund.py")
 

@@ -74,7 +74,7 @@ def test_a_snippet_is_either_taken_by_a_test_or_listed_as_not_run():
 
 
 def test_every_snippet_names_its_language():
-    assert [str(one) for one in ALL if one.language not in {*PARSERS, "xml", "promql", "text"}] == []
+    assert [str(one) for one in ALL if one.language not in {*PARSERS, "ts", "xml", "promql", "text"}] == []
 
 
 @pytest.mark.parametrize("language", PARSERS)

@@ -72,6 +72,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     once: Literal["agent"] | None = None
     directory: str | None = None
     links: dict[str, str] = {}  # where the symbolic links that the call names lead
+    trace: str | None = None  # the id of the OpenTelemetry trace that it was first asked for in
 
 
 class OnceArgument(Record, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from agentpause_client import tracing
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.execution import rechecks, waiting
@@ -103,6 +104,7 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
         runtime.renewer.send_later(f"{execution.path}/results", not_run)
         raise
     verdict, execution.shift.saved_mark = reply.body, None
+    tracing.hear(execution.record, verdict)
     runtime.portal.target.mode.hear(is_observed := verdict.get("mode") == "observe")
     if is_observed and verdict["verdict"] in ("paused", "ended"):
         runtime.portal.target.mode.doubt()
@@ -119,7 +121,7 @@ async def _ask(execution: Execution, driver: Driver, proposal: Proposal, attempt
 
 def _request(execution: Execution, proposal: Proposal, attempt: str) -> Json:
     seen = {execution.runtime.portal.target.seen, execution.shift.saved_mark} - {None}
-    fields = {**vars(proposal), "attempt": attempt, "seen": list(seen) or None}
+    fields = {**vars(proposal), "attempt": attempt, "seen": list(seen) or None, "trace": tracing.trace_id()}
     return {name: value for name, value in fields.items() if value is not None and value is not False}
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from agentpause_client import keys
+from agentpause_client import keys, tracing
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import Denied, NotJson, Refused, ReplayDiverged, StepFailed, describe, summarise
 from agentpause_client.execution import scope
@@ -92,6 +92,11 @@ async def ask(execution: Execution, driver: Driver, prompt: str, schema: Any, ke
 
 
 async def perform(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
+    async with tracing.governed(execution.runtime.portal, driver, proposal.tool):
+        return await _perform(execution, driver, proposal, effect)
+
+
+async def _perform(execution: Execution, driver: Driver, proposal: Proposal, effect: Effect | None) -> Outcome[Any]:
     waiter, tries = Waiter(execution, driver), itertools.count()
     while True:
         try:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from agentpause_client import keys
+from agentpause_client import keys, tracing
 from agentpause_client.adapters.core import answers
 from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.asking import Ask, Go, ask_once, mark_seen, told_apart
@@ -65,7 +65,8 @@ class Governor:
         self, driver: Driver, call: Call, *, wait: Wait | None = None, seen: Conversation | None = None
     ) -> Grant | Answer:
         """Ask just before the effect, every time. `wait` overrides the option. `seen` has just been read."""
-        return await self._claim(driver, call, self._deadline(wait), seen)
+        async with tracing.governed(self.portal, driver, call.tool, call.id):
+            return await self._claim(driver, call, self._deadline(wait), seen)
 
     async def perform(
         self,
@@ -77,7 +78,8 @@ class Governor:
         wait: Wait | None = None,
     ) -> Answer:
         """`claim`, then `Grant.run`."""
-        async with self._siblings.beside(driver, (self._parent(), call.conversation, call.turn or call.id)):
+        beside = self._siblings.beside(driver, (self._parent(), call.conversation, call.turn or call.id))
+        async with beside, tracing.governed(self.portal, driver, call.tool, call.id):
             return await self._perform(driver, call, tool, passes, self._deadline(wait))
 
     async def read(self, driver: Driver, conversation: str, intent: str, *, quick: bool = False) -> Conversation:
