@@ -19,14 +19,14 @@ from tests.support.team import Team
 pytestmark = [pytest.mark.one_database, pytest.mark.slow]
 
 FOR_PEOPLE = {"Grant"}
-MUST_BE_REAL = {"OpenRun.parent", "Sleep.safety_contact", "Obligation.delegate"}
+MUST_BE_REAL = {"OpenRun.parent", "Sleep.safety_contact", "Obligation.delegate", "Step.trace"}
 NOT_SHOWN = {
     # Compared with what another field gave, or not kept at all.
     *("Step.retry", "Result.key", "Result.attempt", "Recheck.credentials", "Claim.tasks", "Heartbeat.attempts"),
     *("Step.prompt", "Step.defaulted", "Step.earlier_keys", "Step.seen"),
-    *("HookEvent.hook_event_name", "DeclinedCalls.tool_use_ids"),
+    *("HookEvent.hook_event_name", "DeclinedCalls.tool_use_ids", "Machine.declined"),
     # Kept only for some calls, as a step's reason or its error.
-    *("HookEvent.agent_id", "HookEvent.cwd", "EndedCall.tool_response"),
+    *("HookEvent.agent_id", "HookEvent.cwd", "HookEvent.transcript_path", "EndedCall.tool_response"),
 }
 INSPECT = """() => {
     const texts = [document.title, document.body.textContent];

@@ -87,7 +87,7 @@ def misbehave(team, plant):
         )
 
     def ask(run, suffix, **given):
-        body = plant.body(requests.Step, **{"question": ..., **given})
+        body = plant.body(requests.Step, **{"question": ..., "trace": "a" * 32, **given})
         body["key"] += suffix
         return {"key": body["key"], "attempt": body["attempt"]}, run.post("steps", **body)
 
