@@ -22,6 +22,7 @@ LONGEST = 100_000
 _DEEPEST, _MOST_NODES, _MOST_DIRECTORIES, _MOST_TURNS = 40, 5000, 8, 20
 _CHARACTERS_A_NODE = 100
 _BASH = Language(tree_sitter_bash.language())
+_AS_ASCII = bytes(range(0x80)) + b"\x7f" * 0x80
 _SPACE = re.compile(rb"(?:[ \t\n]+(?:\\\n)*|(?:\\\n)+[ \t]+)*+")
 _SPACE_IN_A_COMMAND = re.compile(rb"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
@@ -66,13 +67,24 @@ def parts(text: str, place: Place) -> Iterator[Part]:
         yield replace(part, text=part.text or spelt, start=start, end=start + len(spelt))
 
 
+def _parsed(source: bytes) -> Node:
+    """To bash, any byte beyond ASCII is just part of a word, and so the grammar is shown one that is.
+
+    It would crash the process on some characters: https://github.com/tree-sitter/tree-sitter-bash/issues/337
+    """
+    shown = bytearray(source.translate(_AS_ASCII))
+    root = Parser(_BASH).parse(shown).root_node
+    shown[:] = source  # from which the nodes read their text
+    return root
+
+
 class _Script:
     def __init__(self, source: bytes, place: Place, budget: list[int], depth: int) -> None:
         self._source, self._place, self._budget, self._depth = source, place, budget, depth
         self._parts: list[Part] = []
 
     def read(self) -> list[Part]:
-        root, whole = Parser(_BASH).parse(self._source).root_node, Part(end=len(self._source))
+        root, whole = _parsed(self._source), Part(end=len(self._source))
         if root.has_error or b"\x00" in self._source:
             self._parts.append(replace(whole, unknowable=_MALFORMED))
         elif not self._is_all_seen(root):

@@ -88,3 +88,15 @@ def test_any_text_has_parts_that_lie_within_it(text, kind):
 )
 def test_a_script_past_the_limits_cannot_be_known(script):
     assert any(part.unknowable for part in read(script))
+
+
+@pytest.mark.parametrize("word", ["é", "日本語", "😀", "\U000e0000", "\U0010ffff", "é=1"])
+def test_a_character_beyond_ascii_is_part_of_a_word_wherever_it_stands(word):
+    [part, *_] = read(f"{word} '{word}2' \"3{word}\"")
+    assert (part.facts.spelt, part.facts.args) == (word, (f"{word}2", f"3{word}"))
+    for before in ("{", "{1", "{1..", "${", "$", "$((", "<<", "[[ a =~ ", "2>"):
+        assert read(f"aa {before}{word}")
+
+
+def test_a_here_document_does_not_end_at_a_line_that_only_resembles_its_mark():
+    assert any(part.unknowable for part in read("aa <<é\nè\nbb '\né\ncc\n'"))
