@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from agentpause_client.adapters.core import PAUSES, Call, Governor, Grant
+from agentpause_client.adapters.core import PAUSES, Call, Governor, Grant, Observer
 from agentpause_client.drivers import BLOCKING, run_blocking
 from tests.integrations.shop import REQUEST, Turn
 
@@ -11,6 +11,7 @@ SCHEMA = {"properties": {"order": {"type": "string"}, "amount": {"type": "intege
 
 def converse(job):
     governor = Governor(job.options())
+    observer = Observer(governor)
     calls = job.calls or {**job.saved["calls"], **job.again}
     prompt = uuid4().hex if job.calls else job.saved["prompt"]
     reply = uuid4().hex if job.calls else job.saved["reply"]
@@ -27,7 +28,7 @@ def converse(job):
             prompt=prompt,
         )
         try:
-            heard[call_id] = run_blocking(_answer(governor, call, job)).text
+            heard[call_id] = run_blocking(_hear(governor, observer, call, job))
         except PAUSES:
             continue
     return Turn(
@@ -35,6 +36,15 @@ def converse(job):
         paused=heard.keys() != calls.keys(),
         heard=heard,
     )
+
+
+async def _hear(governor, observer, call, job):
+    async def as_it_was():
+        return job.refund(**call.args)
+
+    if await observer.is_on(BLOCKING) and (ran := await observer.run(BLOCKING, call, as_it_was, str)):
+        return ran[0]
+    return (await _answer(governor, call, job)).text
 
 
 async def _answer(governor, call, job):
