@@ -5,15 +5,19 @@ from typing import Any
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import QuerySet
+from django.urls import get_script_prefix
 from rest_framework import exceptions
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from approvals.domain.records import Run
 from approvals.domain.refusals import Invalid
-from approvals.selectors import sizes
-from approvals.selectors.responses import Page
+from approvals.selectors import histories, sizes
+from approvals.selectors.responses import History, Page
+
+MOST_BY_SEQ = 5000
 
 
 def by_seq(request: Request, results: list[Any], more: bool) -> Response:
@@ -21,6 +25,19 @@ def by_seq(request: Request, results: list[Any], more: bool) -> Response:
     if not (more and results):  # the run may have been erased since its rows were measured
         return Response(Page(results, None))
     return Response(Page(results, replace_query_param(request.build_absolute_uri(), "after", results[-1].seq)))
+
+
+def history(request: Request, run: Run) -> History:
+    """Each page's `next` leads on in that list's own route."""
+
+    def first(name: str, read: Callable[[str, int, int], tuple[list[Any], bool]]) -> Page[Any]:
+        results, more = read(run.id, 0, MOST_BY_SEQ) if run.seq > 1 else ([], False)
+        if not (more and results):
+            return Page(results, None)
+        route = f"{get_script_prefix()}api/v1/runs/{run.id}/{name}?after={results[-1].seq}&limit={MOST_BY_SEQ}"
+        return Page(results, request.build_absolute_uri(route))
+
+    return History(first("steps", histories.steps), first("memos", histories.memos), first("sleeps", histories.sleeps))
 
 
 class NewestFirst(CursorPagination):

@@ -1,8 +1,11 @@
 """/runs: what agents do with their runs, and an action for each command on a run."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
 from django.utils import timezone
+from msgspec import UNSET
+from msgspec.structs import replace
 from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
@@ -18,6 +21,10 @@ from approvals.commands.catalogue import RUN_COMMANDS
 from approvals.commands.deadlines import read_run
 from approvals.commands.fields import StrictSerializer
 from approvals.domain.dormancy import budgets
+from approvals.domain.events import StepReported
+from approvals.domain.records import Run
+from approvals.domain.refusals import Refusal
+from approvals.domain.steps.asking import StepRequest
 from approvals.live.topics import claimable, provisional
 from approvals.models.store import stored_state
 from approvals.selectors import histories, responses, sizes
@@ -50,15 +57,18 @@ class RunViewSet(EndpointSet):
     def create(self, request: Request) -> Response:
         """Opens a run (201), or returns the one that this agent has with that key and parent (200)."""
         access.require_agent(self.caller)
-        run, is_new = runs.open_run(self.caller, self.body(serializers.OpenRun))
-        return Response(responses.run(run), status=201 if is_new else 200)
+        opening, also = self.body(serializers.OpenRun)
+        run, is_new = runs.open_run(self.caller, opening)
+        step = _or_refusal(self._verdict, run.id, *also["step"]) if "step" in also else UNSET
+        run = run if step is UNSET else stored_state().run(run.id)
+        return Response(replace(self._run(run, also["history"]), step=step), status=201 if is_new else 200)
 
     @describe("read_run", "Runs", responses.Run, query=serializers.RunQuery)
     def retrieve(self, request: Request, run_id: str) -> Response:
         """With `after` and `wait`, answers once the run's `seq` is greater, or the time is up."""
         query = self.query(serializers.RunQuery)
         _, run = read_run(self.caller, run_id)
-        response = Response(responses.run(run))
+        response = Response(self._run(run, query["history"]))
         return response if run.seq > query["after"] else provisional(response, run.stream, query["wait"])
 
     @describe("read_journal", "Runs", Page[log.Line], query=serializers.SeqPage)
@@ -95,7 +105,7 @@ class RunViewSet(EndpointSet):
     @action(["post"], detail=True)
     def finish(self, request: Request, run_id: str) -> Response:
         """Ends the run and withdraws its approvals. 409 while a step is in flight or a pause stands."""
-        return Response(responses.run(runs.finish(self.caller, run_id, self.agents_body(serializers.Finish, run_id))))
+        return Response(responses.run(runs.finish(self.caller, run_id, *self.agents_body(serializers.Finish, run_id))))
 
     @describe("list_steps", "Steps", Page[responses.Step], query=serializers.SeqPage)
     @action(["get"], detail=True, url_path="steps")
@@ -108,23 +118,22 @@ class RunViewSet(EndpointSet):
     @list_steps.mapping.post
     def ask(self, request: Request, run_id: str) -> Response:
         """Execute only on `go`, with the `args` that it gives. Send this again after every wait or restart."""
-        asked, seen = self.agents_body(serializers.Step, run_id)
-        for mark in seen:
-            restores.check_mark(mark)
-        run, step, verdict = steps.ask(self.caller, run_id, asked)
-        attempt, details = step.attempt if step else None, dict(verdict.details)
-        if step and verdict.kind == "go":
-            details["seen"] = restores.mark_of_grant(run, step)
-        if step and step.approval and asked.proposal.trace:  # for its span to say who decided
-            details["approval"] = step.approval
-        return Response(responses.Verdict(verdict=verdict.kind, seq=run.seq, attempt=attempt, **details))
+        return Response(self._verdict(run_id, *self.agents_body(serializers.Step, run_id)))
 
     @describe("report_result", "Steps", responses.Reported, body=serializers.Result)
     @action(["post"], detail=True)
     def results(self, request: Request, run_id: str) -> Response:
         """Says how a granted attempt went. Accepted whatever the run's status, also late."""
-        report = self.agents_body(serializers.Result, run_id)
-        return Response(responses.reported(*steps.report(self.caller, run_id, report)))
+        return Response(self._reported(run_id, self.agents_body(serializers.Result, run_id)))
+
+    @describe("send_batch", "Steps", responses.Batch, body=serializers.Batch)
+    @action(["post"], detail=True)
+    def batch(self, request: Request, run_id: str) -> Response:
+        """Takes the reports and then the steps of parallel calls, each as if it had been sent alone."""
+        access.run_for(stored_state(), self.caller, run_id, access.OWN_AGENT)
+        sent = self.body(serializers.Batch)
+        reported = [_or_refusal(self._reported, run_id, report) for report in sent["results"]]
+        return Response(responses.Batch(reported, [_or_refusal(self._verdict, run_id, *s) for s in sent["steps"]]))
 
     @describe("recheck_run", "Control", responses.Run, body=serializers.Recheck)
     @action(["post"], detail=True)
@@ -154,7 +163,7 @@ class RunViewSet(EndpointSet):
         access.require_agent(self.caller)
         body = self.body(serializers.Claim)
         if run := runs.claim(self.caller, body["worker"], body.get("tasks")):
-            return Response(responses.run(run))
+            return Response(self._run(run, body["history"]))
         return provisional(Response(status=204), claimable(self.caller.name), body["wait"])
 
     @describe("ask_to_sleep", "Dormancy", responses.SleepVerdict, body=serializers.Sleep)
@@ -182,6 +191,34 @@ class RunViewSet(EndpointSet):
     def budget(self, request: Request, run_id: str) -> Response:
         """How much more the run may sleep."""
         return Response(budgets.balance(*read_run(self.caller, run_id), timezone.now()))
+
+    def _run(self, run: Run, with_history: bool) -> responses.Run:
+        has_its_result = run.task and run.ending in ("completed", "failed") and not run.undo_queue
+        if has_its_result or not with_history:
+            return responses.run(run)
+        return replace(responses.run(run), history=pages.history(self.request, run))
+
+    def _verdict(self, run_id: str, asked: StepRequest, seen: Iterable[str]) -> responses.Verdict:
+        for mark in seen:
+            restores.check_mark(mark)
+        run, step, verdict = steps.ask(self.caller, run_id, asked)
+        attempt, details = step.attempt if step else None, dict(verdict.details)
+        if step and verdict.kind == "go":
+            details["seen"] = restores.mark_of_grant(run, step)
+        if step and step.approval and asked.proposal.trace:  # for its span to say who decided
+            details["approval"] = step.approval
+        return responses.Verdict(verdict=verdict.kind, seq=run.seq, attempt=attempt, **details)
+
+    def _reported(self, run_id: str, report: StepReported) -> responses.Reported:
+        return responses.reported(*steps.report(self.caller, run_id, report))
+
+
+def _or_refusal(answer: Callable[..., Any], *arguments: Any) -> responses.Answer[Any]:
+    """For one of several writes in a request, whose refusal must not hide what the others did."""
+    try:
+        return responses.Answer(answer(*arguments))
+    except Refusal as refused:
+        return responses.Answer(refusal=cast(responses.Problem, responses.refusal(refused)))
 
 
 def _add_action(command: type[RunCommand]) -> None:

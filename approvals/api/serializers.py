@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from rest_framework import serializers
 from rest_framework.serializers import ValidationError
 
+from approvals.api.pages import MOST_BY_SEQ
 from approvals.commands.fields import (
     MAX_SEQ,
     AbsolutePath,
@@ -43,9 +44,83 @@ from approvals.domain.runs.lifecycle import Opening
 from approvals.domain.runs.records import Status
 from approvals.domain.steps.asking import StepRequest
 
+MOST_IN_A_BATCH = 32
+_HISTORY = "Adds the first page of the run's steps, memos and sleeps, unless nothing is left to replay."
+
 
 def _take(data: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: data.pop(name) for name in names if name in data}
+
+
+# Steps
+
+
+class Question(StrictSerializer):
+    prompt = Text()
+    schema = Json(required=False, help_text="A JSON Schema that the answer must fit.")
+
+    def validate(self, data: dict[str, Any]) -> records.Question:
+        return records.Question(**data)
+
+
+class Step(StrictSerializer):
+    key = StepKey(help_text="Names the action within the run, the same on every replay.")
+    attempt = Name(help_text="Random. New for each try at executing, and after a restart.")
+    tool = Name(required=False)
+    args = JsonObject(required=False)
+    question = Question(required=False, help_text="In place of tool and args: ask a person, and run nothing.")
+    reason = Remark(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
+    directory = AbsolutePath(required=False, allow_null=True, help_text="Where it would run. Default: the project.")
+    links = Links(required=False, help_text="Where each symbolic link that the call names leads.")
+    ask = Flag(required=False, help_text="Want a person whatever the policy says.")
+    retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
+    once = Choice(["agent"], required=False, allow_null=True)
+    lease_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
+    retry = Name(required=False, allow_null=True, help_text="The step's latest attempt, to reopen it.")
+    prompt = Name(required=False, help_text="Changes when the run's user gives a new prompt, which ends old denials.")
+    defaulted = Names(required=False, help_text="Arguments left at their defaults, which the first call may lack.")
+    earlier_keys = Names(required=False, max_length=15, help_text="Keys that a once step may have had before a deploy.")
+    trace = TraceId(required=False, help_text="The OpenTelemetry trace that the call is in.")
+    seen = Names(required=False, max_length=4, help_text="From the latest go in this process, and in a saved hold.")
+    release = Seq(required=False, help_text="If the verdict is `wait`, also releases the run, with this as the seq.")
+
+    def validate(self, data: dict[str, Any]) -> tuple[StepRequest, tuple[str, ...]]:
+        only_with(data, "question" not in data, "A question has no tool and no arguments.", "tool", "args")
+        if "question" not in data:
+            if "tool" not in data:
+                raise ValidationError({"tool": "Give a tool, or a question."})
+            data.setdefault("args", {})
+        asked = _take(data, *StepRequest.__struct_fields__)
+        seen = data.pop("seen", ())
+        return StepRequest(proposal=records.Proposal(**data), **asked), seen
+
+
+class Undo(StrictSerializer):
+    tool = Name()
+    args = JsonObject(default=dict)
+
+    def validate(self, data: dict[str, Any]) -> records.Call:
+        return records.Call(**data)
+
+
+class Result(StrictSerializer):
+    key = StepKey()
+    attempt = Name()
+    outcome = Choice(get_args(records.Outcome))
+    result = Json(required=False)
+    error = JsonRemark(required=False)
+    undo = Undo(required=False, allow_null=True, help_text="The call that would reverse this one.")
+
+    def validate(self, data: dict[str, Any]) -> events.StepReported:
+        done = data["outcome"] == "done"
+        only_with(data, done, "Only goes with the outcome done.", "result", "undo")
+        only_with(data, not done, "Does not go with the outcome done.", "error")
+        return events.StepReported(**data)
+
+
+class Batch(StrictSerializer):
+    results = Result(many=True, default=list, max_length=MOST_IN_A_BATCH)  # type: ignore[call-arg]
+    steps = Step(many=True, default=list, max_length=MOST_IN_A_BATCH)  # type: ignore[call-arg]
 
 
 # Runs
@@ -79,15 +154,18 @@ class OpenRun(StrictSerializer):
     home = AbsolutePath(required=False, allow_null=True, help_text="What ~ stands for in its calls.")
     pause_points = Globs(required=False, help_text="Tools before which a pause is honoured. Default: all.")
     prohibited_interruptions = ProhibitedInterruption(many=True, required=False, max_length=100)  # type: ignore[call-arg]
+    history = Flag(default=False, help_text=_HISTORY)
+    step = Step(required=False, help_text="Also asks for this step. The run's `step` then has the answer.")
 
-    def validate(self, data: dict[str, Any]) -> Opening:
+    def validate(self, data: dict[str, Any]) -> tuple[Opening, dict[str, Any]]:
+        also = _take(data, "history", "step")
         interruptions = tuple(data.pop("prohibited_interruptions", ()))
         if len({interruption.name for interruption in interruptions}) < len(interruptions):
             raise ValidationError({"prohibited_interruptions": "Each needs a name of its own."})
         if len({interruption.tools[0] for interruption in interruptions}) < len(interruptions):
             raise ValidationError({"prohibited_interruptions": "Each needs a first tool of its own."})
         placed = _take(data, "key", "task", "parent", "plan", "context", "heartbeat_seconds")
-        return Opening(declared=records.Declaration(prohibited_interruptions=interruptions, **data), **placed)
+        return Opening(declared=records.Declaration(prohibited_interruptions=interruptions, **data), **placed), also
 
 
 class Memo(StrictSerializer):
@@ -127,80 +205,20 @@ class Release(StrictSerializer):
 class Claim(StrictSerializer):
     worker = Name()
     tasks = Names(required=False, allow_null=True, help_text="Default: any run of this agent.")
+    history = Flag(default=False, help_text=_HISTORY)
     wait = Wait()
 
 
 class Finish(StrictSerializer):
     outcome = Choice(["completed", "failed"])
     result = Json(default=None)
+    seq = Seq(required=False, help_text="The run's seq when the agent read it. 409 if a person has changed it since.")
 
-    def validate(self, data: dict[str, Any]) -> events.RunFinished:
-        return events.RunFinished(**data)
-
-
-# Steps
+    def validate(self, data: dict[str, Any]) -> tuple[events.RunFinished, int | None]:
+        return events.RunFinished(data["outcome"], data["result"]), data.get("seq")
 
 
-class Question(StrictSerializer):
-    prompt = Text()
-    schema = Json(required=False, help_text="A JSON Schema that the answer must fit.")
-
-    def validate(self, data: dict[str, Any]) -> records.Question:
-        return records.Question(**data)
-
-
-class Step(StrictSerializer):
-    key = StepKey(help_text="Names the action within the run, the same on every replay.")
-    attempt = Name(help_text="Random. New for each try at executing, and after a restart.")
-    tool = Name(required=False)
-    args = JsonObject(required=False)
-    question = Question(required=False, help_text="In place of tool and args: ask a person, and run nothing.")
-    reason = Remark(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
-    directory = AbsolutePath(required=False, allow_null=True, help_text="Where it would run. Default: the project.")
-    links = Links(required=False, help_text="Where each symbolic link that the call names leads.")
-    ask = Flag(required=False, help_text="Want a person whatever the policy says.")
-    retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
-    once = Choice(["agent"], required=False, allow_null=True)
-    lease_seconds = Seconds(required=False, help_text="300, or the agent's limit if that is lower.")
-    retry = Name(required=False, allow_null=True, help_text="The step's latest attempt, to reopen it.")
-    prompt = Name(required=False, help_text="Changes when the run's user gives a new prompt, which ends old denials.")
-    defaulted = Names(required=False, help_text="Arguments left at their defaults, which the first call may lack.")
-    earlier_keys = Names(required=False, max_length=15, help_text="Keys that a once step may have had before a deploy.")
-    trace = TraceId(required=False, help_text="The OpenTelemetry trace that the call is in.")
-    seen = Names(required=False, max_length=4, help_text="From the latest go in this process, and in a saved hold.")
-
-    def validate(self, data: dict[str, Any]) -> tuple[StepRequest, tuple[str, ...]]:
-        only_with(data, "question" not in data, "A question has no tool and no arguments.", "tool", "args")
-        if "question" not in data:
-            if "tool" not in data:
-                raise ValidationError({"tool": "Give a tool, or a question."})
-            data.setdefault("args", {})
-        asked = _take(data, "key", "attempt", "lease_seconds", "retry", "prompt", "defaulted", "earlier_keys")
-        seen = data.pop("seen", ())
-        return StepRequest(proposal=records.Proposal(**data), **asked), seen
-
-
-class Undo(StrictSerializer):
-    tool = Name()
-    args = JsonObject(default=dict)
-
-    def validate(self, data: dict[str, Any]) -> records.Call:
-        return records.Call(**data)
-
-
-class Result(StrictSerializer):
-    key = StepKey()
-    attempt = Name()
-    outcome = Choice(get_args(records.Outcome))
-    result = Json(required=False)
-    error = JsonRemark(required=False)
-    undo = Undo(required=False, allow_null=True, help_text="The call that would reverse this one.")
-
-    def validate(self, data: dict[str, Any]) -> events.StepReported:
-        done = data["outcome"] == "done"
-        only_with(data, done, "Only goes with the outcome done.", "result", "undo")
-        only_with(data, not done, "Does not go with the outcome done.", "error")
-        return events.StepReported(**data)
+# Grants and rechecks
 
 
 class Grant(StrictSerializer):
@@ -253,10 +271,11 @@ class After(StrictSerializer):
 
 class RunQuery(After):
     wait = Wait()
+    history = serializers.BooleanField(default=False, help_text=_HISTORY)
 
 
 class SeqPage(After):
-    limit = serializers.IntegerField(min_value=1, max_value=5000, default=2000)
+    limit = serializers.IntegerField(min_value=1, max_value=MOST_BY_SEQ, default=2000)
 
 
 class CursorPage(StrictSerializer):

@@ -55,10 +55,9 @@ def checkpoint(caller: Caller, run_id: str, checkpointed: events.RunCheckpointed
     return write_run(caller, run_id, OWN_AGENT, partial(lifecycle.checkpoint, checkpointed=checkpointed))[0]
 
 
-def finish(caller: Caller, run_id: str, finished: events.RunFinished) -> Run:
-    return write_run(
-        caller, run_id, OWN_AGENT, partial(lifecycle.finish, finished=finished), expects=[by_key(Agent, caller.name)]
-    )[0]
+def finish(caller: Caller, run_id: str, finished: events.RunFinished, seq: int | None = None) -> Run:
+    rule = partial(lifecycle.finish, finished=finished, seq=seq)
+    return write_run(caller, run_id, OWN_AGENT, rule, expects=[by_key(Agent, caller.name)])[0]
 
 
 def heartbeat(caller: Caller, run_id: str, attempts: Collection[str] = ()) -> Run:

@@ -52,6 +52,13 @@ class Problem(Struct, kw_only=True):
     errors: list[FieldError] | UnsetType = UNSET
 
 
+class Answer(Struct, Generic[T]):
+    """To one of several writes in a request. It has one of the two."""
+
+    answer: T | None = None
+    refusal: Problem | None = None
+
+
 # A quota is 429, so that clients leave the run open and come back.
 _STATUS = {OverQuota: 429, NotFound: 404, Forbidden: 403, Conflict: 409, Invalid: 422}
 
@@ -118,6 +125,8 @@ class Run(records.Declaration, frozen=True, kw_only=True):
     opened_at: datetime
     last_contact_at: datetime
     ended_at: datetime | None
+    history: "History | UnsetType" = UNSET
+    step: "Answer[Verdict] | UnsetType" = UNSET
 
 
 def runs(records: Sequence[records.Run]) -> list[Run]:
@@ -136,6 +145,8 @@ def runs(records: Sequence[records.Run]) -> list[Run]:
                 "unacknowledged",
                 "dormancy",
                 "pauses",
+                "history",
+                "step",
             ),
             dormancy=_dormancy(run),
             pauses=_pauses(run.pauses),
@@ -272,6 +283,21 @@ class Memo(Struct, kw_only=True):
     key: str
     seq: int
     value: Any
+
+
+class History(Struct):
+    """The first page of each list that a replay reads."""
+
+    steps: Page[Step]
+    memos: Page[Memo]
+    sleeps: Page[Sleep]
+
+
+class Batch(Struct):
+    """In the order in which they were sent."""
+
+    results: list[Answer[Reported]]
+    steps: list[Answer[Verdict]]
 
 
 class Remembered(Struct, kw_only=True):

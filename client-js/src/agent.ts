@@ -125,7 +125,7 @@ export class Agent {
     const { portal } = this.runtime;
     const { resume_run: id, seen } = readToken(held instanceof Hold ? held.token : held);
     portal.seen ??= seen;
-    const record = await portal.get<RunRecord>(runPath(id), {}, { signal: options.signal });
+    const record = await portal.get<RunRecord>(runPath(id), { history: true }, { signal: options.signal });
     return this.#resume(record, this.#setting(options, { savedMark: seen }));
   }
 

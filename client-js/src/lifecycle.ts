@@ -22,7 +22,7 @@ import {
   warn,
 } from "./errors.js";
 import { Execution, enclosingBranch, hasEnded, hasResult, late, place, type Setting } from "./execution.js";
-import { CHILD, EDIT, Journal, type NotedEdit, type StoredStep, WOKE } from "./journal.js";
+import { CHILD, EDIT, Journal, type NotedEdit, type StoredStep } from "./journal.js";
 import { isObject, roundTrip, same } from "./json.js";
 import { fit } from "./keys.js";
 import { either, type Portal, type RunRecord, rest, runPath, type Wire } from "./portal.js";
@@ -36,7 +36,7 @@ type Opening = Omit<Wire["OpenRunRequest"], "key">;
 export async function start(setting: Setting, key: string | undefined, opening: Opening, body: Body) {
   const branch = enclosingBranch("A task or agent.run()");
   if (!branch) {
-    const request = { ...opening, key: fit(key ?? randomUUID()) };
+    const request = { ...opening, key: fit(key ?? randomUUID()), history: true };
     const record = await setting.runtime.portal.post<RunRecord>("/runs", request, { signal: setting.signal });
     if (isSameWork(record, opening)) return execute(setting, record, body);
     throw new UsageError(`The run '${key}' exists, with another task or other input. Use a new key for new work.`);
@@ -46,7 +46,7 @@ export async function start(setting: Setting, key: string | undefined, opening: 
   const { shift, signal, wait } = parent.setting;
   const below = { ...setting, parent, shift, wait: setting.wait ?? wait, signal: either(signal, setting.signal) };
   const child = async () => {
-    const record = await openChild(below, parent, { ...opening, key: fit(key) });
+    const record = await openChild(below, parent, { ...opening, key: fit(key), history: true });
     try {
       return await execute(below, record, body);
     } catch (error) {
@@ -67,7 +67,7 @@ async function openChild(setting: Setting, parent: Execution, opening: Wire["Ope
   let record: RunRecord;
   if (known) {
     // Opening it again would count as its heartbeat, and hide that its worker has died.
-    record = await portal.get(runPath(known.value as string), {}, parent.sending);
+    record = await portal.get(runPath(known.value as string), { history: true }, parent.sending);
   } else {
     await parent.stopIfLeaving(opening.key);
     if (parent.record.edits.length) await confirmEdits(parent);
@@ -169,11 +169,17 @@ async function catchUp(execution: Execution): Promise<void> {
   if (!hasEnded(execution.record)) await deliverEdits(execution);
 }
 
+/** The history comes with the run when that is opened, resumed or claimed. */
 async function load(execution: Execution): Promise<void> {
-  const steps = await execution.list<StoredStep>("steps");
-  const memos = await execution.list<Wire["Memo"]>("memos");
-  const hasWoken = memos.some(({ key }) => key.startsWith(WOKE));
-  execution.journal = new Journal(steps, memos, hasWoken ? await execution.list("sleeps") : []);
+  const { portal, path, sending, record } = execution;
+  const { history } = record.history ? record : await portal.get<RunRecord>(path, { history: true }, sending);
+  delete record.history;
+  if (!history) return; // Another process has finished the task.
+  execution.journal = new Journal(
+    await portal.readOn(`${path}/steps`, history.steps, sending),
+    await portal.readOn(`${path}/memos`, history.memos, sending),
+    await portal.readOn(`${path}/sleeps`, history.sleeps, sending),
+  );
 }
 
 /** One that fails or is denied goes on the owner's list, and does not hold up the rest. */
@@ -238,15 +244,17 @@ async function conclude(execution: Execution, ending: PromiseSettledResult<unkno
 
 async function finish(execution: Execution, ending: Wire["FinishRequest"]): Promise<void> {
   const waiter = new Waiter(execution);
-  for (;;) {
-    await confirmEdits(execution);
-    const { seq, id } = execution;
+  // The first try names the run as the user's code saw it. Any other follows a look at what has changed.
+  for (let isFirst = true; ; isFirst = false) {
+    if (!isFirst) await confirmEdits(execution);
+    const { seq, id, record } = execution;
     try {
-      execution.record = await execution.post("finish", ending);
+      execution.record = await execution.post("finish", isFirst ? { ...ending, seq: record.seq } : ending);
       return;
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
       if (error.code === "run_ended") throw execution.aborted();
+      if (error.code === "stale") continue;
       if (error.code === "open_children" && (await finishConversations(execution.portal, id))) continue;
       if (error.code === "paused") {
         await execution.post("heartbeat", {});

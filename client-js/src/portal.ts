@@ -7,7 +7,8 @@ import type { components } from "./wire.js";
 
 export type Wire = components["schemas"];
 /** The portal always sends the fields that have defaults. */
-export type RunRecord = Required<Wire["Run"]>;
+export type RunRecord = Required<Omit<Wire["Run"], "history" | "step">> & Pick<Wire["Run"], "history">;
+export type Page<T> = { results: T[]; next: string | null };
 
 export interface Sending {
   signal?: AbortSignal;
@@ -93,12 +94,16 @@ export class Portal {
   }
 
   async getAll<T>(path: string, query: Args = {}, sending: Sending = {}): Promise<T[]> {
-    const pages: T[][] = [];
-    for (let next: Args | null = { limit: 5000, ...query }; next; ) {
-      const page: { results: T[]; next: string | null } = await this.get(path, next, sending);
-      pages.push(page.results);
+    return this.readOn(path, await this.get<Page<T>>(path, { limit: 5000, ...query }, sending), sending);
+  }
+
+  /** The results of this page of a list, and of all that follow. */
+  async readOn<T>(path: string, page: Page<T>, sending: Sending): Promise<T[]> {
+    const pages = [page.results];
+    while (page.next) {
       // Only the link's query is used: behind a proxy its host may be wrong, and the token goes nowhere else.
-      next = page.next ? Object.fromEntries(new URL(page.next, this.url).searchParams) : null;
+      page = await this.get(path, Object.fromEntries(new URL(page.next, this.url).searchParams), sending);
+      pages.push(page.results);
     }
     return pages.flat();
   }

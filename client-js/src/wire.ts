@@ -13,6 +13,10 @@ export interface components {
             left: number | null;
             reserved?: number;
         };
+        Answer_Verdict_: {
+            answer?: components["schemas"]["Verdict"] | null;
+            refusal?: components["schemas"]["Problem"] | null;
+        };
         Approval: {
             token: string;
             run: string;
@@ -62,6 +66,7 @@ export interface components {
         ClaimRequest: {
             worker: string;
             tasks?: string[] | null;
+            history?: boolean;
             wait?: number;
         };
         Decision: {
@@ -109,9 +114,15 @@ export interface components {
         FinishRequest: {
             outcome: "completed" | "failed";
             result?: unknown | null;
+            seq?: number;
         };
         HeartbeatRequest: {
             attempts?: string[];
+        };
+        History: {
+            steps: components["schemas"]["Page_Step_"];
+            memos: components["schemas"]["Page_Memo_"];
+            sleeps: components["schemas"]["Page_Sleep_"];
         };
         Match: {
             agent: string;
@@ -173,6 +184,20 @@ export interface components {
             home?: string | null;
             pause_points?: string[];
             prohibited_interruptions?: components["schemas"]["ProhibitedInterruptionRequest"][];
+            history?: boolean;
+            step?: components["schemas"]["StepRequest"];
+        };
+        Page_Memo_: {
+            results: components["schemas"]["Memo"][];
+            next: string | null;
+        };
+        Page_Sleep_: {
+            results: components["schemas"]["Sleep"][];
+            next: string | null;
+        };
+        Page_Step_: {
+            results: components["schemas"]["Step"][];
+            next: string | null;
         };
         Pause: {
             source: string;
@@ -288,6 +313,8 @@ export interface components {
             opened_at: string;
             last_contact_at: string;
             ended_at: string | null;
+            history?: components["schemas"]["History"];
+            step?: components["schemas"]["Answer_Verdict_"];
         };
         SignalRequest: {
             reason?: string;
@@ -390,6 +417,7 @@ export interface components {
             earlier_keys?: string[];
             trace?: string;
             seen?: string[];
+            release?: number;
         };
         Token: {
             id: string;

@@ -46,7 +46,7 @@ export async function work(
   }
 
   async function serve(): Promise<void> {
-    const claim: Wire["ClaimRequest"] = { worker: name, tasks, wait: CLAIM_SECONDS };
+    const claim: Wire["ClaimRequest"] = { worker: name, tasks, wait: CLAIM_SECONDS, history: true };
     for (let failures = 0; !draining.aborted; ) {
       try {
         const record = await portal.post<RunRecord>("/runs/claim", claim, { once: true });

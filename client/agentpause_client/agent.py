@@ -122,7 +122,7 @@ class Agent:
         check_wait(wait)
         shift = Shift(saved_mark=held._seen if isinstance(held, Hold) else None)
         self._runtime.portal.saw(self._runtime.portal.target.seen or shift.saved_mark)
-        record = await self._runtime.portal.get(driver, run_path(resuming.run_of(held)))
+        record = await self._runtime.portal.get(driver, run_path(resuming.run_of(held)), history=True)
         return await resuming.resume(Setting(self._runtime, wait, shift=shift), driver, record, self._tasks)
 
 

@@ -72,7 +72,7 @@ def test_every_field_of_every_request_that_an_agent_may_send_was_planted(planted
         payloads.HookOptions,
         *(s for s in bodies if issubclass(s, serializers.After | serializers.CursorPage)),
     }  # queries
-    bodies -= {payloads.CommandEvent}  # a HookEvent with a Machine
+    bodies -= {payloads.CommandEvent, serializers.Batch}  # which only hold others
     bodies |= {one for one in RUN_COMMANDS.values() if one.allowed.own_agent or one.allowed.agents_above}
     assert {shape.__name__ for shape in bodies - planted.plant.shapes if shape().fields} == FOR_PEOPLE
     assert planted.plant.unplanted() == MUST_BE_REAL

@@ -5,30 +5,7 @@ import itertools
 import pytest
 
 from agentpause_client import NotJson, PendingApproval, ReplayDiverged, ResultNotStored, UsageError
-from agentpause_client.transport import portal
-from tests.client.kit import got, in_background, pending
-
-START = ["POST runs", "POST steps", "POST results", "POST steps"]
-END = ["POST steps", "POST results", "GET run", "POST finish"]
-
-
-@pytest.mark.parametrize(
-    ("wait", "between"), [(False, ["POST release", "GET run", "GET steps", "GET memos"]), (True, ["GET run"])]
-)
-def test_the_requests_of_an_approval_cycle(make_kit, proxy, owner, wait, between):
-    kit = make_kit(url=proxy.url)
-    refund = kit.refund()
-
-    @kit.task
-    async def both(run):
-        return [await got(refund("a", 10)), await got(refund("b", 180))]
-
-    started = in_background(kit.start, both, wait=wait)
-    held = None if wait else started.exception(60)
-    owner.decide(pending(owner)[0]["token"], "approve")
-    assert (kit.resume(held) if held else started.result(60)) == [{"paid": 10}, {"paid": 180}]
-    sent = [f"{method} {route}".replace(kit.run().id, "run") for method, route in proxy.requests]
-    assert sent == START + between + END
+from tests.client.kit import got
 
 
 def test_a_replayed_step_is_checked_like_a_new_one(kit, ledger):
@@ -47,7 +24,7 @@ def test_a_replayed_step_is_checked_like_a_new_one(kit, ledger):
     assert ledger == [("note", 1)]
 
 
-def test_a_long_run_resumes_in_a_few_requests(make_kit, proxy, owner, ledger, monkeypatch):
+def test_a_long_run_resumes_in_a_few_requests(make_kit, proxy, owner, ledger):
     kit = make_kit(url=proxy.url)
     note = kit.effect("note")
 
@@ -56,16 +33,16 @@ def test_a_long_run_resumes_in_a_few_requests(make_kit, proxy, owner, ledger, mo
         for n in range(8):
             await got(note(n=await got(run.memo(f"think {n}", int, n))))
             await got(run.checkpoint(f"after {n}", next=f"Note {n + 1}"))
+            await got(run.memo(f"read {n}", str.zfill, "", 900_000))  # four of these fill a page
         return await got(run.ask("Done?"))
 
     held = kit.stopped(PendingApproval, long)
     owner.decide(held.approval, "answer", answer="Yes")
-    monkeypatch.setattr(portal, "PAGE_SIZE", 5)
     proxy.requests.clear()
 
     assert (kit.resume(held), len(ledger), kit.run().read()["next"]) == ("Yes", 8, "Note 8")
     assert [route for method, route in proxy.requests if method == "POST"] == ["steps", "finish"]
-    assert (proxy.count("GET", "steps"), proxy.count("GET", "memos")) == (2, 4)
+    assert (proxy.count("GET", "steps"), proxy.count("GET", "memos")) == (0, 1)
 
 
 @pytest.mark.parametrize("options", [{}, {"key": "email"}], ids=["key from the arguments", "key from a template"])

@@ -1,5 +1,7 @@
 """How many requests the common paths cost. docs/agents/client.md gives the same counts."""
 
+from contextlib import suppress
+
 import pytest
 
 from agentpause_client import PendingApproval
@@ -8,7 +10,6 @@ from tests.client.kit import got
 pytestmark = pytest.mark.one_database
 
 STEP = ["POST steps", "POST results"]
-END = ["GET run", "POST finish"]
 
 
 def sent(proxy, run):
@@ -26,23 +27,24 @@ def support_task(kit):
     return support
 
 
-def test_an_approval_cycle_costs_twelve_requests_and_a_finished_run_one(make_kit, proxy, owner, ledger):
+def test_an_approval_cycle_costs_eight_requests_and_a_finished_run_one(make_kit, proxy, owner, ledger):
     kit = make_kit(url=proxy.url)
     support = support_task(kit)
     held = kit.stopped(PendingApproval, support)
-    assert sent(proxy, held.run) == ["POST runs", *STEP, "POST steps", "POST release"]
+    assert sent(proxy, held.run) == ["POST runs", *STEP, "POST steps"]
+    assert kit.run().read()["released"]
 
     owner.decide(held.approval, "approve")
     proxy.requests.clear()
     kit.resume(held)
-    assert sent(proxy, held.run) == ["GET run", "GET steps", "GET memos", *STEP, *END]
+    assert sent(proxy, held.run) == ["GET run", *STEP, "POST finish"]
 
     proxy.requests.clear()
     kit.start(support)
     assert (sent(proxy, held.run), ledger) == (["POST runs"], [("refund", 20), ("refund", 180)])
 
 
-def test_a_cycle_that_waits_costs_nine(make_kit, proxy, owner):
+def test_a_cycle_that_waits_costs_eight(make_kit, proxy, owner):
     kit = make_kit(url=proxy.url)
 
     def approve():
@@ -53,4 +55,33 @@ def test_a_cycle_that_waits_costs_nine(make_kit, proxy, owner):
     run = kit.caller.post("/runs", 201, key="run", intent="Refund", task="support", input={})["id"]
     proxy.hold_back(run, approve)
     kit.start(support, wait=True)
-    assert sent(proxy, run) == ["POST runs", *STEP, "POST steps", "GET run", *STEP, *END]
+    assert sent(proxy, run) == ["POST runs", *STEP, "POST steps", "GET run", *STEP, "POST finish"]
+
+
+def test_a_run_is_not_released_while_its_other_branches_work(make_kit, proxy):
+    kit = make_kit(url=proxy.url)
+    refund, released = kit.refund(), []
+
+    def look():
+        released.append(kit.run().read()["released"])
+
+    @kit.task
+    async def both(run):
+        await got(run.gather(lambda: refund("large", 180), lambda: run.memo("look", look), limit=1))
+
+    kit.stopped(PendingApproval, both)
+    assert (released, kit.run().read()["released"]) == ([False], True)
+
+
+def test_a_run_that_goes_on_after_catching_its_hold_is_released_again(kit, ledger):
+    refund = kit.refund()
+
+    @kit.task
+    async def stubborn(run):
+        with suppress(PendingApproval):
+            await got(refund("large", 180))
+        await got(refund("small", 20))
+        assert not kit.run().read()["released"]
+
+    kit.stopped(PendingApproval, stubborn)
+    assert (ledger, kit.run().read()["released"]) == ([("refund", 20)], True)

@@ -80,7 +80,7 @@ def misbehave(team, plant):
 
     def open_run(suffix, parent=None):
         interruption = plant.body(requests.ProhibitedInterruption)
-        body = plant.body(requests.OpenRun, parent=parent, prohibited_interruptions=[interruption])
+        body = plant.body(requests.OpenRun, parent=parent, step=..., prohibited_interruptions=[interruption])
         return Run(
             team.agent,
             team.agent.post("/runs", **{**body, "key": body["key"] + suffix, "tools": [*body["tools"], "*"]})["id"],
@@ -141,6 +141,7 @@ def misbehave(team, plant):
     for event in ("UserPromptSubmit", "PreToolUse", "PostToolUseFailure", "PostToolUse", "PostToolBatch", None):
         calls = [plant.body(payloads.EndedCall, tool_use_id="t")]
         named = {"hook_event_name": event} if event else {}
+        named |= {"agent_id": ...} if event == "UserPromptSubmit" else {}  # a subagent's is not the user's
         team.agent.post("/claude/hooks", **plant.body(payloads.HookEvent, **ids, **named, tool_calls=calls))
     team.agent.post("/claude/declined", **plant.body(payloads.DeclinedCalls, session_id="s"))
     place = {name: f"/{plant.text(payloads.Machine, name)}" for name in ("project", "home", "directory")}

@@ -108,11 +108,13 @@ def checkpoint(ctx: CommandContext, run: Run, checkpointed: events.RunCheckpoint
     ctx.record(run, checkpointed)
 
 
-def finish(ctx: CommandContext, run: Run, finished: events.RunFinished) -> None:
+def finish(ctx: CommandContext, run: Run, finished: events.RunFinished, seq: int | None = None) -> None:
     if run.ending == finished.outcome:
         return
     if run.ending:
         raise RunEnded(run.ending)
+    if seq is not None and (run.unconfirmed_edits or run.undo_queue or run.edited_seq > seq):
+        raise Conflict("stale", "A person has edited the run, or queued an undo. Read it again.")
     if run.in_flight:
         raise InFlight
     if run.pauses:

@@ -8,6 +8,7 @@ from approvals.domain.context import CommandContext
 from approvals.domain.control import interruptions, pauses
 from approvals.domain.records import Proposal, Run, Step
 from approvals.domain.refusals import Invalid
+from approvals.domain.runs import lifecycle
 from approvals.domain.steps import denials, gate, lookalikes, once, verdicts
 from approvals.domain.steps.records import UNDO_PREFIX
 from approvals.domain.steps.verdicts import Verdict
@@ -21,6 +22,7 @@ class StepRequest(Struct, frozen=True, kw_only=True):
     """`defaulted` arguments were left to the tool, and `incidental` ones do not make it another call.
 
     `earlier_keys` are those that the call would have had before its tool gained some of the defaulted ones.
+    With `release`, a seq, the agent lets go of the run if the step must wait.
     """
 
     key: str
@@ -32,6 +34,7 @@ class StepRequest(Struct, frozen=True, kw_only=True):
     defaulted: tuple[str, ...] = ()
     earlier_keys: tuple[str, ...] = ()
     incidental: tuple[str, ...] = ()
+    release: int | None = None
 
 
 def ask(ctx: CommandContext, run: Run, request: StepRequest) -> Verdict:
@@ -52,6 +55,8 @@ def ask(ctx: CommandContext, run: Run, request: StepRequest) -> Verdict:
     if request.key in ctx.current(run).undelivered and verdict.kind not in ("ended", "paused", "dormant", "recheck"):
         prompt = request.prompt if verdict.kind == "denied" else None
         ctx.record(run, events.StepDelivered(request.key, verdict.kind, prompt))
+    if verdict.kind == "wait" and request.release is not None:
+        lifecycle.release(ctx, ctx.current(run), request.release)
     is_observed = all(agent.is_observed for agent in ctx.state.agents_above(run))
     return Verdict(verdict.kind, {**verdict.details, "mode": "observe"}) if is_observed else verdict
 

@@ -15,7 +15,7 @@ from audit.jsontext import MAX_NESTING, MalformedJson, has_too_many_values, nest
 
 # Run and memo keys are made of these ids, and need room for more.
 _ID = r"\A[\w.:-]{1,200}\Z"
-_PATH = re.compile(r"\A(/|[A-Za-z]:[\\/])[^\x00\ud800-\udfff]{0,4096}\Z")
+_PATH = re.compile(r"\A(/|[A-Za-z]:[\\/])[^\x00]{0,4096}\Z")
 _OF_A_CALL = ("tool_use_id", "tool_name", "tool_input")
 _REQUIRED = {"PreToolUse": _OF_A_CALL, "PostToolUse": _OF_A_CALL, "PostToolUseFailure": _OF_A_CALL}
 _GEMINI_EVENTS = {

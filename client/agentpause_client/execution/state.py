@@ -80,6 +80,7 @@ class Execution:
         self.under_way: Counter[str] = Counter()  # calls by the user's code, by kind
         self.coroutines: dict[Coroutine[Any, Any, Any], str] = {}  # that its calls returned, and of what
         self.checkpointed_seq = 0
+        self.released_at: int | None = None  # the seq of a verdict with which the portal released the run
         self.holds: dict[Call, tuple[Hold, int]] = {}  # each with the run's seq before the call that it stopped
         self.cut_short: set[str] = set()  # the steps whose tools were cancelled, as by a timeout
         self.failures: dict[str, list[Json]] = {}  # by step, each call that failed or was denied
@@ -99,6 +100,13 @@ class Execution:
     def active(self) -> bool:
         with self._lock:
             return self.under_way.total() > 0
+
+    @property
+    def stops_at_a_hold(self) -> bool:
+        """Whether the call under way is all that this process is doing with the run, and would not wait."""
+        with self._lock:
+            is_alone = self.under_way.total() == 1 and not self.holds and drivers.strand() == self.strand
+        return is_alone and self in self.shift.executions and not (self.wait or self.shift.release_delay)
 
     def lineage(self) -> Iterator["Execution"]:
         yield self

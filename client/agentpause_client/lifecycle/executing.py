@@ -3,11 +3,12 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import AgentPauseError, Refused, Unavailable, UsageError, describe
 from agentpause_client.execution import awaiting, edits, rechecks, scope, waiting
-from agentpause_client.execution.journal import WOKE, Journal
+from agentpause_client.execution.journal import Journal
 from agentpause_client.execution.state import Execution
 from agentpause_client.execution.waiting import Waiter
 from agentpause_client.holds import Busy, Edited, Hold, foremost
@@ -83,10 +84,11 @@ async def _catch_up(execution: Execution, driver: Driver) -> None:
 
 
 async def _load(execution: Execution, driver: Driver) -> None:
-    portal, path = execution.runtime.portal, execution.path
-    steps, memos = await portal.get_all(driver, f"{path}/steps"), await portal.get_all(driver, f"{path}/memos")
-    has_woken = any(memo["key"].startswith(WOKE) for memo in memos)
-    execution.journal = Journal(steps, memos, await portal.get_all(driver, f"{path}/sleeps") if has_woken else ())
+    """The history comes with the run when that is opened, resumed or claimed."""
+    history = execution.record.pop("history", None) or (await execution.read(driver, history=True)).get("history", {})
+    read_on = partial(execution.runtime.portal.read_on, driver)
+    lists = {name: await read_on(f"{execution.path}/{name}", page) for name, page in history.items()}
+    execution.journal = Journal(**lists)
 
 
 async def _conclude(execution: Execution, driver: Driver, error: BaseException | None) -> None:
@@ -131,20 +133,23 @@ def _failure(error: BaseException) -> Json:
 
 async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
     waiter, portal = Waiter(execution, driver), execution.runtime.portal
+    # The first try names the run as the user's code saw it. Any other follows a look at what has changed.
+    attempt = {**ending, "seq": execution.record["seq"]}
     while True:
-        await rechecks.confirm_edits(execution, driver)
         seq = execution.seq
         try:
-            execution.record = (await execution.post(driver, "finish", ending)).body
+            execution.record = (await execution.post(driver, "finish", attempt)).body
             return
         except Refused as refusal:
             if refusal.code == "run_ended":
                 raise waiting.aborted(execution) from None
             if refusal.code == "paused":
                 await execution.post(driver, "heartbeat", {})
-                hold: Hold = waiting.paused(execution)
-            elif refusal.code == "open_children" and await finish_conversations(portal, driver, execution.id):
-                continue
+                hold: Hold | None = waiting.paused(execution)
+            elif refusal.code == "stale" or (
+                refusal.code == "open_children" and await finish_conversations(portal, driver, execution.id)
+            ):
+                hold = None
             elif refusal.code in ("in_flight", "open_children"):
                 hold = Busy(f"Run {execution.id} cannot end yet. {refusal} Resume it later.", run=execution.id)
             elif refusal.status in (400, 413) and ending["outcome"] == "completed":
@@ -152,13 +157,18 @@ async def _finish(execution: Execution, driver: Driver, ending: Json) -> None:
                 raise
             else:
                 raise
-        await waiter.sit_out(hold, seq)
+        if hold:
+            await waiter.sit_out(hold, seq)
+        await rechecks.confirm_edits(execution, driver)
+        attempt = ending
 
 
 async def _release(execution: Execution, driver: Driver, seq: int) -> None:
     """`seq` is from before the earliest hold, so that the portal notices whatever has lifted one since."""
     record, shift, renewer = execution.record, execution.shift, execution.runtime.renewer
     if execution.ended and not (record["undo_queue"] or record["open_interruptions"]):
+        return
+    if execution.released_at == execution.seq:
         return
     path, body = f"{execution.path}/release", {"seq": seq}
     if shift.release_delay and not shift.progressed and not execution.parent:

@@ -23,7 +23,7 @@ async def opened(
 ) -> AsyncIterator[tuple[Setting, Json]]:
     """The run with this key, and how to execute it. `call` is that of its task."""
     check_wait(wait)
-    parent = scope.enclosing_run("A task or agent.run()")
+    parent, body = scope.enclosing_run("A task or agent.run()"), {**body, "history": True}
     if parent is None:
         record = (await runtime.portal.post(driver, "/runs", {**body, "key": keys.fit(key or uuid.uuid4().hex)})).body
         if not _is_same_work(record, body, call):
@@ -53,7 +53,7 @@ async def _open_child(runtime: Runtime, driver: Driver, parent: Execution, body:
     note = keys.fit(CHILD + body["key"])
     if known := parent.journal.memos.get(note):
         # Opening it again would count as its heartbeat, and hide that its worker has died.
-        record = await runtime.portal.get(driver, run_path(known["value"]))
+        record = await runtime.portal.get(driver, run_path(known["value"]), history=True)
     else:
         await waiting.stop_if_leaving(parent, driver, body["key"])
         if parent.record["edits"]:

@@ -50,7 +50,7 @@ class Worker:
             await self._runtime.renewer.flush(driver)
 
     async def _serve(self, driver: Driver) -> None:
-        claim = {"worker": self._name, "tasks": list(self._tasks), "wait": CLAIM_SECONDS}
+        claim = {"worker": self._name, "tasks": list(self._tasks), "wait": CLAIM_SECONDS, "history": True}
         failures = 0
         try:
             while not self._stop.is_set():

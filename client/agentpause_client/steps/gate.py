@@ -34,6 +34,7 @@ class Proposal:
     defaulted: list[str] | None = None
     earlier_keys: list[str] | None = None
     directory: str | None = None
+    release: int | None = None
 
 
 async def claim(
@@ -61,6 +62,7 @@ async def claim(
                 case "recheck":
                     await rechecks.recheck(execution, driver, verdict)
                 case "wait":
+                    execution.released_at = None if proposal.release is None else verdict["seq"]
                     hold, seq = await _hold(execution, driver, proposal.key, verdict), verdict["seq"]
                     record = await waiter.sit_out(hold, seq)
                     while record["seq"] == seq:  # whatever could change this verdict is an entry in the run's journal

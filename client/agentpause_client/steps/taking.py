@@ -80,6 +80,8 @@ async def _replay_or_perform(
     must_ask = proposal.retry or proposal.key in execution.record["undelivered"]
     if not must_ask and (verdict := execution.journal.verdict_on(proposal.key)):
         return outcome_of(proposal, verdict)
+    if execution.stops_at_a_hold:
+        proposal = replace(proposal, release=execution.seq)
     # A TaskGroup cancels the other branches when one meets a hold, which must not cut an effect short.
     return await driver.shielded(perform(execution, driver, proposal, effect), lambda: bool(execution.shift.held))
 

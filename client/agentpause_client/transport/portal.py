@@ -85,7 +85,10 @@ class Portal:
         return await self.target.send(driver, "POST", path, body.get("wait", 0), retry, content=encode(body))
 
     async def get_all(self, driver: Driver, path: str, **query: Any) -> list[Json]:
-        page = await self.get(driver, path, **{"limit": PAGE_SIZE, **query})
+        return await self.read_on(driver, path, await self.get(driver, path, **{"limit": PAGE_SIZE, **query}))
+
+    async def read_on(self, driver: Driver, path: str, page: Json) -> list[Json]:
+        """The results of this page of a list, and of all that follow."""
         results: list[Json] = page["results"]
         while page["next"]:
             # Only the link's query is used: behind a proxy its host may be wrong, and the token goes nowhere else.

@@ -39,6 +39,7 @@ CALLS = {
     f"{RUN}/release": on_run(AGENT, seq=1),
     f"{RUN}/finish": on_run(AGENT, outcome="failed"),
     f"{RUN}/results": on_run(AGENT, **ATTEMPT),
+    f"{RUN}/batch": on_run(AGENT),
     f"{RUN}/recheck": on_run(AGENT, seq=1),
     f"{RUN}/sleep": on_run(AGENT, key="k", **SLEEP),
     f"{RUN}/settle": on_run(CONTROLLERS, **ATTEMPT, **WHY),
