@@ -6,18 +6,25 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 logger = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 2
-_STOP_SECONDS = 10
 
 
 @contextmanager
-def supervised(module: str, *arguments: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Keep `python -m module` running.
+def supervised(
+    module: str,
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    copies: int = 1,
+    pass_fds: Collection[int] = (),
+    stop_seconds: float = 10,
+    on_exit: Callable[[int], object] = bool,
+) -> Iterator[None]:
+    """Keep `python -m module` running. `on_exit` is given the id of each process that has ended.
 
     The child must exit when its standard input closes, which also happens if this process is killed.
     It gets a process group of its own, so that Ctrl-C does not cut its work short.
@@ -31,22 +38,27 @@ def supervised(module: str, *arguments: str, env: Mapping[str, str] | None = Non
                 stdin=subprocess.PIPE,
                 env={**os.environ, **(env or {})},
                 start_new_session=True,
+                pass_fds=pass_fds,
             )
             logger.info("Started %s as process %d", " ".join([module, *arguments]), child.pid)
             while child.poll() is None and not stopping.wait(0.2):
                 pass
-            _stop(child)
+            _stop(child, stop_seconds)
+            on_exit(child.pid)
             if not stopping.is_set():
                 logger.warning("%s exited, and will be started again", " ".join([module, *arguments]))
                 stopping.wait(_RESTART_SECONDS)
 
-    supervisor = threading.Thread(target=keep_running, name=f"supervisor of {module}", daemon=True)
-    supervisor.start()
+    name = f"supervisor of {module}"
+    supervisors = [threading.Thread(target=keep_running, name=name, daemon=True) for _ in range(copies)]
+    for supervisor in supervisors:
+        supervisor.start()
     try:
         yield
     finally:
         stopping.set()
-        supervisor.join()
+        for supervisor in supervisors:
+            supervisor.join()
 
 
 def stop_signal() -> threading.Event:
@@ -57,11 +69,11 @@ def stop_signal() -> threading.Event:
     return stopping
 
 
-def _stop(child: "subprocess.Popen[bytes]") -> None:
+def _stop(child: "subprocess.Popen[bytes]", seconds: float) -> None:
     if child.stdin:
         child.stdin.close()
     with suppress(subprocess.TimeoutExpired):
-        child.wait(_STOP_SECONDS)
+        child.wait(seconds)
     # Whatever it forked and left behind goes with it.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)

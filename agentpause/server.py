@@ -1,28 +1,34 @@
-"""Running the portal: uvicorn in this process, and the django-q2 cluster beside it."""
+"""Running the portal: uvicorn in this process or in several, and the django-q2 cluster beside it."""
 
 import asyncio
 import gc
 import logging
+import os
 import resource
-import signal
 import socket
+import sys
+import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import connections
+from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from agentpause import probes
-from agentpause.processes import supervised
+from agentpause.processes import stop_signal, supervised
 from approvals.live.hub import hub
 from approvals.shares import READING_SECONDS
 
 logger = logging.getLogger(__name__)
 _MOST_FILES = 65_536
+_FINISHING_SECONDS = 15
 # At Python's 700, a page of steps or a crowd of waiters is looked over again and again.
 _OBJECTS_PER_COLLECTION = 20_000
 
@@ -44,9 +50,12 @@ class WebSocket(WebSocketsSansIOProtocol):
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None], stopping: threading.Event) -> None:
         super().__init__(config)
-        self._on_ready = on_ready
+        self._on_ready, self._stopping = on_ready, stopping
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._stopping.is_set()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -77,26 +86,11 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{name}:{listener.getsockname()[1]}"
 
 
-def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, with_worker: bool = True) -> None:
+def serve(
+    listener: socket.socket, url: str, on_ready: Callable[[], None], *, with_worker: bool = True, processes: int = 1
+) -> None:
     """Returns after SIGINT or SIGTERM, once everything has stopped."""
-    _allow_many_waiters()
-    config = uvicorn.Config(
-        "agentpause.asgi:application",
-        lifespan="on",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,  # agentpause.proxies decides whom to believe
-        timeout_graceful_shutdown=15,
-        timeout_keep_alive=75,
-        ws=WebSocket,
-        ws_max_size=4096,  # the sockets only send
-        ws_per_message_deflate=False,  # which keeps buffers for each socket, and works on the event loop
-    )
-    server = _Server(config, on_ready)
-    # uvicorn raises the signal again when it has stopped, which would skip the clean-up around it.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+    stopping = stop_signal()
     with ExitStack() as stack:
         if with_worker:
             links_lead_to = {"AGENTPAUSE_PUBLIC_URL": settings.AGENTPAUSE_PUBLIC_URL or url}
@@ -105,8 +99,62 @@ def serve(listener: socket.socket, url: str, on_ready: Callable[[], None], *, wi
             from approvals.slack.listener import listening  # the SDK is an extra
 
             stack.enter_context(listening(url))
-        connections.close_all()  # this thread has no more use for its own
-        server.run([listener])
+        if processes == 1:
+            _run_web(listener, on_ready, stopping)
+        else:
+            _supervise_web(listener, on_ready, stopping, processes)
+
+
+def serve_for_parent(descriptor: int) -> None:
+    """One of several web processes, on the socket that they share. It stops when its standard input closes."""
+    stopping = stop_signal()
+
+    def follow_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stopping.set()
+
+    threading.Thread(target=follow_parent, name="following serve", daemon=True).start()
+    _run_web(socket.socket(fileno=descriptor), lambda: None, stopping)
+
+
+def _supervise_web(
+    listener: socket.socket, on_ready: Callable[[], None], stopping: threading.Event, count: int
+) -> None:
+    connections.close_all()
+    with (
+        tempfile.TemporaryDirectory(prefix="agentpause-metrics-") as metrics,
+        supervised(
+            *("agentpause", "serve", "--socket", str(listener.fileno())),
+            env={"PROMETHEUS_MULTIPROC_DIR": metrics, "AGENTPAUSE_ALLOWED_HOSTS": ",".join(settings.ALLOWED_HOSTS)},
+            copies=count,
+            pass_fds=[listener.fileno()],
+            stop_seconds=settings.AGENTPAUSE_DRAIN_SECONDS + _FINISHING_SECONDS + 5,
+            on_exit=partial(mark_process_dead, path=metrics),
+        ),
+        listener,  # closed first, or connections would queue at it while the others stop
+    ):
+        on_ready()  # a connection waits at the socket until the first of them has started
+        stopping.wait()
+
+
+def _run_web(listener: socket.socket, on_ready: Callable[[], None], stopping: threading.Event) -> None:
+    _allow_many_waiters()
+    config = uvicorn.Config(
+        "agentpause.asgi:application",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,  # agentpause.proxies decides whom to believe
+        timeout_graceful_shutdown=_FINISHING_SECONDS,
+        timeout_keep_alive=75,
+        ws=WebSocket,
+        ws_max_size=4096,  # the sockets only send
+        ws_per_message_deflate=False,  # which keeps buffers for each socket, and works on the event loop
+    )
+    connections.close_all()  # this thread has no more use for its own
+    # uvicorn raises a signal again when it has stopped. The handlers of `stopping` keep that from skipping clean-up.
+    _Server(config, on_ready, stopping).run([listener])
 
 
 def _allow_many_waiters() -> None:

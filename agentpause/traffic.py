@@ -26,7 +26,12 @@ _HUNG_UP = 499  # as nginx has it
 
 _requests = Counter("agentpause_http_requests", "Requests that this process has answered.", ["kind", "status"])
 _durations = Histogram("agentpause_http_request_duration_seconds", "The time to answer.", ["kind"], buckets=_BUCKETS)
-_waiters = Gauge("agentpause_waiters", "Long-polls and WebSockets that are open at this process.", ["kind"])
+_waiters = Gauge(
+    "agentpause_waiters",
+    "Long-polls and WebSockets that are open at this process.",
+    ["kind"],
+    multiprocess_mode="livesum",
+)
 _long_polls, _sockets = _waiters.labels("long_poll"), _waiters.labels("socket")
 
 

@@ -11,11 +11,13 @@ from dataclasses import asdict, replace
 
 from benchmarks import machine, report
 from benchmarks.findings import Finding
-from benchmarks.rows import gateway, latency, long_runs, pages, stored, throughput, trees, waiters
+from benchmarks.rows import gateway, latency, long_runs, pages, shell, stored, throughput, trees, waiters
 from benchmarks.sizes import QUICK, Sizes
 from benchmarks.stage import DATABASES, OURS, SYSTEMS, Stage, progress, staged
 
 _OURS_ALONE = {
+    "processes": throughput.measure_processes,
+    "shell": shell.measure,
     "trees": trees.measure,
     "waiters": waiters.measure,
     "stored": stored.measure,

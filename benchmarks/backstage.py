@@ -8,12 +8,15 @@ from typing import Any
 from benchmarks.databases import Database
 from benchmarks.findings import require
 
-AGENT, OWNER = "refund-bot", "support-lead"
+AGENT, CODER, OWNER = "refund-bot", "coding-agent", "support-lead"
 ALLOWED, HELD = 40, 180  # amounts on either side of the rule
 RULE = {"name": "large payment", "tool": "pay", "when": "args.amount > 100", "then": "ask"}
 CONFIG = {
     "people": [{"username": OWNER, "roles": ["approver"]}],
-    "agents": [{"name": AGENT, "owner": OWNER, "tools": ["*"], "policy": {"default": "allow", "rules": [RULE]}}],
+    "agents": [
+        {"name": AGENT, "owner": OWNER, "tools": ["*"], "policy": {"default": "allow", "rules": [RULE]}},
+        {"name": CODER, "owner": OWNER, "tools": ["*"], "policy": {"use": "coding"}},
+    ],
 }
 
 
@@ -37,10 +40,10 @@ class Backstage:
         tokens = [command("token", "create", "--agent", AGENT).strip() for _ in range(agents)]
         return tokens, command("token", "create", "--person", OWNER).strip()
 
-    def gateway_token(self) -> str:
+    def token(self, agent: str, scope: str = "full") -> str:
         from tests.support.operator import command
 
-        return str(command("token", "create", "--agent", AGENT, "--scope", "gateway").strip())
+        return str(command("token", "create", "--agent", agent, "--scope", scope).strip())
 
     def fill(self, runs: int) -> None:
         from benchmarks import copies

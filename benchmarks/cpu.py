@@ -9,13 +9,14 @@ import psutil
 @dataclass(frozen=True)
 class Processes:
     client: int | None = None
-    web: int | None = None  # the worker's processes are all below it
+    web: int | None = None  # the worker's processes are all below it, and so are any other web processes
     postgresql: int | None = None
 
     def seconds(self) -> dict[str, float]:
         used = {name: _own(psutil.Process(pid)) for name, pid in vars(self).items() if pid}
         if self.web:
-            used["worker"] = _below(self.web)
+            others = sum(_own(one) for one in psutil.Process(self.web).children() if "--socket" in one.cmdline())
+            used["web"], used["worker"] = used["web"] + others, _below(self.web) - others
         if self.postgresql:
             used["postgresql"] += _below(self.postgresql)
         return used

@@ -59,9 +59,11 @@ def approve(owner: Rest, approval: str | None) -> None:
 
 
 @contextmanager
-def serving(directory: Path, server_url: str, agents: int, runs: int) -> Iterator[tuple[Portal, Host[Backstage]]]:
+def serving(
+    directory: Path, server_url: str, agents: int, runs: int, processes: int | None
+) -> Iterator[tuple[Portal, Host[Backstage]]]:
     directory.mkdir()
-    with closing(Server(directory)) as server:
+    with closing(Server(directory, processes=processes)) as server:
         database = Database.create(directory.name, server.home / "agentpause.sqlite3", server_url)
         server.env = {name: value for name, value in server.env.items() if not name.startswith("AGENTPAUSE_")} | {
             "DJANGO_SETTINGS_MODULE": "agentpause.settings",

@@ -44,8 +44,11 @@ class Stage:
     def large_portal(self) -> tuple[Portal, Host[Backstage]]:
         return self.stack.enter_context(self.serving("large", runs=self.sizes.runs[1]))
 
-    def serving(self, name: str, runs: int = 0) -> AbstractContextManager[tuple[Portal, Host[Backstage]]]:
-        return serving(self.directory / name, self.server_url, self.sizes.many_agents, runs)
+    def serving(
+        self, name: str, runs: int = 0, processes: int | None = None
+    ) -> AbstractContextManager[tuple[Portal, Host[Backstage]]]:
+        """With `processes` web processes, or as many as `serve` chooses."""
+        return serving(self.directory / name, self.server_url, self.sizes.many_agents, runs, processes)
 
     def client(self, portal: Portal) -> AbstractContextManager[Host[System]]:
         return closing(Host[System](partial(Client, portal)))

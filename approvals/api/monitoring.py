@@ -1,5 +1,6 @@
 """The routes for monitoring: readiness, and `GET /metrics` for Prometheus."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -13,6 +14,7 @@ from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from rest_framework import exceptions
 
@@ -126,6 +128,11 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) ->
     return family
 
 
+def _of_this_node() -> Collector:
+    """Any of the processes that share a port may be asked, so they keep their counts in files and give the sum."""
+    return MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else REGISTRY  # type: ignore[no-untyped-call]
+
+
 @csrf_exempt
 def metrics(request: HttpRequest) -> HttpResponse:
     """Unlike the API, it answers under any host name, because a scraper finds each node by its address."""
@@ -137,7 +144,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if request.method != "GET":
             raise exceptions.MethodNotAllowed(request.method or "")
         access.require_reader(stored_state(), caller)
-        text = generate_latest(Figures()) + generate_latest(REGISTRY)
+        text = generate_latest(Figures()) + generate_latest(_of_this_node())
     except Exception as error:
         if (problem := problems.from_exception(error, {})) is None:
             raise

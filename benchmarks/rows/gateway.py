@@ -44,7 +44,10 @@ def measure(stage: Stage) -> Iterator[Finding]:
     (portal, backstage), sizes, orders = stage.new_portal, stage.sizes, itertools.count()
     with ThreadingHTTPServer(("127.0.0.1", 0), _Api) as api, _gateway(stage, api.server_port) as (pid, port):
         threading.Thread(target=api.serve_forever, daemon=True).start()
-        direct, governed = Rest(api.server_port, {}), Rest.bearing(port, backstage.call(Backstage.gateway_token))
+        direct, governed = (
+            Rest(api.server_port, {}),
+            Rest.bearing(port, backstage.call(Backstage.token, AGENT, "gateway")),
+        )
 
         def timed(way: Rest, writes: bool, rest: float) -> float:
             time.sleep(rest)

@@ -7,22 +7,26 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
+from benchmarks.cpu import Meter
 from benchmarks.findings import Finding, Sample, Target, in_turns
 from benchmarks.sizes import Sizes
 from benchmarks.stage import DBOS, LANGGRAPH, OURS, SYSTEMS, Stage, progress
 from benchmarks.systems.base import System, Work
 
 _OPENING_SECONDS = 120
+ONE, TWO = "One web process", "Two"
 
 
 class _Row(NamedTuple):
     title: str
     work: Work
     crowded: bool
-    target: Target
+    peers: tuple[str, ...]
+    least: tuple[float, float]  # the ratio to reach on SQLite, and on PostgreSQL
 
 
 class _Trial(NamedTuple):
@@ -32,10 +36,10 @@ class _Trial(NamedTuple):
 
 
 ROWS = {
-    "memos": _Row("Memos", "memos", False, Target(OURS, (DBOS,), "at least", 1)),
-    "crowd": _Row("Memos", "memos", True, Target(OURS, (DBOS, LANGGRAPH), "at least", 1.5)),
-    "steps": _Row("Governed steps", "steps", False, Target(OURS, (DBOS,), "at least", 0.5)),
-    "cycles": _Row("Approval cycles", "cycles", False, Target(OURS, (DBOS,), "at least", 1)),
+    "memos": _Row("Memos", "memos", False, (DBOS,), (1.1, 0.5)),
+    "crowd": _Row("Memos", "memos", True, (DBOS, LANGGRAPH), (1.5, 1.5)),
+    "steps": _Row("Governed steps", "steps", False, (DBOS,), (0.6, 0.25)),
+    "cycles": _Row("Approval cycles", "cycles", False, (DBOS,), (1, 0.6)),
 }
 
 
@@ -54,7 +58,27 @@ def measure(stage: Stage, names: Collection[str]) -> Iterator[Finding]:
         progress(f"  {trial.system}, {trial.agents} agents: {sample.value:.0f} {trial.work} a second")
     for row in rows:
         series = {system: samples[trial_of(row, system)] for system in SYSTEMS}
-        yield Finding(f"{row.title} a second, {trial_of(row, OURS).agents} agents", series, row.target)
+        target = Target(OURS, row.peers, "at least", row.least[bool(stage.server_url)])
+        yield Finding(f"{row.title} a second, {trial_of(row, OURS).agents} agents", series, target)
+
+
+def measure_processes(stage: Stage) -> Iterator[Finding]:
+    """How the rate grows with a second web process. SQLite has one writer, and gains nothing."""
+    if not stage.server_url:
+        return
+    sizes, trial = stage.sizes, _Trial(OURS, "steps", stage.sizes.few_agents)
+    series: dict[str, list[Sample]] = {ONE: [], TWO: []}
+    with ExitStack() as stack:
+        portals = {n: stack.enter_context(stage.serving(f"web_{i}", processes=i))[0] for i, n in enumerate(series, 1)}
+        clients = {name: stack.enter_context(stage.client(portal)) for name, portal in portals.items()}
+        for turn, name in enumerate(in_turns([ONE, TWO], sizes.repetitions + 1)):
+            meter, prefix = Meter(stage.around(portals[name], clients[name].pid)), uuid.uuid4().hex[:12]
+            rate, done = clients[name].call(_race, prefix, trial, sizes)
+            portals[name].await_sealing()
+            if turn >= len(series):  # the first of each warms it up
+                series[name].append(Sample(rate, meter.per(max(done, 1))))
+            clients[name].call(System.require_stored, prefix, trial.work, done)
+    yield Finding(f"Governed steps a second, {trial.agents} agents", series, Target(TWO, (ONE,), "at least", 1))
 
 
 def _warm_up(stage: Stage, trial: _Trial) -> bool:

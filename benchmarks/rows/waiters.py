@@ -40,7 +40,7 @@ def measure(stage: Stage) -> Iterator[Finding]:
     found = {
         name: Finding(f"{sizes.waiters:,} waiters: {name}", {WITHOUT: [], WITH: []}, t) for name, t in _TARGETS.items()
     }
-    with stage.serving("waiters") as (portal, _), stage.client(portal) as client:
+    with stage.serving("waiters", processes=1) as (portal, _), stage.client(portal) as client:
 
         def observe(column: str) -> None:
             for _ in range(sizes.repetitions):

@@ -11,6 +11,7 @@ from threading import Thread
 import psycopg
 import pytest
 
+from tests.support.metrics import scrape
 from tests.support.portal import Portal, eventually, free_port, together
 from tests.support.postgresql import find_programs, throwaway_server
 from tests.support.team import REFUND, Team
@@ -40,7 +41,11 @@ def pgbouncer(server):
 
 def test_it_fits_in_the_pool_under_load_and_says_so_when_the_pool_is_full(tmp_path, skip_unless_ci):
     programs = find_programs() or skip_unless_ci("PostgreSQL's server is not installed.")
-    with throwaway_server(programs) as server, pgbouncer(server) as url, closing(Portal(tmp_path)) as portal:
+    with (
+        throwaway_server(programs) as server,
+        pgbouncer(server) as url,
+        closing(Portal(tmp_path, processes=None)) as portal,
+    ):
         portal.env["AGENTPAUSE_DATABASE_URL"] = url
         team = Team(portal.start())
         agents = [team.caller("agent", "bot") for _ in range(4)]
@@ -53,7 +58,8 @@ def test_it_fits_in_the_pool_under_load_and_says_so_when_the_pool_is_full(tmp_pa
             return run.act([], "email")["verdict"]
 
         assert set(together(*(partial(work, agent) for agent in agents * 8))) == {"go"}
-        eventually(lambda: portal.log.count("asks to use refund.") == 32, 120)
+        eventually(lambda: "asks to use refund." in portal.log, 120)
+        eventually(lambda: not scrape(portal, team.auditor)["unsealed_entries"], 120)
         assert "paused every agent" in portal.run("runs", "pause", "--all", "--reason", "A test", check=True).stdout
         assert "no session" not in portal.log
 

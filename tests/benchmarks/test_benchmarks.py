@@ -47,7 +47,7 @@ def test_every_row_measures_the_portal(monkeypatch):
         with pytest.raises(Invalid, match="did 5 memos, but its database has 0"):
             stage.host(OURS).call(System.require_stored, "no-such-run", "memos", 5)
     text = report.markdown({}, {"Here": findings})
-    assert len(findings) == 23
+    assert len(findings) == 24
     for finding in findings:
         with_peers = OURS in finding.series
         assert all(finding.series[name] for name in ([OURS] if with_peers else finding.series)), finding.measure

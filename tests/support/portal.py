@@ -76,7 +76,8 @@ def _database_name(url):
 
 
 class Portal:
-    def __init__(self, directory, *flags):
+    def __init__(self, directory, *flags, processes=1):
+        """With `processes=None`, it runs as many web processes as it does for an operator."""
         self.home = directory / "home"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -91,7 +92,7 @@ class Portal:
         self.process = None
         self.copies_template = True
         self._own_database = self.env["AGENTPAUSE_DATABASE_URL"]
-        self._flags = flags
+        self._flags = (*flags, "--processes", str(processes)) if processes else flags
         self._log = directory / "portal.log"
         self._http = httpx2.Client(base_url=self.url, timeout=90, trust_env=False)
         self._operator = None

@@ -82,7 +82,7 @@ class Machine(Open):
 
 
 def absolute(path: Any) -> str | None:
-    return path if isinstance(path, str) and _PATH.match(path) else None
+    return path if isinstance(path, str) and _PATH.match(path) and not re.search(r"[\ud800-\udfff]", path) else None
 
 
 class HookEvent(Open):
