@@ -13,9 +13,10 @@ from typing import Any
 
 from django.utils.crypto import salted_hmac
 
-from approvals import credentials, models
+from approvals import credentials
+from approvals.domain.queries import where
 from approvals.domain.records import Agent
-from approvals.models.store import as_records
+from approvals.models.store import stored_state
 from audit import jsontext
 
 MASK = re.compile(r"\[masked [\w-]{1,60} [0-9a-f]{6}\]")
@@ -37,8 +38,7 @@ class MaskingScope:
 
     @cached_property
     def fields(self) -> Collection[str]:
-        naming = models.Agent.objects.filter(has_secret_fields=True)
-        agents = as_records(naming) if self.agents is None else self.agents
+        agents = stored_state().select(where(Agent, has_secret_fields=True)) if self.agents is None else self.agents
         return {name.casefold() for agent in agents for name in agent.settings.secret_fields}
 
 

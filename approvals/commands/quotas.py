@@ -7,7 +7,7 @@ the more often the nearer the limit is, and a quota may be passed by a little.
 from collections import Counter
 from datetime import timedelta
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from approvals import models
 from approvals.commands import outbox
@@ -79,17 +79,16 @@ def _stop_on(run: Run) -> str | None:
 def _require_room(ctx: CommandContext, name: str) -> None:
     kinds = {type(draft.data) for draft in ctx.drafts}
     if events.RunOpened in kinds:
-        _take(ctx.state.agent(name), "open_runs", models.Run.objects.filter(agent=name, active=True))
+        _take(ctx.state.agent(name), "open_runs", models.Run, agent=name, active=True)
     if events.ApprovalRequested in kinds:
-        pending = models.Approval.objects.filter(status="pending", run__agent=name)
-        _take(ctx.state.agent(name), "pending_approvals", pending)
+        _take(ctx.state.agent(name), "pending_approvals", models.Approval, status="pending", run__agent=name)
 
 
-def _take(agent: Agent, quota: str, rows: QuerySet[models.Run] | QuerySet[models.Approval]) -> None:
-    limit = getattr(agent.settings.quotas, quota)
-    key = agent.name, quota, limit
+def _take(holder: Agent, quota: str, model: type[models.Run | models.Approval], /, **counted: object) -> None:
+    limit = getattr(holder.settings.quotas, quota)
+    key = holder.name, quota, limit
     if _room[key] <= 0:
-        if (left := limit - rows.count()) <= 0:
+        if (left := limit - model.objects.filter(**counted).count()) <= 0:
             raise OverQuota(quota, f"It has {limit:,} {quota.replace('_', ' ')}, which is its quota.")
         _room[key] = left // _SHARE_OF_ROOM
     _room[key] -= 1

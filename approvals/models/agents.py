@@ -6,7 +6,7 @@ from django.db import models
 
 from approvals.domain import records
 from approvals.domain.policy import GROUP_PREFIX, is_group
-from approvals.models.fields import JsonText
+from approvals.models.fields import JsonText, SettingsText
 from approvals.models.people import person_key
 from approvals.models.projection import Projection, RelatedRows
 
@@ -24,7 +24,7 @@ class Agent(Projection[records.Agent]):
     name = models.CharField(max_length=100, primary_key=True)
     seq = models.PositiveBigIntegerField()
     owner = person_key("agents")
-    settings = JsonText(records.AgentSettings)
+    settings = SettingsText(records.AgentSettings)
     policy_version = models.PositiveIntegerField()
     measures = JsonText(dict[str, int])
     incomplete_until = JsonText(dict[str, datetime])

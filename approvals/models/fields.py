@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
@@ -29,6 +30,16 @@ class JsonText(_Base):
 
     def get_prep_value(self, value: Any) -> str:
         return jsontext.dumps(value)
+
+
+class SettingsText(JsonText):
+    """A frozen `shape` that every request reads and that seldom changes. The same text gives the same object."""
+
+    def from_db_value(self, text: str | None, *_: object) -> Any:
+        return None if text is None else _remembered(text, self.shape)
+
+
+_remembered = lru_cache(maxsize=256)(jsontext.loads)
 
 
 class Encrypted(_Base):

@@ -5,9 +5,10 @@ allows, it matches only what surely is.
 """
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -185,6 +186,14 @@ class PathTest(Struct, frozen=True, kw_only=True):
 def _is_like(given: Path, patterns: Names, place: Place, *, maybe: bool) -> bool:
     """Under either name, or else under both. Some disks ignore letter case."""
 
+    def is_like_any(path: str) -> bool:
+        if given.is_glob:
+            return any(is_like(path, pattern) for pattern in patterns)
+        any_name, longer = _names_and_longer(patterns, maybe)
+        inside = path[len(place.project) :] if place.project and paths.is_within(path, place.project) else path
+        names = (inside.lower() if maybe else inside).split("/")
+        return any(map(any_name.match, names)) or any(is_like(path, pattern) for pattern in longer)
+
     def is_like(path: str, pattern: str) -> bool:
         if place.home and pattern.startswith("~/"):
             pattern = place.home + pattern[1:]
@@ -194,8 +203,14 @@ def _is_like(given: Path, patterns: Names, place: Place, *, maybe: bool) -> bool
             return paths.is_like(path.lower(), pattern.lower(), is_glob=given.is_glob)
         return paths.is_like(path, pattern, is_glob=False)
 
-    names = {given.path or "", given.spelt}
-    return (any if maybe else all)(any(is_like(name, pattern) for pattern in patterns) for name in names)
+    return (any if maybe else all)(map(is_like_any, {given.path or "", given.spelt}))
+
+
+@lru_cache(maxsize=1024)
+def _names_and_longer(patterns: Names, folded: bool) -> tuple[re.Pattern[str], Names]:
+    """Most patterns are one name, and one expression tries all of those."""
+    names = [translate(pattern.lower() if folded else pattern) for pattern in patterns if "/" not in pattern]
+    return re.compile("|".join(names) or "(?!)"), tuple(pattern for pattern in patterns if "/" in pattern)
 
 
 def _is_within(given: Path, directories: Names, place: Place, *, maybe: bool) -> bool:

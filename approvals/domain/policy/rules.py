@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -30,7 +31,7 @@ _FOUND_IN = {
 }
 
 
-class Rule(Struct, frozen=True, kw_only=True):
+class Rule(Struct, frozen=True, kw_only=True, dict=True):
     name: str
     tool: str | tuple[str, ...] = "*"
     command: Names = ()
@@ -68,15 +69,15 @@ class Rule(Struct, frozen=True, kw_only=True):
         ]
         return digest(self.tool, self.when, total.sum, total.by, total.per, *(later if any(later) else ()))
 
-    @property
+    @cached_property
     def patterns(self) -> tuple[str, ...]:
         return (self.tool,) if isinstance(self.tool, str) else self.tool
 
-    @property
+    @cached_property
     def command_test(self) -> CommandTest:
         return CommandTest(self.command, self.flags, self.args, self.only_flags, self.only_args)
 
-    @property
+    @cached_property
     def kinds(self) -> set[str]:
         """The kind of part that it is about, if any. A rule with more than one cannot be saved."""
         tests = (self.command, self.path, self.sql, self.url, self.sets or self.uses)
@@ -145,7 +146,7 @@ class Shipped(Struct, frozen=True, kw_only=True):
     rules: tuple[Rule, ...]
 
 
-class Policy(Struct, frozen=True, kw_only=True):
+class Policy(Struct, frozen=True, kw_only=True, dict=True):
     """A rule of its own takes the place of a shipped one of the same name, and it goes `without` others."""
 
     use: Shipped | None = None
@@ -160,7 +161,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         left_out = {*self.without, *(rule.name for rule in self.rules)} if self.use else set()
         return tuple(rule for rule in self.use.rules if rule.name not in left_out) if self.use else ()
 
-    @property
+    @cached_property
     def all_rules(self) -> tuple[Rule, ...]:
         return (*self.rules, *self.shipped_rules)
 

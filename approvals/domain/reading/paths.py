@@ -1,6 +1,5 @@
 """POSIX paths, made absolute and normal with no look at a disk, and patterns for them."""
 
-import fnmatch
 import posixpath
 import re
 from fnmatch import fnmatchcase
@@ -50,8 +49,6 @@ def may_be_within(glob: str, directory: str) -> bool:
 def is_like(path: str, pattern: str, *, is_glob: bool) -> bool:
     """As in .gitignore: unless it starts with /, the pattern names a file or a directory at any depth."""
     names, wanted = path.split("/"), pattern.rstrip("/").split("/")
-    if len(wanted) == 1 and not is_glob:
-        return bool(fnmatch.filter(names, wanted[0]))
     same = _may_be if is_glob else lambda want, name: fnmatchcase(name, want)
     last = len(names) - len(wanted)
     starts = range(min(last, 0) + 1 if pattern.startswith("/") else last + 1)
