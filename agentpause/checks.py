@@ -12,6 +12,7 @@ from django.core import checks
 from django.db import connection
 
 from agentpause import secret_key
+from agentpause.sizing import WEB_CONNECTIONS, WORKER_CONNECTIONS
 from audit import keys
 from audit.models import Identity
 
@@ -83,7 +84,7 @@ def _postgresql() -> Iterator[checks.CheckMessage]:
             text = f"PostgreSQL's {name} is off, so a crash can lose a grant that an agent has already used."
             yield checks.Warning(text, f"Set {name} = on.", id="agentpause.W007")
     if int(most := _setting("max_connections")) < _FEWEST_CONNECTIONS:
-        hint = "Allow 14 for each web process, 6 for each worker, and some for commands."
+        hint = f"Allow {WEB_CONNECTIONS} for each web process, {WORKER_CONNECTIONS} for each worker, and some to spare."
         yield checks.Warning(f"PostgreSQL allows only {most} connections.", hint, id="agentpause.W008")
     if not _hears_notifications():
         text = "LISTEN hears nothing, so a decision would not wake those who wait for it."

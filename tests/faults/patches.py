@@ -12,7 +12,7 @@ _SETBACKS, _GATEWAYS = "tests.faults.setbacks", "tests.faults.gateways"
 
 class Patch(NamedTuple):
     name: str
-    caught_by: Callable
+    caught_by: Callable | None  # None if its trial is a test file
     module: str
     old: str
     new: str
