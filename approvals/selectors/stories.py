@@ -140,8 +140,8 @@ class Story:
         elif event.votes:
             self._counted = []
             self._approve(at, event.votes)
-        elif self.decision != "allowed_by_policy":
-            self._decide("allowed_by_policy", at, "", [])
+        elif self.decision != (unasked := "observed" if event.would in ("ask", "deny") else "allowed_by_policy"):
+            self._decide(unasked, at, "", [])
         attempt = self.step.granted(event.attempt)
         # The arguments of an attempt that is known to have had the effect outrank those of any other.
         if attempt and (attempt.outcome == "done" or (attempt.outcome != "not_run" and self.step.state != "done")):

@@ -41,6 +41,9 @@ export interface Declaration {
   /** Each has tools, in order, that a pause or an abort must not cut in two. */
   prohibitedInterruptions?: { name: string; tools: Named[]; reason: string; maxSeconds?: number }[];
   heartbeatSeconds?: number;
+  /** The directory that it works in, and what `~` stands for. Rules about paths use them. */
+  project?: string;
+  home?: string;
 }
 
 export interface TaskDefinition<In, Input, T> extends Declaration {
@@ -66,6 +69,8 @@ const DECLARED = [
   "pausePoints",
   "prohibitedInterruptions",
   "heartbeatSeconds",
+  "project",
+  "home",
 ];
 
 export class Agent {
@@ -166,7 +171,7 @@ export class Agent {
   }
 
   #declare(intent: string, declared: Declaration): Omit<Wire["OpenRunRequest"], "key"> {
-    const { plan, context, credentials } = declared;
+    const { plan, context, credentials, project, home } = declared;
     const unchecked = credentials?.find((name) => !this.runtime.credentials.has(name));
     if (unchecked) throw new UsageError(`The credential '${unchecked}' has no check. Add one with agent.credential().`);
     const nameOf = (tool: Named) => (typeof tool === "string" ? tool : tool.name);
@@ -176,7 +181,7 @@ export class Agent {
       max_seconds: maxSeconds,
     }));
     return {
-      ...roundTrip({ intent, plan, context, credentials }, "What the run declares"),
+      ...roundTrip({ intent, plan, context, credentials, project, home }, "What the run declares"),
       tools: declared.tools?.map(nameOf),
       pause_points: declared.pausePoints?.map(nameOf),
       prohibited_interruptions: interruptions,

@@ -35,6 +35,13 @@ function shop(agent = new Agent()) {
   return { agent, ledger, key, refund, email: tool("email"), tool, task };
 }
 
+test("a run says where it works", async () => {
+  const { key, task } = shop();
+  await task(() => null, { project: "/home/dev/shop", home: "/home/dev" })();
+  const { project, home } = await runKeyed(key);
+  assert.deepEqual([project, home], ["/home/dev/shop", "/home/dev"]);
+});
+
 test("a caught hold stops memos, children, sleeps and the end of a block", async () => {
   const { agent, ledger, key, refund, email } = shop();
   const child = agent.task({ name: "child", execute: () => email({}) });

@@ -10,6 +10,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from agentpause.settings.signin import _OIDC_VARIABLES
 from agentpause_client.gateway.cli import _parser as gateway_parser
+from agentpause_hook.cli import _parser as hook_parser
 from approvals import configfile
 from approvals.api import urls
 from approvals.configfile.nodes import Node
@@ -120,6 +121,7 @@ def _commands():
     for name in (name for name, app in get_commands().items() if app == "agentpause"):
         yield from _arguments(f"agentpause {name}", load_command_class("agentpause", name).create_parser("", name))
     yield from _arguments("agentpause-gateway", gateway_parser())
+    yield from _arguments("agentpause-hook", hook_parser())
 
 
 def _arguments(command, parser):

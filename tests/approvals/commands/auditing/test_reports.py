@@ -56,6 +56,14 @@ def test_a_steered_refund_is_one_row_with_both_arguments_and_its_times(team, led
     assert all(f"`{column}`" in (ROOT / "docs" / "auditors/auditing.md").read_text() for column in row)
 
 
+def test_a_call_that_went_only_because_it_was_observed_is_not_said_to_be_allowed(team, ledger):
+    team.configure(mode="observe")
+    run = team.agent.open()
+    run.act(ledger, "refund", REFUND)
+    run.act(ledger, "email")
+    assert [row["decision"] for row in report(team)] == ["observed", "allowed_by_policy"]
+
+
 def test_every_way_that_an_action_can_end_has_its_row(team, ledger, clock, monkeypatch):
     team.set_rules(LARGE_REFUND, {"name": "no wires", "tool": "wire", "then": "deny"})
     late = team.agent.open()
