@@ -8,6 +8,7 @@ from django.db.models import Model, OuterRef, Q, QuerySet, Subquery
 from approvals import models
 from approvals.access.callers import Caller, person_of, reads_all, why_not_write
 from approvals.domain.state import State
+from approvals.models.agents import AgentQuerySet
 from approvals.models.plans import IN_DOUBT, any_of, unindexed
 
 M = TypeVar("M", bound=Model)
@@ -32,10 +33,10 @@ def visible_escalations(state: State, caller: Caller) -> QuerySet[models.Escalat
 
 def unreconciled_agents(state: State, caller: Caller) -> QuerySet[models.Agent]:
     """The visible agents in use that have a gap from a restore."""
-    return visible_agents(state, caller).filter(retired_at=None).exclude(gap_to=None)
+    return visible_agents(state, caller).in_use().exclude(gap_to=None)
 
 
-def visible_agents(state: State, caller: Caller) -> QuerySet[models.Agent]:
+def visible_agents(state: State, caller: Caller) -> AgentQuerySet:
     if reads_all(state, caller):
         return models.Agent.objects.all()
     if caller.kind == "agent":

@@ -50,7 +50,7 @@ def destination_list(request: HttpRequest, caller: Caller) -> HttpResponse:
         return redirect(request.get_full_path())
     active = as_records(models.Person.objects.filter(is_active=True).order_by("username"))
     people = paged(request, active, _ROWS, "people")
-    agents = paged(request, as_records(models.Agent.objects.filter(retired_at=None).order_by("name")), _ROWS, "agents")
+    agents = paged(request, as_records(models.Agent.objects.in_use().order_by("name")), _ROWS, "agents")
     return show(
         request,
         "notifications/destinations",

@@ -68,7 +68,7 @@ class PersonAdmin(ReadOnlyAdmin):
 
     def prepare(self, request: HttpRequest, rows: list[Any]) -> None:
         methods = signin.methods(caller_of(request))
-        owners = {*models.Agent.objects.filter(owner__is_active=False, retired_at=None).values_list("owner", flat=True)}
+        owners = {*models.Agent.objects.in_use().filter(owner__is_active=False).values_list("owner", flat=True)}
         owners |= {*models.Run.objects.filter(active=True, owner__is_active=False).values_list("owner", flat=True)}
         for row in rows:
             row.ways, row.has_left_work = methods.get(row.username), row.username in owners
@@ -113,6 +113,7 @@ def person_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
     access.require_reader(state, caller)
     person, now = _person(name), timezone.now()
     changes = Entry.objects.filter(stream=f"person:{name}").exclude(type__in=_ROUTINE).select_related("payload")
+    agents = models.Agent.objects.in_use().order_by("name")
     return show(
         request,
         "people/person",
@@ -122,12 +123,8 @@ def person_page(request: HttpRequest, caller: Caller, name: str) -> HttpResponse
         waits=person.waits_at(now),
         why_not_confirm=why_not_confirm(state.get(Person, caller.name), sponsors(caller, now), person, now),
         last_sign_in=accounts.person_named(name).last_login,
-        owns=models.Agent.objects.filter(owner=name, retired_at=None).order_by("name"),
-        backs_up=models.Agent.objects.filter(
-            Q(backups__person=name) | Q(backups__group__in=person.groups), retired_at=None
-        )
-        .distinct()
-        .order_by("name"),
+        owns=agents.filter(owner=name),
+        backs_up=agents.filter(Q(backups__person=name) | Q(backups__group__in=person.groups)).distinct(),
         open_runs=models.Run.objects.filter(owner=name, active=True).count(),
         irreplaceable=why_not_step_down(state, caller, name),
         changes=changes.order_by("-seq")[:20],

@@ -95,9 +95,7 @@ def switch_mode(request: HttpRequest, caller: Caller, name: str, mode: Mode) -> 
 
 def budgets_page(request: HttpRequest, caller: Caller) -> HttpResponse:
     state = stored_state()
-    page = paged(
-        request, access.visible_agents(state, caller).filter(retired_at=None).exclude(measures={}).order_by("name"), 10
-    )
+    page = paged(request, access.visible_agents(state, caller).in_use().exclude(measures={}).order_by("name"), 10)
     found = [budget for agent in as_records(page) for budget in budgets.of(state, caller, agent)]
     return show(request, "policy/budgets", "Budgets", page=page, budgets=found)
 

@@ -1,6 +1,7 @@
 """Agents, tokens, and what holds for the whole portal."""
 
 from datetime import datetime
+from typing import Self
 
 from django.db import models
 
@@ -14,6 +15,11 @@ from approvals.models.projection import Projection, RelatedRows
 def _backup_row(name: str) -> dict[str, str | None]:
     group = name.removeprefix(GROUP_PREFIX) if is_group(name) else None
     return {"person_id": None if group else name, "group": group}
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def in_use(self) -> Self:
+        return self.filter(retired_at=None)
 
 
 class Agent(Projection[records.Agent]):
@@ -36,6 +42,8 @@ class Agent(Projection[records.Agent]):
     paused = models.BooleanField()
     has_secret_fields = models.BooleanField()
     shares_totals = models.BooleanField()
+
+    objects = AgentQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["name"], condition=models.Q(paused=True), name="agent_paused")]

@@ -54,7 +54,7 @@ class _AgentForm(SettingsForm[AgentSettings]):
         super().__init__(data, settings)
         self.caller = caller
         active = models.Person.objects.filter(is_active=True).values_list("pk", flat=True)
-        others = models.Agent.objects.filter(retired_at=None).exclude(pk=name).values_list("pk", flat=True)
+        others = models.Agent.objects.in_use().exclude(pk=name).values_list("pk", flat=True)
         groups = [GROUP_PREFIX + name for name in models.Membership.objects.values_list("group", flat=True).distinct()]
         # What it has now is always on offer, or sending the form would drop it.
         owners = named([*active.filter(is_approver=True), *([settings.owner] if name else [])])

@@ -143,9 +143,7 @@ class Deactivate(ReasonedForm):
         super().__init__(data)
         self.caller, self.username = caller, person.username
         self.agents = list(
-            models.Agent.objects.filter(owner=self.username, retired_at=None)
-            .order_by("name")
-            .values_list("pk", flat=True)
+            models.Agent.objects.in_use().filter(owner=self.username).order_by("name").values_list("pk", flat=True)
         )
         self.open_runs = models.Run.objects.filter(owner=self.username, active=True).count()
         approvers = models.Person.objects.filter(is_active=True, is_approver=True).exclude(pk=self.username)

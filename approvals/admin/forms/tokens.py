@@ -81,7 +81,7 @@ class MakeAgentToken(Minting, ReasonedForm):
     def __init__(self, data: Any, caller: Caller, agent: str) -> None:
         super().__init__(data)
         self.caller, self.initial = caller, {"agent": agent}
-        agents = named(models.Agent.objects.filter(retired_at=None).values_list("pk", flat=True))
+        agents = named(models.Agent.objects.in_use().values_list("pk", flat=True))
         people = named(models.Person.objects.filter(is_active=True).values_list("pk", flat=True))
         self.has_agents = bool(agents)
         offer(self, agent=[("", "Choose an agent"), *agents], acts_for=[("", "Nobody"), *people])
