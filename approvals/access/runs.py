@@ -8,7 +8,7 @@ from approvals.access.callers import Caller, is_administrator, person_of, reads_
 from approvals.domain.approvals import authority
 from approvals.domain.policy import GROUP_PREFIX
 from approvals.domain.queries import where
-from approvals.domain.records import Approval, Escalation, Run, Step
+from approvals.domain.records import Approval, Escalation, Run
 from approvals.domain.refusals import Forbidden, NotFound
 from approvals.domain.state import State
 from audit.format import Actor
@@ -167,7 +167,7 @@ def why_not_decide(state: State, caller: Caller, approval: Approval) -> str | No
     person = person_of(state, caller)
     if person is None:
         return "Only a person may decide."
-    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    run, step = state.run(approval.run), state.step_of(approval)
     if person.username in authority.eligible_for_any(state, run, step, approval.rules):
         return None
     if not person.is_approver:

@@ -17,7 +17,7 @@ from approvals.commands.control import Abort, Pause
 from approvals.commands.deadlines import read_approval
 from approvals.domain import events
 from approvals.domain.approvals import authority, decisions, figures, grants, quorums
-from approvals.domain.records import Approval, Step
+from approvals.domain.records import Approval
 from approvals.domain.state import State
 from approvals.models.store import stored_state
 from approvals.selectors import lookups, precedents
@@ -52,7 +52,7 @@ def decision(request: HttpRequest, caller: Caller, token: str) -> HttpResponse:
 
 
 def _facts(state: State, caller: Caller, approval: Approval) -> dict[str, Any]:
-    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    run, step = state.run(approval.run), state.step_of(approval)
     ballot = Ballot.of(state, approval, timezone.now())
     closed = approval.status != "pending"
     why_not = decisions.already_closed(approval).detail if closed else access.why_not_decide(state, caller, approval)
@@ -97,7 +97,7 @@ def _facts(state: State, caller: Caller, approval: Approval) -> dict[str, Any]:
 
 def _background(request: HttpRequest, state: State, caller: Caller, approval: Approval) -> dict[str, Any]:
     """What helps with the decision, beyond the request itself."""
-    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    run, step = state.run(approval.run), state.step_of(approval)
     agent, voters = state.agent(run.agent), authority.eligible_for_any(state, run, step, approval.rules)
     routine = precedents.routine_rules(agent) if agent.owner == caller.name else []
     return {
@@ -122,7 +122,7 @@ def _review(state: State, caller: Caller, approval: Approval, sent: DecisionForm
     """What policy would make of a steer's arguments."""
     if not isinstance(sent, Steer) or sent.errors or sent.after is None:
         return {}
-    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    run, step = state.run(approval.run), state.step_of(approval)
     now = timezone.now()
     assessment = authority.assess(state, run, step, sent.after, now)
     mine = [caller.name]
@@ -132,7 +132,7 @@ def _review(state: State, caller: Caller, approval: Approval, sent: DecisionForm
 
 def _decided(request: HttpRequest, caller: Caller, decided: Approval) -> HttpResponse:
     state = stored_state()
-    step = state.get(Step, decided.run, decided.key)
+    step = state.step_of(decided)
     what = plain(action(step))
     said = f"Your vote on {what} is counted." if decided.status == "pending" else f"You {decided.status} {what}."
     if step.state == "waiting":

@@ -14,7 +14,7 @@ from approvals.admin.pages import show
 from approvals.browsers import portal_address, posted
 from approvals.commands.deadlines import read_approval
 from approvals.domain import policy
-from approvals.domain.records import Person, Step
+from approvals.domain.records import Person
 from approvals.models.store import stored_state
 
 
@@ -66,6 +66,6 @@ def _latest_call(caller: Caller, agent: str) -> dict[str, Any]:
     return {
         "run": state.run(approval.run),
         "approval": approval,
-        "step": state.get(Step, approval.run, approval.key),
+        "step": state.step_of(approval),
         "why_not": access.why_not_decide(state, caller, approval),
     }

@@ -113,6 +113,9 @@ class State:
     def approval_of(self, step: Step) -> Approval:
         return self.approval(step.approval or "")
 
+    def step_of(self, approval: Approval) -> Step:
+        return self.get(Step, approval.run, approval.key)
+
     def run_keyed(self, agent: str, parent: str | None, key: str) -> Run | None:
         return next(iter(self.select(where(Run, agent=agent, parent=parent, key=key))), None)
 

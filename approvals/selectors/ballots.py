@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from approvals.domain.approvals import authority, grants
 from approvals.domain.policy import Match
-from approvals.domain.records import Approval, Step, Vote
+from approvals.domain.records import Approval, Vote
 from approvals.domain.state import State
 
 
@@ -36,7 +36,7 @@ class Ballot(NamedTuple):
 
     @classmethod
     def of(cls, state: State, approval: Approval, now: datetime) -> "Ballot":
-        run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+        run, step = state.run(approval.run), state.step_of(approval)
         votes, holds = grants.votes_on(state, approval, now), []
         for rule in approval.rules:
             eligible = authority.eligible(state, run, step, rule)

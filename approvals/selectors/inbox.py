@@ -128,8 +128,7 @@ def as_requests(rows: QuerySet[models.Approval]) -> list[Request]:
     for step in steps:
         state.put(step)
     return [
-        Request(a, state.run(a.run), state.get(Step, a.run, a.key), told_next(state, a), Ballot.of(state, a, now))
-        for a in approvals
+        Request(a, state.run(a.run), state.step_of(a), told_next(state, a), Ballot.of(state, a, now)) for a in approvals
     ]
 
 

@@ -12,7 +12,7 @@ from approvals.commands.agents import PauseAgents
 from approvals.commands.decisions import Decide
 from approvals.domain.approvals import decisions
 from approvals.domain.approvals.questions import check_answer
-from approvals.domain.records import Approval, Step
+from approvals.domain.records import Approval
 from approvals.domain.refusals import Conflict, Forbidden, Invalid, NotFound
 from approvals.models.store import stored_state
 from approvals.notify.quoting import quoted
@@ -79,7 +79,7 @@ class Acts:
         if decided.status == "pending":
             return "Your vote is counted. It needs more votes before it runs."
         state = stored_state()
-        return outlooks.obstacle_to(state, state.get(Step, decided.run, decided.key))  # the message shows the rest
+        return outlooks.obstacle_to(state, state.step_of(decided))  # the message shows the rest
 
     def _decidable(self, delivery: models.Delivery, verb: str) -> Approval:
         state = stored_state()

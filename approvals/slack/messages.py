@@ -11,7 +11,7 @@ from approvals import masking, models
 from approvals.commands import bursts
 from approvals.domain.approvals import decisions, figures
 from approvals.domain.approvals.records import ABOUT_A_STEP
-from approvals.domain.records import Approval, Escalation, Step
+from approvals.domain.records import Approval, Escalation
 from approvals.domain.state import State
 from approvals.models.store import stored_state
 from approvals.notify import messages as words
@@ -107,7 +107,7 @@ def _request(state: State, delivery: models.Delivery, approval: Approval) -> tup
     blocks = [section(f"{'Still waiting: ' if delivery.escalation_id and is_open else ''}{who} {asks}")]
     if with_arguments and fits(exactly(state, approval, masked=False)) and fits(shown := exactly(state, approval)):
         blocks.append(section(shown))
-    step = state.get(Step, approval.run, approval.key)
+    step = state.step_of(approval)
     present = figures.present(state, step, step.args, approval.rules, now) if is_open and with_arguments else {}
     held = []
     for rule in approval.rules:
@@ -142,7 +142,7 @@ def _request(state: State, delivery: models.Delivery, approval: Approval) -> tup
 
 def exactly(state: State, approval: Approval, *, masked: bool = True) -> str:
     """One line to each argument, as JSON, so that no value can pass for another line."""
-    proposal = state.get(Step, approval.run, approval.key).proposal
+    proposal = state.step_of(approval).proposal
     prompt = approval.question and approval.question.prompt
     parts: list[Any] = [approval.tool, approval.args or {}, proposal.directory, proposal.links, prompt]
     if masked:

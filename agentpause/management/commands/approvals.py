@@ -20,7 +20,7 @@ from approvals.commands.decisions import Decide
 from approvals.domain import events
 from approvals.domain.approvals import decisions, figures
 from approvals.domain.approvals.records import ApprovalStatus
-from approvals.domain.records import Approval, Run, Step
+from approvals.domain.records import Approval, Run
 from approvals.domain.refusals import Invalid
 from approvals.models.store import stored_state
 from approvals.selectors import ids, responses
@@ -211,7 +211,7 @@ def agents_of(approvals: Iterable[Approval]) -> dict[str, str]:
 def approval_status(approval: Approval) -> str:
     if approval.decided_by:
         state = stored_state()
-        has_lapsed = status_of(state, approval, state.get(Step, approval.run, approval.key)) == "lapsed"
+        has_lapsed = status_of(state, approval, state.step_of(approval)) == "lapsed"
         return f"{approval.status} by {' and '.join(decisions.deciders(approval))}{', and has lapsed' * has_lapsed}"
     if approval.status == "pending" and approval.voters:
         return f"pending, with {counted(len(approval.voters), 'vote')}"
@@ -221,7 +221,7 @@ def approval_status(approval: Approval) -> str:
 def holds(approval: Approval) -> Iterator[tuple[str, str | None]]:
     """Why it was held, who has voted, and who still may."""
     state, now = stored_state(), timezone.now()
-    ballot, step = Ballot.of(state, approval, now), state.get(Step, approval.run, approval.key)
+    ballot, step = Ballot.of(state, approval, now), state.step_of(approval)
     present = figures.present(state, step, step.args, approval.rules, now) if approval.status == "pending" else {}
     for hold in ballot.holds:
         rule = hold.rule

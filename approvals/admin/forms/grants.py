@@ -22,7 +22,7 @@ from approvals.configfile import numbers
 from approvals.domain.approvals import authority
 from approvals.domain.approvals.grants import LONGEST, covers
 from approvals.domain.policy import conditions
-from approvals.domain.records import Approval, Grant, GrantTerms, Step
+from approvals.domain.records import Approval, Grant, GrantTerms
 from approvals.domain.refusals import Invalid
 from approvals.domain.state import State
 from approvals.domain.steps import situations
@@ -55,7 +55,7 @@ class AllowSimilar(ReasonedForm):
     def __init__(self, data: Any, caller: Caller, state: State, approval: Approval) -> None:
         super().__init__(data and data.copy())
         self.caller, self.state, self.approval, self.args = caller, state, approval, approval.args or {}
-        call = situations.of(state, state.get(Step, approval.run, approval.key), self.args, timezone.now())
+        call = situations.of(state, state.step_of(approval), self.args, timezone.now())
         self.person, self.project = call.person, call.place.project
         if self.person:
             self.fields["anyone"] = forms.BooleanField(
@@ -85,7 +85,7 @@ class AllowSimilar(ReasonedForm):
     def why_not(state: State, caller: Caller, approval: Approval) -> str | None:
         if approval.question:
             return "A standing grant cannot answer a question."
-        if state.get(Step, approval.run, approval.key).proposal.ask:
+        if state.step_of(approval).proposal.ask:
             return "The agent asked for a person to see this call, and a standing grant never stands in for that."
         if approval.confirmer:
             return "The person whom this call is for must confirm it, and a standing grant never stands in for that."
@@ -99,7 +99,7 @@ class AllowSimilar(ReasonedForm):
             return "This call has a NUL character, which no condition can read."
         if {authority.MAY_HAVE_RUN, authority.MAY_REPEAT}.intersection(approval.rule_names):
             return "This call may have run before, and a standing grant never covers such a call."
-        run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+        run, step = state.run(approval.run), state.step_of(approval)
         if authority.assess(state, run, step, approval.args, timezone.now()).denial:
             return "Today's policy denies this call, and a standing grant never overrides that."
         return access.why_not_decide(state, caller, approval)
@@ -180,10 +180,7 @@ class AllowSimilar(ReasonedForm):
 
     def _review(self, terms: GrantTerms) -> Review:
         state, approval = self.state, self.approval
-        step, approved = (
-            state.get(Step, approval.run, approval.key),
-            trials.try_grant(self.caller, terms, approval.token),
-        )
+        step, approved = (state.step_of(approval), trials.try_grant(self.caller, terms, approval.token))
         return Review(
             terms=terms,
             words=similar_calls.in_words(self.args, self.bounds) if self.picking else say("the condition below holds"),

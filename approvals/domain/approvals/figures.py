@@ -39,7 +39,7 @@ def present(state: State, step: Step, args: Any, matches: Iterable[Match], now: 
 
 def together(state: State, approvals: Iterable[Approval], now: datetime) -> dict[str, dict[str, Decimal]]:
     """By token and `Match.id`: what each one's totals come to if all of them are approved."""
-    alone = {a.token: present(state, state.get(Step, a.run, a.key), a.args, a.rules, now) for a in approvals}
+    alone = {a.token: present(state, state.step_of(a), a.args, a.rules, now) for a in approvals}
     added: dict[str, Decimal] = defaultdict(Decimal)
     for figures in alone.values():
         for bucket, own in {figure.bucket: max(figure.own, ZERO) for figure in figures.values()}.items():

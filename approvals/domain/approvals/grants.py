@@ -145,7 +145,7 @@ def _may_yet_use(state: State, grant: Grant, token: str, now: datetime) -> bool:
     approval = state.find(Approval, token)
     if approval is None or now >= approval.expires_at:
         return False
-    step = state.get(Step, approval.run, approval.key)
+    step = state.step_of(approval)
     is_open = step.approval == token and step.state in ("waiting", "ready") and state.run(step.run).active
     return is_open and grant.id not in step.grants
 
@@ -180,7 +180,7 @@ def votes_on(state: State, approval: Approval, now: datetime) -> tuple[Vote, ...
     """Its votes, with those that standing grants cast while it is pending."""
     if approval.status != "pending":
         return approval.votes
-    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    run, step = state.run(approval.run), state.step_of(approval)
     cast = [g for g in standing(state, run, step, step.args, approval.rules, now) if g.author not in approval.voters]
     return (*approval.votes, *votes(cast, approval.requested_at))
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from approvals.domain.approvals import authority
 from approvals.domain.policy import Match
-from approvals.domain.records import Approval, Person, Step
+from approvals.domain.records import Approval, Person
 from approvals.domain.refusals import Conflict
 from approvals.domain.state import State
 
@@ -32,7 +32,7 @@ def demand(
     state: State, approval: Approval, person: str, now: datetime, steered: dict[str, Any] | None = None
 ) -> Demand:
     """Today's rules count beside those that it was held under, since the gate will go by them."""
-    run, step = state.run(approval.run), state.get(Step, approval.run, approval.key)
+    run, step = state.run(approval.run), state.step_of(approval)
     rules = [*approval.rules, *authority.assess(state, run, step, step.args, now).asks]
     if steered is None:
         rules = [rule for rule in rules if person in authority.eligible(state, run, step, rule)]
