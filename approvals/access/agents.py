@@ -105,7 +105,7 @@ def agent_to_use(state: State, caller: Caller, name: str) -> Agent:
     """An agent for which the caller may get themselves a token."""
     refuse(why_not_write(caller))
     person, agent = person_of(state, caller), state.find(Agent, name)
-    if not (person and agent) or agent.retired_at or {*agent.settings.used_by}.isdisjoint(person.handles):
+    if not (person and agent) or agent.retired_at or not agent.may_be_used_by(person):
         raise Forbidden(
             "There is no agent of that name that you may use. An administrator lists who may, as its used_by."
         )

@@ -20,7 +20,7 @@ from approvals.commands.write import write
 from approvals.domain.context import SYSTEM, CommandContext
 from approvals.domain.records import Grant, Run, Step
 from approvals.domain.refusals import Invalid
-from approvals.domain.steps import asking
+from approvals.domain.steps import asking, situations
 from audit import keys
 
 ALGORITHM, TYPE = "EdDSA", "agentpause-grant+jwt"
@@ -44,11 +44,10 @@ def claims(ctx: CommandContext, run: Run, step: Step) -> dict[str, Any] | None:
         problem = "This tool gets a signed grant, which cannot cover a whole number of 2^53 or more. Send it as text."
         raise Invalid("args", problem) from None
     voters = step.clearance.voters if step.clearance and step.clearance.used else ()
-    represented = (step.acts_for, *(above.acts_for for above in ctx.state.lineage(run)))
     return {
         "aud": terms.audience,
         "sub": run.agent,
-        "acts_for": next(filter(None, represented), None),
+        "acts_for": situations.acts_for(step, ctx.state.lineage(run)),
         "run": run.id,
         "step": step.key,
         "attempt": step.attempt,

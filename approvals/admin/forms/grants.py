@@ -97,7 +97,7 @@ class AllowSimilar(ReasonedForm):
             return "This call holds a credential, which a standing grant's condition would copy and show."
         if not conditions.can_read(approval.args):
             return "This call has a NUL character, which no condition can read."
-        if {authority.MAY_HAVE_RUN, authority.MAY_REPEAT}.intersection(approval.rule_names):
+        if any(map(authority.may_have_run, approval.rules)):
             return "This call may have run before, and a standing grant never covers such a call."
         run, step = state.run(approval.run), state.step_of(approval)
         if authority.assess(state, run, step, approval.args, timezone.now()).denial:

@@ -38,6 +38,11 @@ class Assessment(Struct, frozen=True, kw_only=True):
         return tuple(rule for rule in self.rules if rule.then == "ask")
 
 
+def may_have_run(rule: Match) -> bool:
+    """Whether it holds a call that may have had its effect already."""
+    return rule.name in (MAY_HAVE_RUN, MAY_REPEAT)
+
+
 def assess(state: State, run: Run, step: Step, args: Any, now: datetime) -> Assessment:
     rules: list[Match] = []
     observed: list[Match] = []

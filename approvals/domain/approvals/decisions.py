@@ -91,7 +91,7 @@ def already_closed(approval: Approval) -> Conflict:
 def why_alone(approval: Approval) -> str | None:
     """Why it may not be approved together with others."""
     for rule in approval.rules:
-        if rule.one_by_one or rule.step_up or rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT):
+        if rule.one_by_one or rule.step_up or authority.may_have_run(rule):
             return f'Under the rule "{rule.name}", each request is approved alone.'
     return None
 

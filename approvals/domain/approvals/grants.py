@@ -114,8 +114,7 @@ def standing(state: State, run: Run, step: Step, args: Any, rules: Sequence[Matc
 
 
 def needs_a_person(rule: Match) -> bool:
-    may_have_run = rule.name in (authority.MAY_HAVE_RUN, authority.MAY_REPEAT)
-    return rule.error is not None or rule.confirm or rule.step_up or may_have_run
+    return rule.error is not None or rule.confirm or rule.step_up or authority.may_have_run(rule)
 
 
 def _author_saw_totals(state: State, grant: Grant, step: Step, call: policy.Situation, rules: Sequence[Match]) -> bool:

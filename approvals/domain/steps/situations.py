@@ -6,27 +6,31 @@ from typing import Any
 from approvals.domain.policy import Situation
 from approvals.domain.reading import paths
 from approvals.domain.reading.parts import Place
-from approvals.domain.records import Person, Proposal, Step
+from approvals.domain.records import Person, Proposal, Run, Step
 from approvals.domain.state import State
 
 
 def of(state: State, step: Step, args: Any, now: datetime) -> Situation:
     """A subagent's run that names no person, project or home has those of the nearest run above it."""
     lineage = state.lineage(state.run(step.run))
-    person = step.acts_for or next((run.acts_for for run in lineage if run.acts_for), None)
+    person = acts_for(step, lineage)
     project = next((run.declared.project for run in lineage if run.declared.project), None)
     home = next((run.declared.home for run in lineage if run.declared.home), None)
     return Situation(
         tool=step.tool or "",
         args=args or {},
         now=now,
-        place=place_of(step.proposal, project, home),
+        place=_place_of(step.proposal, project, home),
         context=lineage[0].context,
         person=person,
         groups=lambda: state.get(Person, person).groups if person else (),
     )
 
 
-def place_of(proposal: Proposal, project: str | None, home: str | None) -> Place:
+def acts_for(step: Step, lineage: list[Run]) -> str | None:
+    return step.acts_for or next((run.acts_for for run in lineage if run.acts_for), None)
+
+
+def _place_of(proposal: Proposal, project: str | None, home: str | None) -> Place:
     directory, links = proposal.directory or project, tuple(proposal.links.items())
     return Place(directory=directory, project=paths.project_of(project or directory, home), home=home, links=links)

@@ -153,11 +153,10 @@ def _revoke_unlisted(ctx: CommandContext, whose: dict[str, Any]) -> None:
     """A token that someone got for themselves lasts only while they may use its agent."""
     for token in ctx.state.select(where(Token, revoked_at=None, **whose)):
         if token.is_self_issued and token.agent and token.acts_for:
-            handles = ctx.state.get(Person, token.acts_for).handles
-            if {*ctx.state.agent(token.agent).settings.used_by}.isdisjoint(handles):
-                ctx.append(
-                    f"token:{token.id}", events.TokenRevoked(f"{token.acts_for} may no longer use {token.agent}.")
-                )
+            agent, person = ctx.state.agent(token.agent), ctx.state.get(Person, token.acts_for)
+            if not agent.may_be_used_by(person):
+                revoked = events.TokenRevoked(f"{token.acts_for} may no longer use {token.agent}.")
+                ctx.append(f"token:{token.id}", revoked)
 
 
 def check_policy(name: str, own: policy.Policy) -> None:

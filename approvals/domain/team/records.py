@@ -233,6 +233,9 @@ class Agent(Record, frozen=True, kw_only=True):
     resumed: Resumption | None = None
     retired_at: datetime | None = None
 
+    def may_be_used_by(self, person: Person) -> bool:
+        return not {*self.settings.used_by}.isdisjoint(person.handles)
+
     @property
     def is_observed(self) -> bool:
         return self.settings.mode == "observe"
