@@ -5,7 +5,7 @@ Each becomes a mask such as `[masked github-pat 3fa2c1]`. The same credential al
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,7 @@ from django.utils.crypto import salted_hmac
 from approvals import credentials
 from approvals.domain.queries import where
 from approvals.domain.records import Agent
+from approvals.domain.state import State
 from approvals.models.store import stored_state
 from audit import jsontext
 
@@ -54,6 +55,15 @@ def scoped(scope: MaskingScope) -> Iterator[MaskingScope]:
         _scope.reset(token)
 
 
+def for_run(state: State, run_id: str) -> AbstractContextManager[MaskingScope]:
+    """Masks the secret fields of the run's agent and of those above it, and no other agent's."""
+    return scoped(MaskingScope(state.agents_above(state.run(run_id))))
+
+
+def _fields() -> Collection[str]:
+    return (_scope.get() or MaskingScope()).fields
+
+
 def text(given: str, limit: int | None = None) -> str:
     """With `limit`, only so much is sure to be kept, and to be masked: for text that is about to be cut."""
     return _text(given if limit is None else given[: limit + _LONGEST_CREDENTIAL], _mask)
@@ -61,25 +71,24 @@ def text(given: str, limit: int | None = None) -> str:
 
 def value(given: Any) -> Any:
     """An agent's own JSON, such as a call's arguments."""
-    return _walk(given, _mask, (_scope.get() or MaskingScope()).fields, is_data=True)
+    return _walk(given, _mask, _fields(), is_data=True)
 
 
 def document(json_text: str) -> str:
     """An answer or an entry's payload. It comes back exactly as it is if it holds no credential."""
     given = jsontext.loads(json_text)
-    masked = _walk(given, _mask, (_scope.get() or MaskingScope()).fields, is_data=False)
+    masked = _walk(given, _mask, _fields(), is_data=False)
     return json_text if masked is given else jsontext.dumps(masked)
 
 
 def holds_credential(given: Any) -> bool:
-    return _walk(given, _mask_of, (_scope.get() or MaskingScope()).fields, is_data=True) is not given
+    return _walk(given, _mask_of, _fields(), is_data=True) is not given
 
 
 def credentials_in(json_text: str) -> list[Any]:
     """What `document` would mask."""
     found: list[Any] = []
-    fields = (_scope.get() or MaskingScope()).fields
-    _walk(jsontext.loads(json_text), lambda kind, secret: found.append(secret), fields, is_data=False)
+    _walk(jsontext.loads(json_text), lambda kind, secret: found.append(secret), _fields(), is_data=False)
     return found
 
 

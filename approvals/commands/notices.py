@@ -105,7 +105,7 @@ def _with_call(ctx: CommandContext, run: Run, notice: Notice, tool: str | None, 
     notice = replace(notice, tool=tool and masking.text(tool))
     if len(jsontext.dumps(args)) > _LONGEST_ARGUMENTS:
         return replace(notice, args=None, args_left_out=True)
-    with masking.scoped(masking.MaskingScope(ctx.state.agents_above(run))):
+    with masking.for_run(ctx.state, run.id):
         return replace(notice, args=masking.value(args))
 
 

@@ -66,7 +66,7 @@ def of(delivery: models.Delivery) -> Message:
         blocks.append({"type": "actions", "elements": [*buttons, link("Open the inbox", words.link(notice))]})
     elif notice.approval:
         title, approval = words.title(notice), state.approval(notice.approval)
-        with masking.scoped(masking.MaskingScope(state.agents_above(state.run(approval.run)))):
+        with masking.for_run(state, approval.run):
             blocks, is_whole = _request(state, delivery, approval)
         title = title if approval.status == "pending" else f"A request of {notice.agent}: {approval.status}"
     else:
@@ -146,7 +146,7 @@ def exactly(state: State, approval: Approval, *, masked: bool = True) -> str:
     prompt = approval.question and approval.question.prompt
     parts: list[Any] = [approval.tool, approval.args or {}, proposal.directory, proposal.links, prompt]
     if masked:
-        with masking.scoped(masking.MaskingScope(state.agents_above(state.run(approval.run)))):
+        with masking.for_run(state, approval.run):
             parts = masking.value(parts)
     tool, args, directory, links, prompt = parts
     if approval.question:

@@ -30,7 +30,7 @@ def why_alone(state: State, approval: Approval) -> str | None:
         return "It is a question."
     if len(jsontext.dumps(approval.args)) > _LONGEST_ARGUMENTS or approval.args is LEFT_OUT:
         return "Its arguments are too long to show here."
-    with masking.scoped(masking.MaskingScope(state.agents_above(state.run(approval.run)))):
+    with masking.for_run(state, approval.run):
         if masking.holds_credential(approval.args):
             return "One of its arguments is masked."
     return decisions.why_alone(approval)
