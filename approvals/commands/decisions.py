@@ -18,6 +18,13 @@ from approvals.domain.state import State
 from approvals.models.store import by_key, stored_state
 from approvals.selectors import lookups, responses
 
+# What a page or a dialog in Slack offers, by decision.
+COMMON_REASONS = {
+    "approve": ("Checked and correct", "Within policy", "Confirmed with the requester"),
+    "deny": ("Not justified", "Against policy", "Wrong details", "Already handled"),
+    "answer": ("My own judgement", "Checked the records", "Confirmed with the requester"),
+}
+
 
 class Decide(Command):
     """Approve, deny, steer or answer. One decision wins: its sender may repeat it, and any other is refused."""

@@ -9,7 +9,7 @@ from approvals.access import Caller
 from approvals.browsers import public_link
 from approvals.commands import bursts, outbox, relevance
 from approvals.commands.agents import PauseAgents
-from approvals.commands.decisions import Decide
+from approvals.commands.decisions import COMMON_REASONS, Decide
 from approvals.domain.approvals import decisions
 from approvals.domain.approvals.questions import check_answer
 from approvals.domain.records import Approval
@@ -22,11 +22,6 @@ from audit import jsontext
 from audit.format import Actor
 
 Payload = dict[str, Any]
-_REASONS = {
-    "approve": ["Checked and correct", "Within policy", "Confirmed with the requester"],
-    "deny": ["Not justified", "Against policy", "Wrong details", "Already handled"],
-    "answer": ["My own judgement", "Checked the records", "Confirmed with the requester"],
-}
 _USAGE = "/agentpause pause AGENT [REASON] stops all of an agent's runs. /agentpause link CODE links your account."
 
 
@@ -57,7 +52,7 @@ class Acts:
         verb, channel = action["action_id"], payload["channel"]["id"]
         if verb == "next":
             return self._show_next(_posted_in(channel, action["value"]))
-        if verb in _REASONS:
+        if verb in COMMON_REASONS:
             delivery_id, totals = jsontext.loads(action["value"])
             approval = self._decidable(_posted_in(channel, delivery_id), verb)
             if approval.status != "pending":
@@ -139,7 +134,7 @@ def _dialog(approval: Approval, verb: str, about: str) -> Payload:
             blocks.section(what),
             *([] if verb == "deny" else [blocks.section(messages.exactly(state, approval))]),
             *(one.block(name) for name, one in _asked(approval, verb).items()),
-            blocks.field("preset", "Pick a reason", blocks.choice(_REASONS[verb]), optional=True),
+            blocks.field("preset", "Pick a reason", blocks.choice(COMMON_REASONS[verb]), optional=True),
             blocks.field("words", "Or say why in your own words", words, optional=True),
         ],
     }
@@ -148,7 +143,7 @@ def _dialog(approval: Approval, verb: str, about: str) -> Payload:
 def _entered(approval: Approval, view: Payload) -> dict[str, Any]:
     verb, values = view["callback_id"], view["state"]["values"]
     preset, words = (blocks.entered(values, name).strip() for name in ("preset", "words"))
-    if not (reason := ". ".join(filter(None, (preset and _REASONS[verb][int(preset)], words)))):
+    if not (reason := ". ".join(filter(None, (preset and COMMON_REASONS[verb][int(preset)], words)))):
         raise Invalid("reason", "Pick a reason or write one. It goes in the journal.")
     asked = _asked(approval, verb)
     return {"decision": verb, "reason": reason, **({"answer": questions.answer(asked, values)} if asked else {})}

@@ -1,5 +1,6 @@
 """The few pieces of Block Kit that the app uses."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from approvals.text.html import escape_hidden
@@ -43,7 +44,7 @@ def field(name: str, label: str, element: Block, *, optional: bool) -> Block:
     return {"type": "input", "block_id": name, "label": text(label, 2000), "element": element, "optional": optional}
 
 
-def choice(labels: list[str]) -> Block:
+def choice(labels: Sequence[str]) -> Block:
     """The value of each option is its index."""
     options = [{"text": text(label, 75), "value": str(index)} for index, label in enumerate(labels)]
     return {"type": "radio_buttons" if len(options) <= 10 else "static_select", "options": options}

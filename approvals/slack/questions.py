@@ -58,12 +58,9 @@ def inputs(question: Question) -> dict[str, Input] | None:
     """For text, a number, a date, a choice, or an object of those, by their blocks' ids. None for anything else."""
     root = {"type": "string"} if question.schema is None else question.schema
     whole = schemas.wanted(root, root)
-    members, required = whole.keywords.get("properties"), whole.keywords.get("required")
-    required = required if isinstance(required, list) else []
-    found = [Input(None, whole, True)]
-    is_form = whole.kind == "object" and isinstance(members, dict) and 0 < len(members) <= _MOST_INPUTS
-    if is_form and members and all(name in members for name in required):
-        found = [Input(name, schemas.wanted(root, member), name in required) for name, member in members.items()]
+    found, members = [Input(None, whole, True)], whole.members
+    if whole.kind == "object" and 0 < len(members) <= _MOST_INPUTS:
+        found = [Input(name, schemas.wanted(root, member), name in whole.required) for name, member in members.items()]
     if not all(one.fits for one in found) or masking.holds_credential([[one.label, one.labels] for one in found]):
         return None
     return {f"answer{index}": one for index, one in enumerate(found)}

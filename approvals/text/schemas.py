@@ -49,6 +49,17 @@ class Wanted(NamedTuple):
     nullable: bool
 
     @property
+    def required(self) -> list[Any]:
+        names = self.keywords.get("required")
+        return names if isinstance(names, list) else []
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """Their schemas, by name. Empty if it requires one that it does not describe."""
+        members = self.keywords.get("properties")
+        return members if isinstance(members, dict) and all(name in members for name in self.required) else {}
+
+    @property
     def hint(self) -> str:
         keywords = self.keywords
         what = _FORMATS.get(str(keywords.get("format"))) or _HINTS.get(self.kind)

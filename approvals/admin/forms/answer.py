@@ -9,6 +9,7 @@ from msgspec import UNSET
 from approvals.access import Caller
 from approvals.admin.forms import typed
 from approvals.admin.forms.decisions import DecisionForm
+from approvals.commands.decisions import COMMON_REASONS
 from approvals.domain.records import Approval
 from approvals.domain.refusals import Invalid, Refusal
 from approvals.text import schemas
@@ -29,7 +30,7 @@ class _Input(NamedTuple):
 
 class Answer(DecisionForm):
     verb = "answer"
-    presets = ("My own judgement", "Checked the records", "Confirmed with the requester")
+    presets = COMMON_REASONS[verb]
 
     def __init__(self, data: Any, caller: Caller, approval: Approval) -> None:
         super().__init__(data, caller, approval)
@@ -44,10 +45,9 @@ class Answer(DecisionForm):
         wanted = schemas.wanted(self._schema, schema)
         labels = [*labels[:-1], wanted.keywords.get("title") or labels[-1]] if labels else []
         optional = optional or not required or wanted.nullable
-        members, needed = wanted.keywords.get("properties"), wanted.keywords.get("required")
-        members, needed = members if isinstance(members, dict) else {}, needed if isinstance(needed, list) else []
+        members = wanted.members
         fits = 0 < len(members) <= self._inputs_left and len(labels) < _DEEPEST
-        if not (fits and not wanted.options and all(name in members for name in needed)):
+        if wanted.options or not fits:
             label = say("{}{}", joined(labels or ["Your answer"], ": "), " (optional)" * optional)
             self._field_at[path] = field
             return _Input(field, self._add_field(field, label, wanted), required, {})
@@ -58,7 +58,7 @@ class Answer(DecisionForm):
                 f"{path}.{name}",
                 [*labels, name],
                 member,
-                required=name in needed,
+                required=name in wanted.required,
                 optional=optional,
             )
             for index, (name, member) in enumerate(members.items())

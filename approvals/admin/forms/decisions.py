@@ -54,7 +54,7 @@ class DecisionForm(CommandForm):
 
 class Approve(DecisionForm):
     verb = "approve"
-    presets = ("Checked and correct", "Within policy", "Confirmed with the requester")
+    presets = decisions.COMMON_REASONS[verb]
 
     @cached_property
     def proof(self) -> proofs.Asked:
@@ -63,7 +63,7 @@ class Approve(DecisionForm):
 
 class Deny(DecisionForm):
     verb = "deny"
-    presets = ("Not justified", "Against policy", "Wrong details", "Already handled")
+    presets = decisions.COMMON_REASONS[verb]
 
     instruction = Prose(label="Instruction for the agent (optional)")
 
