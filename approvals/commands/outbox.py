@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 from msgspec.structs import replace
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.commands import bursts, locks, notices, relevance
+from approvals.commands import bursts, copies, locks, notices, relevance
 from approvals.domain.context import CommandContext
-from approvals.domain.records import Approval, Destination, Person
+from approvals.domain.records import Destination, Person
 from approvals.domain.refusals import NotFound
 from approvals.domain.state import State
 from approvals.models.bookkeeping import Notice
@@ -27,8 +27,6 @@ logger = logging.getLogger(__name__)
 # A try ends sooner than this. If its worker dies, the delivery is due again when the lease is over.
 LEASE = timedelta(seconds=20)
 BACKOFF = [timedelta(seconds=seconds) for seconds in (2, 10, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)]
-# Slack allows about 50 updates a minute.
-BETWEEN_COUNTS = timedelta(seconds=5)
 
 
 def fill(ctx: CommandContext) -> None:
@@ -105,45 +103,13 @@ def send_again(caller: Caller, delivery_id: str) -> bool:
 
 
 def is_due() -> bool:
-    return models.Delivery.objects.filter(due_at__lte=timezone.now()).exists() or _behind().exists()
-
-
-def update_copies(approval: Approval) -> None:
-    """Has its messages in Slack looked at again, although its run has not changed."""
-    with locks.writing(exclusive=False):
-        watched = models.Delivery.objects.filter(run=approval.run, approval=approval.token, shown_seq__isnull=False)
-        watched.update(shown_seq=0)
-
-
-def _behind() -> QuerySet[models.Delivery]:
-    """Those in Slack whose run has moved on. One that is being sent may show the old state, so it is left for later."""
-    watched = models.Delivery.objects.filter(shown_seq__isnull=False, shown_seq__lt=F("run__seq"))
-    return watched.filter(due_at=None, summary__due_at=None)
-
-
-def _queue_updates() -> None:
-    """Each message in Slack that may be out of date is due again, and so is the summary that counts it."""
-    if not _behind().exists():
-        return
-    with locks.writing(exclusive=False):
-        locks.stream("updates")
-        now, changed = timezone.now(), set()
-        for pk, summary, seq, *statuses in list(
-            _behind().values_list("id", "summary", "run__seq", "approval__status", "escalation__status")
-        ):
-            may_change = "pending" in statuses or "open" in statuses
-            models.Delivery.objects.filter(id=pk).update(shown_seq=seq if may_change else None)
-            changed |= {pk, summary or pk}
-        for row in models.Delivery.objects.filter(id__in=changed, due_at=None):
-            if row.posted:
-                due_at = max(now, row.tried_at + BETWEEN_COUNTS) if row.is_summary and row.tried_at else now
-                models.Delivery.objects.filter(id=row.id).update(state="pending", tries=0, due_at=due_at)
+    return models.Delivery.objects.filter(due_at__lte=timezone.now()).exists() or copies.behind().exists()
 
 
 def take(limit: int) -> list[models.Delivery]:
     """Lease the deliveries that are due, so that no other worker sends them meanwhile."""
     bursts.release_due()
-    _queue_updates()
+    copies.queue_updates()
     now = timezone.now()
     with locks.writing(exclusive=False):
         due = models.Delivery.objects.select_for_update(skip_locked=True).filter(due_at__lte=now)

@@ -7,7 +7,7 @@ from rest_framework.exceptions import ValidationError
 from approvals import access, masking, models
 from approvals.access import Caller
 from approvals.browsers import public_link
-from approvals.commands import bursts, outbox, relevance
+from approvals.commands import bursts, copies, relevance
 from approvals.commands.agents import PauseAgents
 from approvals.commands.decisions import COMMON_REASONS, Decide
 from approvals.domain.approvals import decisions
@@ -69,7 +69,7 @@ class Acts:
         try:
             decided = Decide.execute(self.caller, approval.token, {**_entered(approval, view), "totals": totals}).record
         except Conflict:
-            outbox.update_copies(approval)  # a total grows with other runs, which the copies do not follow
+            copies.update(approval)  # a total grows with other runs, which the copies do not follow
             raise
         if decided.status == "pending":
             return "Your vote is counted. It needs more votes before it runs."

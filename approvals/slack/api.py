@@ -46,7 +46,7 @@ def calling() -> Iterator["WebClient"]:
     except SlackApiError as error:
         answer = error.response
         code = str(answer.get("error"))[:60]
-        wait = {name.lower(): value for name, value in answer.headers.items()}.get("retry-after", "")
+        wait = _header(answer.headers, "retry-after")
         raise NotDelivered(
             f"Slack answered {code}. {_MEANINGS.get(code, '')}".strip(),
             final=code == "message_not_found",
@@ -81,7 +81,7 @@ def check() -> list[tuple[bool, str]]:
 
     def bot(slack: "WebClient") -> str:
         answer = slack.auth_test()
-        granted = {name.lower(): value for name, value in answer.headers.items()}.get("x-oauth-scopes", "")
+        granted = _header(answer.headers, "x-oauth-scopes")
         needed = yaml.safe_load(MANIFEST.read_text())["oauth_config"]["scopes"]["bot"]
         if lacking := set(needed) - set(granted.replace(",", " ").split()):
             raise NotDelivered(f"It lacks {' and '.join(sorted(lacking))}. Install the app again from the manifest.")
@@ -99,3 +99,7 @@ def check() -> list[tuple[bool, str]]:
         except NotDelivered as failure:
             found.append((False, f"{name}: {failure}"))
     return found
+
+
+def _header(headers: dict[str, str], wanted: str) -> str:
+    return {name.lower(): value for name, value in headers.items()}.get(wanted, "")

@@ -18,7 +18,7 @@ MINUTES = 10
 
 def new_code(username: str) -> str:
     code = get_random_string(16, "abcdefghjkmnpqrstuvwxyz23456789")
-    cache.set(_key(code), (username, accounts.person_named(username).get_session_auth_hash()), MINUTES * 60)
+    cache.set(_key(code), (username, _hash_of(username)), MINUTES * 60)
     return code
 
 
