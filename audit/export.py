@@ -8,7 +8,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from audit import keys, rows, sealing, stamping, tree
-from audit.models import Checkpoint, Entry
+from audit.models import Entry
 
 _IN_MEMORY_BYTES = 2**23
 _PROOFS_AT_ONCE = 16
@@ -16,30 +16,45 @@ _PROOFS_AT_ONCE = 16
 _NOT_IN_RECEIPTS = ("step.counted", "step.deduplicated", "once.awaited")
 
 
+class SealedLog:
+    """The entries up to `checkpoint`. Making one seals the log."""
+
+    def __init__(self) -> None:
+        self.checkpoint = sealing.seal()
+        self._met_erased = False
+
+    def entries(self, *columns: str, payloads: bool = True) -> Iterator[tuple[Any, ...]]:
+        """As `rows.sealed`. After `note_erased`, they go on to a later checkpoint."""
+        start = 0
+        while start < self.checkpoint.size:
+            self._met_erased = False
+            yield from rows.sealed(start, self.checkpoint.size, *columns, payloads=payloads)
+            start = self.checkpoint.size
+            if self._met_erased:  # perhaps only just now, and then the entry that says so is still to come
+                self.checkpoint = sealing.seal()
+
+    def note_erased(self) -> None:
+        """Call it for a payload that was to be shown, and is gone."""
+        self._met_erased = True
+
+    def ending(self, first: int = 0) -> Iterator[bytes]:
+        """What follows the entries: the checkpoint, and the time stamps that cover those from the index `first` on."""
+        yield line(checkpoint=self.checkpoint.text, **_handovers())
+        yield from (line(**stamp) for stamp in stamping.proofs(self.checkpoint.size, first))
+
+
 def log(*, payloads: bool = True) -> Iterator[bytes]:
     """Seals now, so that a log that cannot be signed is refused before the first line."""
-    checkpoint = sealing.seal()
+    sealed = SealedLog()
 
     def lines() -> Iterator[bytes]:
-        nonlocal checkpoint
-        start = 0
-        while start < checkpoint.size:
-            met_erased = False
-            for index, entry, payload in rows.sealed(start, checkpoint.size, payloads=payloads):
-                met_erased |= payloads and payload is None
-                yield line(index=index, entry=entry, payload=payload)
-            start = checkpoint.size
-            if met_erased:  # perhaps only just now, and then the entry that says so is still to come
-                checkpoint = sealing.seal()
-        yield from ending(checkpoint)
+        for index, entry, payload in sealed.entries(payloads=payloads):
+            if payloads and payload is None:
+                sealed.note_erased()
+            yield line(index=index, entry=entry, payload=payload)
+        yield from sealed.ending()
 
     return lines()
-
-
-def ending(checkpoint: Checkpoint, first: int = 0) -> Iterator[bytes]:
-    """What follows the entries: the checkpoint, and the time stamps that cover those from the index `first` on."""
-    yield line(checkpoint=checkpoint.text, **_handovers())
-    yield from (line(**stamp) for stamp in stamping.proofs(checkpoint.size, first))
 
 
 def receipt(stream: str, *, payloads: bool = True, extending: Iterable[int] = ()) -> Iterator[bytes]:

@@ -1,10 +1,7 @@
 """A period pack: a ZIP file with the log's entries, the payloads of the period, and the report that they give."""
 
-import io
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -20,14 +17,15 @@ from approvals.domain.records import PORTAL_STREAM
 from approvals.domain.refusals import Invalid
 from approvals.models.store import stored_state
 from approvals.selectors import log_filters
-from audit import export, jsontext, keys, rows, sealing
-from audit.models import Checkpoint, Entry
+from audit import export, jsontext, keys, rows
+from audit.models import Entry
 from audit.verifier.heads import Scratch
 from audit.verifier.packs import PROOFS, VERSION
 from audit.verifier.packs.period import Period
 from audit.verifier.packs.report import Report
 from audit.verifier.packs.selection import MOST_SAMPLED, OF_RUNS, Selection
 from audit.verifier.progress import Progress, silent
+from audit.zipping import zipped
 
 _NOT_REPORTED = (events.RunOpened.TYPE, events.StepReported.TYPE)  # the report has none of their texts
 
@@ -63,34 +61,27 @@ def pack(caller: Caller, chosen: dict[str, str], progress: Progress = silent) ->
     taken = events.LogExported("pack", chosen)
     ctx, _ = write(caller, lambda ctx: ctx.append(PORTAL_STREAM, taken), lock=partial(locks.stream, PORTAL_STREAM))
     header = {"pack": VERSION, "request": ctx.drafts[0].seq, "selection": chosen}
-    return _zipped(_files(header, sealing.seal(), progress), timezone.localtime(ctx.now))
+    return zipped(_files(header, export.SealedLog(), progress), timezone.localtime(ctx.now))
 
 
-def _files(header: dict[str, Any], checkpoint: Checkpoint, progress: Progress) -> Iterator[tuple[str, Iterable[bytes]]]:
+def _files(header: dict[str, Any], log: export.SealedLog, progress: Progress) -> Iterator[tuple[str, Iterable[bytes]]]:
     def proofs() -> Iterator[bytes]:
-        nonlocal checkpoint
         yield export.line(**header)
-        start = 0
-        while start < checkpoint.size:
-            met_erased = False
-            for index, text, payload, stream, seq, kind in rows.sealed(start, checkpoint.size, "stream", "seq", "type"):
-                if not shown.has(stream, seq, kind, text):
-                    payload = None
-                elif payload is None:
-                    met_erased = True
-                hide = shown.credentials(payload) if payload and kind not in _NOT_REPORTED else []
-                period.add(index, text, payload, hide)
-                yield export.line(index=index, entry=text, payload=payload, **({"hide": hide} if hide else {}))
-                progress(f"of {checkpoint.size:,} entries", index + 1)
-            start = checkpoint.size
-            if met_erased:  # perhaps only just now, and then the entry that says so is still to come
-                checkpoint = sealing.seal()
+        for index, text, payload, stream, seq, kind in log.entries("stream", "seq", "type"):
+            if not shown.has(stream, seq, kind, text):
+                payload = None
+            elif payload is None:
+                log.note_erased()
+            hide = shown.credentials(payload) if payload and kind not in _NOT_REPORTED else []
+            period.add(index, text, payload, hide)
+            yield export.line(index=index, entry=text, payload=payload, **({"hide": hide} if hide else {}))
+            progress(f"of {log.checkpoint.size:,} entries", index + 1)
         period.finish()
-        yield from export.ending(checkpoint, period.first or 0)
+        yield from log.ending(period.first or 0)
 
     with closing(Period(header)) as period, closing(_Shown(period.selection, header["request"])) as shown:
         yield PROOFS, proofs()
-        yield from Report(period, checkpoint.text, progress).files()
+        yield from Report(period, log.checkpoint.text, progress).files()
 
 
 class _Shown:
@@ -124,32 +115,3 @@ def _leaves(value: Any) -> Iterator[str]:
             yield from _leaves(part)
     elif value not in (None, "") and not isinstance(value, bool):
         yield value if isinstance(value, str) else jsontext.dumps(value)
-
-
-class _Pipe(io.RawIOBase):
-    """Where a ZipFile writes. It cannot seek, so each file's size follows its data."""
-
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
-
-    def write(self, data: Any) -> int:
-        self.pieces += [bytes(data)] if data else []
-        return len(data)
-
-    def take(self) -> list[bytes]:
-        taken, self.pieces = self.pieces, []
-        return taken
-
-
-def _zipped(files: Iterable[tuple[str, Iterable[bytes]]], made_at: datetime) -> Iterator[bytes]:
-    """After a failure nothing more is given, so that what was sent has no directory, and opens nowhere."""
-    pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w") as packed:
-        for name, lines in files:
-            member = zipfile.ZipInfo(name, made_at.timetuple()[:6])
-            member.compress_type = zipfile.ZIP_DEFLATED
-            with packed.open(member, "w", force_zip64=True) as file:
-                for line in lines:
-                    file.write(line)
-                    yield from pipe.take()
-    yield from pipe.take()
