@@ -5,7 +5,7 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +60,7 @@ def _rotate_key(command: OperatorCommand, options: dict[str, Any]) -> None:
     last: Checkpoint | int | None = None
     if given := options["leaked_after"]:
         is_number = given.strip().isdecimal() and len(given) < 20
-        last = (
-            int(given) if is_number else max(kept.checkpoints(given, kept.key(evidence.verifier_key(command.operator))))
-        )
+        last = int(given) if is_number else max(_kept(command, given))
     rotated = rotation.rotate(command.operator, reason_of(options), last)
     command.say(f"The log is now signed by {rotated.key}")
     if last is None:
@@ -74,6 +72,10 @@ def _rotate_key(command: OperatorCommand, options: dict[str, Any]) -> None:
             "  2. Give auditors what `agentpause audit key` prints. Until then, a forged file can pass for them.\n"
             "  3. If a backup or the database leaked too, replace destinations' secrets and authenticator apps."
         )
+
+
+def _kept(command: OperatorCommand, file: str) -> list[Checkpoint]:
+    return kept.checkpoints(file, kept.key(evidence.verifier_key(command.operator)))
 
 
 @Command.subcommand("checkpoint", "seal the log and print its signed checkpoint, to be kept elsewhere")
@@ -100,16 +102,28 @@ def _receipt_arguments(parser: ArgumentParser) -> None:
 def _receipt(command: OperatorCommand, options: dict[str, Any]) -> None:
     sizes = []
     if options["checkpoint"] is not None:
-        key = kept.key(evidence.verifier_key(command.operator))
-        sizes = [earlier.size for earlier in kept.checkpoints(options["checkpoint"], key)]
+        sizes = [earlier.size for earlier in _kept(command, options["checkpoint"])]
     run_id, payloads = ids.logged_run_id(options["run"]), not options["without_payloads"]
     write_out(command, evidence.receipt(command.operator, run_id, payloads=payloads, extending=sizes))
 
 
+def _add_period(parser: ArgumentParser, *, required: bool) -> None:
+    parser.add_argument("--from", metavar="WHEN", type=non_blank, required=required, help=_WHEN)
+    parser.add_argument("--to", metavar="WHEN", type=non_blank, help="the same; a date includes that day")
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    """A refusal names the flag in place of the field."""
+    try:
+        yield
+    except Invalid as refusal:
+        raise Invalid(f"--{refusal.field}", refusal.problem) from None
+
+
 def _pack_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the ZIP file to make; - is standard output")
-    parser.add_argument("--from", metavar="WHEN", type=non_blank, required=True, help=_WHEN)
-    parser.add_argument("--to", metavar="WHEN", type=non_blank, help="the same; a date includes that day")
+    _add_period(parser, required=True)
     parser.add_argument("--agent", metavar="NAME", type=non_blank, action="append", help="only these; repeat the flag")
     parser.add_argument("--sample", metavar="N", help="also draw this many of its actions")
     parser.add_argument("--seed", metavar="TEXT", help="any text; the same one draws the same sample")
@@ -118,10 +132,8 @@ def _pack_arguments(parser: ArgumentParser) -> None:
 @Command.subcommand("pack", "write a period's report, with the proof that nothing is missing", _pack_arguments)
 def _pack(command: OperatorCommand, options: dict[str, Any]) -> None:
     file, typed = options["file"], [options[name] or "" for name in ("from", "to", "agent", "sample", "seed")]
-    try:
+    with _naming_flags():
         chosen = packs.selection(*typed)
-    except Invalid as refusal:
-        raise Invalid(f"--{refusal.field}", refusal.problem) from None
     if file == "-" and sys.stdout.isatty():
         raise Invalid("FILE", "A pack is not text. Name a file, or send it to a pipe.")
     with interruptible("No pack was made."), progress.on_terminal("Packed") as show:
@@ -185,8 +197,7 @@ def _database(options: dict[str, Any]) -> str:
 
 
 def _report_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--from", metavar="WHEN", type=non_blank, help=_WHEN)
-    parser.add_argument("--to", metavar="WHEN", type=non_blank, help="the same; a date includes that day")
+    _add_period(parser, required=False)
     parser.add_argument("--agent", metavar="NAME", type=non_blank, help="only this agent's actions")
 
 
@@ -197,10 +208,8 @@ def _report_arguments(parser: ArgumentParser) -> None:
 )
 def _report(command: OperatorCommand, options: dict[str, Any]) -> None:
     given = {name: options[name] for name in ("from", "to", "agent") if options[name]}
-    try:
+    with _naming_flags():
         write_out(command, _readable(report.report(command.operator, given), "report"))
-    except Invalid as refusal:
-        raise Invalid(f"--{refusal.field}", refusal.problem) from None
 
 
 def _readable(lines: Iterator[bytes], what: str) -> Iterator[bytes]:
