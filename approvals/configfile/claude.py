@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from approvals.configfile import names, nodes, policies
+from approvals.configfile import names, nodes, patterns
 from approvals.configfile.nodes import ConfigError
 from approvals.domain.policy import Effect, Policy, Rule, Situation, judging, tool_patterns
 from approvals.domain.policy.matchers import PROJECT, PathTest, UrlTest
@@ -64,7 +64,7 @@ def _tests(entry: str, then: Effect) -> dict[str, Any]:
         # What is forbidden to a file tool is forbidden to a command too.
         return {"tool": tools if then == "allow" else "*", "path": PathTest(access=access, **_path(inside, then))}
     if tool == "WebFetch" and inside.startswith("domain:"):
-        return {"tool": tool, "url": UrlTest(host=(policies.host(inside.removeprefix("domain:").strip()),))}
+        return {"tool": tool, "url": UrlTest(host=(patterns.host(inside.removeprefix("domain:").strip()),))}
     raise ValueError(f"The portal does not read the arguments of {tool}. Write a condition for it.")
 
 
@@ -72,7 +72,7 @@ def _command(inside: str, then: Effect) -> dict[str, Any]:
     start = re.sub(r"[: ]\*$", "", inside)
     if re.search(r"\*.", start) or start.startswith("*"):
         raise ValueError("It has a * before its end. Say which command, flags or args it means.")
-    command = policies.command(re.sub(r"^python[\d.]* -m ", "", start))
+    command = patterns.command(re.sub(r"^python[\d.]* -m ", "", start))
     tests: dict[str, Any] = {"command": (command,)}
     if then == "allow" and re.search(r"[?[]", command):
         raise ValueError("It has a ? or a [, which would be a pattern here.")
@@ -89,10 +89,10 @@ def _command(inside: str, then: Effect) -> dict[str, Any]:
 def _path(inside: str, then: Effect) -> dict[str, Any]:
     """Claude's are gitignore patterns: // is the root, and / or ./ the project."""
     if "/" not in inside.removeprefix("**/").rstrip("/"):
-        return {"like": (policies.path_pattern(inside),), "within": (PROJECT,) if then == "allow" else ()}
+        return {"like": (patterns.path_pattern(inside),), "within": (PROJECT,) if then == "allow" else ()}
     whole = inside[1:] if inside.startswith("//") else inside if inside.startswith("~/") else None
     whole = (whole or f"{PROJECT}/{re.sub(r'^[.]?/', '', inside)}").removesuffix("/**")
     fixed, rest = re.fullmatch(r"([^*?[]*)(?:/|$)(.*)", whole).groups()  # type: ignore[union-attr]
     if rest and then == "allow" and not rest.startswith("**/"):
         raise ValueError("A pattern here matches at any depth, which would allow more than this does.")
-    return {"within": (policies.directory(fixed or "/"),), "like": (policies.path_pattern(rest),) if rest else ()}
+    return {"within": (patterns.directory(fixed or "/"),), "like": (patterns.path_pattern(rest),) if rest else ()}

@@ -1,22 +1,19 @@
 """The shape of a policy, and the policies that come with the portal."""
 
-import re
-import shlex
 from collections.abc import Callable
 from functools import cache
 from importlib import resources
 from typing import Any, get_args
 from zoneinfo import available_timezones
 
-from approvals.configfile import durations, names, nodes, numbers
+from approvals.configfile import durations, names, nodes, numbers, patterns
 from approvals.configfile.nodes import ConfigError, Node, Reader, one, several
 from approvals.domain.policy import Effect, Policy, Rule, Total, conditions
-from approvals.domain.policy.matchers import PROJECT, PathTest, SqlTest, UrlTest
+from approvals.domain.policy.matchers import PathTest, SqlTest, UrlTest
 from approvals.domain.policy.measures import LONGEST_PERIODS
 from approvals.domain.policy.rules import PART_TESTS, Shipped
 from approvals.domain.reading.arguments import KINDS, Argument
 from approvals.domain.reading.parts import Access
-from approvals.domain.reading.syntax import WRAPPERS
 
 SHIPPED = {"coding": 1}  # raise the version with any change to the file, and running portals take it up
 _LONGEST_MESSAGE = 1000
@@ -42,65 +39,6 @@ def shipped(name: str) -> Shipped:
 
 def tools(given: list[Node]) -> list[str]:
     return [pattern for node in given for pattern in node.parsed(names.tool_patterns)]
-
-
-def command(text: str) -> str:
-    """One that could never match is refused."""
-    try:
-        words = shlex.split(text)
-    except ValueError:
-        raise ValueError(f'"{text}" has a quote that is not closed.') from None
-    if re.search(r"[|;&<>`\n]|\$\(", text) or not words or re.match(r"-|\w+=", words[0]):
-        raise ValueError(
-            f'"{text}" is not one command. Each is judged apart from its variables, pipes and redirections.'
-        )
-    if (
-        re.search(r"(^|\s)[\w-]+:\*$", text)
-        and "run" not in words
-        and len(words) > 1
-        and words[0] not in ("yarn", "pnpm")
-    ):
-        raise ValueError(f'Write "{text[:-2]}". A rule covers whatever follows the words that it gives.')
-    for length in (1, 2):
-        if (wrapper := " ".join(words[:length])) in WRAPPERS and any(w[:1] != "-" and w != "*" for w in words[length:]):
-            raise ValueError(f'"{wrapper}" and the command that it runs are judged apart. Give each its own rule.')
-    if re.fullmatch(r"python[\d.]*", words[0]) and words[1:2] == ["-m"] and words[2:]:
-        raise ValueError(f'Write "{shlex.join(words[2:])}", which covers python -m too.')
-    return text.removesuffix(" *")
-
-
-def flag(text: str) -> str:
-    if not re.fullmatch(r"-[^\s=,]+", text):
-        raise ValueError(f'"{text}" is not one flag. Write it with its dashes and without a value, as in --force.')
-    return text
-
-
-def directory(text: str) -> str:
-    if text.partition("/")[0] not in ("", "~", PROJECT) or re.search(r"[*?]", text):
-        raise ValueError(
-            f'"{text}" is not a directory. Start with /, ~ or the word project, as in project/src, with no *.'
-        )
-    return text
-
-
-def path_pattern(text: str) -> str:
-    """`**` at either end adds nothing to what a pattern means here."""
-    pattern = re.sub(r"^(\./|\*\*/)|/\*\*$", "", text)
-    if "**" in pattern:
-        raise ValueError(f'"{text}" has ** in its middle. Give the directory as `within`, and the name as `like`.')
-    return pattern
-
-
-def host(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9*?._-]+|[0-9a-fA-F:]*::[0-9a-fA-F:]*", text):
-        raise ValueError(f'"{text}" is not a host. Leave out the scheme, the port and the path, as in *.example.com.')
-    return text.lower()
-
-
-def url_path(text: str) -> str:
-    if not text.startswith(("/", "*")):
-        raise ValueError(f'"{text}" is not the path of a URL, which starts with /.')
-    return text
 
 
 def message(text: str) -> str:
@@ -157,9 +95,9 @@ def _among(options: Any) -> Reader:
 
 
 def _rule_tool(node: Node) -> str | tuple[str, ...]:
-    if not (patterns := tools(node.items() if node.is_list else [node])):
+    if not (named := tools(node.items() if node.is_list else [node])):
         raise node.error("A rule for no tool would never match. For any tool, leave the key out.")
-    return names.rule_tool(patterns)
+    return names.rule_tool(named)
 
 
 def _rule(node: Node) -> Rule:
@@ -201,8 +139,8 @@ _TOTAL: dict[str, Reader] = {
 }
 _PATH: dict[str, Reader] = {
     "access": _listed(_among(Access)),
-    **dict.fromkeys(["within", "outside"], _names(directory)),
-    **dict.fromkeys(["like", "unlike"], _names(path_pattern)),
+    **dict.fromkeys(["within", "outside"], _names(patterns.directory)),
+    **dict.fromkeys(["like", "unlike"], _names(patterns.path_pattern)),
     "recursive": Node.flag,
 }
 _SQL: dict[str, Reader] = {
@@ -210,14 +148,18 @@ _SQL: dict[str, Reader] = {
     **dict.fromkeys(["tables", "functions"], _names(str.lower)),
     "bounded": Node.flag,
 }
-_URL: dict[str, Reader] = {"scheme": _names(str.lower), "host": _names(host), "path": _names(url_path)}
+_URL: dict[str, Reader] = {
+    "scheme": _names(str.lower),
+    "host": _names(patterns.host),
+    "path": _names(patterns.url_path),
+}
 _RULE: dict[str, Reader] = {
     "name": one(names.rule),
     "tool": _rule_tool,
-    "command": _names(command),
-    "flags": _names(flag),
+    "command": _names(patterns.command),
+    "flags": _names(patterns.flag),
     "args": _names(),
-    "only_flags": _names(flag, may_be_empty=True),
+    "only_flags": _names(patterns.flag, may_be_empty=True),
     "only_args": _names(may_be_empty=True),
     "path": lambda node: PathTest(**node.fields(_PATH)),
     "sql": lambda node: SqlTest(**node.fields(_SQL)),

@@ -20,7 +20,7 @@ from approvals.domain.records import Agent
 from approvals.domain.refusals import Invalid
 from approvals.domain.team import configuration
 from approvals.models.store import as_records
-from approvals.selectors.observations import Proposal
+from approvals.selectors.proposals import Proposal
 from approvals.text.html import counted, listing, say
 from approvals.text.rules import amount, rule_sentence
 
