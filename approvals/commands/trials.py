@@ -41,14 +41,14 @@ def explain_call(caller: Caller, name: str, draft: Policy | None, call: Situatio
     """What the draft, or else the present policy, would say of this call now, and the rules that it overrules."""
     present = _settings_of(caller, name)
     settings = replace(present, policy=draft or present.policy)
-    rehearsal, describe = Rehearsal(name, settings), describer()
+    rehearsal, describe = Rehearsal(name, settings), _describer()
     for step in _granted(name, call.now, settings):
         rehearsal.count(step, describe)
     ruling = rehearsal.rule_on(call)
     return ruling, [match for match in ruling.overruled if match.name != DEFAULT_RULE]
 
 
-def describer() -> trials.Describe:
+def _describer() -> trials.Describe:
     """For many past steps. It forgets their runs now and then, so that they do not fill the memory."""
     calls, state = itertools.count(1), stored_state()
 
@@ -93,7 +93,7 @@ def replay(
     granted = _granted(name, found.since, settings, draft)
     latest: deque[Difference] = deque(maxlen=most_examples)
     for difference in trials.differences(
-        Rehearsal(name, settings), Rehearsal(name, draft), proposed, granted, describer()
+        Rehearsal(name, settings), Rehearsal(name, draft), proposed, granted, _describer()
     ):
         found.changes[difference.now.then, difference.draft.then] += 1
         latest.append(difference)

@@ -14,6 +14,7 @@ from approvals.admin.forms.fields import MONO, Duration
 from approvals.commands import trials
 from approvals.commands.configuration import current
 from approvals.configfile import ConfigError, read_draft, write
+from approvals.configfile.cases import USUAL_PROJECT
 from approvals.domain.policy import Match, Policy, Situation
 from approvals.domain.policy.trials import Ruling
 from approvals.domain.reading import paths
@@ -42,7 +43,7 @@ class Sample(ActionForm):
         required=False,
         label="In the project",
         max_length=2000,
-        widget=forms.TextInput({**MONO, "placeholder": "/home/dev/shop"}),
+        widget=forms.TextInput({**MONO, "placeholder": USUAL_PROJECT}),
         error_messages={"invalid": "Start with /."},
     )
 
@@ -54,7 +55,7 @@ class Sample(ActionForm):
         return typed.read("object", self.cleaned_data["args"] or "{}")
 
     def act(self) -> None:
-        project = self.cleaned_data["project"] or "/home/dev/shop"
+        project = self.cleaned_data["project"] or USUAL_PROJECT
         place = Place(directory=project, project=paths.project_of(project, None))
         call = Situation(
             tool=self.cleaned_data["tool"], args=self.cleaned_data["args"], now=timezone.now(), place=place

@@ -270,7 +270,7 @@ class _Script:
             after = self._assign(assignment, after, is_exported=node.type == "command" or words[0].text == "export")
         piped, ran = self._piped_to(node, shell) if not redirects else None, []
         for directory in shell.directories:
-            reader = self._reader(shell._replace(directories=frozenset([directory])))
+            reader = self._reader_in(directory)
             ran += [*reader.parts(words, piped)]
             if directory != self._place.project and self._place.project:
                 here = Word(".", words[0].start, words[-1].end, known=directory is not None)
@@ -406,10 +406,13 @@ class _Script:
                 raise Unknowable(ODD)
 
     def _readers(self, shell: _Shell) -> list[Reader]:
-        return [self._reader(shell._replace(directories=frozenset([one]))) for one in shell.directories]
+        return [self._reader_in(directory) for directory in shell.directories]
 
     def _reader(self, shell: _Shell) -> Reader:
-        return Reader(replace(self._place, directory=next(iter(shell.directories))), self._inner_script)
+        return self._reader_in(next(iter(shell.directories)))
+
+    def _reader_in(self, directory: str | None) -> Reader:
+        return Reader(replace(self._place, directory=directory), self._inner_script)
 
     def _inner_script(self, word: Word, place: Place) -> list[Part]:
         """Its parts are found where they stand if it was simply quoted, and otherwise each is the whole word."""
