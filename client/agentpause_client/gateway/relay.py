@@ -19,17 +19,10 @@ from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.execution.scope import Step
 from agentpause_client.gateway.admission import Caller
 from agentpause_client.gateway.notes import DELIVERED
-from agentpause_client.holds import Aborted, Busy, Dormant, Hold, OutcomeUnknown, Paused, PendingApproval
+from agentpause_client.gateway.outcomes import Answered, Held, UpstreamDown, Withdrawn
+from agentpause_client.holds import Aborted, Hold, OutcomeUnknown
 from agentpause_client.steps.terms import ToolOptions
 from agentpause_client.values import Json, canonical
-
-
-class UpstreamDown(Exception):
-    """The call did not reach its tool. The message, if there is one, says why."""
-
-
-class Withdrawn(Exception):
-    """Whoever made the call no longer wants it sent."""
 
 
 class Errand(Protocol):
@@ -58,48 +51,6 @@ class Target:
     answers_first: bool = False  # and reports the result meanwhile. Not for a process that ends with its caller
 
 
-@dataclass(frozen=True)
-class Answered:
-    """`sent_in` is the run that granted it, unless the answer is from the journal or from a twin that was under way."""
-
-    answer: Answer
-    sent_in: str | None = None
-
-
-@dataclass(frozen=True)
-class Held:
-    why: BaseException
-
-    @property
-    def text(self) -> str:
-        again = (
-            "Later, call the tool again with exactly the same arguments. Do not seek the same effect in another way."
-        )
-        if isinstance(self.why, Refused):
-            return answers.not_run(f"The portal refused it: {self.why}").text
-        if isinstance(self.why, OutcomeUnknown | Busy):
-            return f"[agentpause] {status(self.why)} {again} That will not make it happen twice."
-        return f"[agentpause] This call is held, not run. {status(self.why)} {again}"
-
-
-def status(why: BaseException | None) -> str:
-    match why:
-        case PendingApproval():
-            return f"It waits for a person to decide on approval {why.approval}, in run {why.run}."
-        case Paused():
-            return f"Run {why.run} is paused until a person resumes it."
-        case Dormant():
-            return f"Run {why.run} is dormant."
-        case OutcomeUnknown():
-            return f"Nobody knows whether this call took effect. The owner of run {why.run} must settle that."
-        case Unavailable():
-            return "The portal that must allow it is not answering."
-        case UpstreamDown():
-            return f"The server that has this tool {str(why) or 'is not answering'}."
-    return "This call is under way."
-
-
-REPEATED = "[agentpause] An identical call already ran, so this one did not run again. This is that call's result."
 _CANCELLED = Answered(answers.not_run("Its task was cancelled."))
 
 

@@ -11,7 +11,7 @@ from agentpause_client.adapters.core import answers
 from agentpause_client.errors import Refused
 from agentpause_client.gateway.admission import NO_TOKEN
 from agentpause_client.gateway.api.upstream import Reply
-from agentpause_client.gateway.relay import REPEATED, Answered, Held
+from agentpause_client.gateway.outcomes import REPEATED, Answered, Held
 
 _CODES = {
     400: "refused",

@@ -22,7 +22,8 @@ from agentpause_client.gateway.api import replies, requests
 from agentpause_client.gateway.api.upstream import RequestErrand, Upstream
 from agentpause_client.gateway.config import ApiSettings
 from agentpause_client.gateway.notes import KEY
-from agentpause_client.gateway.relay import Answered, Held, Relay, Target
+from agentpause_client.gateway.outcomes import Answered, Held
+from agentpause_client.gateway.relay import Relay, Target
 from agentpause_client.gateway.validation import Misfit, Uncheckable
 from agentpause_client.holds import Hold
 from agentpause_client.steps.terms import ToolOptions

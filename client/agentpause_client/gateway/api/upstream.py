@@ -16,7 +16,7 @@ from agentpause_client.adapters.core import Failed
 from agentpause_client.execution.scope import Step
 from agentpause_client.gateway.api import requests
 from agentpause_client.gateway.config import ApiSettings
-from agentpause_client.gateway.relay import UpstreamDown
+from agentpause_client.gateway.outcomes import UpstreamDown
 from agentpause_client.gateway.validation import Misfit, Uncheckable
 from agentpause_client.holds import OutcomeUnknown
 from agentpause_client.values import Json, encode

@@ -12,7 +12,8 @@ from agentpause_client.drivers import ASYNCIO
 from agentpause_client.execution.scope import Step
 from agentpause_client.gateway.mcp import catalogue
 from agentpause_client.gateway.mcp.upstream import Upstream
-from agentpause_client.gateway.relay import Relay, Withdrawn
+from agentpause_client.gateway.outcomes import Withdrawn
+from agentpause_client.gateway.relay import Relay
 from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit
 from agentpause_client.values import Json, same
 

@@ -7,7 +7,7 @@ from mcp import MCPError, types
 from pydantic import ValidationError
 
 from agentpause_client.adapters.core import Answer, answers
-from agentpause_client.gateway.relay import REPEATED, Held
+from agentpause_client.gateway.outcomes import REPEATED, Held
 
 
 def of_answer(answer: Answer, *, sent: bool) -> types.CallToolResult:

@@ -18,7 +18,8 @@ from agentpause_client.gateway.mcp.calls import Calls, ToolErrand
 from agentpause_client.gateway.mcp.sessions import Context, Listeners, Roots
 from agentpause_client.gateway.mcp.tasks import Tasks
 from agentpause_client.gateway.mcp.upstream import Upstream
-from agentpause_client.gateway.relay import Answered, Held, Relay, UpstreamDown
+from agentpause_client.gateway.outcomes import Answered, Held, UpstreamDown
+from agentpause_client.gateway.relay import Relay
 from agentpause_client.gateway.validation import Misfit, Uncheckable, require_fit, with_defaults
 from agentpause_client.holds import Aborted, Hold
 from agentpause_client.values import Json

@@ -20,7 +20,8 @@ from agentpause_client.gateway.mcp.server import Handlers, Line
 from agentpause_client.gateway.mcp.sessions import Context
 from agentpause_client.gateway.mcp.transports import by_command, by_url
 from agentpause_client.gateway.mcp.upstream import Upstream
-from agentpause_client.gateway.relay import Relay, Target, UpstreamDown
+from agentpause_client.gateway.outcomes import UpstreamDown
+from agentpause_client.gateway.relay import Relay, Target
 
 _LINE = "agentpause.line"
 

@@ -8,14 +8,15 @@ from datetime import UTC, datetime
 
 from mcp import MCPError, types
 
-from agentpause_client.adapters.core import Call, Conversation, answers
+from agentpause_client.adapters.core import Call, Conversation
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import Refused, Unavailable
 from agentpause_client.gateway.mcp import replies
 from agentpause_client.gateway.mcp.calls import ToolErrand
 from agentpause_client.gateway.mcp.upstream import Upstream
 from agentpause_client.gateway.notes import FATE, TASK
-from agentpause_client.gateway.relay import Answered, Held, Relay, UpstreamDown, status
+from agentpause_client.gateway.outcomes import Answered, Held, UpstreamDown, refused, status
+from agentpause_client.gateway.relay import Relay
 from agentpause_client.holds import Hold
 from agentpause_client.values import Json
 
@@ -150,7 +151,7 @@ class Tasks:
                 task.say(status(outage))
                 await asyncio.sleep(OUTAGE_SECONDS)
             except Refused as refusal:  # as when the caller's token has been revoked
-                return Answered(answers.not_run(f"The portal refused it: {refusal}"))
+                return Answered(refused(refusal))
 
     async def _outlast(self, held: Held) -> None:
         """Claiming again while the upstream is down would fill the journal with grants."""

@@ -19,7 +19,7 @@ from agentpause_client.adapters.core import Failed
 from agentpause_client.execution.scope import Step
 from agentpause_client.gateway.mcp import catalogue
 from agentpause_client.gateway.mcp.transports import Transport
-from agentpause_client.gateway.relay import UpstreamDown
+from agentpause_client.gateway.outcomes import UpstreamDown
 from agentpause_client.values import Json
 
 logger = logging.getLogger("agentpause_client")
