@@ -10,13 +10,12 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email.message import EmailMessage
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import httpx2
 
-from agentpause_client import strict_json
+from agentpause_client import web_requests
 from agentpause_client.adapters.core import needs_extra
 from agentpause_client.errors import AgentPauseError, UsageError
 from agentpause_client.transport.settings import portal_url
@@ -114,23 +113,23 @@ class Verifier:
             try:
                 request.signed_grant = self.verify(request.headers.get(HEADER), tool, _arguments(request, body))
             except GrantRefused as refusal:
-                return _response(request, refusal)
+                return web_requests.response(request, {"code": refusal.code, "detail": str(refusal)}, refusal.status)
             return None
 
         def decorate(view: View) -> View:
             @functools.wraps(view)
             def blocking(*args: Any, **kwargs: Any) -> Any:
-                request = _request_among(*args, *kwargs.values())
-                if _is_djangos(request):
+                request = web_requests.among(*args, *kwargs.values())
+                if web_requests.is_djangos(request):
                     return admit(request, None) or view(*args, **kwargs)
                 from anyio.from_thread import run
 
-                return admit(request, run(_body, request)) or view(*args, **kwargs)
+                return admit(request, run(web_requests.body_of, request)) or view(*args, **kwargs)
 
             @functools.wraps(view)
             async def awaiting(*args: Any, **kwargs: Any) -> Any:
-                request = _request_among(*args, *kwargs.values())
-                body = None if _is_djangos(request) else await _body(request)
+                request = web_requests.among(*args, *kwargs.values())
+                body = None if web_requests.is_djangos(request) else await web_requests.body_of(request)
                 return await asyncio.to_thread(admit, request, body) or await view(*args, **kwargs)
 
             return cast(View, awaiting if inspect.iscoroutinefunction(view) else blocking)
@@ -177,62 +176,8 @@ def _is_new_in(file: Path, key: str) -> bool:
         return database.execute("INSERT OR IGNORE INTO used VALUES (?)", [key]).rowcount == 1
 
 
-def _request_among(*given: Any) -> Any:
-    for one in given:
-        if {kind.__name__ for kind in type(one).__mro__} & {"HttpRequest", "Request"} and hasattr(one, "headers"):
-            return one
-    raise UsageError("A view that requires a signed grant must take its request. In FastAPI, add `request: Request`.")
-
-
-def _is_djangos(request: Any) -> bool:
-    return hasattr(request, "META")
-
-
-async def _body(request: Any) -> bytes:
-    try:
-        return cast(bytes, await request.body())
-    except RuntimeError:  # FastAPI has read it as a form, which is refused
-        return b"form"
-
-
 def _arguments(request: Any, body: bytes | None) -> Json:
-    """All that the view could act on, so that nothing reaches it that the grant does not cover."""
     try:
-        if body is not None:
-            members, path, query = _json(request, body), request.path_params, request.query_params.multi_items()
-        else:
-            # DRF may have read the body already, and `data` is what its view will use.
-            members = (
-                _labelled(request, request.data or {}) if hasattr(request, "data") else _json(request, request.body)
-            )
-            path = dict(enumerate(request.resolver_match.args)) | request.resolver_match.kwargs
-            query = [(name, value) for name, values in request.GET.lists() for value in values]
-        in_path = [(str(name), value if isinstance(value, int | float) else str(value)) for name, value in path.items()]
-        return strict_json.unique([*members.items(), *in_path, *query])
+        return web_requests.arguments(request, body)
     except ValueError as fault:
         raise GrantRefused(f"The call's arguments cannot be read: {fault}.", code="arguments") from None
-
-
-def _json(request: Any, body: bytes) -> Json:
-    return _labelled(request, strict_json.parse(body)) if body else {}
-
-
-def _labelled(request: Any, members: Any) -> Json:
-    """Under another label, the view might read the same bytes as a form, or in another encoding."""
-    label = EmailMessage()
-    label["Content-Type"] = request.headers.get("Content-Type", "")
-    is_json = (label.get_content_type(), label.get_content_charset("utf-8")) == ("application/json", "utf-8")
-    if not isinstance(members, dict) or (members and not is_json):
-        raise ValueError("the body must be a JSON object, sent as application/json")
-    return members
-
-
-def _response(request: Any, refusal: GrantRefused) -> Any:
-    body = {"code": refusal.code, "detail": str(refusal)}
-    if _is_djangos(request):
-        from django.http import JsonResponse
-
-        return JsonResponse(body, status=refusal.status)
-    from starlette.responses import JSONResponse
-
-    return JSONResponse(body, refusal.status)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from decimal import Decimal
+from email.message import EmailMessage
 from typing import Any, NoReturn
 
 from agentpause_client.errors import NotJson
@@ -16,6 +17,13 @@ def parse(body: bytes) -> Any:
         return round_trip(json.loads(text, object_pairs_hook=unique, parse_float=exact, parse_constant=_never), "it")
     except (RecursionError, NotJson):
         raise ValueError("it is nested too deeply, or has half a character") from None
+
+
+def is_labelled(content_type: str, media_type: str) -> bool:
+    """Whether a Content-Type header gives this type, in UTF-8."""
+    label = EmailMessage()
+    label["Content-Type"] = content_type
+    return (label.get_content_type(), label.get_content_charset("utf-8")) == (media_type, "utf-8")
 
 
 def unique(members: list[tuple[str, Any]]) -> Json:

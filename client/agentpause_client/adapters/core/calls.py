@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentpause_client import keys
+from agentpause_client.adapters.core.schemas import coerced
 from agentpause_client.errors import Unavailable
 from agentpause_client.holds import Busy, Dormant, OutcomeUnknown, Paused, PendingApproval
 from agentpause_client.steps.gate import HOW_TO_RESUME
@@ -28,6 +29,12 @@ class Call:
     working_directory: str | None = None
     project: str | None = None
     prompt: str | None = None  # changes when the user speaks, which ends a person's denials
+
+    @property
+    def coerced_args(self) -> Json:
+        """As the framework would convert them."""
+        args: Json = coerced(self.args, self.schema, self.schema) if self.schema else self.args
+        return args
 
 
 def prompt_mark(prompts: Sequence[object]) -> str | None:

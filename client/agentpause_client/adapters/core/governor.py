@@ -16,7 +16,7 @@ from agentpause_client.adapters.core.asking import Ask, Go, ask_once, mark_seen,
 from agentpause_client.adapters.core.calls import PAUSES, Call, excerpt
 from agentpause_client.adapters.core.conversations import Conversation, Conversations
 from agentpause_client.adapters.core.grants import Grant, bad_steer
-from agentpause_client.adapters.core.schemas import coerced, misfit
+from agentpause_client.adapters.core.schemas import misfit
 from agentpause_client.adapters.core.siblings import Siblings
 from agentpause_client.agent import Agent, runtime_of
 from agentpause_client.drivers import Driver
@@ -144,8 +144,7 @@ class Governor:
     async def _claim(
         self, driver: Driver, call: Call, deadline: float, seen: Conversation | None = None
     ) -> Grant | Answer:
-        args = coerced(call.args, call.schema, call.schema) if call.schema else call.args
-        call = replace(call, args={**args, **call.defaults})
+        call = replace(call, args={**call.coerced_args, **call.defaults})
         # Nobody should be asked to approve it, and it must not use up a business key.
         if call.schema and (wrong := misfit(call.args, call.schema)):
             return answers.to_correct(wrong)

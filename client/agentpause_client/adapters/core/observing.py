@@ -12,7 +12,6 @@ from agentpause_client.adapters.core.answers import Answer
 from agentpause_client.adapters.core.calls import Call
 from agentpause_client.adapters.core.governor import Governor
 from agentpause_client.adapters.core.grants import Grant
-from agentpause_client.adapters.core.schemas import coerced
 from agentpause_client.drivers import Driver
 from agentpause_client.errors import AgentPauseError, Refused, Unavailable
 from agentpause_client.execution import scope
@@ -98,7 +97,7 @@ class Observer:
 
     async def _claim(self, driver: Driver, call: Call) -> Grant | Answer:
         """The framework checks the arguments itself, and may try a call again that has raised."""
-        args = coerced(call.args, call.schema, call.schema) if call.schema else call.args
+        args = call.coerced_args
         mark = call.mark or self._governor.fingerprint(call.tool, call.args)
         for tries in itertools.count():
             again = replace(call, id=f"{call.id}@{tries}" if tries else call.id, args=args, schema=None, mark=mark)

@@ -7,7 +7,6 @@ approvers saw, written in one way. Whatever could be read in two ways raises Val
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from email.message import EmailMessage
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
@@ -167,10 +166,8 @@ def _checked(path: str) -> str:
 
 
 def _encoding(headers: Headers) -> Encoding:
-    label = EmailMessage()
-    label["Content-Type"] = headers.get("content-type", "")
     for encoding, known in _LABELS.items():
-        if (label.get_content_type(), label.get_content_charset("utf-8")) == (known, "utf-8"):
+        if strict_json.is_labelled(headers.get("content-type", ""), known):
             return encoding
     raise ValueError(f"its body must be UTF-8, with the Content-Type {' or '.join(_LABELS.values())}")
 
