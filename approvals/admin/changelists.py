@@ -17,11 +17,10 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin.pages import caller_of, route
+from approvals.admin.pages import caller_of, route, team_state
 from approvals.commands import deadlines
 from approvals.domain.records import Run
 from approvals.domain.state import State
-from approvals.models.store import stored_state
 from approvals.selectors.abridged import abridged, abridged_rows
 from approvals.selectors.visible_history import VisibleHistory
 from approvals.text.html import say, visible
@@ -76,7 +75,7 @@ class ReadOnlyAdmin(_ModelAdmin):
         return response.render() if isinstance(response, TemplateResponse) else response  # while masking is in scope
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return self.visible(stored_state(), caller_of(request))
+        return self.visible(team_state(request), caller_of(request))
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return _ChangeList
@@ -115,7 +114,7 @@ class OfRunsAdmin(ReadOnlyAdmin):
 
     def visible(self, state: State, caller: Caller) -> QuerySet[Any]:
         deadlines.enforce(access.visible_runs(state, caller))
-        return VisibleHistory(stored_state(), caller).rows_of(self.model)
+        return VisibleHistory(state, caller).rows_of(self.model)
 
     def prepare(self, request: HttpRequest, rows: list[Any]) -> None:
         runs = {run.id: run for run in abridged(models.Run.objects.filter(id__in={row.run_id for row in rows}))}
@@ -220,7 +219,7 @@ class AgentFilter(ChoiceFilter):
         return [(name, name) for name, _ in super().lookups(request, model_admin)]
 
     def offered(self, request: HttpRequest) -> Iterable[str]:
-        state, caller = stored_state(), caller_of(request)
+        state, caller = team_state(request), caller_of(request)
         names = set(access.visible_agents(state, caller).values_list("name", flat=True))
         if not access.reads_all(state, caller):  # they may have a part in the runs of others' agents
             names.update(
@@ -243,9 +242,8 @@ class _FleetFilter(ChoiceFilter):
         return [(name, visible(name, 40)) for name, _ in super().lookups(request, model_admin)]
 
     def offered(self, request: HttpRequest) -> Iterable[str]:
-        runs = (
-            access.visible_runs(stored_state(), caller_of(request)).filter(active=True).exclude(**{self.of_a_run: None})
-        )
+        runs = access.visible_runs(team_state(request), caller_of(request))
+        runs = runs.filter(active=True).exclude(**{self.of_a_run: None})
         return runs.order_by(self.of_a_run).values_list(self.of_a_run, flat=True).distinct()[:_MOST_OFFERED]
 
     def has_output(self) -> bool:

@@ -13,7 +13,7 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.controls import buttons
 from approvals.admin.forms.commands import CommandForm
-from approvals.admin.pages import confirm, inbox_of, paged, show
+from approvals.admin.pages import confirm, inbox_of, paged, show, team_state
 from approvals.browsers import posted
 from approvals.commands import deadlines
 from approvals.commands.control import Resume
@@ -23,14 +23,7 @@ from approvals.domain.records import Person, Step
 from approvals.models.store import stored_state
 from approvals.selectors import lookups
 from approvals.selectors.abridged import abridged
-from approvals.selectors.inbox import (
-    Inbox,
-    as_requests,
-    dormant_runs_for_safety_contact,
-    in_order,
-    with_runs,
-    with_subjects,
-)
+from approvals.selectors.inbox import as_requests, dormant_runs_for_safety_contact, in_order, with_runs, with_subjects
 from approvals.selectors.sleeps import Sleeps
 from approvals.selectors.waiting import AGES, Filters, Group, Sorted
 
@@ -39,7 +32,7 @@ _REMEDIES = {"budget_spent": (ExtendBudget, Resume), "sleep_refused": (Resume,)}
 
 
 def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
-    state = stored_state()
+    state = team_state(request)
     deadlines.enforce(access.visible_runs(state, caller))
     inbox = inbox_of(request)
 
@@ -89,7 +82,7 @@ def link_to(group: Group, filters: Filters) -> str:
 def on_to_the_next(request: HttpRequest, caller: Caller, said: str) -> HttpResponse:
     """After a decision. `said` tells what it did."""
     filters = Filters.of(request.GET)
-    if not (groups := Sorted(Inbox(caller).requests, filters).groups):
+    if not (groups := Sorted(inbox_of(request).requests, filters).groups):
         confirm(request, said)
         return redirect(reverse("admin:inbox", query=filters.given))
     confirm(request, f"{said} This is the next {'group' if groups[0].likeness else 'request'}.")

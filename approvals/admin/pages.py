@@ -16,6 +16,8 @@ from approvals.access import Caller
 from approvals.admin.unsent import keeping_unsent_forms
 from approvals.commands.write import recording
 from approvals.domain.refusals import Forbidden, NotFound
+from approvals.domain.state import State
+from approvals.models.store import stored_state
 from approvals.selectors.inbox import Inbox
 
 REVEALED = "revealed"  # in the session: the run and the page that are next shown unmasked
@@ -78,9 +80,15 @@ def paged(request: HttpRequest, rows: Any, size: int, parameter: str = "page") -
     return Paginator(rows, size).get_page(request.GET.get(parameter))
 
 
+def team_state(request: HttpRequest) -> State:
+    """For people, agents and the portal, which a GET never changes and so reads once. Runs may change under it."""
+    state: State = vars(request).setdefault("team_state", stored_state())
+    return stored_state() if request.method == "POST" else state
+
+
 def inbox_of(request: HttpRequest) -> Inbox:
     """Worked out once a request, because the sidebar counts what the inbox lists."""
     if "inbox" not in vars(request):
-        vars(request)["inbox"] = Inbox(caller_of(request))
+        vars(request)["inbox"] = Inbox(caller_of(request), team_state(request))
     inbox: Inbox = vars(request)["inbox"]
     return inbox

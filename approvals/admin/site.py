@@ -9,8 +9,7 @@ from django.urls import include, path, re_path
 
 from approvals import access
 from approvals.admin import health, navigation
-from approvals.admin.pages import caller_of, inbox_of
-from approvals.models.store import stored_state
+from approvals.admin.pages import caller_of, inbox_of, team_state
 from approvals.signin import views
 
 
@@ -34,7 +33,7 @@ class PortalSite(AdminSite):
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         context: dict[str, Any] = super().each_context(request)
         if self.has_permission(request):
-            state = stored_state()
+            state = team_state(request)
             context["links"] = navigation.links(request, state)
             context["waiting_count"] = inbox_of(request).badge
             context["portal_pauses"] = state.portal().pauses

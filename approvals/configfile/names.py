@@ -3,10 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
+from zoneinfo import available_timezones
 
 from approvals.domain import policy
 from approvals.domain.policy.tool_patterns import misspelling
 from approvals.notify import destinations
+
+
+@cache
+def time_zones() -> list[str]:
+    """Those that mean the same on every machine."""
+    return sorted(available_timezones() - {"localtime", "Factory"})
 
 
 def username(text: str) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from importlib import resources
 from typing import Any, get_args
-from zoneinfo import available_timezones
 
 from approvals.configfile import durations, names, nodes, numbers, patterns
+from approvals.configfile.names import time_zones
 from approvals.configfile.nodes import ConfigError, Node, Reader, one, several
 from approvals.domain.policy import Effect, Policy, Rule, Total, conditions
 from approvals.domain.policy.matchers import PathTest, SqlTest, UrlTest
@@ -48,7 +48,7 @@ def message(text: str) -> str:
 
 
 def zone(text: str) -> str:
-    if found := next((name for name in available_timezones() if name.lower() == text.lower()), None):
+    if found := next((name for name in time_zones() if name.lower() == text.lower()), None):
         return found
     raise ValueError(f'"{text}" is not a time zone. Write one such as Europe/Berlin.')
 

@@ -15,7 +15,7 @@ from approvals.domain.context import SYSTEM, CommandContext
 from approvals.domain.records import Approval, Escalation, Person, Run, Step
 from approvals.domain.state import State
 from approvals.models.plans import IN_DOUBT, any_of
-from approvals.models.store import as_records, stored_state
+from approvals.models.store import as_records
 from approvals.selectors.abridged import abridged, steps_at
 from approvals.selectors.ballots import Ballot
 from approvals.selectors.preloading import state_around
@@ -37,8 +37,8 @@ class Request(NamedTuple):
 class Inbox:
     """A query of `access` is slow to build and plan, so a plain one first asks whether any row could match."""
 
-    def __init__(self, caller: Caller) -> None:
-        self._caller, self._state = caller, stored_state()
+    def __init__(self, caller: Caller, state: State) -> None:
+        self._caller, self._state = caller, state
 
     @cached_property
     def requests(self) -> QuerySet[models.Approval]:
@@ -59,7 +59,7 @@ class Inbox:
     @cached_property
     def standing_in(self) -> QuerySet[models.Approval]:
         """Those of someone away, on which this person has no vote."""
-        theirs = [Inbox(Caller.person(person.username)).requests for person in self.stands_in_for]
+        theirs = [Inbox(Caller.person(person.username), self._state).requests for person in self.stands_in_for]
         if not theirs:
             return models.Approval.objects.none()
         tokens = reduce(or_, (Q(token__in=requests.values("token")) for requests in theirs))

@@ -1,9 +1,7 @@
 """A person's channels, quiet hours and digest."""
 
 from datetime import time
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 from django.conf import settings
@@ -11,14 +9,14 @@ from django.conf import settings
 from approvals.access import Caller
 from approvals.admin.forms.base import ActionForm
 from approvals.commands import preferences
+from approvals.configfile.names import time_zones
 from approvals.domain.records import Person
 from approvals.domain.refusals import Invalid
 from approvals.domain.team.preferences import Preferences
 
 
-@cache
 def _zones() -> list[tuple[str, str]]:
-    return [(name, name) for name in sorted(available_timezones() - {"localtime", "Factory"})]
+    return [(name, name) for name in time_zones()]
 
 
 def _time_of_day(label: str) -> forms.TimeField:

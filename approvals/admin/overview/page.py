@@ -12,10 +12,9 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.navigation import has_inbox
 from approvals.admin.overview import columns, decisions, dormancy, feed, statuses, window
-from approvals.admin.pages import inbox_of, show
+from approvals.admin.pages import inbox_of, show, team_state
 from approvals.commands import deadlines
 from approvals.domain.records import Person
-from approvals.models.store import stored_state
 from approvals.selectors.inbox import Inbox, as_requests, with_runs, with_subjects
 from approvals.selectors.visible_history import VisibleHistory
 from approvals.text.html import counted
@@ -31,7 +30,7 @@ class Section(NamedTuple):
 
 
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
-    state = stored_state()
+    state = team_state(request)
     if access.is_administrator(state, caller) and not models.Agent.objects.exists():
         return redirect("admin:start")
     deadlines.enforce(access.visible_runs(state, caller))

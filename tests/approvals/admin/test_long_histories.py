@@ -19,8 +19,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 57, "inbox/": 39, "runs/": 33, "approvals/": 36, "run": 54},
-    "admin": {"": 44, "inbox/": 28, "runs/": 33, "approvals/": 36, "run": 57},
+    "owner": {"": 55, "inbox/": 37, "runs/": 28, "approvals/": 30, "run": 53},
+    "admin": {"": 42, "inbox/": 26, "runs/": 28, "approvals/": 30, "run": 56},
 }
 
 

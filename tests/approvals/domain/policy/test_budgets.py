@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 from django.core.management import CommandError
 
+from approvals.configfile import policies
 from approvals.domain.policy import Total
 from tests.approvals.admin.visitor import Visitor
 from tests.support.api import fresh
@@ -86,3 +87,8 @@ def test_the_owner_is_warned_once_in_a_period_and_the_next_period_starts_afresh(
     clock(3600)
     assert (spend(team.agent, 100), len(warnings())) == ("go", 2)
     assert "per: day" in team.portal.command("config")
+
+
+def test_a_zone_that_differs_between_machines_is_refused():
+    with pytest.raises(ValueError, match="not a time zone"):
+        policies.zone("localtime")
