@@ -69,14 +69,18 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def _with_samples(page: Page[Any], filters: Filters) -> Page[Any]:
+    page.object_list = sampled(list(page), filters)
+    return page
+
+
+def sampled(groups: list[Group], filters: Filters) -> list[Any]:
     """Each group becomes its link, its size and its first few requests."""
-    loaded = {one.approval.token: one for one in in_order([t for group in page for t in group.tokens[:_SAMPLES]])}
-    page.object_list = [
+    loaded = {one.approval.token: one for one in in_order([t for group in groups for t in group.tokens[:_SAMPLES]])}
+    return [
         (link_to(group, filters), group, samples)
-        for group in page
+        for group in groups
         if (samples := [loaded[token] for token in group.tokens[:_SAMPLES] if token in loaded])
     ]
-    return page
 
 
 def link_to(group: Group, filters: Filters) -> str:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
+from approvals.admin.inbox import sampled
 from approvals.admin.navigation import has_inbox
 from approvals.admin.overview import columns, decisions, dormancy, feed, statuses, window
 from approvals.admin.pages import inbox_of, show
@@ -18,6 +19,7 @@ from approvals.domain.records import Person
 from approvals.models.store import stored_state
 from approvals.selectors.inbox import Inbox, as_requests, with_runs, with_subjects
 from approvals.selectors.visible_history import VisibleHistory
+from approvals.selectors.waiting import MOST_SORTED, Filters, Sorted
 from approvals.text.html import counted
 
 
@@ -51,7 +53,7 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 def _sections(inbox: Inbox) -> list[Section]:
     kinds: list[tuple[str, str, QuerySet[Any], Callable[[Any], list[Any]], int, str, str]] = [
-        ("requests", "request", inbox.requests, as_requests, 3, "request", "to decide"),
+        ("requests", "one_or_group", inbox.requests, _first_groups, MOST_SORTED, "request", "to decide"),
         ("unknown", "unknown", inbox.unknown, with_runs, 2, "unknown outcome", ""),
         ("escalations", "escalation", inbox.escalations, with_subjects, 2, "escalation", ""),
         ("obligations", "escalation", inbox.obligations, with_subjects, 1, "obligation", ""),
@@ -62,6 +64,11 @@ def _sections(inbox: Inbox) -> list[Section]:
         for name, row, rows, load, shown, noun, rest in kinds
         if inbox.badge and (count := rows.count())
     ]
+
+
+def _first_groups(requests: QuerySet[models.Approval]) -> list[Any]:
+    """Like requests share a row, as in the inbox, so that a burst does not hide the others."""
+    return sampled(Sorted(requests, Filters()).groups[:3], Filters())
 
 
 def _figures(history: VisibleHistory) -> dict[str, Any]:

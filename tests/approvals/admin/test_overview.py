@@ -25,15 +25,20 @@ def noon():
 
 def test_what_needs_me_comes_first_and_each_row_leads_to_its_form(team, visit):
     run = team.agent.open()
-    held = [run.ask("refund", REFUND, key=f"refund{number}")["approval"] for number in range(4)]
+    for number in range(4):
+        run.ask("refund", REFUND, key=f"refund{number}")
+    held = [run.ask("email", key=f"email{number}", ask=True)["approval"] for number in range(2)]
+    run.ask("refund", {"amount": 1}, key="small", ask=True)
     run.report("email", run.ask("email"), "unknown")
     team.agent.control(team.agent.open(), "pause")
 
     page = visit("owner").get("")
-    assert part(page, "needs").startswith("Needs you now 4 requests to decide 1 unknown outcome 1 escalation")
-    assert [link for link in page.links if re.match(r"approvals/\w", link)] == [f"approvals/{t}/" for t in held[:3]]
+    assert part(page, "needs").startswith("Needs you now 7 requests to decide 1 unknown outcome 1 escalation")
+    assert [link for link in page.links if re.match(r"approvals/\w", link)] == [f"approvals/{t}/" for t in held]
+    assert "4 requests to run refund" in part(page, "needs")
+    assert sum("inbox/group/" in link for link in page.links) == 1
     assert [sum(kind in link for link in page.links) for kind in ("/steps/", "escalations/")] == [1, 1]
-    assert ("(6) Overview" in page.text, "inbox/#unknown" in page.links) == (True, True)
+    assert ("(9) Overview" in page.text, "inbox/#unknown" in page.links) == (True, True)
     assert "Nothing needs you" in visit("admin").get("").text
     assert "needs you" not in visit("auditor").get("").text.lower()
 
