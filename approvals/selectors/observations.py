@@ -50,7 +50,7 @@ def of(state: State, caller: Caller, agent: Agent) -> Observations:
     latest = found.filter(proposed_at__gt=timezone.now() - PERIOD).order_by("-proposed_at")[:MOST_STEPS]
     steps: list[Step] = as_partial_records(latest, ("result", "error"))[::-1]
     rehearsal, now = Rehearsal(agent.name, agent.settings), Counter[str]()
-    rows: dict[tuple[str, str, str], Row] = {}
+    rows: dict[tuple[str, ...], Row] = {}
     uncovered: dict[Rule, list[Part]] = defaultdict(list)
     for step in steps:
         call = situations.of(state, step, step.proposal.args, step.proposed_at)
@@ -59,7 +59,9 @@ def of(state: State, caller: Caller, agent: Agent) -> Observations:
         now[ruling.then] += 1
         first = _parts_at(parts, ruling.rules[0]) if ruling.then != "allow" else [p for p in parts if not p.is_aside]
         key = call.tool, label_of(first[0]) if first else "", ruling.then
-        row = rows.setdefault(key, Row(*key))
+        # A path has no label, so only the rule tells reading `.env` from writing to `/tmp`.
+        rule_name = "" if key[1] or ruling.then == "allow" else ruling.rules[0].name
+        row = rows.setdefault((*key, rule_name), Row(*key))
         row.calls, row.latest = row.calls + 1, step
         row.rules |= {match.name: match for match in ruling.rules}
         for default in (match for match in ruling.rules if match.name == DEFAULT_RULE and match.then != "allow"):

@@ -68,3 +68,13 @@ def test_an_administrator_observes_adds_the_proposed_rules_after_a_replay_and_en
         for text in ("fly status", "fly status -x", "git push -f")
     ]
     assert verdicts == ["go", "wait", "denied"]
+
+
+def test_calls_that_different_rules_would_hold_for_a_path_have_a_row_each(team, visit, ledger):
+    team.configure(mode="observe", policy={"use": "coding"})
+    run = team.agent.open(project="/srv/shop")
+    for command in ["cat .env", "ls > /tmp/out"]:
+        run.act(ledger, "Bash", {"command": command}, key=command)
+    page = visit("owner").get(f"agents/{team.name('bot')}/observed/")
+    assert '"cat .env") 1 call ask by “credentials”' in page.text
+    assert '/tmp/out") 1 call ask by “outside the project”' in page.text
