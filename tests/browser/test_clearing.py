@@ -76,6 +76,9 @@ def test_on_a_phone_the_buttons_are_on_the_first_screen_and_approve_waits_for_th
     approve, last = page.locator('#reach [data-verb="approve"]'), page.locator("#request").get_by_text("a stranger")
     for part in (page.locator("h1"), page.locator(".held"), approve, page.locator('#reach [data-verb="deny"]')):
         expect(part).to_be_in_viewport(ratio=1)
+    page.evaluate("document.querySelector('[name=verb][value=steer]').checked = true")
+    expect(approve).to_be_hidden()
+    page.evaluate("document.querySelector('[name=verb][value=approve]').checked = true")
 
     page.evaluate("document.querySelector('.for-approve [name=preset]').checked = true")
     page.evaluate("document.querySelector('#send-approve button').click()")
