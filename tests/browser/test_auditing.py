@@ -58,7 +58,7 @@ def test_a_pack_is_taken_for_what_the_filters_show_and_its_report_opens(live_tea
     with page.expect_download() as taken:
         page.get_by_role("button", name="Download the pack").click()
     key = live_team.portal.command("audit", "key")
-    assert f"all 1 actions of {bot}" in verify_file(str(taken.value.path()), key)
+    assert f"the 1 action of {bot}" in verify_file(str(taken.value.path()), key)
 
     with browser.new_page() as report:
         report.goto(Path(zipfile.ZipFile(taken.value.path()).extract("report.html", tmp_path)).as_uri())

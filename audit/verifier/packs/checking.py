@@ -63,9 +63,10 @@ def check(
                 unchecked.remove(name)
             if unchecked:
                 raise Fault(f"The pack has a file that nothing vouches for: {quoted(min(unchecked))}.")
+            actions = "the 1 action" if report.actions == 1 else f"all {report.actions} actions"
             said = [
                 f"The pack's report is what the {note.split()[1]} entries that {trust.keys.signer(note)} signed say.",
-                f"It has all {report.actions} actions of {visible(', '.join(chosen.agents)) or 'every agent'} from "
+                f"It has {actions} of {visible(', '.join(chosen.agents)) or 'every agent'} from "
                 f"{chosen.since.isoformat(' ')} up to {chosen.until.isoformat(' ')}.",
             ]
             if period.masked:
