@@ -55,7 +55,7 @@ def _release(unreleased: Rows, now: datetime) -> None:
     if not due:
         return
     sent = models.Delivery.objects.filter(burst=due[0].burst, turn__isnull=False).exclude(state__in=_NEVER_ARRIVED)
-    last = sent.order_by("-released_at").first()
+    last = sent.order_by("-released_at", "-turn").first()  # the first and its summary may be released together
     if last and not (last.counted if last.is_summary else _rows([last])).filter(STILL_OPEN).exists():
         last = None  # whoever keeps up hears of each at once
     pause = PAUSES[min(last.turn or 0, len(PAUSES) - 1)] if last else timedelta()

@@ -1,6 +1,7 @@
 """Rules that would allow the parts of calls that no rule covers."""
 
 import re
+from collections import Counter
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -11,8 +12,10 @@ from approvals.domain.policy import Rule
 from approvals.domain.policy.matchers import SqlTest, UrlTest
 from approvals.domain.reading.commands import is_usual
 from approvals.domain.reading.parts import Command, Part, Sql, Url, Variable
+from audit import jsontext
 
 _PLAIN = re.compile(r"[\w./:@+-]{1,80}")  # with no sign that a pattern would give a meaning to
+_MOST_WORDS, _LONGEST_WORD = 20, 80
 
 
 class Proposal(NamedTuple):
@@ -57,10 +60,18 @@ def rule_for(tool: str, part: Part, is_read: bool) -> Rule | None:
 
 
 def narrowed(rule: Rule, parts: list[Part], taken: set[str]) -> Rule:
-    """To the flags that were seen, and under a name that is free."""
+    """To the words that were seen, and under a name that is free."""
     name = next(
         name for count in range(1, len(taken) + 2) if (name := f"{rule.name} {count}".removesuffix(" 1")) not in taken
     )
     taken.add(name)
-    flags = {flag for part in parts if isinstance(part.facts, Command) for flag in part.facts.flags}
-    return replace(rule, name=name, only_flags=tuple(sorted(filter(_PLAIN.fullmatch, flags))) if rule.command else None)
+    if not rule.command:
+        return replace(rule, name=name)
+    seen, own = [part.facts for part in parts if isinstance(part.facts, Command)], rule.command[0].split()[1:]
+    flags = tuple(sorted({flag for command in seen for flag in command.flags if _PLAIN.fullmatch(flag)}))
+    if not any(command.values or len(command.args) > len(own) for command in seen):
+        return replace(rule, name=name, only_flags=flags, only_args=())
+    # Any word may be a program's own script or statement, as after `psql -c`.
+    counts = Counter(word for command in seen for word in command.words if len(word) <= _LONGEST_WORD)
+    words = [word for word, _ in counts.most_common(_MOST_WORDS) if word.isprintable() and masking.text(word) == word]
+    return replace(rule, name=name, when=f"command.words.all(word, word in {jsontext.dumps(words)})")

@@ -37,6 +37,7 @@ def only_at(process, portal):
 
 def test_they_share_their_news_and_their_counts_and_one_that_dies_is_replaced(tmp_path):
     with closing(Portal(tmp_path, processes=2)) as portal, ThreadPoolExecutor() as pool:
+        portal.env["AGENTPAUSE_LOG_LEVEL"] = "info"
         portal._http.headers["Connection"] = "close"
         team = Team(portal.start())
         eventually(lambda: portal.log.count("Ready") == 2, 90)

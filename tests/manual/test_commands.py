@@ -68,7 +68,7 @@ def test_a_draft_policy_is_tried_on_past_steps(terminal, bot):
 def test_the_report_lists_an_action(terminal, bot):
     run = bot.open()
     run.act([], "lookup_order")
-    span = {"2027-01-01": "2020-01-01", "2027-03-31": "2100-01-01"}
+    span = {"2026-01-01": "2020-01-01", "2026-03-31": "2100-01-01"}
     terminal.run(fill(snippet("auditors/auditing.md", "audit report"), span))
     rows = csv.DictReader(io.StringIO((terminal.directory / "refunds.csv").read_text("utf-8-sig")))
     assert [row["outcome"] for row in rows if row["run"] == run.id] == ["done"]

@@ -23,8 +23,8 @@ def test_an_auditor_checks_a_stamped_pack_across_a_rotation_and_a_leak(own_porta
     terminal.run(snippet("auditors/evidence.md", "audit key >"))
     assert "first" in terminal.run(snippet("auditors/evidence.md", "audit rotate-key"))
 
-    span = {"2027-01-01": "2020-01-01", "2027-03-31": "2100-01-01"}
-    assert "all 1 actions" in terminal.run(fill(snippet("auditors/packs.md", "audit pack q1.zip"), span))
+    span = {"2026-01-01": "2020-01-01", "2026-03-31": "2100-01-01"}
+    assert "the 1 action" in terminal.run(fill(snippet("auditors/packs.md", "audit pack q1.zip"), span))
     assert "Tool: lookup_order" in terminal.run(snippet("auditors/packs.md", "chosen afterwards"))
     assert "1 time stamps hold" in terminal.run(snippet("auditors/time-stamps.md", "--authority"))
 

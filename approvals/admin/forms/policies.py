@@ -108,8 +108,7 @@ class AddProposed(PolicyForm):
         ]
         self.fields["rules"] = forms.MultipleChoiceField(
             label="Tick what should go unasked",
-            help_text="A rule for a command limits its flags, but not their values or its other arguments. "
-            "So one for psql -c allows any SQL.",
+            help_text="A rule for a command allows only the words that were seen. You can widen it afterwards.",
             choices=choices,
             widget=forms.CheckboxSelectMultiple,
             error_messages={"invalid_choice": "New calls have changed a proposal. Tick it again."},

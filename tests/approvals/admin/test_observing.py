@@ -78,3 +78,19 @@ def test_calls_that_different_rules_would_hold_for_a_path_have_a_row_each(team, 
     page = visit("owner").get(f"agents/{team.name('bot')}/observed/")
     assert '"cat .env") 1 call ask by “credentials”' in page.text
     assert '/tmp/out") 1 call ask by “outside the project”' in page.text
+
+
+def test_a_proposed_rule_allows_no_other_words_than_were_seen(team, visit, ledger):
+    team.configure(mode="observe", policy={"use": "coding"})
+    admin, below, run = visit("admin"), f"agents/{team.name('bot')}/", team.agent.open(project="/srv/shop")
+    seen = ['dbtool -c "select 1"', "fly status", "warehouse --query='select \"é\"'"]
+    for command in seen:
+        run.act(ledger, "Bash", {"command": command}, key=command)
+    proposed = admin.get(below + "policy/proposed/")
+    review = proposed.send(rules=re.findall(r'name="rules" value="(\w+)"', proposed.html))
+    [save] = [button["value"] for button in review.buttons if button.get("name") == "reviewed"]
+    review.send(reviewed=save, reason="Routine")
+    admin.get(below + "enforce/").send(reason="Ready")
+    others = ['dbtool -c "drop table users"', "fly status other-app", "warehouse --query=drop", 'dbtool -c "$X"']
+    verdicts = [run.ask("Bash", {"command": text}, key=fresh())["verdict"] for text in (*seen, *others)]
+    assert verdicts == ["go"] * 3 + ["wait"] * 4

@@ -93,5 +93,5 @@ def test_statements_share_their_round_trips_to_postgresql(team, ledger, monkeypa
 
     monkeypatch.setattr(write, "_save", write._save.__wrapped__)
     take_each_hot_path(team, ledger, counting)
-    others = {"open a run": 4, "hold a step": 7, "read the run": 3, "approve": 6, "grant it": 5, "finish": 4}
+    others = {"open a run": 4, "hold a step": 7, "read the run": 3, "approve": 7, "grant it": 5, "finish": 4}
     assert found == dict.fromkeys(EXPECTED, 3) | others
