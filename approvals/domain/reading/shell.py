@@ -59,12 +59,13 @@ def parts(text: str, place: Place) -> Iterator[Part]:
         raise Unknowable(f"it is over {LONGEST:,} characters of shell")
     source = text.encode(errors="replace")
     try:
-        found = _Script(source, place, [_MOST_NODES], 0).read()
+        for part in dict.fromkeys(_Script(source, place, [_MOST_NODES], 0).read()):
+            start, spelt = len(source[: part.start].decode()), source[part.start : part.end].decode()
+            yield replace(part, text=part.text or spelt, start=start, end=start + len(spelt))
     except (_TooMuch, RecursionError):
         raise Unknowable("it has too many parts, or is nested too deeply") from None
-    for part in dict.fromkeys(found):
-        start, spelt = len(source[: part.start].decode(errors="ignore")), source[part.start : part.end].decode()
-        yield replace(part, text=part.text or spelt, start=start, end=start + len(spelt))
+    except UnicodeDecodeError:  # a node ends inside a character
+        raise Unknowable(ODD) from None
 
 
 def _parsed(source: bytes) -> Node:

@@ -98,5 +98,6 @@ def test_a_character_beyond_ascii_is_part_of_a_word_wherever_it_stands(word):
         assert read(f"aa {before}{word}")
 
 
-def test_a_here_document_does_not_end_at_a_line_that_only_resembles_its_mark():
-    assert any(part.unknowable for part in read("aa <<é\nè\nbb '\né\ncc\n'"))
+@pytest.mark.parametrize("script", ["aa <<é\nè\nbb '\né\ncc\n'", "😀<<é\n" * 3])
+def test_a_here_document_does_not_end_at_a_line_that_only_resembles_its_mark(script):
+    assert any(part.unknowable for part in read(script))
