@@ -6,6 +6,7 @@ import pytest
 
 from agentpause_client import PendingApproval
 from tests.client.kit import got
+from tests.support.portal import eventually
 
 pytestmark = pytest.mark.one_database
 
@@ -63,11 +64,12 @@ def test_a_run_is_not_released_while_its_other_branches_work(make_kit, proxy):
     refund, released = kit.refund(), []
 
     def look():
+        eventually(lambda: kit.run().status == "waiting")
         released.append(kit.run().read()["released"])
 
     @kit.task
     async def both(run):
-        await got(run.gather(lambda: refund("large", 180), lambda: run.memo("look", look), limit=1))
+        await kit.gather(run, lambda: refund("large", 180), lambda: run.memo("look", look))
 
     kit.stopped(PendingApproval, both)
     assert (released, kit.run().read()["released"]) == ([False], True)

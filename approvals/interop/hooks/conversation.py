@@ -6,7 +6,7 @@ from typing import Any
 from approvals.access import Caller
 from approvals.commands import conversations
 from approvals.domain.context import CommandContext
-from approvals.domain.records import Run
+from approvals.domain.records import Run, Step
 from approvals.domain.runs import lifecycle
 from approvals.domain.steps.verdicts import Verdict
 from approvals.interop.hooks import answers, calls, gate, reports
@@ -57,8 +57,13 @@ class Conversation:
             call_id = calls.id_by_content(runs, event["tool_name"], event["tool_input"])
         if not (step := call_id and calls.step_of(state, runs, call_id)):
             return []
-        rule = partial(reports.report, call_id=call_id, ending=ending, ran_with=event["tool_input"])
-        conversations.look_back(self.caller, state.run(step.run), rule)
+
+        def report(ctx: CommandContext, run: Run) -> Step:
+            # Chosen again under the lock, since the report of an identical call may have taken that one meanwhile.
+            again = self.host == "gemini" and calls.id_by_content([run], event["tool_name"], event["tool_input"])
+            return reports.report(ctx, run, again or call_id, ending, event["tool_input"])
+
+        step = conversations.look_back(self.caller, state.run(step.run), report)
         if self.host != "gemini":
             return []
         steered = not same(step.args, step.proposal.args)

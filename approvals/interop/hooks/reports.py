@@ -8,7 +8,7 @@ from msgspec import Struct
 from approvals.domain import events
 from approvals.domain.approvals import escalations
 from approvals.domain.context import CommandContext
-from approvals.domain.records import Outcome, Run
+from approvals.domain.records import Outcome, Run, Step
 from approvals.domain.steps import results
 from approvals.interop.hooks import answers, calls
 from approvals.interop.hooks.payloads import MOST_KEPT, excerpt
@@ -70,18 +70,19 @@ def of_failure(tool: str, error: Any, interrupted: bool) -> Ending:
     return Ending("unknown", excerpt(error))
 
 
-def report(ctx: CommandContext, run: Run, call_id: str, ending: Ending, ran_with: dict[str, Any]) -> None:
-    """From the call's own hook, which fires only if it was executed."""
+def report(ctx: CommandContext, run: Run, call_id: str, ending: Ending, ran_with: dict[str, Any]) -> Step:
+    """From the call's own hook, which fires only if it was executed. Returns its step."""
     step = calls.step_of(ctx.state, [run], call_id)
     assert step is not None
     attempt = calls.attempt_of(step, call_id)
     if attempt is None:
         escalations.escalate(ctx, run, "contradiction", step.key, "The agent ran this call, which was never granted.")
-        return
+        return step
     if ending.outcome == "done" and not same(ran_with, step.args):
         # Another hook or the developer can change a call after the portal has seen it.
         ending = Ending("done", {"ran_with": excerpt(ran_with), "result": ending.detail})
     _record(ctx, run, step.key, attempt.id, ending)
+    return step
 
 
 def infer(ctx: CommandContext, run: Run, call_id: str, shown: Any) -> None:

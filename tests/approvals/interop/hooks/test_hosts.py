@@ -1,5 +1,7 @@
 """What is particular to `agentpause-hook`'s route, and where a call is."""
 
+from functools import partial
+
 import pytest
 
 from approvals.commands import conversations
@@ -66,6 +68,23 @@ def test_codex_gets_an_edit_with_the_next_prompt(claude):
     assert claude.send("UserPromptSubmit", prompt="Help", agent_id="sub", **codex) == {}
     assert "Leave the tests alone" in str(claude.send("UserPromptSubmit", prompt="Go on", **codex))
     assert claude.call("ls", **codex).decision is None
+
+
+def test_the_reports_of_two_identical_gemini_calls_that_cross_each_take_one(claude, monkeypatch):
+    call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, **by_command("gemini")}
+    report = partial(claude.send, "AfterTool", tool_use_id="r", tool_response={"llmContent": "ok"}, **call)
+    for call_id in "ab":
+        claude.send("BeforeTool", tool_use_id=call_id, **call)
+    look_back = conversations.look_back
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(conversations, "look_back", look_back)
+        report()
+        return look_back(*arguments)
+
+    monkeypatch.setattr(conversations, "look_back", overtaken)
+    report()
+    assert [step["state"] for step in claude.run.steps().values()] == ["done", "done"]
 
 
 def test_the_owner_is_told_if_gemini_runs_a_call_that_is_held(claude):
