@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import fresh
+from tests.support.portal import ROOT
 
 HOOK = Path(sys.executable).with_name("agentpause-hook")
 
@@ -18,6 +19,7 @@ class Laptop:
         self.home.mkdir()
         self.project.mkdir()
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "BROWSER": "true"}
+        self.env["PYTHONPATH"] = str(ROOT / "client")  # which is a copy under `make mutants`
         self.session = fresh()
 
     def start(self, *arguments):
