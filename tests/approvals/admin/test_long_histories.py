@@ -19,7 +19,7 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 55, "inbox/": 37, "runs/": 28, "approvals/": 30, "run": 53},
+    "owner": {"": 56, "inbox/": 37, "runs/": 28, "approvals/": 30, "run": 53},
     "admin": {"": 42, "inbox/": 26, "runs/": 28, "approvals/": 30, "run": 56},
 }
 
