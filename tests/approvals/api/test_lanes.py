@@ -172,7 +172,7 @@ def test_a_token_may_hold_only_its_share_of_waiters_and_sockets(own_portal):
         [refused], _, _ = select.select(polls, [], [], 30)
         assert b"429" in refused.recv(12)
         assert team.agent.get(poll, 429)["code"] == "too_many_waiting"
-        assert team.owner.get(poll.replace("60", "1"))["id"] == run.id
+        assert team.owner.get(poll.replace("wait=60", "wait=1"))["id"] == run.id
 
         def first_message(token):
             reader = connect(url, additional_headers={"Authorization": f"Bearer {token}"}, proxy=None)
