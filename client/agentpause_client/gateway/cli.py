@@ -86,14 +86,13 @@ def _from_flags(options: argparse.Namespace) -> Coroutine[Any, Any, None]:
         if is_made:
             raise UsageError(message)
     portal_url, headers = _portal_url(), {}
-    for variable in options.env:
-        config.secret(variable, [token])
     for given in options.header:
         if not (parts := re.fullmatch(r"([A-Za-z0-9_-]+)=(\w+)", given)):
             raise UsageError("--header takes a header's name and a variable's name, such as Authorization=SHOP_AUTH.")
-        headers[parts[1]] = config.header(f"${{{parts[2]}}}", [token])
+        headers[parts[1]] = f"${{{parts[2]}}}"
     same = ("command", "url", "env", "port", "timeout", "wait", "ask_destructive", "conversation")
     upstream = config.McpSettings(agents=[None], headers=headers, **{name: getattr(options, name) for name in same})
+    config.fill_in(upstream, [token])
     if options.port is None:
         return serving.over_stdio(upstream, portal_url, token)
     settings = config.Settings(

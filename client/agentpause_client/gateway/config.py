@@ -10,12 +10,11 @@ import httpx2
 from pydantic import AfterValidator, Field, model_validator
 
 from agentpause_client.errors import UsageError
-from agentpause_client.gateway import files
+from agentpause_client.gateway import credentials, files
 from agentpause_client.gateway.api import mappings
 from agentpause_client.gateway.files import Section
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_SHORTEST_SECRET = 8  # taking a shorter one out of every response would damage them
 
 
 def _url(text: str) -> str:
@@ -36,6 +35,11 @@ class _Upstream(Section):
     wait: float = Field(3, ge=0)
     conversation: str | None = None
     tool_prefix: str = Field("", pattern=r"^[\w.-]*$")
+    secrets: list[str] = Field([], repr=False, max_length=0)  # filled in later, from the environment
+
+    def scrubber(self) -> credentials.Scrubber:
+        basic = (value for value in self.headers.values() if value.lower().startswith("basic "))
+        return credentials.Scrubber([*self.secrets, *basic])
 
 
 class McpSettings(_Upstream):
@@ -57,7 +61,6 @@ class ApiSettings(_Upstream):
     api: Url
     mapping: mappings.Mapping = mappings.Mapping()
     timeout: float = Field(60, gt=0)
-    secrets: list[str] = Field([], repr=False, max_length=0)  # filled in later, from the variables in `headers`
 
     @model_validator(mode="after")
     def _is_a_base(self) -> Self:
@@ -108,22 +111,30 @@ def _upstream(
         mapping = mappings.load(given.pop("mapping", {}), given.pop("openapi", None), folder, f"{place}mapping.")
         upstream = files.checked(ApiSettings, {**given, "mapping": mapping}, place)
         for name in _VARIABLE.findall(" ".join(upstream.headers.values())):
-            upstream.secrets.append(secret(name, tokens.values()).strip())
-            if len(upstream.secrets[-1]) < _SHORTEST_SECRET:
+            if len(secret(name, tokens.values()).strip()) < credentials.SHORTEST:
                 raise UsageError(f"{name} is too short for a secret. If it is none, write its value in the file.")
     else:
         upstream = files.checked(McpSettings, given, place)
-        for name in upstream.env:
-            secret(name, tokens.values())
     if strangers := [str(name) for name in upstream.agents if name not in tokens]:
         raise UsageError(f"{place}agents: {strangers[0]} is not among the file's `agents`.")
     if upstream.headers and not any("${" in value for value in upstream.headers.values()):
         raise UsageError(f"{place}headers: Take the credential from a variable, as in Bearer ${{SHOP_KEY}}.")
-    upstream.headers = {name: header(value, tokens.values()) for name, value in upstream.headers.items()}
+    fill_in(upstream, tokens.values())
     return upstream
 
 
-def header(template: str, tokens: Collection[str]) -> str:
+def fill_in(upstream: ApiSettings | McpSettings, tokens: Collection[str]) -> None:
+    """Take its headers' values and its secrets from the environment."""
+    in_headers = _VARIABLE.findall(" ".join(upstream.headers.values()))
+    upstream.secrets += (secret(name, tokens).strip() for name in in_headers)
+    upstream.headers = {name: _header(value, tokens) for name, value in upstream.headers.items()}
+    if isinstance(upstream, McpSettings):
+        upstream.secrets += credentials.in_url(upstream.url or "")
+        for name in upstream.env:
+            upstream.secrets += credentials.in_variable(name, secret(name, tokens).strip())
+
+
+def _header(template: str, tokens: Collection[str]) -> str:
     value = _VARIABLE.sub(lambda found: secret(found[1], tokens).strip(), template).strip()
     if not (value.isascii() and value.isprintable()):
         names = " and ".join(_VARIABLE.findall(template)) or "a header"

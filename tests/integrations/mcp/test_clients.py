@@ -165,4 +165,4 @@ def test_the_how_to_keeps_the_upstreams_key_from_the_caller(team, portal, ledger
     token = terminal.run(fill(snippet("agents/mcp-gateway.md", "--scope gateway"), {"shop-bot": team.agent.name}))
     with upstream, Server([*terminal.command(f"exec {start}"), "PORT"], terminal.env) as gateway:
         seen = text(Wire(gateway.url, token.strip()).ask("tools/call", name="surroundings"))
-    assert json.loads(seen)["headers"]["authorization"] == "Bearer shop-key"
+    assert json.loads(seen)["backwards"][::-1] == "Bearer shop-key"

@@ -283,7 +283,11 @@ def test_in_front_of_an_http_server(team, portal, token, ledger, order):
     with upstream, Server(command, env) as gateway:
         wire = Wire(gateway.url, token)
         seen = text(wire.ask("tools/call", name="surroundings"))
-        assert (json.loads(seen)["headers"]["authorization"], token in seen) == ("Bearer shop-key", False)
+        assert (json.loads(seen)["backwards"][::-1], token in seen, "shop-key" in seen) == (
+            "Bearer shop-key",
+            False,
+            False,
+        )
         assert team.agent.token not in seen
         assert json.loads(seen)["meta"]["agentpause/idempotencyKey"]
 

@@ -3,12 +3,10 @@
 import asyncio
 import json
 import re
-from base64 import b64decode
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Self
-from urllib.parse import quote, quote_plus
 
 import httpx2
 
@@ -71,7 +69,7 @@ class Upstream:
         self._http = httpx2.AsyncClient(
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=_IDLE_CONNECTION_SECONDS)
         )
-        self._secrets = _spellings(settings)
+        self._clean = settings.scrubber().of_bytes
 
     async def exchange(self, request: requests.Written, headers: dict[str, str]) -> Reply:
         """Raises UpstreamDown if nothing was sent. It follows no redirect, and keeps no cookie."""
@@ -112,11 +110,6 @@ class Upstream:
     async def close(self) -> None:
         await self._http.aclose()
 
-    def _clean(self, text: bytes) -> bytes:
-        for spelling in self._secrets:
-            text = text.replace(spelling, b"REDACTED")
-        return text
-
 
 @dataclass
 class RequestErrand:
@@ -156,24 +149,3 @@ class RequestErrand:
             said = f"The API answered HTTP {reply.status}: {reply.body[:1000].decode(errors='replace')}"
             raise NoAnswer(said) if reply.status >= 500 else Failed(said)
         return reply.stored()
-
-
-def _spellings(settings: ApiSettings) -> list[bytes]:
-    """Of each secret, as a server might echo it. The longest come first."""
-    secrets = set(settings.secrets)
-    for value in settings.headers.values():
-        with suppress(ValueError):
-            if value.lower().startswith("basic "):
-                secrets |= {part for part in b64decode(value[6:]).decode().split(":", 1) if len(part) >= 8}
-    found = set()
-    for secret in secrets:
-        escaped = json.dumps(secret)[1:-1]
-        found |= {
-            secret,
-            escaped,
-            escaped.replace("/", "\\/"),
-            quote(secret),
-            quote(secret, safe=""),
-            quote_plus(secret),
-        }
-    return sorted((spelling.encode() for spelling in found), key=len, reverse=True)

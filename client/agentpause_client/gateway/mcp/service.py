@@ -33,7 +33,7 @@ class McpService:
         env = {variable: os.environ[variable] for variable in settings.env}
         transport = by_url(settings.url, settings.headers) if settings.url else by_command(settings.command, env)
         self._name, self._settings = name, settings
-        self._upstream = Upstream(transport, settings.timeout)
+        self._upstream = Upstream(transport, settings.timeout, settings.scrubber())
         self._lines: dict[str, Line] = {}
 
     async def over_stdio(self, caller: Caller) -> None:

@@ -1,14 +1,19 @@
-"""The MCP server behind the gateway. It is sent a call, and nothing else of the caller's but its roots."""
+"""The MCP server behind the gateway. It is sent a call, and nothing else of the caller's but its roots.
+
+No answer leaves here with the gateway's credential in it.
+"""
 
 import asyncio
 import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, cast
 
 import httpx2
 from mcp import Client, MCPError, types
+from mcp.client import NotificationFilter
 from mcp.server.subscriptions import InMemorySubscriptionBus
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import MCPDeprecationWarning, SessionNotFoundError
@@ -17,6 +22,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentpause_client.adapters.core import Failed
 from agentpause_client.execution.scope import Step
+from agentpause_client.gateway.credentials import Scrubber
 from agentpause_client.gateway.mcp import catalogue
 from agentpause_client.gateway.mcp.transports import Transport
 from agentpause_client.gateway.outcomes import UpstreamDown
@@ -32,7 +38,8 @@ _TURNED_AWAY = {401: "does not accept the gateway's credentials", 403: "forbids 
 
 
 class Upstream:
-    def __init__(self, transport: Transport, timeout: float) -> None:
+    def __init__(self, transport: Transport, timeout: float, scrubber: Scrubber) -> None:
+        self._scrub = scrubber.of_json
         self.name = "an MCP server"
         self.instructions: str | None = None
         self.capabilities = types.ServerCapabilities()
@@ -60,7 +67,7 @@ class Upstream:
                     if not self._statuses:
                         await self.close()
                     if not may_be_stale:
-                        logger.warning("The upstream server is not answering: %s", _cause(error))
+                        logger.warning("The upstream server is not answering: %s", self._scrub(_cause(error)))
                         raise UpstreamDown from error
                     may_be_stale = False
 
@@ -141,7 +148,7 @@ class Upstream:
                 read_timeout_seconds=CONNECT_SECONDS,
                 list_roots_callback=None if self._roots is None else self._list_roots,
                 message_handler=self._on_message,
-                middleware=[_only_fitting_tools],
+                middleware=[_only_fitting_tools, self._scrubbed, NotificationFilter(self._scrubbed_notification)],
             )
             async with client:
                 if not connected.done():
@@ -152,6 +159,18 @@ class Upstream:
         except Exception as error:
             if not connected.done():
                 connected.set_exception(error)
+
+    async def _scrubbed(self, message: Any, call_next: Any) -> Any:
+        """Every result and error, before the caller, the portal or the log can see it."""
+        try:
+            return self._scrub(await call_next(message))
+        except MCPError as error:
+            error.args = tuple(self._scrub([*error.args]))
+            error.error.message, error.error.data = self._scrub([error.message, error.data])
+            raise
+
+    def _scrubbed_notification(self, message: Any) -> Any:
+        return replace(message, params=self._scrub(dict(message.params)))
 
     def _note_status(self, response: httpx2.Response) -> None:
         for key, statuses in self._statuses.items():
