@@ -16,6 +16,7 @@ from approvals.admin.overview import columns, decisions, dormancy, feed, statuse
 from approvals.admin.pages import inbox_of, show, team_state
 from approvals.commands import deadlines
 from approvals.domain.records import Person
+from approvals.models.store import as_records
 from approvals.selectors.inbox import Inbox, as_requests, with_runs, with_subjects
 from approvals.selectors.visible_history import VisibleHistory
 from approvals.selectors.waiting import MOST_SORTED, Filters, Sorted
@@ -36,14 +37,15 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     if access.is_administrator(state, caller) and not models.Agent.objects.exists():
         return redirect("admin:start")
     deadlines.enforce(access.visible_runs(state, caller))
-    inbox, history = inbox_of(request), VisibleHistory(state, caller)
+    inbox, history, agents = inbox_of(request), VisibleHistory(state, caller), access.visible_agents(state, caller)
     return show(
         request,
         "overview",
         "Overview",
         me=state.get(Person, caller.name),
         has_inbox=has_inbox(request, state),
-        has_agents=access.visible_agents(state, caller).exists,  # the page asks only while it is empty
+        has_agents=agents.exists,  # the page asks only while it is empty
+        observed=[agent.name for agent in as_records(agents.in_use().order_by("name")) if agent.is_observed],
         badge=inbox.badge,
         sections=_sections(inbox),
         **_figures(history),

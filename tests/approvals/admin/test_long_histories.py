@@ -19,8 +19,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 56, "inbox/": 37, "runs/": 28, "approvals/": 30, "run": 53},
-    "admin": {"": 42, "inbox/": 26, "runs/": 28, "approvals/": 30, "run": 56},
+    "owner": {"": 57, "inbox/": 37, "runs/": 28, "approvals/": 30, "run": 53},
+    "admin": {"": 43, "inbox/": 26, "runs/": 28, "approvals/": 30, "run": 56},
 }
 
 

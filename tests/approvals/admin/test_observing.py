@@ -52,6 +52,7 @@ def test_an_administrator_observes_adds_the_proposed_rules_after_a_replay_and_en
     run.act(ledger, "mcp__jira__search")
     for path in (below, below + "policy/", "agents/", "runs/", f"runs/{run.id}/"):
         assert "observed" in visit("owner").get(path).text, path
+    assert [f"Only observed: {team.name('bot')}" in visit(who).get("").text for who in ("owner", "outsider")] == [1, 0]
     page = visit("owner").get(below + "observed/")
     assert "would hold 5 and deny 1" in page.text
     assert 'fly status Bash (command: "ls; fly status") 2 calls ask by the default' in page.text
