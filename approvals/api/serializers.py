@@ -72,6 +72,7 @@ class Step(StrictSerializer):
     reason = Remark(required=False, allow_null=True, help_text="Shown to people as the agent's own claim.")
     directory = AbsolutePath(required=False, allow_null=True, help_text="Where it would run. Default: the project.")
     links = Links(required=False, help_text="Where each symbolic link that the call names leads.")
+    untracked = Flags(required=False, help_text="Untracked files that may hold credentials: does git ignore each?")
     ask = Flag(required=False, help_text="Want a person whatever the policy says.")
     retry_safe = Flag(required=False, help_text="The receiver honours the idempotency key.")
     once = Choice(["agent"], required=False, allow_null=True)

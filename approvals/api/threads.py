@@ -13,7 +13,7 @@ from django.db import Error, OperationalError, close_old_connections, connection
 from django.http import HttpResponse
 
 from approvals.api import problems
-from approvals.commands import locks
+from approvals.commands import locks, reading
 from audit.statements import on_postgresql
 
 T = TypeVar("T")
@@ -69,8 +69,7 @@ def together(views: list[View]) -> list[HttpResponse]:
     """No answer is returned before the commit. If one view fails, nothing is kept, and each is run again alone."""
     if len(views) > 1:
         try:
-            with locks.sharing_a_commit():
-                return [_unless_it_failed(view()) for view in views]
+            return reading.under_lock(locks.sharing_a_commit, lambda: [_unless_it_failed(view()) for view in views])
         except OperationalError as error:
             return [problems.from_exception(error, {}) for _ in views]  # type: ignore[misc]
         except (Error, _Failed):

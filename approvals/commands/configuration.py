@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.commands import locks
+from approvals.commands import reading
 from approvals.commands.destinations import keep_addresses
 from approvals.commands.write import write
 from approvals.domain.context import CommandContext
@@ -27,10 +27,13 @@ def apply(caller: Caller, configuration: Configuration, reason: str, *, dry_run:
         access.require_administrator(ctx.state, caller)
         return configure(ctx, configuration, reason)
 
-    with locks.writing(exclusive=True):
-        ctx, changes = write(caller, rule, exclusive=True, dry_run=dry_run)
+    def work() -> tuple[CommandContext, list[Change]]:
+        written = write(caller, rule, exclusive=True, dry_run=dry_run)
         if not dry_run:
             keep_addresses(configuration.addresses)
+        return written
+
+    ctx, changes = reading.exclusively(work)
     return Applied(changes, ctx.state, [name for name in configuration.agents if ctx.state.agent(name).retired_at])
 
 

@@ -54,7 +54,6 @@ def go_on(
     """
 
     def unless_over(ctx: CommandContext, run: Run) -> list[T]:
-        reading.learn(ctx.state, run)
         return [] if run.ending in _REPLACED else [rule(ctx, run)]
 
     while True:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.commands import locks, outbox
+from approvals.commands import outbox, reading
 from approvals.commands.write import write
 from approvals.domain.context import CommandContext
 from approvals.domain.records import Agent, AgentSettings, AuditSettings, Destination, Person, PersonSettings
@@ -22,15 +22,20 @@ def add_destination(
     caller: Caller, holder: Holder, name: str, destination: Destination, address: Address | None, reason: str
 ) -> None:
     """`approvals.notify.destinations` makes the destination and its address from what a person typed."""
-    with locks.writing(exclusive=True):
+
+    def work() -> None:
         _change_destinations(caller, holder, name, reason, without=destination.id, plus=(destination,))
         keep_addresses({destination.id: address} if address else {})
 
+    reading.exclusively(work)
+
 
 def remove_destination(caller: Caller, holder: Holder, name: str, destination_id: str, reason: str) -> None:
-    with locks.writing(exclusive=True):
+    def work() -> None:
         _change_destinations(caller, holder, name, reason, without=destination_id, plus=())
         keep_addresses({})
+
+    reading.exclusively(work)
 
 
 def _change_destinations(

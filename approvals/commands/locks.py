@@ -24,11 +24,16 @@ _COUNTERS = """
 _sqlite_writer = threading.Lock()
 
 
-class _Sharing(threading.local):
-    active = False
+class _Thread(threading.local):
+    transactions = 0
+    shares_a_commit = False
 
 
-_sharing = _Sharing()
+_thread = _Thread()
+
+
+def is_held() -> bool:
+    return _thread.transactions > 0
 
 
 @contextmanager
@@ -42,25 +47,29 @@ def writing(*, exclusive: bool) -> Iterator[None]:
 @contextmanager
 def transaction_to_write() -> Iterator[None]:
     """Its first lock must be the configuration's."""
-    if _sharing.active:
+    if _thread.shares_a_commit:
         with transaction.mark_for_rollback_on_error():
             yield
         return
     # SQLite has one writer anyway. Queueing for it here is fairer and quicker than its busy-wait.
     queues = not statements.on_postgresql() and not connection.in_atomic_block
     with _sqlite_writer if queues else nullcontext(), transaction.atomic():
-        yield
+        _thread.transactions += 1
+        try:
+            yield
+        finally:
+            _thread.transactions -= 1
 
 
 @contextmanager
 def sharing_a_commit() -> Iterator[None]:
     """For SQLite: the writes inside are one transaction, with no savepoints. If one fails, all must be done again."""
     with writing(exclusive=False):
-        _sharing.active = True
+        _thread.shares_a_commit = True
         try:
             yield
         finally:
-            _sharing.active = False
+            _thread.shares_a_commit = False
 
 
 def configuration(*, exclusive: bool) -> None:

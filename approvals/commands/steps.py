@@ -1,6 +1,6 @@
 """Asking to act, and saying how it went."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from approvals.access import OWN_AGENT, Caller
@@ -27,7 +27,7 @@ def write_asking(
     run_id: str,
     rule: Callable[[CommandContext, Run], T],
     once_key: str | None = None,
-    expects: Iterable[Read] = (),
+    expects: Sequence[Read] = (),
 ) -> tuple[Run, T]:
     """`write_run` for a rule that may grant a step or change a total. It also locks what trees share."""
 
@@ -42,7 +42,6 @@ def write_asking(
 def ask(caller: Caller, run_id: str, request: asking.StepRequest) -> tuple[Run, Step | None, Verdict]:
     def rule(ctx: CommandContext, run: Run) -> tuple[Step | None, Verdict, dict[str, Any] | None]:
         verdict = asking.ask(ctx, run, request)
-        reading.learn(ctx.state, run)
         step = ctx.state.find(Step, run.id, request.key)
         # At `wait` too, so that nobody is asked about arguments that no signed grant could cover.
         return step, verdict, signed_grants.claims(ctx, run, step) if step and verdict.kind in ("go", "wait") else None

@@ -1,6 +1,6 @@
 """The one write path: lock, authorise, decide, append, project, queue notifications, commit, wake listeners."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller, Permission
-from approvals.commands import locks, outbox, quotas, wakeups
+from approvals.commands import locks, outbox, quotas, reading, wakeups
 from approvals.domain.context import CommandContext
 from approvals.domain.events import Event
 from approvals.domain.execution import execute
@@ -32,7 +32,7 @@ def write(
     *,
     run_id: str | None = None,
     lock: Callable[[], None] | None = None,
-    expects: Iterable[store.Read] = (),
+    expects: Sequence[store.Read] = (),
     exclusive: bool = False,
     dry_run: bool = False,
 ) -> tuple[CommandContext, T]:
@@ -40,20 +40,24 @@ def write(
 
     `expects` are reads that the rule is likely to make. They go to the database together with the locks.
     """
-    with locks.transaction_to_write():
+
+    def work() -> tuple[CommandContext, T | Refusal]:
         source, last_entry = _lock_and_read(run_id, lock, expects, exclusive)
         ctx = CommandContext(State(source), caller.actor, timezone.now(), caller.acts_for)
         try:
-            answer = execute(ctx, rule, (lambda _: None) if dry_run else partial(_save, last_entry), run_id)
-            if not dry_run and (recorded := _recorded.get()) is not None:
-                recorded += ctx.drafts
-            return ctx, answer
+            return ctx, execute(ctx, rule, (lambda _: None) if dry_run else partial(_save, last_entry), run_id)
         except Refusal as refusal:
-            refused = refusal  # raised after the commit, which keeps the deadlines that were enforced
-    try:
-        raise refused
-    finally:
-        del refused  # or it and this frame would keep each other, and the whole state, in memory
+            return ctx, refusal  # raised after the commit, which keeps the deadlines that were enforced
+
+    ctx, answer = reading.under_lock(locks.transaction_to_write, work)
+    if isinstance(answer, Refusal):
+        try:
+            raise answer
+        finally:
+            del answer  # or it and this frame would keep each other, and the whole state, in memory
+    if not dry_run and (recorded := _recorded.get()) is not None:
+        recorded += ctx.drafts
+    return ctx, answer
 
 
 def write_run(
@@ -62,7 +66,7 @@ def write_run(
     permission: Permission,
     rule: Callable[[CommandContext, Run], T],
     lock: Callable[[], None] | None = None,
-    expects: Iterable[store.Read] = (),
+    expects: Sequence[store.Read] = (),
 ) -> tuple[Run, T]:
     """`write` for a command on one run. Returns the run as the command left it, and the rule's answer."""
 

@@ -15,13 +15,21 @@
   then: allow
 - name: credentials
   path:
-    like: [.env, .env.*, "*.env", .envrc, .ssh, .aws, .gnupg, .kube, .azure, .docker, .netrc, .npmrc, .pypirc, .pgpass,
+    like: &credentials
+          [.env, .env.*, "*.env", .envrc, .ssh, .aws, .gnupg, .kube, .azure, .docker, .netrc, .npmrc, .pypirc, .pgpass,
            .git-credentials, .config/agentpause, .config/gh, .config/gcloud, id_rsa*, id_ecdsa*, id_ed25519*, "*.pem", "*.key",
            "*.p12", "*.pfx", "*.tfstate", "*.tfstate.backup", "*.tfvars", credentials, credentials.json, secrets.json, "secrets.y*ml",
            secrets.toml, /proc/*/environ]
-    unlike: [.env.example, .env.sample, .env.template]
+    unlike: &examples [.env.example, .env.sample, .env.template]
   then: ask
   message: This file may hold credentials.
+# Denied and not asked about, since the model can narrow its search at once.
+- name: searching through credentials
+  path: {access: read, recursive: true, like: *credentials, unlike: *examples}
+  then: deny
+  message: >-
+    This would also print an untracked file that may hold credentials, such as .env. Use git grep, or narrow it to
+    a directory or to some file names.
 - name: credentials in variables
   uses: ["*KEY*", "*TOKEN*", "*SECRET*", "*PASSW*", "*CREDENTIAL*", "*DATABASE_URL*", "*_DSN", "*_key", "*_token", "*secret*", "*passw*"]
   then: ask

@@ -15,7 +15,7 @@ from approvals.domain.policy.rules import PART_TESTS, Shipped
 from approvals.domain.reading.arguments import KINDS, Argument
 from approvals.domain.reading.parts import Access
 
-SHIPPED = {"coding": 1}  # raise the version with any change to the file, and running portals take it up
+SHIPPED = {"coding": 2}  # raise the version with any change to the file, and running portals take it up
 _LONGEST_MESSAGE = 1000
 
 

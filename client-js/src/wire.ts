@@ -407,6 +407,9 @@ export interface components {
             links?: {
                 [key: string]: string;
             };
+            untracked?: {
+                [key: string]: boolean;
+            };
             ask?: boolean;
             retry_safe?: boolean;
             once?: "agent" | null;

@@ -9,7 +9,7 @@ from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
-from agentpause_hook import Problem
+from agentpause_hook import Problem, untracked
 
 _LONGEST_PATH, _LONGEST_COMMAND, _MOST_DIRECTORIES = 4096, 200_000, 100
 _TRANSCRIPT_BYTES = 8_000_000
@@ -27,6 +27,7 @@ def describe(host: str, event: dict[str, Any], before_call: bool) -> dict[str, A
         inside = args.get("dir_path") if tool == "run_shell_command" else None
         found["directory"] = os.path.realpath(Path(event["cwd"], inside or ""))
         found["links"] = links(tool, args, found["directory"])
+        found["untracked"] = untracked.near(tool, args, found["project"])
     elif host == "claude" and event["hook_event_name"] in ("UserPromptSubmit", "Stop", "SessionEnd"):
         found["declined"] = _declined(Path(event.get("transcript_path") or ""))
     return found

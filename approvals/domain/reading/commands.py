@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from approvals.domain.reading import finding, paths, syntax, urls
+from approvals.domain.reading import finding, paths, searching, syntax, urls
 from approvals.domain.reading.parts import MOST_PARTS, Access, Command, Facts, Part, Path, Place, Unknowable, Variable
 from approvals.domain.reading.syntax import Role, Syntax, Wrapper
 from approvals.domain.reading.words import Word, has_wildcard, unbraced
@@ -89,9 +89,8 @@ class Reader:
         if not all(word.known for word in words):
             return None
         if texts[:2] == ["git", "ls-files"] and not any(text.startswith("-") for text in texts[2:] if text != "-z"):
-            return [finding.listed(word.text, word) for word in words[2:] if word.text != "-z"] or [
-                finding.listed("*", words[0])
-            ]
+            patterns = [word for word in words[2:] if word.text != "-z"] or [words[0]._replace(text="*")]
+            return [finding.listed(word.text, word)._replace(is_tracked=True) for word in patterns]
         if texts[0] in ("grep", "rg") and _lists_matches(found := _sort(texts[0], words[1:])[0]):
             under = found.operands[1:] or [words[0]._replace(text=".")]
             return [finding.listed(text, root) for root in under for text in (root.text, f"{root.text}/*")]
@@ -108,13 +107,14 @@ class Reader:
             yield from reader.file(word, "read")
             directory = paths.read(word.text, reader._place, "read").path if word.known else None
             reader = Reader(replace(self._place, directory=directory), self._script)
-        files = list(reader._files(program, known, sorted_words, skipped))
+        files = list(reader._files(name, known, sorted_words, skipped))
         yield _part(_command([name, *rest], sorted_words, files), words, unknowable=unknowable)
         yield from files
         if "/" in name.text and not is_usual(name.text):
             yield from self.file(name, "read")
 
-    def _files(self, program: str, known: Syntax, found: _Words, skipped: int) -> Iterator[Part]:
+    def _files(self, name: Word, known: Syntax, found: _Words, skipped: int) -> Iterator[Part]:
+        program = posixpath.basename(name.text)
         for flag, role, word in found.values:
             if flag not in syntax.CHANGE_DIRECTORY.get(program, ()):
                 yield from (part for one in _expanded(program, word, role) for part in self._named(one, role))
@@ -122,6 +122,7 @@ class Reader:
         if known.first_is_text_unless is not None and not {*known.first_is_text_unless.split()} & {*found.flags}:
             operands = operands[1:]
         operands = [one for word in operands for one in _expanded(program, word, role)]
+        yield from self._printed(program, found, operands or [name._replace(text=".")])
         for word in operands if program in syntax.TAKE_A_BARE_HOST else ():
             if word.known and re.fullmatch(r"[\w-]+(\.[\w-]+)+(:\d+)?(/.*)?", word.text):
                 yield from _url(word._replace(text=f"http://{word.text}"))
@@ -144,6 +145,16 @@ class Reader:
             role = "write" if moves else "read"
         for word in operands:
             yield from self.file(word, role, recursive=recursive) if role == "delete" else self._named(word, role)
+
+    def _printed(self, program: str, found: _Words, operands: list[Word]) -> Iterator[Part]:
+        """The untracked files that it would print without naming them."""
+        values = [(flag, word.text) for flag, _, word in found.values]
+        search = searching.by_command(program, found.flags, values) if self._place.untracked else None
+        for word in operands:
+            if search and word.known and not word.is_tracked:
+                named = paths.read(word.text, self._place, "read", is_glob=word.is_glob)
+                files = searching.reached(named, self._place, search, is_listed=word.is_listed)
+                yield from (_part(file, [word], is_aside=True) for file in files)
 
     def _named(self, word: Word, role: Role) -> Iterator[Part]:
         if role == "text":
@@ -237,7 +248,7 @@ def _sort(program: str, words: list[Word]) -> tuple[_Words, Syntax, int]:
     found, known, skipped = _Words(), syntax.PROGRAMS.get(program, Syntax()), 0
     remaining, takes_flags, may_be_value = iter(words), True, False
     for word in remaining:
-        may_be_flag = takes_flags and word.is_glob and re.match(r"-|[?[]", word.text)
+        may_be_flag = takes_flags and word.is_glob and re.match(r"(?!--(in|ex)clude(-dir)?=)[-?[]", word.text)
         if (not word.known or may_be_flag) and found.known_args is None and not _only_prints(program, found):
             found.known_args = len(found.operands)
         if word.known and takes_flags and word.text == "--":
@@ -294,7 +305,7 @@ def _module_run(words: list[Word]) -> list[Word]:
 def _expanded(program: str, word: Word, role: Role) -> list[Word]:
     if role == "text" or program not in syntax.EXPAND_PATTERNS or not word.known:
         return [word]
-    texts = unbraced(word.text) if program == "rg" else [word.text]
+    texts = [text for text in unbraced(word.text) if text[:1] != "!"] if program == "rg" else [word.text]
     return [word._replace(text=text, is_glob=word.is_glob or has_wildcard(text)) for text in texts]
 
 

@@ -19,6 +19,7 @@ class Place(Struct, frozen=True, kw_only=True):
     project: str | None = None
     home: str | None = None
     links: tuple[tuple[str, str], ...] = ()
+    untracked: tuple[tuple[str, bool], ...] = ()  # files, each with whether git ignores it
 
 
 class Command(Struct, frozen=True, kw_only=True):

@@ -40,7 +40,10 @@ def _each(names: str, syntax: Syntax) -> dict[str, Syntax]:
 _CONTEXT = "-A -B -C -m --after-context --before-context --context --max-count"
 _LOG = "-S -G -n --grep --author --since --until --after --before --format --pretty --date"
 _SEARCH = Syntax(
-    "read", f"-e --regexp {_CONTEXT} --exclude --exclude-dir", "-f --file --include", first_is_text_unless="-e -f"
+    "read",
+    f"-e --regexp {_CONTEXT} -d --directories --exclude --exclude-dir",
+    "-f --file --include",
+    first_is_text_unless="-e -f",
 )
 _AWK = Syntax("read", "-F -v", "-f", first_is_text_unless="-f")
 PROGRAMS = {

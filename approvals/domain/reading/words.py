@@ -29,6 +29,7 @@ class Word(NamedTuple):
     is_glob: bool = False
     is_one: bool = True
     is_listed: bool = False  # it stands for files at any depth, as find or git lists them
+    is_tracked: bool = False  # git lists it
 
 
 class Expander:

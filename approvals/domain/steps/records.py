@@ -72,6 +72,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     once: Literal["agent"] | None = None
     directory: str | None = None
     links: dict[str, str] = {}  # where the symbolic links that the call names lead
+    untracked: dict[str, bool] = {}  # files that a search could print, each with whether git ignores it
     trace: str | None = None  # the id of the OpenTelemetry trace that it was first asked for in
 
 

@@ -32,5 +32,11 @@ def acts_for(step: Step, lineage: list[Run]) -> str | None:
 
 
 def _place_of(proposal: Proposal, project: str | None, home: str | None) -> Place:
-    directory, links = proposal.directory or project, tuple(proposal.links.items())
-    return Place(directory=directory, project=paths.project_of(project or directory, home), home=home, links=links)
+    directory = proposal.directory or project
+    return Place(
+        directory=directory,
+        project=paths.project_of(project or directory, home),
+        home=home,
+        links=tuple(proposal.links.items()),
+        untracked=tuple(proposal.untracked.items()),
+    )

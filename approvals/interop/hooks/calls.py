@@ -35,6 +35,7 @@ class Call(Struct, frozen=True, kw_only=True):
     args: dict[str, Any]
     directory: str | None
     links: dict[str, str]
+    untracked: dict[str, bool]
     subagent: str | None
 
     @property
@@ -49,7 +50,14 @@ class Call(Struct, frozen=True, kw_only=True):
 
     @property
     def proposal(self) -> Proposal:
-        return Proposal(tool=self.tool, args=self.args, reason=self.reason, directory=self.directory, links=self.links)
+        return Proposal(
+            tool=self.tool,
+            args=self.args,
+            reason=self.reason,
+            directory=self.directory,
+            links=self.links,
+            untracked=self.untracked,
+        )
 
 
 def step_of(state: State, conversation: Iterable[Run], call_id: str) -> Step | None:

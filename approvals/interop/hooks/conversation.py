@@ -37,6 +37,7 @@ class Conversation:
             args=event["tool_input"],
             directory=machine.get("directory") or absolute(event.get("cwd")),
             links=machine.get("links", {}),
+            untracked=machine.get("untracked", {}),
             subagent=excerpt(str(event.get("agent_type") or event["agent_id"])) if event.get("agent_id") else None,
         )
         rule = partial(gate.ask, conversation=self.name, call=call)

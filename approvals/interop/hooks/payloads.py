@@ -10,7 +10,17 @@ from rest_framework import exceptions, serializers
 
 from approvals import masking
 from approvals.api.base import ExactParser
-from approvals.commands.fields import MAX_NAMES, MAX_SECONDS, Flag, Json, JsonObject, Name, Names, StrictSerializer
+from approvals.commands.fields import (
+    MAX_NAMES,
+    MAX_SECONDS,
+    Flag,
+    Flags,
+    Json,
+    JsonObject,
+    Name,
+    Names,
+    StrictSerializer,
+)
 from audit.jsontext import MAX_NESTING, MalformedJson, has_too_many_values, nesting, parse
 
 # Run and memo keys are made of these ids, and need room for more.
@@ -72,6 +82,7 @@ class Machine(Open):
     home = AbsolutePath()
     directory = AbsolutePath(required=False)
     links = serializers.DictField(child=AbsolutePath(), required=False, help_text="Where symbolic links lead.")
+    untracked = Flags(required=False, help_text="Untracked files that may hold credentials: does git ignore each?")
     declined = Names(required=False, help_text="The ids of calls that the developer declined.")
 
     def to_internal_value(self, data: Any) -> Any:

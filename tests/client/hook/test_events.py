@@ -165,3 +165,12 @@ def test_it_starts_without_the_client_or_what_only_setting_up_needs():
     program = "import sys, agentpause_hook.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert {"agentpause_client", "httpx2", "asyncio", "webbrowser", "tomllib"}.isdisjoint(loaded)
+
+
+def test_a_search_that_would_print_a_credential_is_denied_with_a_way_round(laptop, live_team):
+    live_team.configure(policy={"use": "coding"})
+    laptop.use(live_team.portal.url, live_team.agent.token)
+    assert laptop.call("grep -rn KEY .") == GOES
+    (laptop.project / ".env").touch()
+    assert "Use git grep" in laptop.call("grep -rn KEY .")[0]
+    assert laptop.call("grep -rn KEY . --include=*.py") == GOES

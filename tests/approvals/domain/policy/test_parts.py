@@ -4,6 +4,7 @@ from django.core.management import CommandError
 from approvals.commands import locks
 from approvals.domain.reading import arguments, shell, sql
 from approvals.domain.reading.parts import Place
+from audit.models import Entry
 from tests.support.api import fresh
 
 pytestmark = pytest.mark.one_database
@@ -209,6 +210,33 @@ def test_a_call_is_parsed_before_the_write_lock_is_taken(team, monkeypatch):
     monkeypatch.setattr(locks, "transaction_to_write", lambda: order.append("lock") or lock())
     run.ask("Bash", {"command": f"echo {fresh()}"})
     assert order == ["parse", "lock"]
+
+
+@pytest.fixture
+def parses(monkeypatch):
+    """For each script that is parsed, whether the write lock was held."""
+    held, parts = [], shell.parts
+    monkeypatch.setattr(arguments.shell, "parts", lambda *given: held.append(locks.is_held()) or parts(*given))
+    return held
+
+
+def test_so_is_the_first_call_with_a_declared_argument_and_it_is_journalled_once(team, parses):
+    name = f"script_{fresh()}"
+    team.configure(policy={"arguments": [{"tool": "run", "shell": name}], "rules": [STATUS]})
+    run = team.agent.open()
+    assert (run.ask("run", {name: f"git status {name}"})["verdict"], parses) == ("go", [False])
+    assert run.read()["seq"] == 3
+
+
+def test_so_are_calls_that_are_judged_again(team, parses):
+    team.set_rules(default="ask")
+    run = team.agent.open()
+    held = [run.ask("Bash", {"command": f"git push -f {fresh()}"}, key=str(key)) for key in range(3)]
+    arguments._remembered.cache_clear()
+    team.owner.decide(held[0], "steer", args={"command": f"git push {fresh()}"})
+    team.configure(policy={"rules": [FORCE]})
+    assert (len(parses) >= 6, any(parses)) == (True, False)
+    assert Entry.objects.filter(stream=f"run:{run.id}", type="step.reassessed").count() == 2
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_every_case_gets_its_verdict_under_the_example(team, cases):
 
 def test_a_change_to_the_policy_comes_with_a_new_version():
     text = resources.files("approvals.configfile").joinpath("coding.yaml").read_text()
-    assert (policies.SHIPPED["coding"], digest(text)) == (1, "47bdf9ea97fd41493e6f5a77ca4479b8")
+    assert (policies.SHIPPED["coding"], digest(text)) == (2, "e93185b50a57bc8054e827df14e8eb6d")
 
 
 def test_a_team_extends_it_overrides_a_rule_by_name_and_goes_without_another(team):
