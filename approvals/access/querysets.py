@@ -31,11 +31,6 @@ def visible_escalations(state: State, caller: Caller) -> QuerySet[models.Escalat
     return of_visible_runs(state, caller, models.Escalation)
 
 
-def unreconciled_agents(state: State, caller: Caller) -> QuerySet[models.Agent]:
-    """The visible agents in use that have a gap from a restore."""
-    return visible_agents(state, caller).in_use().exclude(gap_to=None)
-
-
 def visible_agents(state: State, caller: Caller) -> AgentQuerySet:
     if reads_all(state, caller):
         return models.Agent.objects.all()

@@ -137,7 +137,7 @@ def _why_kept(state: State, caller: Caller, run: Run, who: Permission) -> str | 
     if who.kept_by_takeover and (kept := kept_by_a_takeover(state, run)):
         return None if _is_holder(caller, kept) else _kept(kept, run)
     if who.kept_by_takeovers_below and run.children and not _is_holder(caller, run):
-        for below in state.select(where(Run, ancestors__has=run.id, taken_over=True)):
+        for below in state.select(where(Run, ancestors__has=run.id, taken_over=True), cached=True):
             if (who.kept_by_takeovers_below == "all" or not below.ending) and not _is_holder(caller, below):
                 return _kept(below, run)
     return None

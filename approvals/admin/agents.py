@@ -175,7 +175,7 @@ def retire(request: HttpRequest, caller: Caller, name: str, command: type[AgentC
 
 def after_restore(request: HttpRequest, caller: Caller) -> HttpResponse:
     state = stored_state()
-    page = paged(request, access.unreconciled_agents(state, caller).order_by("name"), 20)
+    page = paged(request, access.visible_agents(state, caller).unreconciled().order_by("name"), 20)
     agents = as_records(page)
     runs = models.Run.objects.filter(agent__in=[agent.name for agent in agents])
     counts = {

@@ -37,9 +37,7 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
     inbox = inbox_of(request)
 
     def section(rows: QuerySet[Any], load: Callable[[Any], list[Any]], parameter: str) -> Page[Any]:
-        page = paged(request, rows, _ROWS, parameter)
-        page.object_list = load(page.object_list) if page.paginator.count else []
-        return page
+        return paged(request, rows, _ROWS, parameter, load)
 
     waiting = Sorted(inbox.requests, Filters.of(request.GET))
     return show(

@@ -28,12 +28,12 @@ def has_inbox(request: HttpRequest, state: State) -> bool:
     return decides or bool(inbox_of(request).badge) or dormant_runs_for_safety_contact(caller).exists()
 
 
-def links(request: HttpRequest, state: State) -> list[Link]:
+def links(request: HttpRequest, state: State, sees_agents: bool) -> list[Link]:
     caller, waiting = caller_of(request), inbox_of(request).badge
     person = state.get(Person, caller.name)
-    has_agents = person.is_administrator or access.visible_agents(state, caller).exists()
+    has_agents = person.is_administrator or sees_agents
     reads_all, administers = access.reads_all(state, caller), person.is_administrator
-    is_empty = administers and not models.Agent.objects.exists()
+    is_empty = administers and not sees_agents
     is_untried = administers and not is_empty and not models.Run.objects.exists()
     jobs = [
         ("", "First steps", "flag", "start", is_empty),

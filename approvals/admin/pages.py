@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin, messages
 from django.core.paginator import Page, Paginator
@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods
 
-from approvals import masking
+from approvals import masking, models
 from approvals.access import Caller
 from approvals.admin.unsent import keeping_unsent_forms
 from approvals.commands.write import recording
@@ -76,14 +76,25 @@ def text_in(sent: QueryDict, name: str) -> str:
     return sent.get(name, "").replace("\x00", "")
 
 
-def paged(request: HttpRequest, rows: Any, size: int, parameter: str = "page") -> Page[Any]:
-    return Paginator(rows, size).get_page(request.GET.get(parameter))
+def paged(
+    request: HttpRequest, rows: Any, size: int, parameter: str = "page", load: Callable[[Any], list[Any]] = list
+) -> Page[Any]:
+    """`load` turns a page's rows into its items. If the first page is not full, nothing needs counting."""
+    first = None if parameter in request.GET else load(rows[:size])
+    page = Paginator(rows if first is None or len(first) == size else first, size).get_page(request.GET.get(parameter))
+    page.object_list = load(page.object_list) if first is None else first
+    return page
 
 
 def team_state(request: HttpRequest) -> State:
     """For people, agents and the portal, which a GET never changes and so reads once. Runs may change under it."""
-    state: State = vars(request).setdefault("team_state", stored_state())
-    return stored_state() if request.method == "POST" else state
+    if request.method == "POST":
+        return stored_state()
+    if "team_state" not in vars(request):
+        vars(request)["team_state"] = stored_state()
+        vars(request)["team_state"].put(cast(models.Person, request.user).record)
+    state: State = vars(request)["team_state"]
+    return state
 
 
 def inbox_of(request: HttpRequest) -> Inbox:

@@ -30,7 +30,7 @@ from approvals.selectors import sizes
 from approvals.selectors.abridged import abridged, steps_at
 from approvals.selectors.freezes import at_freeze
 from approvals.selectors.inbox import with_subjects
-from approvals.selectors.progress import Progress, calls_among, steps_seen
+from approvals.selectors.progress import Progress, calls_among, count_from, steps_seen
 from approvals.selectors.sleeps import Sleeps
 from approvals.text.timeline import FREEZES, lines, with_unsent
 from audit import journal
@@ -69,9 +69,6 @@ def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
         kept=access.kept_by_a_takeover(state, run),
         may_pause=Pause.why_not(state, caller, run) is None,
         open_to_me=set(holders.values_list("id", flat=True)),
-        pause_points=models.PausePoint.objects.filter(run=run.id),
-        interruptions=models.ProhibitedInterruption.objects.filter(run=run.id),
-        owners=models.Ownership.objects.filter(run=run.id).reverse(),
         backups=state.agent(run.agent).settings.backups,
         permissions=[_permissions(state, above) for above in state.lineage(run)],
         **_dormancy(request, state, caller, run),
@@ -107,8 +104,7 @@ def _dormancy(request: HttpRequest, state: State, caller: Caller, run: Run) -> d
         "sleeps": sleeps,
         "sleep_controls": buttons(state, caller, run, SLEEP_CONTROLS),
         "kept_signals": list(run.signals.values()),
-        "past_sleeps": (page := paged(request, past, _SLEEPS, "sleeps")),
-        "sleeps_shown": abridged(page.object_list),
+        "past_sleeps": paged(request, past, _SLEEPS, "sleeps", abridged),
     }
 
 
@@ -122,6 +118,8 @@ def _unstopped(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
 
 def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
     """The runs above this one and below it, each after its parent."""
+    if not (run.ancestors or run.children):
+        return {}
     family = seen.filter(Q(id__in=[*run.ancestors, run.id]) | Q(id__in=descendants(run.id).values("id")))
     members = abridged(family.order_by("opened_at")[:_RUNS])
     ids = {member.id for member in members}
@@ -137,14 +135,13 @@ def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
             yield child, depth, counts.get(child.id, 0)
             yield from walk(child.id, depth + 1)
 
-    return {"tree": list(walk(None, 0)), "more_runs": family.count() - len(members)}
+    return {"tree": list(walk(None, 0)), "more_runs": count_from(members, _RUNS, family) - len(members)}
 
 
 def _ledger(request: HttpRequest, steps: QuerySet[models.Step]) -> dict[str, Any]:
-    page = paged(request, calls_among(steps), _STEPS, "steps")
-    shown = abridged(page.object_list)
-    undos = steps_at((step.run, UNDO_PREFIX + step.key) for step in shown)
-    return {"ledger_page": page, "ledger": [(step, undos.get((step.run, UNDO_PREFIX + step.key))) for step in shown]}
+    page = paged(request, calls_among(steps), _STEPS, "steps", abridged)
+    undos = steps_at((step.run, UNDO_PREFIX + step.key) for step in page)
+    return {"ledger_page": page, "ledger": [(step, undos.get((step.run, UNDO_PREFIX + step.key))) for step in page]}
 
 
 def _timeline(request: HttpRequest, run: Run) -> dict[str, Any]:

@@ -34,10 +34,11 @@ class PortalSite(AdminSite):
         context: dict[str, Any] = super().each_context(request)
         if self.has_permission(request):
             state = team_state(request)
-            context["links"] = navigation.links(request, state)
+            agents = access.visible_agents(state, caller_of(request)).counts()
+            context["links"] = navigation.links(request, state, bool(agents["all"]))
             context["waiting_count"] = inbox_of(request).badge
             context["portal_pauses"] = state.portal().pauses
-            context["gaps"] = access.unreconciled_agents(state, caller_of(request)).count()
+            context["gaps"] = agents["unreconciled"]
             context["reads_all"] = access.reads_all(state, caller_of(request))
             context["administers"] = access.is_administrator(state, caller_of(request))
             context["health"] = health.check(administers=context["administers"])

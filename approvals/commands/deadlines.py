@@ -23,7 +23,10 @@ MOST_PER_READ = 20
 
 def due(runs: QuerySet[models.Run], limit: int) -> list[str]:
     """Those with a passed deadline, the oldest first, and those that wait for a step that has since moved."""
-    return [run_id for found in (_late(runs, timezone.now()), _waited(runs)) for (run_id,) in found[:limit]]
+    now = timezone.now()
+    if not _any_due(now):  # as is usual, and a person's runs are slow to ask for
+        return []
+    return [run_id for found in (_late(runs, now), _waited(runs)) for (run_id,) in found[:limit]]
 
 
 def enforce(runs: QuerySet[models.Run], limit: int = MOST_PER_READ) -> int:
@@ -49,6 +52,9 @@ def _waited(runs: QuerySet[models.Run]) -> QuerySet[models.Run, tuple[str]]:
     return runs.filter(id__in=moved.values("run")).values_list("id")
 
 
+_any_due = Prepared(
+    lambda now: _late(models.Run.objects.all(), now).order_by().union(_waited(models.Run.objects.all()), all=True)[:1]
+)
 _late_in_tree = Prepared(lambda root, now: _late(models.Run.objects.filter(root=root), now)[:MOST_PER_READ])
 _waited_in_tree = Prepared(lambda root: _waited(models.Run.objects.filter(root=root))[:MOST_PER_READ])
 

@@ -11,6 +11,8 @@ from approvals.models.fields import JsonText, SettingsText
 from approvals.models.people import person_key
 from approvals.models.projection import Projection, RelatedRows
 
+_UNRECONCILED = models.Q(retired_at=None, gap_to__isnull=False)
+
 
 def _backup_row(name: str) -> dict[str, str | None]:
     group = name.removeprefix(GROUP_PREFIX) if is_group(name) else None
@@ -20,6 +22,13 @@ def _backup_row(name: str) -> dict[str, str | None]:
 class AgentQuerySet(models.QuerySet["Agent"]):
     def in_use(self) -> Self:
         return self.filter(retired_at=None)
+
+    def unreconciled(self) -> Self:
+        """Those in use that have a gap from a restore."""
+        return self.filter(_UNRECONCILED)
+
+    def counts(self) -> dict[str, int]:
+        return self.aggregate(all=models.Count("pk"), unreconciled=models.Count("pk", filter=_UNRECONCILED))
 
 
 class Agent(Projection[records.Agent]):

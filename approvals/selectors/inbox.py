@@ -1,10 +1,11 @@
 """What needs a person now. The database picks and counts, and only the rows that a page shows are loaded."""
 
+from datetime import datetime
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.utils import timezone
 
 from approvals import access, models
@@ -19,11 +20,32 @@ from approvals.models.store import as_records
 from approvals.selectors.abridged import abridged, steps_at
 from approvals.selectors.ballots import Ballot
 from approvals.selectors.preloading import state_around
+from audit.statements import Prepared
 
 _BADGE = 99
 # Only the rules can tell whether a vote is spent. Past this many, a request stays among those to decide.
 _BALLOTS = 100
 _SOONEST = ("expires_at", "token")
+
+
+_AWAY = models.Person.objects.exclude(stand_in=None)
+_ANYONES = ("request", "vote", "grant", "doubt", "escalation", "away")
+
+
+@Prepared
+def _anyones(now: datetime) -> QuerySet[Any, Any]:
+    """One row that says, for each of `_ANYONES`, whether there is such a thing."""
+    pending, escalations = models.Approval.objects.filter(status="pending"), models.Escalation.objects
+    step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"))
+    kinds = (
+        pending,
+        pending.filter(~Q(votes=()) | any_of(step.exclude(grants=()))),
+        models.Grant.objects.filter(usable_until__gt=now),
+        escalations.filter(IN_DOUBT),
+        escalations.filter(status="open"),
+        _AWAY,
+    )
+    return models.Person.objects.values_list(*map(Exists, kinds))[:1]
 
 
 class Request(NamedTuple):
@@ -35,7 +57,7 @@ class Request(NamedTuple):
 
 
 class Inbox:
-    """A query of `access` is slow to build and plan, so a plain one first asks whether any row could match."""
+    """A query of `access` is slow to build and plan, so a plain one first asks which could match any row."""
 
     def __init__(self, caller: Caller, state: State) -> None:
         self._caller, self._state = caller, state
@@ -51,7 +73,7 @@ class Inbox:
     @cached_property
     def stands_in_for(self) -> list[Person]:
         state, me, now = self._state, self._caller.name, timezone.now()
-        away = as_records(models.Person.objects.exclude(stand_in=None).exclude(username=me))
+        away = as_records(_AWAY.exclude(username=me)) if "away" in self._there_is else []
         for person in away:
             state.put(person)
         return [person for person in away if me in notifications.standing_in_for(state, [person.username], now)]
@@ -68,7 +90,7 @@ class Inbox:
 
     @cached_property
     def unknown(self) -> QuerySet[models.Step]:
-        if not models.Escalation.objects.filter(IN_DOUBT).exists():
+        if "doubt" not in self._there_is:
             return models.Step.objects.none()
         return access.unsettled_steps(self._state, self._caller).order_by("id")
 
@@ -83,21 +105,25 @@ class Inbox:
     @cached_property
     def badge(self) -> str:
         """How many there are in all, or nothing. Every page shows it, so the count stops early."""
-        count = 0
-        for rows in (self.requests, self.unknown, self._told, self.standing_in):
-            count += rows.order_by().values("pk")[: _BADGE + 1].count()
+        sections = (self.requests, self.unknown, self._told, self.standing_in)
+        first, *others = (rows.order_by().values_list(Value(1)) for rows in sections)
+        count = len(first.union(*others, all=True)[: _BADGE + 1])
         return f"{_BADGE}+" if count > _BADGE else str(count or "")
 
     @cached_property
+    def _there_is(self) -> set[str]:
+        return {name for name, found in zip(_ANYONES, _anyones(timezone.now())[0], strict=True) if found}
+
+    @cached_property
     def _decidable(self) -> QuerySet[models.Approval]:
-        if not models.Approval.objects.filter(status="pending").exists():
+        if "request" not in self._there_is:
             return models.Approval.objects.none()
         return access.decidable_approvals(self._state, self._caller)
 
     @cached_property
     def _told(self) -> QuerySet[models.Escalation]:
         """Less those whose request or step is listed itself."""
-        if not models.Escalation.objects.filter(status="open").exists():
+        if "escalation" not in self._there_is:
             return models.Escalation.objects.none()
         its_step = {"run": OuterRef("run"), "key": OuterRef("subject")}
         listed = Q(Exists(self._decidable.filter(**its_step)), kind="unanswered")
@@ -107,6 +133,8 @@ class Inbox:
     @cached_property
     def _spent(self) -> list[str]:
         """The requests that have their vote, or their standing grant's, and need another."""
+        if not self._there_is & {"vote", "grant"}:
+            return []
         name = self._caller.name
         usable = models.Grant.objects.filter(author=name, usable_until__gt=timezone.now())
         step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"))

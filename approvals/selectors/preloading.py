@@ -32,8 +32,9 @@ class _Snapshot(Database):
 
 def state_around(run_ids: Iterable[str], usernames: Iterable[str], grant_ids: Iterable[str] = ()) -> State:
     """These runs, people, groups and grants, the runs above them, and their agents, owners, backups and grants."""
-    runs = abridged(models.Run.objects.filter(id__in=set(run_ids)))
-    runs += abridged(models.Run.objects.filter(id__in={above for run in runs for above in run.ancestors}))
+    run_ids = set(run_ids)
+    runs = abridged(models.Run.objects.filter(id__in=run_ids))
+    runs += abridged(models.Run.objects.filter(id__in={above for run in runs for above in run.ancestors} - run_ids))
     agent_names = {run.agent for run in runs}
     agents = as_records(models.Agent.objects.filter(name__in=agent_names))
     names = {*usernames, *(run.owner for run in runs), *(name for agent in agents for name in agent.settings.backups)}

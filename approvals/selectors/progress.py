@@ -1,6 +1,8 @@
 """What a run and those under it have done and would do next, from its rows or from the state at a freeze."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
@@ -40,12 +42,17 @@ class Progress:
         still_open = steps.filter(~will_never_go, state__in=OPEN_STATES)
         latest = abridged(done.order_by("-done_at", "-done_seq")[:SHOWN])[::-1]
         first = abridged(still_open.order_by("proposed_at", "seq")[:SHOWN])
-        return cls(latest, done.count(), first, still_open.count())
+        return cls(latest, count_from(latest, SHOWN, done), first, count_from(first, SHOWN, still_open))
 
     def is_past(self, run: Run) -> bool:
         """Whether what the agent last said that it would do next is older than a step that it has done since."""
         done_at = [step.done_at for step in self.done if step.done_at]
         return run.next is not None and run.next_at is not None and any(run.next_at < at for at in done_at)
+
+
+def count_from(first: Sized, most: int, rows: QuerySet[Any]) -> int:
+    """How many rows there are, given the `first` of at `most` so many."""
+    return len(first) if len(first) < most else rows.count()
 
 
 def steps_seen(state: State, caller: Caller, run: Run) -> QuerySet[models.Step]:

@@ -19,8 +19,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 57, "inbox/": 37, "runs/": 28, "approvals/": 30, "run": 53},
-    "admin": {"": 43, "inbox/": 26, "runs/": 28, "approvals/": 30, "run": 56},
+    "owner": {"": 48, "inbox/": 25, "runs/": 19, "approvals/": 21, "run": 36},
+    "admin": {"": 34, "inbox/": 17, "runs/": 19, "approvals/": 21, "run": 41},
 }
 
 
