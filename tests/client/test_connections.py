@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from agentpause_client.drivers import BLOCKING, run_blocking
 from agentpause_client.transport.connections import NO_ANSWER, Connections
 
 pytestmark = pytest.mark.one_database
@@ -12,7 +13,7 @@ OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
 
 
 def get(client):
-    return client.blocking().get("/runs", timeout=30).content
+    return run_blocking(client.request(BLOCKING, "GET", "/runs", b"", 30)).content
 
 
 @pytest.fixture

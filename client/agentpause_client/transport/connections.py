@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import AsyncGenerator
+from functools import lru_cache
 from typing import Any
 
 import httpx2
@@ -12,13 +13,15 @@ from agentpause_client.drivers import BLOCKING, Driver
 
 NO_ANSWER = (OSError, httpx2.RequestError)
 _KEEP_SECONDS = 4  # less than the portal keeps an idle connection
+_HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip", "User-Agent": "agentpause-client"}
+_parsed = lru_cache(maxsize=256)(httpx2.URL)
 
 
 class Connections:
     def __init__(self, url: str, token: str, use_proxies: bool = True) -> None:
+        self._base = f"{url}/api/v1"
+        self._headers = httpx2.Headers({"Authorization": f"Bearer {token}", **_HEADERS})
         self._options: dict[str, Any] = {
-            "base_url": f"{url}/api/v1",
-            "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             "trust_env": use_proxies,
             # Loading the trusted certificates takes tens of milliseconds, which would stall each new event loop.
             "verify": httpx2.create_ssl_context(),
@@ -34,9 +37,11 @@ class Connections:
         self, driver: Driver, method: str, target: str, content: bytes, timeout: float
     ) -> httpx2.Response:
         """Raises one of `NO_ANSWER` unless a whole answer came."""
-        if driver is BLOCKING:
-            return self.blocking().request(method, target, content=content, timeout=timeout)
-        return await (await self._on_this_loop()).request(method, target, content=content, timeout=timeout)
+        # A client's own `request` takes a third longer, to merge defaults and parse the URL again.
+        limits = {"timeout": httpx2.Timeout(timeout).as_dict()}
+        url = _parsed(self._base + target)
+        request = httpx2.Request(method, url, headers=self._headers, content=content, extensions=limits)
+        return self.blocking().send(request) if driver is BLOCKING else await (await self._on_this_loop()).send(request)
 
     def blocking(self) -> httpx2.Client:
         with self._lock:
