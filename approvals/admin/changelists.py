@@ -45,7 +45,7 @@ class ReadOnlyAdmin(_ModelAdmin):
     when_empty: ClassVar[str]
     tabs: ClassVar[Tabs] = ()
 
-    actions = None
+    actions: Sequence[Any] | None = None
     list_per_page = 50
     list_max_show_all = 0
     preserve_filters = False

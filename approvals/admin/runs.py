@@ -3,13 +3,16 @@
 from typing import Any, get_args
 
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import QuerySet
+from django.forms import CheckboxInput
 from django.http import HttpRequest
 from django.urls import URLPattern, reverse
+from django.utils.safestring import SafeString
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin import controls, downloads, erasure, run_page
+from approvals.admin import actions, controls, downloads, erasure, run_page
 from approvals.admin.changelists import (
     ActsForFilter,
     AgentFilter,
@@ -21,8 +24,9 @@ from approvals.admin.changelists import (
     choice_filter,
     whose,
 )
-from approvals.admin.pages import route
+from approvals.admin.pages import caller_of, route, team_state
 from approvals.commands import deadlines
+from approvals.domain.records import Person
 from approvals.domain.runs.records import Status
 from approvals.domain.state import State
 from approvals.domain.steps.records import StepState
@@ -69,6 +73,16 @@ class RunAdmin(ReadOnlyAdmin):
     search_help_text = "Intent, key or id"
     date_hierarchy = "opened_at"
     ordering = ("-opened_at", "id")
+    actions = actions.ACTIONS
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """Someone who only audits has no use for them. Each command checks who may run it."""
+        person = team_state(request).get(Person, caller_of(request).name)
+        return super().get_actions(request) if person.is_approver or person.is_administrator else {}
+
+    def action_checkbox(self, row: models.Run) -> SafeString:
+        box = CheckboxInput({"aria-label": f"Select run {row.id[:8]}"}, lambda value: False)
+        return say('<label class="tick">{}</label>', box.render(ACTION_CHECKBOX_NAME, row.id))
 
     def visible(self, state: State, caller: Caller) -> QuerySet[Any]:
         deadlines.enforce(access.visible_runs(state, caller))
@@ -85,6 +99,7 @@ class RunAdmin(ReadOnlyAdmin):
 
     def pages(self) -> list[URLPattern]:
         return [
+            *actions.pages(),
             route("<run_id>/", run_page.run_page, "run"),
             route("<run_id>/steps/<int:seq>/", controls.step_page, "step"),
             route("<run_id>/entries/<int:seq>/", run_page.raw_entry, "entry"),

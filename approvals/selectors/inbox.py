@@ -37,7 +37,7 @@ def _anyones(now: datetime) -> QuerySet[Any, Any]:
     """One row that says, for each of `_ANYONES`, whether there is such a thing."""
     pending, escalations = models.Approval.objects.filter(status="pending"), models.Escalation.objects
     step = models.Step.objects.filter(run=OuterRef("run"), key=OuterRef("key"))
-    kinds = (
+    kinds: tuple[QuerySet[Any], ...] = (
         pending,
         pending.filter(~Q(votes=()) | any_of(step.exclude(grants=()))),
         models.Grant.objects.filter(usable_until__gt=now),

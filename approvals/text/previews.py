@@ -16,13 +16,12 @@ from approvals.domain.reading import arguments, shell
 from approvals.domain.reading.arguments import Reading
 from approvals.domain.reading.parts import Command, Part, Path, Place, Sql
 from approvals.text.html import codes, exact, joined, say
-from approvals.text.values import type_of, whole
+from approvals.text.values import OLD_AND_NEW, type_of, whole
 from audit import jsontext
 
 Args = dict[str, Any]
 _MOST_LINES, _MOST_PREVIEWS = 1000, 20  # comparing lines is quadratic
 _BY_NAME = (Reading("command", "shell"), Reading("sql", "sql"))
-_OLD_AND_NEW = [(f"old{end}", f"new{end}") for end in ("_string", "_str", "_text", "Text", "_content")]
 _HEADERS = ("from", "from_", "sender", "to", "recipient", "recipients", "cc", "bcc", "reply_to", "subject")
 _BODIES = ("body", "text", "message", "content", "html", "text_body", "html_body")
 
@@ -56,7 +55,7 @@ def _recognised(args: Args, readings: Sequence[Reading]) -> Iterator[Preview]:
         text = texts.get(reading.name)
         if text and len(text) <= shell.LONGEST and reading.kind in _READ:
             yield Preview(_READ[reading.kind](reading, text), [reading.name])
-    for old, new in _OLD_AND_NEW:
+    for old, new in OLD_AND_NEW:
         if old in texts and new in texts and (texts[old] + texts[new]).count("\n") <= _MOST_LINES:
             yield Preview(_diff(texts[old], texts[new]), [old, new], follows=True)
     for name in ("patch", "diff"):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import islice
+from os.path import commonprefix
 from typing import Any
 
 from django.utils.safestring import SafeString
@@ -14,7 +15,9 @@ from approvals.domain.records import Approval, Step
 from approvals.text.html import code, counted, escape_hidden, exact, joined, say, visible
 from audit import jsontext
 
+OLD_AND_NEW = [(f"old{end}", f"new{end}") for end in ("_string", "_str", "_text", "Text", "_content")]
 _BRIEF_MEMBERS = 4
+_MOST_COMPARED = 4000
 _BRIEF_CHARACTERS = 60
 _MOST_LAID_OUT, _DEEPEST_LAID_OUT = 5000, 12
 
@@ -78,12 +81,25 @@ def brief(value: Any) -> SafeString:
     """For lists of things. It says when it leaves something out."""
     if not isinstance(value, dict) or not value:
         return _short(value)
-    first = {name: _start_of(member) for name, member in islice(value.items(), _BRIEF_MEMBERS)}
+    shown = _from_the_change(dict(islice(value.items(), _BRIEF_MEMBERS)))
+    first = {name: _start_of(member) for name, member in shown.items()}
     members = masking.value(first).items()
     parts = [say('<span class="name">{}:</span> {}', visible(name, 40), _short(member)) for name, member in members]
     if len(value) > _BRIEF_MEMBERS:
         parts.append(say('<span class="name">and {} more</span>', len(value) - _BRIEF_MEMBERS))
     return say('<span class="brief">{}</span>', joined(parts, ", "))
+
+
+def _from_the_change(members: dict[str, Any]) -> dict[str, Any]:
+    """An edit's old and new text often start alike, so they are shown from the word before the first that differs."""
+    for names in OLD_AND_NEW:
+        if all(isinstance(members.get(name), str) for name in names):
+            texts = [masking.text(members[name], _MOST_COMPARED) for name in names]
+            alike = commonprefix([text[:_MOST_COMPARED] for text in texts])  # noqa: RUF071 (these are no paths)
+            if len(alike) > _BRIEF_CHARACTERS // 2 and (start := re.search(r"\s\S{0,20}\s*\S{0,20}\Z", alike[-60:])):
+                skipped = len(alike) - len(start[0]) + 1
+                return members | {name: f"…{text[skipped:]}" for name, text in zip(names, texts, strict=True)}
+    return members
 
 
 def _start_of(value: Any) -> Any:

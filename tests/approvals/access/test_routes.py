@@ -9,6 +9,7 @@ from django.contrib import admin
 from django.urls import URLResolver, get_resolver
 
 from agentpause.asgi import application
+from approvals.admin import actions
 from tests.approvals.access.expectations import EVERYONE, NOBODY, PEOPLE, SEES_RUN
 from tests.approvals.access.scene import PRIVATE, filled
 from tests.approvals.access.table import ROUTES, SOCKETS
@@ -35,9 +36,9 @@ def test_the_table_has_no_route_that_is_gone():
     assert set(SOCKETS) - set(SOCKET_PATTERNS) == set()
 
 
-def test_there_is_no_admin_action():
-    """One would share the route of its model's list, where the walk would never choose it."""
-    assert [model for model, options in admin.site._registry.items() if options.actions is not None] == []
+def test_the_only_admin_actions_are_those_that_lead_to_a_page():
+    """An action shares the route of its model's list, where the walk would never choose it."""
+    assert [options.actions for options in admin.site._registry.values() if options.actions] == [actions.ACTIONS]
 
 
 def test_every_route_is_in_the_table():

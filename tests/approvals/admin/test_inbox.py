@@ -123,3 +123,11 @@ def test_the_banner_of_an_unknown_outcome_leads_to_the_agents_error_and_the_form
     page = visit("owner").get(re.findall(r'href="/admin/([^"]+)">Settle it', banner)[0])
     assert ("<b>Timed out</b>" in page.text, "Line busy" in page.text) == (True, False)
     assert "Record this outcome" in page.text
+
+
+def test_an_edit_is_listed_from_where_its_texts_differ(team, visit):
+    team.set_rules(default="ask")
+    same = "def total(lines):\n    # A comment that is long enough to fill the row.\n    return sum"
+    team.agent.open().ask("Edit", {"old_string": f"{same}(lines)", "new_string": f"{same}(rounded(lines))"})
+    text = visit("owner").get("inbox/").text
+    assert ("sum(lines)" in text, "sum(rounded(lines))" in text, "A comment" in text) == (True, True, False)

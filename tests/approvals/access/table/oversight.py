@@ -38,6 +38,7 @@ PAGES = {
     **{route: Page(PEOPLE, PEOPLE) for route in ("", "inbox/", "approvals/", "runs/", "agents/", "restore/")},
     **{route: Page(PEOPLE, PEOPLE) for route in ("steps/", "sleeps/", "pause-points/", "prohibited-interruptions/")},
     "escalations/": Page(PEOPLE, PEOPLE),
+    **{f"runs/selected/{verb}/": Page(PEOPLE, PEOPLE) for verb in ("pause", "resume", "abort")},
     "audit/entries/": Page(PEOPLE, READERS),
     **{route: Page(PEOPLE, ADMIN) for route in ("tasks/", "tasks/failed/")},
     "escalations/<escalation_id>/": Page(SEES_RUN, CONTROLLERS, CONTROLLERS),
