@@ -1,6 +1,7 @@
 """From a request's bytes to its view's answer. Django's handlers do the same, and much that the API has no use for."""
 
 import io
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -8,7 +9,7 @@ from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.exception import response_for_exception
 from django.db import connection
 from django.http import HttpResponse
-from django.urls import get_resolver, set_script_prefix, set_urlconf
+from django.urls import ResolverMatch, get_resolver, set_script_prefix, set_urlconf
 from django.utils.log import log_response
 
 _URLS = "approvals.api.urls"
@@ -23,7 +24,7 @@ def answer(scope: dict[str, Any], body: bytes) -> HttpResponse:
     request.META["CONTENT_LENGTH"] = str(len(body))
     response: Any
     try:
-        match = request.resolver_match = get_resolver(_URLS).resolve(request.path_info)
+        match = request.resolver_match = _resolved(request.path_info)
         response = match.func(request, *match.args, **match.kwargs)
         if hasattr(response, "render"):
             response.render()
@@ -37,6 +38,12 @@ def answer(scope: dict[str, Any], body: bytes) -> HttpResponse:
     if len(body) + len(response.content) > _LARGE_BYTES and not connection.in_atomic_block:
         connection.close()  # it keeps buffers as large as its largest statement
     return response  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=256)
+def _resolved(path: str) -> ResolverMatch:
+    """A run's requests go to the same few paths again and again."""
+    return get_resolver(_URLS).resolve(path)
 
 
 def _break_cycles(response: Any) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -38,14 +38,25 @@ class StrictSerializer(serializers.Serializer[Any]):
         """Returns the validated data, or raises ValidationError."""
         if data is None:
             raise serializers.ValidationError({api_settings.NON_FIELD_ERRORS_KEY: ["Must be a JSON object."]})
-        return _shared(cls).run_validation(data)
+        given = frozenset(data).intersection(_field_names(cls)) if isinstance(data, Mapping) else frozenset()
+        return _shared(cls, given).run_validation(data)
 
 
 @cache
-def _shared(shape: type[StrictSerializer]) -> StrictSerializer:
-    """A new one copies all its fields, which costs more than a request. `run_validation` keeps no state."""
+def _field_names(shape: type[StrictSerializer]) -> frozenset[str]:
+    return frozenset(shape().fields)
+
+
+@lru_cache(maxsize=512)
+def _shared(shape: type[StrictSerializer], given: frozenset[str]) -> StrictSerializer:
+    """One with only the fields that matter if these are given.
+
+    A new one copies all its fields, which costs more than a request. `run_validation` keeps no state.
+    """
     serializer = shape()
-    serializer.fields  # noqa: B018  (built now, and not by two threads at once)
+    for name, field in list(serializer.fields.items()):
+        if name not in given and not field.required and field.default is serializers.empty:
+            del serializer.fields[name]
     return serializer
 
 

@@ -135,7 +135,7 @@ def session() -> Session:
         database = connections[DEFAULT_DB_ALIAS]
         database.ensure_connection()
         current = _thread.session = (_PostgreSQL if on_postgresql() else _SQLite)(database)
-    else:
+    elif on_postgresql():
         database.ensure_connection()  # which tells the backend's watchdog that a statement begins
     return Session(database) if database.execute_wrappers or database.force_debug_cursor else current
 
