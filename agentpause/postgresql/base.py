@@ -19,6 +19,8 @@ from django.db.backends.postgresql import base
 from psycopg.errors import ConnectionTimeout
 from psycopg.pq import TransactionStatus
 
+from agentpause.sizing import WEB_CONNECTIONS, WORKER_CONNECTIONS
+
 logger = logging.getLogger(__name__)
 
 _QUIET_SECONDS = 3
@@ -96,7 +98,8 @@ def _require_session(connection: psycopg.Connection[Any]) -> None:
         connection.close()
         raise psycopg.OperationalError(
             f"The database took a connection, but gave it no session within {_QUIET_SECONDS} seconds. "
-            "Behind PgBouncer, its pool is full: a web process needs 14 connections, and a worker 6."
+            f"Behind PgBouncer, its pool is full: a web process needs {WEB_CONNECTIONS} connections, "
+            f"and a worker {WORKER_CONNECTIONS}."
         ) from error
 
 

@@ -22,22 +22,23 @@ MOST_BY_SEQ = 5000
 
 def by_seq(request: Request, results: list[Any], more: bool) -> Response:
     """A page in the order of the journal."""
-    if not (more and results):  # the run may have been erased since its rows were measured
-        return Response(Page(results, None))
-    return Response(Page(results, replace_query_param(request.build_absolute_uri(), "after", results[-1].seq)))
+    return Response(_page(request, None, results, more))
 
 
 def history(request: Request, run: Run) -> History:
     """Each page's `next` leads on in that list's own route."""
 
     def first(name: str, read: Callable[[str, int, int], tuple[list[Any], bool]]) -> Page[Any]:
-        results, more = read(run.id, 0, MOST_BY_SEQ) if run.seq > 1 else ([], False)
-        if not (more and results):
-            return Page(results, None)
-        route = f"{get_script_prefix()}api/v1/runs/{run.id}/{name}?after={results[-1].seq}&limit={MOST_BY_SEQ}"
-        return Page(results, request.build_absolute_uri(route))
+        route = f"{get_script_prefix()}api/v1/runs/{run.id}/{name}?limit={MOST_BY_SEQ}"
+        return _page(request, route, *read(run.id, 0, MOST_BY_SEQ)) if run.seq > 1 else Page([], None)
 
     return History(first("steps", histories.steps), first("memos", histories.memos), first("sleeps", histories.sleeps))
+
+
+def _page(request: Request, route: str | None, results: list[Any], more: bool) -> Page[Any]:
+    if not (more and results):  # the run may have been erased since its rows were measured
+        return Page(results, None)
+    return Page(results, replace_query_param(request.build_absolute_uri(route), "after", results[-1].seq))
 
 
 class NewestFirst(CursorPagination):

@@ -18,20 +18,24 @@ _MOST_SHOWN = 10
 _WORTH_COUNTING = ("run.opened", "run.lost", "lease.lapsed", "step.deduplicated", "sleep.started", "child.opened")
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="chooses the jobs, decisions and faults (%(default)s)")
-    parser.add_argument("--effects", type=count, default=500, help="at least this many (%(default)s)")
-    parser.add_argument("--faults", type=count, default=20, help="exactly this many (%(default)s)")
+def prepare(parser, effects, faults):
+    """The options of a trial, and PostgreSQL's programs if it needs them. From now on a signal unwinds."""
+    parser.add_argument("--seed", type=int, default=1, help="chooses the work, decisions and faults (%(default)s)")
+    parser.add_argument("--effects", type=count, default=effects, help="at least this many (%(default)s)")
+    parser.add_argument("--faults", type=count, default=faults, help="exactly this many (%(default)s)")
     parser.add_argument("--database", choices=["postgresql", "sqlite"], default="postgresql", help="(%(default)s)")
-    parser.add_argument("--logs", type=Path, help="a new folder to keep the logs and the export in, pass or fail")
+    parser.add_argument("--logs", type=Path, help="a new folder to keep the logs in, pass or fail")
     options = parser.parse_args()
     programs = find_programs() if options.database == "postgresql" else None
     if options.database == "postgresql" and not programs:
         parser.error("PostgreSQL's server (initdb) is not installed. Install it, or pass --database sqlite.")
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, leave)
+    return options, programs
 
+
+def main():
+    options, programs = prepare(argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__), 500, 20)
     if options.logs:
         options.logs.mkdir(parents=True)
     directory, started = options.logs or Path(tempfile.mkdtemp(prefix="agentpause-faults-")), time.monotonic()

@@ -6,7 +6,6 @@ Exits 1 if a guarantee did not hold.
 import argparse
 import itertools
 import json
-import signal
 import sys
 import tempfile
 import threading
@@ -21,7 +20,7 @@ from types import SimpleNamespace
 import httpx2
 
 from tests.faults import work
-from tests.faults.__main__ import count, leave, table
+from tests.faults.__main__ import prepare, table
 from tests.faults.balancer import Balancer, read_message
 from tests.faults.callers import Routines
 from tests.faults.checks import CHECKS, control, effects, records
@@ -30,7 +29,7 @@ from tests.faults.injection import Injector
 from tests.faults.ledger import Ledger
 from tests.faults.people.notes import Notes, Stop, Vote, act
 from tests.support.portal import free_port
-from tests.support.postgresql import find_programs, throwaway_server
+from tests.support.postgresql import throwaway_server
 
 _KEY = "the-ledgers-own-key"
 _CALLERS, _PATIENCE_SECONDS = 4, 120
@@ -219,17 +218,7 @@ def trial(directory, seed, least, faults, postgresql_programs=None):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.faults.gateways", description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="chooses the calls, decisions and faults (%(default)s)")
-    parser.add_argument("--effects", type=count, default=300, help="at least this many (%(default)s)")
-    parser.add_argument("--faults", type=count, default=17, help="exactly this many (%(default)s)")
-    parser.add_argument("--database", choices=["postgresql", "sqlite"], default="postgresql", help="(%(default)s)")
-    parser.add_argument("--logs", type=Path, help="a new folder to keep the logs in")
-    options = parser.parse_args()
-    programs = find_programs() if options.database == "postgresql" else None
-    if options.database == "postgresql" and not programs:
-        parser.error("PostgreSQL's server (initdb) is not installed. Install it, or pass --database sqlite.")
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, leave)
+    options, programs = prepare(parser, effects=300, faults=17)
     with tempfile.TemporaryDirectory(prefix="agentpause-gateways-") as scratch:
         (directory := options.logs or Path(scratch)).mkdir(parents=True, exist_ok=True)
         course, found = trial(directory, options.seed, options.effects, options.faults, programs)

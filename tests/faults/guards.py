@@ -31,6 +31,21 @@ GUARDS = [
         trial=_CODING,
     ),
     _removed(
+        "a search prints credentials that it does not name",
+        "tests/approvals/domain/reading/test_searching.py",
+        "reading/commands",
+        "search and word.known and not word.is_tracked",
+    ),
+    Patch(
+        "an MCP server's answer keeps the gateway's credential",
+        None,
+        "gateway/mcp/upstream",
+        "self._scrub(await call_next(message))",
+        "await call_next(message)",
+        _CLIENT,
+        trial="tests/integrations/mcp/test_credentials.py",
+    ),
+    _removed(
         "a once call under other parameters is a new one",
         "tests/client/test_deploys.py",
         "steps/lookalikes",
