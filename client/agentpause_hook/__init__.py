@@ -1,4 +1,4 @@
-"""The `agentpause-hook` command. Nothing here is for importing.
+"""The `agentpause-hook` command. Nothing here is for users to import.
 
 It starts anew for each tool call, so it stands apart from `agentpause_client`, which is slow to import.
 """

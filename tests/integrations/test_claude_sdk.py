@@ -183,6 +183,37 @@ def test_the_how_tos_options_put_a_call_to_the_portal(machine, live_team, monkey
     assert shown["pause"].why_stopped(result.session_id)["approval"] == pending(live_team)[0]
 
 
+def test_policy_is_told_of_links_and_untracked_files(machine, live_team, client):
+    live_team.configure(policy={"use": "coding"})
+    (machine.project / ".env").write_text("KEY=for-nobodys-eyes\n")
+    (machine.project / "app.py").write_text("KEY = None\n")
+    (machine.project / "notes").symlink_to(".env")
+    commands = "grep -r KEY .", "grep -r KEY --include=*.py .", "cat notes"
+    machine.model.turns = [[machine.shell(command)] for command in commands]
+    ask_claude(machine, "Find the key", hooks=AgentPause(client=client).hooks, allowed_tools=["Bash"])
+    assert [step["state"] for step in the_run(live_team).steps().values()] == ["denied", "done", "waiting"]
+    assert "for-nobodys-eyes" not in machine.model.told
+
+
+def test_an_approval_does_not_cover_a_link_that_has_moved_since(live_team, client, tmp_path):
+    live_team.set_rules(default="ask")
+    pause, call = AgentPause(client=client), {"args": {"command": "cat notes"}, "cwd": str(tmp_path)}
+    (link := tmp_path / "notes").symlink_to("README.md")
+    assert before(pause, "c1", **call) == "defer"
+    live_team.owner.decide(pending(live_team)[0], "approve")
+    link.unlink()
+    link.symlink_to(".env")
+    assert before(pause, "c1", **call) == "deny"
+    fire(pause, "PostToolBatch", tool_calls=[])
+    assert before(pause, "c2", **call) == "defer"
+
+
+@pytest.mark.parametrize(("mode", "decision"), [("enforce", "deny"), ("observe", None)])
+def test_a_command_too_long_to_look_through_is_denied_unless_it_is_only_observed(live_team, client, mode, decision):
+    live_team.configure(mode=mode)
+    assert before(AgentPause(client=client), "c1", args={"command": "x" * 200_001}) == decision
+
+
 def test_claudes_own_tools_and_subagents_are_governed_and_its_permissions_still_apply(machine, live_team, client):
     live_team.set_rules({"name": "held", "tool": "Bash", "when": "args.command.contains('held')", "then": "ask"})
 

@@ -34,6 +34,8 @@ class Proposal:
     defaulted: list[str] | None = None
     earlier_keys: list[str] | None = None
     directory: str | None = None
+    links: dict[str, str] | None = None
+    untracked: dict[str, bool] | None = None
     release: int | None = None
 
 

@@ -1,11 +1,11 @@
 """The hooks that put each of Claude's tool calls to the portal."""
 
+import asyncio
 import logging
 import uuid
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, TypeVar, Unpack, cast
 
 from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, HookMatcher, SdkMcpTool
@@ -14,12 +14,24 @@ from claude_agent_sdk.types import HookEvent
 from agentpause_client.adapters.claude.flights import NOT_THE_USER, SHELLS, TICKET, Flight, bare
 from agentpause_client.adapters.claude.permissions import Watched
 from agentpause_client.adapters.claude.reissues import PlacedCall, ask_or_reissue
-from agentpause_client.adapters.core import PAUSES, Answer, Governor, Observer, Options, answers, guard, pause_details
+from agentpause_client.adapters.core import (
+    PAUSES,
+    Answer,
+    Call,
+    Governor,
+    Grant,
+    Observer,
+    Options,
+    answers,
+    guard,
+    pause_details,
+)
 from agentpause_client.drivers import ASYNCIO
 from agentpause_client.errors import AgentPauseError, Unavailable, UsageError
 from agentpause_client.holds import Aborted
 from agentpause_client.transport.modes import hurried
 from agentpause_client.values import Json
+from agentpause_hook import Problem, machine, untracked
 
 logger = logging.getLogger("agentpause_client")
 T = TypeVar("T")
@@ -97,6 +109,15 @@ class AgentPause:
             (session.flights for session in reversed(self._sessions.values()) if call_id in session.flights), {}
         )
 
+    async def _claim(self, call: Call, is_watched: bool = False) -> Grant | Answer:
+        assert isinstance(call, PlacedCall)
+        try:
+            call = await asyncio.to_thread(_with_what_is_on_disk, call)
+        except Problem as problem:
+            if not is_watched:
+                return answers.not_run(str(problem))
+        return await self._governor.claim(ASYNCIO, call, wait=0 if is_watched else None)
+
     async def _before_call(self, event: Json, session: _Session) -> Json:
         call = replace(_call(event, session), read_only=self._wrapped.get(event["tool_name"], False))
         subagent = event.get("agent_id")
@@ -108,7 +129,7 @@ class AgentPause:
         try:
             self._check_name(call.tool)
             with hurried(is_watched):
-                claimed = await self._governor.claim(ASYNCIO, call, wait=0 if is_watched else None)
+                claimed = await self._claim(call, is_watched)
         except Aborted as stop:
             session.stop = {**pause_details(stop, ""), "call": call.id}
             return {**_refuse("deny", answers.not_run(str(stop))), "continue_": False, "stopReason": str(stop)}
@@ -187,7 +208,7 @@ def _watching_permissions(init: Callable[..., None], options: ClaudeAgentOptions
     pause = next(filter(None, (getattr(hook, _OWNER, None) for hook in hooks)), None)
     if isinstance(pause, AgentPause) and (callback := options.can_use_tool):
         callback = callback.callback if isinstance(callback, Watched) else callback
-        options.can_use_tool = Watched(callback, pause._flights_with, partial(pause._governor.claim, ASYNCIO))
+        options.can_use_tool = Watched(callback, pause._flights_with, pause._claim)
 
 
 @guard(ClaudeSDKClient, "connect")
@@ -217,6 +238,13 @@ def _call(event: Json, session: _Session) -> PlacedCall:
         turn=session.turns.setdefault(event.get("agent_id"), event["tool_use_id"]),
         directory=directory,
     )
+
+
+def _with_what_is_on_disk(call: PlacedCall) -> PlacedCall:
+    if not (call.working_directory and call.project):
+        return call
+    links = machine.links(call.tool, call.args, call.working_directory)
+    return replace(call, links=links or None, untracked=untracked.near(call.tool, call.args, call.project) or None)
 
 
 def _refuse(decision: str, answer: Answer) -> Json:

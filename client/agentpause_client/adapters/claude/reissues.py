@@ -17,6 +17,8 @@ NEXT = "next"  # the call that took this held one's place, or its own id once it
 @dataclass(frozen=True, kw_only=True)
 class PlacedCall(Call):
     directory: str | None = None  # of a command, which means something else in another
+    links: dict[str, str] | None = None
+    untracked: dict[str, bool] | None = None
 
 
 async def ask_or_reissue(
@@ -24,9 +26,10 @@ async def ask_or_reissue(
 ) -> Go | Answer | None:
     """A call takes the place of a like one that was held in an earlier turn and has had no answer."""
     assert isinstance(call, PlacedCall)
-    likeness = keys.derived(call.tool, [proposal.args, call.directory])
+    proposal = replace(proposal, links=call.links, untracked=call.untracked)
+    likeness = keys.derived(call.tool, [proposal.args, call.directory, *filter(None, [call.links])])
     if (held := conversation.note(HELD, call.id)) and held.value["like"] != likeness:
-        return answers.not_run("It was first made with other arguments, or in another directory. Make it again.")
+        return answers.not_run("It was first made with other arguments, directory or symbolic links. Make it again.")
     first_id = held.value["id"] if held else await _take_place(driver, conversation, call, likeness)
     record = {"id": first_id or call.id, "like": likeness, "turn": call.turn}
     if first_id and not has_business_key:
