@@ -7,14 +7,22 @@ from typing import Any
 
 from benchmarks.databases import Database
 from benchmarks.findings import require
+from benchmarks.sizes import Sizes
 
 AGENT, CODER, OWNER = "refund-bot", "coding-agent", "support-lead"
 ALLOWED, HELD = 40, 180  # amounts on either side of the rule
 RULE = {"name": "large payment", "tool": "pay", "when": "args.amount > 100", "then": "ask"}
+_QUOTAS = {"pending_approvals": Sizes.waiters}
 CONFIG = {
     "people": [{"username": OWNER, "roles": ["approver"]}],
     "agents": [
-        {"name": AGENT, "owner": OWNER, "tools": ["*"], "policy": {"default": "allow", "rules": [RULE]}},
+        {
+            "name": AGENT,
+            "owner": OWNER,
+            "tools": ["*"],
+            "policy": {"default": "allow", "rules": [RULE]},
+            "quotas": _QUOTAS,
+        },
         {"name": CODER, "owner": OWNER, "tools": ["*"], "policy": {"use": "coding"}},
     ],
 }

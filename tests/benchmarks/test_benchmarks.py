@@ -4,8 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from approvals.domain.records import Quotas
 from benchmarks import report
 from benchmarks.__main__ import ROWS, measures
+from benchmarks.backstage import CONFIG
 from benchmarks.databases import Database
 from benchmarks.findings import Finding, Invalid, Sample, Target, in_turns
 from benchmarks.rows.throughput import done_by
@@ -53,6 +55,11 @@ def test_every_row_measures_the_portal(monkeypatch):
         assert all(finding.series[name] for name in ([OURS] if with_peers else finding.series)), finding.measure
         assert (finding.met is None) == with_peers
         assert finding.measure in text
+
+
+def test_the_full_size_is_within_the_agents_quotas():
+    quotas = Quotas(**CONFIG["agents"][0]["quotas"])
+    assert Sizes().waiters <= min(quotas.pending_approvals, quotas.open_runs)
 
 
 class TestArithmetic:
