@@ -82,7 +82,8 @@ def test_an_unknown_outcome_stays_listed_until_it_is_settled(team, visit, typed,
 
 
 @pytest.mark.slow
-def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger):
+def test_lists_take_no_more_queries_for_more_rows(team, visit, ledger, monkeypatch):
+    monkeypatch.setattr("approvals.selectors.progress.SHOWN", 1)  # only a list that is full is counted
     owner, auditor, helper, root = visit("owner"), visit("auditor"), team.subagent(), team.agent.open()
 
     def add_rows(number):
