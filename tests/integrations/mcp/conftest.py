@@ -3,6 +3,7 @@ import pytest
 from tests.client.proxy import Proxy
 from tests.integrations.mcp.kit import GATEWAY, OVER_STDIO, Ledger, Server, Wire, gateway_token
 from tests.support.api import fresh
+from tests.support.portal import ROOT
 from tests.support.team import Team
 
 
@@ -52,4 +53,5 @@ def order():
 def stdio(team, portal, ledger):
     token = team.caller("agent", "bot").token
     env = {"AGENTPAUSE_URL": portal.url, "AGENTPAUSE_TOKEN": token, "LEDGER": str(ledger.path)}
+    env["PYTHONPATH"] = str(ROOT / "client")  # a copy under `make mutants`. MCP's clients pass on few variables
     return ["--wait", "0.3", *OVER_STDIO], env
