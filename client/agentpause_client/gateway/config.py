@@ -37,6 +37,11 @@ class _Upstream(Section):
     tool_prefix: str = Field("", pattern=r"^[\w.-]*$")
     secrets: list[str] = Field([], repr=False, max_length=0)  # filled in later, from the environment
 
+    @property
+    def header_variables(self) -> list[str]:
+        """Until they are filled in."""
+        return _VARIABLE.findall(" ".join(self.headers.values()))
+
     def scrubber(self) -> credentials.Scrubber:
         basic = (value for value in self.headers.values() if value.lower().startswith("basic "))
         return credentials.Scrubber([*self.secrets, *basic])
@@ -110,7 +115,7 @@ def _upstream(
     if "api" in given:
         mapping = mappings.load(given.pop("mapping", {}), given.pop("openapi", None), folder, f"{place}mapping.")
         upstream = files.checked(ApiSettings, {**given, "mapping": mapping}, place)
-        for name in _VARIABLE.findall(" ".join(upstream.headers.values())):
+        for name in upstream.header_variables:
             if len(secret(name, tokens.values()).strip()) < credentials.SHORTEST:
                 raise UsageError(f"{name} is too short for a secret. If it is none, write its value in the file.")
     else:
@@ -125,8 +130,7 @@ def _upstream(
 
 def fill_in(upstream: ApiSettings | McpSettings, tokens: Collection[str]) -> None:
     """Take its headers' values and its secrets from the environment."""
-    in_headers = _VARIABLE.findall(" ".join(upstream.headers.values()))
-    upstream.secrets += (secret(name, tokens).strip() for name in in_headers)
+    upstream.secrets += (secret(name, tokens).strip() for name in upstream.header_variables)
     upstream.headers = {name: _header(value, tokens) for name, value in upstream.headers.items()}
     if isinstance(upstream, McpSettings):
         upstream.secrets += credentials.in_url(upstream.url or "")

@@ -110,7 +110,6 @@ class AgentPause:
         )
 
     async def _claim(self, call: Call, is_watched: bool = False) -> Grant | Answer:
-        assert isinstance(call, PlacedCall)
         try:
             call = await asyncio.to_thread(_with_what_is_on_disk, call)
         except Problem as problem:
@@ -240,7 +239,7 @@ def _call(event: Json, session: _Session) -> PlacedCall:
     )
 
 
-def _with_what_is_on_disk(call: PlacedCall) -> PlacedCall:
+def _with_what_is_on_disk(call: Call) -> Call:
     if not (call.working_directory and call.project):
         return call
     links = machine.links(call.tool, call.args, call.working_directory)

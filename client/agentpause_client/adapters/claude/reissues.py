@@ -17,8 +17,6 @@ NEXT = "next"  # the call that took this held one's place, or its own id once it
 @dataclass(frozen=True, kw_only=True)
 class PlacedCall(Call):
     directory: str | None = None  # of a command, which means something else in another
-    links: dict[str, str] | None = None
-    untracked: dict[str, bool] | None = None
 
 
 async def ask_or_reissue(
@@ -26,7 +24,7 @@ async def ask_or_reissue(
 ) -> Go | Answer | None:
     """A call takes the place of a like one that was held in an earlier turn and has had no answer."""
     assert isinstance(call, PlacedCall)
-    proposal = replace(proposal, links=call.links, untracked=call.untracked)
+    # Without links it is what 0.1.0 noted for a held call.
     likeness = keys.derived(call.tool, [proposal.args, call.directory, *filter(None, [call.links])])
     if (held := conversation.note(HELD, call.id)) and held.value["like"] != likeness:
         return answers.not_run("It was first made with other arguments, directory or symbolic links. Make it again.")

@@ -27,6 +27,8 @@ class Call:
     ask: bool = False  # the framework's own settings want a person
     read_only: bool = False  # the tool says so itself, so an exception means that nothing changed
     working_directory: str | None = None
+    links: dict[str, str] | None = None
+    untracked: dict[str, bool] | None = None
     project: str | None = None
     prompt: str | None = None  # changes when the user speaks, which ends a person's denials
 

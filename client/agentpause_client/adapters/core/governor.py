@@ -156,9 +156,8 @@ class Governor:
             return answers.not_run(str(problem))
         reason = excerpt(secrets.redact(call.reason or ""), REASON_LENGTH)
         proposal = replace(proposal, reason=reason, ask=proposal.ask or call.ask)
-        proposal = replace(
-            proposal, prompt=call.prompt, defaulted=sorted(call.defaults) or None, directory=call.working_directory
-        )
+        proposal = replace(proposal, prompt=call.prompt, defaulted=sorted(call.defaults) or None)
+        proposal = replace(proposal, directory=call.working_directory, links=call.links, untracked=call.untracked)
         while True:
             conversation = None
             try:
