@@ -27,6 +27,7 @@ from approvals.access.callers import (
 )
 from approvals.access.querysets import (
     addressed_escalations,
+    agents_of,
     candidate_runs,
     decidable_approvals,
     of_visible_runs,
@@ -65,6 +66,7 @@ __all__ = [
     "agent_to_grant",
     "agent_to_use",
     "agents_for",
+    "agents_of",
     "approval_for",
     "can_see",
     "candidate_runs",

@@ -38,7 +38,12 @@ def visible_agents(state: State, caller: Caller) -> AgentQuerySet:
         return models.Agent.objects.filter(name=caller.name)
     if person_of(state, caller) is None:
         return models.Agent.objects.none()
-    return models.Agent.objects.filter(Q(owner=caller.name) | Q(name__in=_backed_up_by(caller)))
+    return agents_of(caller.name)
+
+
+def agents_of(username: str) -> AgentQuerySet:
+    """Those that they own or back up."""
+    return models.Agent.objects.filter(Q(owner=username) | Q(name__in=_backed_up_by(username)))
 
 
 def decidable_approvals(state: State, caller: Caller) -> QuerySet[models.Approval]:
@@ -96,7 +101,7 @@ def candidate_runs(state: State, caller: Caller, most: int) -> list[str] | None:
         return None
     controlled: list[QuerySet[Any, Any]] = [
         models.Ownership.objects.filter(person=caller.name).order_by().values_list("run"),
-        models.Run.objects.filter(agent__in=_backed_up_by(caller)).values_list("id"),
+        models.Run.objects.filter(agent__in=_backed_up_by(caller.name)).values_list("id"),
     ]
     sources: tuple[QuerySet[Any, Any], ...] = (
         *controlled,
@@ -142,7 +147,7 @@ def _controls(caller: Caller, *, voting: bool = False) -> Q:
         owns = Q(**{f"{path}owner": caller.name})
         if voting:
             owns &= Q(**{f"{path}owner_may_vote": True})
-        return owns | Q(**{f"{path}agent__in": _backed_up_by(caller)})
+        return owns | Q(**{f"{path}agent__in": _backed_up_by(caller.name)})
 
     return directly("") | _above(directly("ancestor__"))
 
@@ -161,6 +166,6 @@ def _naming(rows: QuerySet[Any], column: str, names: Iterable[str]) -> Q:
     return any_of(rows.alias(named=unindexed(column)).filter(named__in=names))
 
 
-def _backed_up_by(caller: Caller) -> QuerySet[models.Backup, Any]:
-    groups = models.Membership.objects.filter(person=caller.name).values("group")
-    return models.Backup.objects.filter(Q(person=caller.name) | Q(group__in=groups)).values("agent")
+def _backed_up_by(username: str) -> QuerySet[models.Backup, Any]:
+    groups = models.Membership.objects.filter(person=username).values("group")
+    return models.Backup.objects.filter(Q(person=username) | Q(group__in=groups)).values("agent")

@@ -9,7 +9,7 @@ from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.core.paginator import Paginator
-from django.db.models import Model, QuerySet
+from django.db.models import Model, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern
@@ -17,10 +17,10 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin.pages import caller_of, route, team_state
-from approvals.commands import deadlines
+from approvals.admin.pages import caller_of, enforce_deadlines, route, team_state
 from approvals.domain.records import Run
 from approvals.domain.state import State
+from approvals.models.plans import one_row
 from approvals.selectors.abridged import abridged, abridged_rows
 from approvals.selectors.visible_history import VisibleHistory
 from approvals.text.html import say, visible
@@ -71,6 +71,7 @@ class ReadOnlyAdmin(_ModelAdmin):
         return [route("", self.list_page, f"{self.opts.app_label}_{self.opts.model_name}_changelist"), *self.pages()]
 
     def list_page(self, request: HttpRequest, caller: Caller, **context: Any) -> HttpResponse:
+        enforce_deadlines(request)
         response = self.changelist_view(request, {"title": self.heading, "list": self, **context})
         return response.render() if isinstance(response, TemplateResponse) else response  # while masking is in scope
 
@@ -113,7 +114,6 @@ class OfRunsAdmin(ReadOnlyAdmin):
     """For a table whose rows each belong to a run."""
 
     def visible(self, state: State, caller: Caller) -> QuerySet[Any]:
-        deadlines.enforce(access.visible_runs(state, caller))
         return VisibleHistory(state, caller).rows_of(self.model)
 
     def prepare(self, request: HttpRequest, rows: list[Any]) -> None:
@@ -160,7 +160,7 @@ class DateRange:
 
     def __init__(self, rows: QuerySet[Any], field: str) -> None:
         times = rows.values_list(field, flat=True)
-        self._first, self._last = times.order_by(field).first(), times.order_by(f"-{field}").first()
+        [(self._first, self._last)] = one_row(*(Subquery(times.order_by(way)[:1]) for way in (field, f"-{field}")))
 
     def aggregate(self, **_: Any) -> dict[str, datetime | None]:
         return {"first": self._first, "last": self._last}
@@ -222,9 +222,7 @@ class AgentFilter(ChoiceFilter):
         state, caller = team_state(request), caller_of(request)
         names = set(access.visible_agents(state, caller).values_list("name", flat=True))
         if not access.reads_all(state, caller):  # they may have a part in the runs of others' agents
-            names.update(
-                access.visible_runs(state, caller).filter(active=True).values_list("agent", flat=True).distinct()
-            )
+            names.update(_of_open_runs(request, "agent"))
         return sorted(names)
 
 
@@ -242,9 +240,7 @@ class _FleetFilter(ChoiceFilter):
         return [(name, visible(name, 40)) for name, _ in super().lookups(request, model_admin)]
 
     def offered(self, request: HttpRequest) -> Iterable[str]:
-        runs = access.visible_runs(team_state(request), caller_of(request))
-        runs = runs.filter(active=True).exclude(**{self.of_a_run: None})
-        return runs.order_by(self.of_a_run).values_list(self.of_a_run, flat=True).distinct()[:_MOST_OFFERED]
+        return sorted(_of_open_runs(request, self.of_a_run))[:_MOST_OFFERED]
 
     def has_output(self) -> bool:
         return bool(self.lookup_choices)
@@ -256,6 +252,14 @@ class ActsForFilter(_FleetFilter):
 
 class ProjectFilter(_FleetFilter):
     title = parameter_name = of_a_run = "project"
+
+
+def _of_open_runs(request: HttpRequest, column: str) -> set[str]:
+    """The values of a column in the open runs that they may see. One pass over those serves all the filters."""
+    if "open_runs" not in vars(request):
+        runs = access.visible_runs(team_state(request), caller_of(request)).filter(active=True)
+        vars(request)["open_runs"] = list(runs.values("agent", "acts_for", "project").distinct())
+    return {run[column] for run in vars(request)["open_runs"]} - {None}
 
 
 def whose(run: Run) -> str:

@@ -22,7 +22,7 @@ from approvals.domain.state import State
 from approvals.models.store import stored_state
 from approvals.selectors import lookups, precedents
 from approvals.selectors.ballots import Ballot
-from approvals.selectors.inbox import told_next
+from approvals.selectors.inbox_rows import told_next
 from approvals.selectors.progress import Progress, steps_seen
 from approvals.selectors.waiting import Filters
 from approvals.text import outlooks

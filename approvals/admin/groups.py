@@ -17,7 +17,7 @@ from approvals.admin.pages import inbox_of, show
 from approvals.browsers import posted
 from approvals.domain.approvals import figures
 from approvals.models.store import stored_state
-from approvals.selectors.inbox import Request, in_order
+from approvals.selectors.inbox_rows import Request, in_order
 from approvals.selectors.waiting import Filters, Sorted
 from approvals.text.html import counted
 from audit import jsontext

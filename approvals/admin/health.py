@@ -63,9 +63,8 @@ class Health(NamedTuple):
         return evidence.outside()
 
 
-def check(*, administers: bool) -> Health:
+def check(seen: datetime | None, *, administers: bool) -> Health:
     """Only an administrator can mend a delivery or the mail server, so only they are told of those."""
-    seen = models.WorkerPulse.last()
     # A worker that starts with the portal gets as long for its first pulse as for any other.
     down = models.WorkerPulse.is_down(seen) and models.WorkerPulse.is_down(_STARTED)
     if not administers:

@@ -1,9 +1,9 @@
 """The inbox, and the page on which a person acknowledges an escalation."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
-from django.core.paginator import Page
+from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -13,9 +13,8 @@ from approvals import access, models
 from approvals.access import Caller
 from approvals.admin.controls import buttons
 from approvals.admin.forms.commands import CommandForm
-from approvals.admin.pages import confirm, inbox_of, paged, show, team_state
+from approvals.admin.pages import confirm, enforce_deadlines, inbox_of, paged, show, signs_of, team_state
 from approvals.browsers import posted
-from approvals.commands import deadlines
 from approvals.commands.control import Resume
 from approvals.commands.decisions import Acknowledge
 from approvals.commands.dormancy import ExtendBudget
@@ -23,7 +22,7 @@ from approvals.domain.records import Person, Step
 from approvals.models.store import stored_state
 from approvals.selectors import lookups
 from approvals.selectors.abridged import abridged
-from approvals.selectors.inbox import as_requests, dormant_runs_for_safety_contact, in_order, with_runs, with_subjects
+from approvals.selectors.inbox_rows import Request
 from approvals.selectors.sleeps import Sleeps
 from approvals.selectors.waiting import AGES, Filters, Group, Sorted
 
@@ -32,14 +31,22 @@ _REMEDIES = {"budget_spent": (ExtendBudget, Resume), "sleep_refused": (Resume,)}
 
 
 def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
-    state = team_state(request)
-    deadlines.enforce(access.visible_runs(state, caller))
-    inbox = inbox_of(request)
-
-    def section(rows: QuerySet[Any], load: Callable[[Any], list[Any]], parameter: str) -> Page[Any]:
-        return paged(request, rows, _ROWS, parameter, load)
-
-    waiting = Sorted(inbox.requests, Filters.of(request.GET))
+    enforce_deadlines(request)
+    state, inbox, filters = team_state(request), inbox_of(request), Filters.of(request.GET)
+    waiting = Sorted(inbox.requests if inbox.counts["requests"] else inbox.requests.none(), filters)
+    groups = paged(request, waiting.groups, _ROWS, "requests")
+    # Each is a page of row numbers until its rows are read.
+    pages: dict[str, Page[Any]] = {
+        name: Paginator(range(count), _ROWS).get_page(request.GET.get(name))
+        for name, count in inbox.counts.items()
+        if count and name != "requests"
+    }
+    wanted = {name: getattr(inbox, name)[page[0] : page[-1] + 1] for name, page in pages.items()}
+    sleepers = abridged(wanted.pop("sleepers", inbox.sleepers.none()))
+    rows = inbox.rows({"requests": samples_of(groups), **wanted}) | {"sleepers": sleepers}
+    for name, page in pages.items():
+        page.object_list = rows[name]
+    groups.object_list = sampled(groups, filters, rows["requests"])
     return show(
         request,
         "inbox",
@@ -47,26 +54,20 @@ def inbox_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         inbox=inbox,
         waiting=waiting,
         ages={name: label for name, (label, *_) in AGES.items()},
-        requests=_with_samples(paged(request, waiting.groups, _ROWS, "requests"), waiting.filters),
-        unknown=section(inbox.unknown, with_runs, "unknown"),
-        escalations=section(inbox.escalations, with_subjects, "escalations"),
-        obligations=section(inbox.obligations, with_subjects, "obligations"),
-        standing_in=section(inbox.standing_in, as_requests, "standing_in"),
-        sleepers=section(dormant_runs_for_safety_contact(caller).order_by("due_at", "id"), abridged, "sleepers"),
+        requests=groups,
+        sections=pages,
         me=state.get(Person, caller.name),
-        voted=section(inbox.voted, as_requests, "voted"),
-        no_agents=access.is_administrator(state, caller) and not models.Agent.objects.exists(),
+        no_agents=access.is_administrator(state, caller) and not signs_of(request).agent,
     )
 
 
-def _with_samples(page: Page[Any], filters: Filters) -> Page[Any]:
-    page.object_list = sampled(list(page), filters)
-    return page
+def samples_of(groups: Iterable[Group]) -> QuerySet[models.Approval]:
+    return models.Approval.objects.filter(token__in=[token for group in groups for token in group.tokens[:_SAMPLES]])
 
 
-def sampled(groups: list[Group], filters: Filters) -> list[Any]:
+def sampled(groups: Iterable[Group], filters: Filters, requests: list[Request]) -> list[Any]:
     """Each group becomes its link, its size and its first few requests."""
-    loaded = {one.approval.token: one for one in in_order([t for group in groups for t in group.tokens[:_SAMPLES]])}
+    loaded = {one.approval.token: one for one in requests}
     return [
         (link_to(group, filters), group, samples)
         for group in groups

@@ -5,11 +5,10 @@ from typing import NamedTuple
 from django.http import HttpRequest
 from django.urls import reverse
 
-from approvals import access, models
-from approvals.admin.pages import caller_of, inbox_of
+from approvals import access
+from approvals.admin.pages import caller_of, inbox_of, signs_of
 from approvals.domain.records import Person
 from approvals.domain.state import State
-from approvals.selectors.inbox import dormant_runs_for_safety_contact
 
 
 class Link(NamedTuple):
@@ -25,16 +24,16 @@ def has_inbox(request: HttpRequest, state: State) -> bool:
     caller = caller_of(request)
     person = state.get(Person, caller.name)
     decides = person.is_approver or person.is_administrator
-    return decides or bool(inbox_of(request).badge) or dormant_runs_for_safety_contact(caller).exists()
+    return decides or bool(inbox_of(request).badge) or inbox_of(request).sleepers.exists()
 
 
-def links(request: HttpRequest, state: State, sees_agents: bool) -> list[Link]:
-    caller, waiting = caller_of(request), inbox_of(request).badge
+def links(request: HttpRequest, state: State) -> list[Link]:
+    caller, signs, waiting = caller_of(request), signs_of(request), inbox_of(request).badge
     person = state.get(Person, caller.name)
-    has_agents = person.is_administrator or sees_agents
     reads_all, administers = access.reads_all(state, caller), person.is_administrator
-    is_empty = administers and not sees_agents
-    is_untried = administers and not is_empty and not models.Run.objects.exists()
+    has_agents = administers or (signs.agent if reads_all else signs.own_agent)
+    is_empty = administers and not signs.agent
+    is_untried = administers and signs.agent and not signs.run
     jobs = [
         ("", "First steps", "flag", "start", is_empty),
         ("", "Overview", "squares-2x2", "index", not is_empty),

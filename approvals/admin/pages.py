@@ -11,14 +11,16 @@ from django.shortcuts import render
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods
 
-from approvals import masking, models
+from approvals import access, masking, models
 from approvals.access import Caller
 from approvals.admin.unsent import keeping_unsent_forms
+from approvals.commands import deadlines
 from approvals.commands.write import recording
 from approvals.domain.refusals import Forbidden, NotFound
 from approvals.domain.state import State
 from approvals.models.store import stored_state
 from approvals.selectors.inbox import Inbox
+from approvals.selectors.signs import Signs
 
 REVEALED = "revealed"  # in the session: the run and the page that are next shown unmasked
 View = Callable[..., HttpResponse]
@@ -97,9 +99,23 @@ def team_state(request: HttpRequest) -> State:
     return state
 
 
+def signs_of(request: HttpRequest) -> Signs:
+    """Read once a request, so a POST must not ask before its command."""
+    if "signs" not in vars(request):
+        vars(request)["signs"] = Signs.read(caller_of(request).name)
+    signs: Signs = vars(request)["signs"]
+    return signs
+
+
+def enforce_deadlines(request: HttpRequest) -> None:
+    """Of the runs that they may see, before a page lists any."""
+    if signs_of(request).overdue and deadlines.enforce(access.visible_runs(team_state(request), caller_of(request))):
+        del vars(request)["signs"]
+
+
 def inbox_of(request: HttpRequest) -> Inbox:
     """Worked out once a request, because the sidebar counts what the inbox lists."""
     if "inbox" not in vars(request):
-        vars(request)["inbox"] = Inbox(caller_of(request), team_state(request))
+        vars(request)["inbox"] = Inbox(caller_of(request), team_state(request), signs_of(request))
     inbox: Inbox = vars(request)["inbox"]
     return inbox

@@ -15,7 +15,7 @@ from approvals.access import Caller
 from approvals.admin.audit_log import details
 from approvals.admin.controls import CONTROLS, SLEEP_CONTROLS, buttons
 from approvals.admin.erasure import evidence_card, or_erased
-from approvals.admin.pages import REVEALED, paged, show
+from approvals.admin.pages import REVEALED, paged, show, team_state
 from approvals.commands import accounts
 from approvals.commands.control import Pause
 from approvals.commands.deadlines import read_run
@@ -29,7 +29,7 @@ from approvals.models.store import descendants, stored_state, subtree
 from approvals.selectors import sizes
 from approvals.selectors.abridged import abridged, steps_at
 from approvals.selectors.freezes import at_freeze
-from approvals.selectors.inbox import with_subjects
+from approvals.selectors.inbox_rows import as_rows
 from approvals.selectors.progress import Progress, calls_among, count_from, steps_seen
 from approvals.selectors.sleeps import Sleeps
 from approvals.text.timeline import FREEZES, lines, with_unsent
@@ -52,7 +52,7 @@ class Permissions(NamedTuple):
 
 @or_erased
 def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
-    state, run = read_run(caller, run_id)
+    state, run = read_run(caller, run_id, team_state(request))
     seen = access.visible_runs(state, caller).filter(root=run.root)
     steps, escalations = steps_seen(state, caller, run), _escalations(run, seen)
     holders = access.visible_runs(state, caller).filter(id__in=[awaited.first_run for awaited in run.awaited])
@@ -69,7 +69,7 @@ def run_page(request: HttpRequest, caller: Caller, run_id: str) -> HttpResponse:
         kept=access.kept_by_a_takeover(state, run),
         may_pause=Pause.why_not(state, caller, run) is None,
         open_to_me=set(holders.values_list("id", flat=True)),
-        backups=state.agent(run.agent).settings.backups,
+        agent=state.agent(run.agent),
         permissions=[_permissions(state, above) for above in state.lineage(run)],
         **_dormancy(request, state, caller, run),
         **_unstopped(run, seen),
@@ -86,7 +86,7 @@ def _escalations(run: Run, seen: QuerySet[models.Run]) -> list[tuple[Escalation,
     rows = models.Escalation.objects.filter(of_the_tree, status="open").order_by("raised_at")
     if run.status == "dormant" and not run.lost:
         rows = rows.exclude(run=run.id, kind="obligation")
-    return with_subjects(rows[:_STEPS])
+    return as_rows(rows[:_STEPS])[0]
 
 
 def _permissions(state: State, run: Run) -> Permissions:
@@ -140,7 +140,7 @@ def _tree(run: Run, seen: QuerySet[models.Run]) -> dict[str, Any]:
 
 def _ledger(request: HttpRequest, steps: QuerySet[models.Step]) -> dict[str, Any]:
     page = paged(request, calls_among(steps), _STEPS, "steps", abridged)
-    undos = steps_at((step.run, UNDO_PREFIX + step.key) for step in page)
+    undos = steps_at((step.run, UNDO_PREFIX + step.key) for step in page if step.undo)
     return {"ledger_page": page, "ledger": [(step, undos.get((step.run, UNDO_PREFIX + step.key))) for step in page]}
 
 

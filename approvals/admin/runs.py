@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, reverse
 from django.utils.safestring import SafeString
 
-from approvals import access, models
+from approvals import models
 from approvals.access import Caller
 from approvals.admin import actions, controls, downloads, erasure, run_page
 from approvals.admin.changelists import (
@@ -25,7 +25,6 @@ from approvals.admin.changelists import (
     whose,
 )
 from approvals.admin.pages import caller_of, route, team_state
-from approvals.commands import deadlines
 from approvals.domain.records import Person
 from approvals.domain.runs.records import Status
 from approvals.domain.state import State
@@ -85,7 +84,6 @@ class RunAdmin(ReadOnlyAdmin):
         return say('<label class="tick">{}</label>', box.render(ACTION_CHECKBOX_NAME, row.id))
 
     def visible(self, state: State, caller: Caller) -> QuerySet[Any]:
-        deadlines.enforce(access.visible_runs(state, caller))
         return VisibleHistory(state, caller).runs()
 
     def prepare(self, request: HttpRequest, rows: list[Any]) -> None:

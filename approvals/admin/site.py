@@ -9,7 +9,7 @@ from django.urls import include, path, re_path
 
 from approvals import access
 from approvals.admin import health, navigation
-from approvals.admin.pages import caller_of, inbox_of, team_state
+from approvals.admin.pages import caller_of, inbox_of, signs_of, team_state
 from approvals.signin import views
 
 
@@ -33,15 +33,14 @@ class PortalSite(AdminSite):
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         context: dict[str, Any] = super().each_context(request)
         if self.has_permission(request):
-            state = team_state(request)
-            agents = access.visible_agents(state, caller_of(request)).counts()
-            context["links"] = navigation.links(request, state, bool(agents["all"]))
+            state, caller, signs = team_state(request), caller_of(request), signs_of(request)
+            context["links"] = navigation.links(request, state)
             context["waiting_count"] = inbox_of(request).badge
-            context["portal_pauses"] = state.portal().pauses
-            context["gaps"] = agents["unreconciled"]
-            context["reads_all"] = access.reads_all(state, caller_of(request))
-            context["administers"] = access.is_administrator(state, caller_of(request))
-            context["health"] = health.check(administers=context["administers"])
+            context["portal_pauses"] = state.portal().pauses if signs.pause_of_everything else ()
+            context["gaps"] = access.visible_agents(state, caller).unreconciled().count() if signs.gap else 0
+            context["reads_all"] = access.reads_all(state, caller)
+            context["administers"] = access.is_administrator(state, caller)
+            context["health"] = health.check(signs.worker_seen, administers=context["administers"])
             # A refresh in the background must leave flash messages for the page that the person opens next.
             context["refreshing"] = "X-Refresh" in request.headers
         return context

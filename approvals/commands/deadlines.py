@@ -1,10 +1,9 @@
 """Enforcing deadlines that no command has met. Reading a run applies those and any new pause, so that none is stale."""
 
 import logging
-from datetime import datetime
 
 from django.db import OperationalError
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import access, models
@@ -15,6 +14,7 @@ from approvals.domain.control import inheritance
 from approvals.domain.records import Approval, Run
 from approvals.domain.state import State
 from approvals.models.store import stored_state
+from approvals.selectors.overdue import anyones, late, waited
 from audit.statements import Prepared
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def due(runs: QuerySet[models.Run], limit: int) -> list[str]:
     now = timezone.now()
     if not _any_due(now):  # as is usual, and a person's runs are slow to ask for
         return []
-    return [run_id for found in (_late(runs, now), _waited(runs)) for (run_id,) in found[:limit]]
+    return [run_id for found in (late(runs, now), waited(runs)) for (run_id,) in found[:limit]]
 
 
 def enforce(runs: QuerySet[models.Run], limit: int = MOST_PER_READ) -> int:
@@ -42,21 +42,9 @@ def enforce_in_tree(run: Run) -> int:
     return bring_up_to_date([run_id for (run_id,) in (*_late_in_tree(run.root, now), *_waited_in_tree(run.root))])
 
 
-def _late(runs: QuerySet[models.Run], now: datetime) -> QuerySet[models.Run, tuple[str]]:
-    return runs.filter(due_at__lte=now).order_by("due_at").values_list("id")
-
-
-def _waited(runs: QuerySet[models.Run]) -> QuerySet[models.Run, tuple[str]]:
-    unmoved = models.Step.objects.filter(run=OuterRef("first_run"), key=OuterRef("key"), state=OuterRef("state"))
-    moved = models.OnceWait.objects.filter(~Exists(unmoved.filter(Q(run__active=True) | Q(state="unknown"))))
-    return runs.filter(id__in=moved.values("run")).values_list("id")
-
-
-_any_due = Prepared(
-    lambda now: _late(models.Run.objects.all(), now).order_by().union(_waited(models.Run.objects.all()), all=True)[:1]
-)
-_late_in_tree = Prepared(lambda root, now: _late(models.Run.objects.filter(root=root), now)[:MOST_PER_READ])
-_waited_in_tree = Prepared(lambda root: _waited(models.Run.objects.filter(root=root))[:MOST_PER_READ])
+_any_due = Prepared(lambda now: anyones(now)[:1])
+_late_in_tree = Prepared(lambda root, now: late(models.Run.objects.filter(root=root), now)[:MOST_PER_READ])
+_waited_in_tree = Prepared(lambda root: waited(models.Run.objects.filter(root=root))[:MOST_PER_READ])
 
 
 def bring_up_to_date(run_ids: list[str]) -> int:
@@ -72,8 +60,9 @@ def bring_up_to_date(run_ids: list[str]) -> int:
     return len(run_ids)
 
 
-def read_run(caller: Caller, run_id: str) -> tuple[State, Run]:
-    state = stored_state()
+def read_run(caller: Caller, run_id: str, state: State | None = None) -> tuple[State, Run]:
+    """`state` may hold people and agents that were read already. It is not returned if the run had to change."""
+    state = state or stored_state()
     run = access.run_for(state, caller, run_id)
     if _update(state, run):
         state = stored_state()

@@ -11,8 +11,6 @@ from approvals.models.fields import JsonText, SettingsText
 from approvals.models.people import person_key
 from approvals.models.projection import Projection, RelatedRows
 
-_UNRECONCILED = models.Q(retired_at=None, gap_to__isnull=False)
-
 
 def _backup_row(name: str) -> dict[str, str | None]:
     group = name.removeprefix(GROUP_PREFIX) if is_group(name) else None
@@ -25,10 +23,7 @@ class AgentQuerySet(models.QuerySet["Agent"]):
 
     def unreconciled(self) -> Self:
         """Those in use that have a gap from a restore."""
-        return self.filter(_UNRECONCILED)
-
-    def counts(self) -> dict[str, int]:
-        return self.aggregate(all=models.Count("pk"), unreconciled=models.Count("pk", filter=_UNRECONCILED))
+        return self.in_use().filter(gap_to__isnull=False)
 
 
 class Agent(Projection[records.Agent]):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.db.models import Case, CharField, F, Func, Q, QuerySet, Subquery, When
 from django.db.models.lookups import IsNull
 
@@ -22,3 +23,8 @@ def unplanned(test: Q) -> Case:
 def any_of(rows: QuerySet[Any]) -> Q:
     """Not `Exists`, which PostgreSQL may answer for a whole table before it returns the first row."""
     return Q(IsNull(Subquery(rows.values("pk")[:1]), False))
+
+
+def one_row(*columns: Any) -> QuerySet[Any, Any]:
+    """Several subqueries in one statement. The ORM needs a table with a row to select from, as a page's visitor is."""
+    return get_user_model()._default_manager.values_list(*columns)[:1]

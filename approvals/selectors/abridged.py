@@ -83,5 +83,8 @@ def steps_at(places: Iterable[tuple[str, str]]) -> dict[Key, Step]:
     for run, key in places:
         if key:
             keys[run].add(key)
-    wanted = [Q(run=run, key__in=its) for run, its in keys.items()]
+    runs: dict[frozenset[str], list[str]] = defaultdict(list)  # the runs of one program mostly share their keys
+    for run, its in keys.items():
+        runs[frozenset(its)].append(run)
+    wanted = [Q(run__in=those, key__in=its) for its, those in runs.items()]
     return {step.identity: step for step in abridged(models.Step.objects.filter(reduce(or_, wanted)))} if wanted else {}

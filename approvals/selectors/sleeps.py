@@ -22,7 +22,8 @@ class Sleeps:
 
     @classmethod
     def of(cls, state: State, run: Run) -> "Sleeps":
-        escalated = as_records(models.Sleep.objects.filter(run=run.id, state="escalated").order_by("-seq"))
+        rows = models.Sleep.objects.filter(run=run.id, state="escalated").order_by("-seq")
+        escalated = as_records(rows) if run.escalations else []
         refused = next((sleep for sleep in escalated if not run.ending and sleeping.is_with_a_person(run, sleep)), None)
         return cls(
             budgets.balance(state, run, timezone.now()),

@@ -25,9 +25,6 @@ class VisibleHistory:
         """Few runs are looked up by id. Someone who sees many soon meets enough of them among the latest."""
         return access.candidate_runs(self.state, self.caller, _FEW)
 
-    def is_empty(self) -> bool:
-        return not models.Run.objects.exists() or self.few == []
-
     def runs(self, **columns: str) -> QuerySet[models.Run]:
         """`columns` may give a status and an agent."""
         if self.few is not None:

@@ -48,3 +48,23 @@ def test_a_long_inbox_is_paged_and_the_sidebar_stops_counting(team, visit, monke
     first = visit("owner").get("inbox/")
     assert all(words in first.text for words in ("(9+) Inbox", "To decide 21", "1 to 20 of 21"))
     assert requests_on(first) + requests_on(visit("owner").get("inbox/", requests=2)) == held
+
+
+def test_each_section_is_paged_by_itself(team, visit, monkeypatch):
+    monkeypatch.setattr("approvals.admin.inbox._ROWS", 2)
+    for number in range(3):
+        run = team.agent.open()
+        run.report(f"doubt{number}", run.ask(f"doubt{number}"), "unknown")
+    run.ask("refund", REFUND)
+    owner = visit("owner")
+    pages = [owner.get("inbox/", unknown=number).text for number in ("", "x", 2, 99)]
+    listed = [[number for number in range(3) if f"doubt{number}" in page] for page in pages]
+    assert listed == [[0, 1], [0, 1], [2], [2]]
+    assert all(words in page for page in pages for words in ("(4) Inbox", "to settle 3", "To decide 1"))
+
+
+def test_what_a_passed_deadline_leaves_is_on_the_page_that_met_it(team, visit, clock):
+    owner = visit("owner")
+    team.agent.open().ask("email", lease_seconds=1)
+    clock(2)
+    assert "Unknown outcomes to settle 1" in owner.get("inbox/").text

@@ -19,8 +19,8 @@ from tests.approvals.admin.test_run import runs_on
 from tests.support.team import REFUND
 
 QUERIES = {
-    "owner": {"": 48, "inbox/": 25, "runs/": 19, "approvals/": 21, "run": 36},
-    "admin": {"": 34, "inbox/": 17, "runs/": 19, "approvals/": 21, "run": 41},
+    "owner": {"": 34, "inbox/": 15, "runs/": 12, "approvals/": 14, "run": 29},
+    "admin": {"": 27, "inbox/": 6, "runs/": 12, "approvals/": 14, "run": 33},
 }
 
 
@@ -49,11 +49,15 @@ def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
             assert visitors[who].get(f"runs/{shown.id}/" if path == "run" else path).status == 200
         return len(captured)
 
-    monkeypatch.setattr(visible_history, "_FEW", 8)  # the second size is past it
-    for _ in range(2):
+    # The second size is past each of these.
+    monkeypatch.setattr(visible_history, "_FEW", 8)
+    monkeypatch.setattr("approvals.admin.inbox._ROWS", 1)
+    monkeypatch.setattr("approvals.admin.changelists.ReadOnlyAdmin.list_per_page", 5)
+    for sees_many in (False, True):
         add_runs()
-        for who, expected in QUERIES.items():
-            assert {path: queries(who, path) for path in expected} == expected
+        found = {who: {path: queries(who, path) for path in paths} for who, paths in QUERIES.items()}
+        found["owner"][""] += 0 if sees_many else 2  # the two windows are then cut by how much everyone has
+        assert found == QUERIES
 
 
 @pytest.mark.parametrize("few", [0, 500])
