@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from approvals.domain.policy import conditions, tool_patterns
 from approvals.domain.policy.conditions import Incomplete, Unreadable, Unsure
+from approvals.domain.policy.matchers import unversioned
 from approvals.domain.policy.rules import DEFAULT_RULE, UNKNOWABLE, Match, Policy, Reckon, Rule, Span
 from approvals.domain.policy.situations import Situation, kind_of
 from approvals.domain.policy.tool_patterns import names_tool
@@ -38,7 +39,10 @@ def matches(policy: Policy, agent: str, call: Situation, reckon: Reckon, rules: 
     parts, found = parts_of(policy, call), []
     uncovered = {id(part): part for part in parts if not part.is_aside}
     doubts = [(part, part.unknowable) for part in parts if part.unknowable]
+    topics = _topics(parts)
     for rule in rules:
+        if rule.topics is not None and topics.isdisjoint(rule.topics):
+            continue
         met, troubled = _meeting(rule, call, parts)
         if not (met or troubled):
             continue
@@ -62,6 +66,12 @@ def matches(policy: Policy, agent: str, call: Situation, reckon: Reckon, rules: 
     if left:
         found.append(Match(agent=agent, name=DEFAULT_RULE, then=policy.default, parts=_spans(left)))
     return found
+
+
+def _topics(parts: list[Part]) -> set[str]:
+    """Most rules are about other programs, and need not be tried."""
+    facts = [part.facts for part in parts if part.facts]
+    return {*map(kind_of, facts), *(unversioned(one.program) for one in facts if isinstance(one, Command))}
 
 
 def is_met(policy: Policy, rule: Rule, call: Situation) -> bool:

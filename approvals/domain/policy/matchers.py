@@ -34,11 +34,17 @@ class CommandTest(NamedTuple):
     only_flags: Names | None
     only_args: Names | None
 
+    @property
+    def programs(self) -> set[str] | None:
+        """The only ones that it can fit, each `unversioned`. None if it may fit any."""
+        exact, globs = _forms(self.command)
+        return None if globs or not exact else set(exact)
+
     def fits(self, given: Command, wary: bool) -> bool:
         """Raises Unsure if that turns on a word which is not known."""
         exact, globs = _forms(self.command)
         is_unsure = False
-        for form in (*exact.get(_unversioned(given.program), ()), *globs):
+        for form in (*exact.get(unversioned(given.program), ()), *globs):
             rest = _rest(form, given, wary)
             if rest is not None and (wary or given.known_args is None) and self._has(form, given, rest, wary):
                 return True
@@ -101,11 +107,11 @@ def _forms(commands: Names) -> tuple[dict[str, list[_Form]], list[_Form]]:
         if is_glob(program) and program != "[":
             globs.append(form)
         else:
-            exact.setdefault(_unversioned(posixpath.basename(program)), []).append(form)
+            exact.setdefault(unversioned(posixpath.basename(program)), []).append(form)
     return exact, globs
 
 
-def _unversioned(program: str) -> str:
+def unversioned(program: str) -> str:
     """pip3 is pip."""
     return program.lower().rstrip("0123456789.")
 
@@ -114,7 +120,7 @@ def _rest(form: _Form, given: Command, wary: bool) -> _Rest | None:
     """The args after the form's own words, or None if the command is not of that form."""
     if wary:
         pattern = posixpath.basename(form.program).lower()
-        is_program = _any_named([pattern], [given.program.lower(), _unversioned(given.program)])
+        is_program = _any_named([pattern], [given.program.lower(), unversioned(given.program)])
     else:
         is_program = form.program == given.spelt or (is_usual(given.spelt) and fnmatchcase(given.program, form.program))
     if is_program and form.flags and not wary:
@@ -186,19 +192,22 @@ class PathTest(Struct, frozen=True, kw_only=True):
 def _is_like(given: Path, patterns: Names, place: Place, *, maybe: bool) -> bool:
     """Under either name, or else under both. Some disks ignore letter case."""
 
+    def from_project(path: str) -> str:
+        return path[len(place.project) :] if place.project and paths.is_within(path, place.project) else path
+
     def is_like_any(path: str) -> bool:
         if given.is_glob:
             return any(is_like(path, pattern) for pattern in patterns)
         any_name, longer = _names_and_longer(patterns, maybe)
-        inside = path[len(place.project) :] if place.project and paths.is_within(path, place.project) else path
+        inside = from_project(path)
         names = (inside.lower() if maybe else inside).split("/")
         return any(map(any_name.match, names)) or any(is_like(path, pattern) for pattern in longer)
 
     def is_like(path: str, pattern: str) -> bool:
         if place.home and pattern.startswith("~/"):
             pattern = place.home + pattern[1:]
-        if place.project and not pattern.startswith("/") and paths.is_within(path, place.project):
-            path = path[len(place.project) :]
+        if not pattern.startswith("/"):
+            path = from_project(path)
         if maybe:
             return paths.is_like(path.lower(), pattern.lower(), is_glob=given.is_glob)
         return paths.is_like(path, pattern, is_glob=False)

@@ -85,6 +85,14 @@ class Rule(Struct, frozen=True, kw_only=True, dict=True):
             conditions.parts_read(self.when)
         )
 
+    @cached_property
+    def topics(self) -> set[str] | None:
+        """It can apply only to a call that has a part of one of these kinds or programs. None if to any call."""
+        if not self.kinds or any(map(tool_patterns.misspelling, self.patterns)):
+            return None
+        programs = self.command_test.programs
+        return self.kinds if programs is None else self.kinds - {"command"} | programs
+
     def misses(self, tools: Collection[str]) -> list[str]:
         """Its patterns that name none of these tools, as a misspelt one would."""
 

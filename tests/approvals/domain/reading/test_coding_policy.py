@@ -1,5 +1,7 @@
 """The calls in coding.jsonl are model-labelled. They are judged, and never run."""
 
+import json
+from datetime import UTC, datetime
 from importlib import resources
 from pathlib import Path
 
@@ -9,7 +11,8 @@ from msgspec.structs import replace
 from approvals.access import Caller
 from approvals.commands.policies import upgrade_shipped, versions
 from approvals.configfile import policies
-from approvals.domain.policy import digest
+from approvals.domain.policy import Policy, Rule, Situation, digest, matches
+from approvals.domain.reading.parts import Place
 from tests.support.portal import ROOT
 
 pytestmark = pytest.mark.one_database
@@ -24,6 +27,22 @@ def test_every_case_gets_its_verdict_under_the_example(team, cases):
     assert "cases got their verdict" in team.portal.command(
         "policy", "test", str(EXAMPLE / "portal.yaml"), "--cases", str(cases)
     )
+
+
+def test_no_rule_that_applies_is_passed_over_for_being_about_another_program(monkeypatch):
+    odd = [{"command": (command,)} for command in ("g?t *", "/usr/bin/Python3.11", "pip3 install", "[")]
+    odd += [{"command": ("absent",), "tool": "Bash(git *)"}, {"when": "command.program == 'ls'"}]
+    rules = tuple(Rule(name=f"{test} {then}", then=then, **test) for test in odd for then in ("allow", "deny"))
+    policy, place = Policy(use=policies.shipped("coding"), rules=rules), Place(directory=SHOP["project"], **SHOP)
+    cases = map(json.loads, Path(__file__).with_name("coding.jsonl").read_text().splitlines())
+    calls = [Situation(tool=case["tool"], args=case["args"], now=datetime.now(UTC), place=place) for case in cases]
+
+    def judged():
+        return [matches(policy, "bot", call, lambda *_: 0, policy.all_rules) for call in calls]
+
+    passing_over = judged()
+    monkeypatch.setattr(Rule, "topics", property(lambda rule: None))
+    assert passing_over == judged()
 
 
 def test_a_change_to_the_policy_comes_with_a_new_version():
