@@ -90,3 +90,20 @@ def test_on_a_phone_the_buttons_are_on_the_first_screen_and_approve_waits_for_th
     with page.expect_navigation():
         page.locator("#send-approve button").click()
     assert team.owner.get(f"/approvals/{held['approval']}")["status"] == "approved"
+
+
+def test_a_phone_folds_the_filters_away_until_one_is_used(portal, sign_in):
+    team = Team(portal)
+    for tool in ("one", "two"):
+        team.agent.open().ask(tool, ask=True)
+    page = sign_in(team)
+    search = page.get_by_role("searchbox")
+    expect(search).to_be_visible()
+    page.set_viewport_size(PHONE)
+    expect(search).to_be_hidden()
+    page.get_by_text("Search and filter").click()
+    search.fill("two")
+    with page.expect_navigation():
+        search.press("Enter")
+    expect(search).to_be_visible()
+    expect(page.locator("#requests a.item")).to_have_count(1)
