@@ -16,12 +16,13 @@ _Converters = list[tuple[int, "_Converter"]]  # each with the place of its colum
 class Prepared:
     """Decorates a function that builds a `values_list` queryset. Called with values, it returns the rows.
 
-    The function is called once, with placeholders, so it must not look at its arguments.
+    The function is called once, with placeholders, so it must not look at its arguments. Its constants are written
+    into the text: a plan that is kept for any values could use no partial index, and might read a whole table.
     """
 
     def __init__(self, build: Callable[..., QuerySet[Any, Any]]) -> None:
         self._build = build
-        self._compiled: tuple[str, Sequence[Any], _Converters] | None = None
+        self._compiled: tuple[str, list[int], _Converters] | None = None
 
     def __call__(self, *values: Value) -> list[Row]:
         return self.later(*values)()
@@ -31,15 +32,21 @@ class Prepared:
         for value in values:
             if isinstance(value, str) and "\x00" in value:
                 return list  # PostgreSQL would raise instead of finding nothing
-        sql, template, converters = self._compiled = self._compiled or self._compile(len(values))
-        fetch = session().query(sql, [values[it.index] if isinstance(it, _Placeholder) else it for it in template])
+        sql, places, converters = self._compiled = self._compiled or self._compile(len(values))
+        fetch = session().query(sql, [values[place] for place in places])
         return lambda: [_converted(row, converters) for row in fetch()] if converters else fetch()
 
-    def _compile(self, count: int) -> tuple[str, Sequence[Any], _Converters]:
+    def _compile(self, count: int) -> tuple[str, list[int], _Converters]:
         compiler = self._build(*map(_Placeholder, range(count))).query.get_compiler(DEFAULT_DB_ALIAS)
         sql, template = compiler.as_sql()
+        quote = compiler.connection.schema_editor().quote_value
+        texts = ("%s" if isinstance(it, _Placeholder) else quote(it).replace("%", "%%") for it in template)
+        sql, places = (
+            sql.replace("%%", "%%%%") % tuple(texts),
+            [it.index for it in template if isinstance(it, _Placeholder)],
+        )
         converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        return sql, template, [(index, _Converter(*how)) for index, how in converters.items()]
+        return sql, places, [(index, _Converter(*how)) for index, how in converters.items()]
 
 
 class _Placeholder(Expression):

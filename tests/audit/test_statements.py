@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 from django.db import DataError, IntegrityError, connection, transaction
+from django.db.models import F
 
 from approvals import models
 from approvals.models.store import PROJECTIONS, Database
@@ -47,6 +48,17 @@ _sizes = statements.Prepared(lambda: Checkpoint.objects.order_by("size").values_
 
 def sign(size, text="signed"):
     statements.insert(Checkpoint, [{"size": size, "text": text, "signed_at": NOON}])
+
+
+@pytest.mark.parametrize("constant", ["it's", "100% %s %%", "? $1", "\\' --", "😀"])
+def test_a_constant_is_part_of_the_statement_and_means_only_itself(db, constant):
+    for size, text in enumerate([constant, "other", constant, constant]):
+        sign(size, text)
+    even = Checkpoint.objects.alias(rest=F("size") % 2).filter(rest=0).order_by("size").values_list("size")
+    found, sent = statements.Prepared(lambda least: even.filter(text=constant, size__gte=least)), []
+    assert found(0) == [(0,), (2,)]
+    with connection.execute_wrapper(lambda execute, *statement: sent.append(statement[1]) or execute(*statement)):
+        assert (found(1), sent) == ([(2,)], [[1]])
 
 
 def test_queries_and_the_orm_see_what_came_before_them_in_a_trip(db):

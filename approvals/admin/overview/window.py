@@ -24,10 +24,9 @@ def latest(history: VisibleHistory, seen: QuerySet[Any, Any], column: str, now: 
     """`seen` has tuples that start with the time in `column`."""
     first_day = timezone.localdate(now) - timedelta(days=DAYS - 1)
     start = timezone.make_aware(datetime.combine(first_day, time.min))
-    since = start
-    if history.few is None:
-        everyones = seen.model.objects.filter(**{f"{column}__gte": start}).order_by(f"-{column}")
-        since = next(iter(everyones.values_list(column, flat=True)[MOST_READ : MOST_READ + 1]), start)
+    everyones = seen.model.objects.filter(**{f"{column}__gte": start}).order_by(f"-{column}")
+    furthest = list(everyones.values_list(column, flat=True)[MOST_READ : MOST_READ + 1])
+    since = furthest[0] if furthest and history.few is None else start
     rows = list(seen.filter(**{f"{column}__gte": since}).order_by(f"-{column}")[: MOST_KEPT + 1])
     if len(rows) > MOST_KEPT:
         return rows[:MOST_KEPT], Window(rows[MOST_KEPT - 1][0], cut=True)

@@ -53,11 +53,9 @@ def test_each_page_takes_a_fixed_number_of_queries(team, visit, monkeypatch):
     monkeypatch.setattr(visible_history, "_FEW", 8)
     monkeypatch.setattr("approvals.admin.inbox._ROWS", 1)
     monkeypatch.setattr("approvals.admin.changelists.ReadOnlyAdmin.list_per_page", 5)
-    for sees_many in (False, True):
+    for _ in range(2):
         add_runs()
-        found = {who: {path: queries(who, path) for path in paths} for who, paths in QUERIES.items()}
-        found["owner"][""] += 0 if sees_many else 2  # the two windows are then cut by how much everyone has
-        assert found == QUERIES
+        assert {who: {path: queries(who, path) for path in paths} for who, paths in QUERIES.items()} == QUERIES
 
 
 @pytest.mark.parametrize("few", [0, 500])
