@@ -41,10 +41,8 @@ class Prepared:
         sql, template = compiler.as_sql()
         quote = compiler.connection.schema_editor().quote_value
         texts = ("%s" if isinstance(it, _Placeholder) else quote(it).replace("%", "%%") for it in template)
-        sql, places = (
-            sql.replace("%%", "%%%%") % tuple(texts),
-            [it.index for it in template if isinstance(it, _Placeholder)],
-        )
+        sql = sql.replace("%%", "%%%%") % tuple(texts)
+        places = [it.index for it in template if isinstance(it, _Placeholder)]
         converters = compiler.get_converters([column for column, _, _ in compiler.select])
         return sql, places, [(index, _Converter(*how)) for index, how in converters.items()]
 
