@@ -2,12 +2,14 @@
 
 import itertools
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.visits import PHONE
 from tests.support.team import REFUND, Team
 
 
+@pytest.mark.slow
 def test_two_hundred_mixed_requests_are_cleared_having_seen_each_in_under_forty_clicks(portal, sign_in):
     team = Team(portal)
     team.set_rules({"name": "everything", "then": "ask"})
