@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from approvals import access, models
 from approvals.access import Caller
-from approvals.admin.pages import caller_of, enforce_deadlines, route, team_state
+from approvals.admin.pages import caller_of, enforce_deadlines, once_a_request, route, team_state
 from approvals.domain.records import Run
 from approvals.domain.state import State
 from approvals.models.plans import one_row
@@ -255,11 +255,14 @@ class ProjectFilter(_FleetFilter):
 
 
 def _of_open_runs(request: HttpRequest, column: str) -> set[str]:
-    """The values of a column in the open runs that they may see. One pass over those serves all the filters."""
-    if "open_runs" not in vars(request):
-        runs = access.visible_runs(team_state(request), caller_of(request)).filter(active=True)
-        vars(request)["open_runs"] = list(runs.values("agent", "acts_for", "project").distinct())
-    return {run[column] for run in vars(request)["open_runs"]} - {None}
+    return {run[column] for run in _open_runs(request)} - {None}
+
+
+@once_a_request
+def _open_runs(request: HttpRequest) -> list[Any]:
+    """What the filters offer of the open runs that they may see. One pass over those serves them all."""
+    runs = access.visible_runs(team_state(request), caller_of(request)).filter(active=True)
+    return list(runs.values("agent", "acts_for", "project").distinct())
 
 
 def whose(run: Run) -> str:

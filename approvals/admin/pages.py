@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from django.contrib import admin, messages
 from django.core.paginator import Page, Paginator
@@ -23,6 +23,7 @@ from approvals.selectors.inbox import Inbox
 from approvals.selectors.signs import Signs
 
 REVEALED = "revealed"  # in the session: the run and the page that are next shown unmasked
+T = TypeVar("T")
 View = Callable[..., HttpResponse]
 
 
@@ -88,34 +89,43 @@ def paged(
     return page
 
 
+def once_a_request(read: Callable[[HttpRequest], T]) -> Callable[[HttpRequest], T]:
+    """The answer is kept on the request, under the function's name."""
+
+    @wraps(read)
+    def kept(request: HttpRequest) -> T:
+        if read.__name__ not in vars(request):
+            vars(request)[read.__name__] = read(request)
+        return cast(T, vars(request)[read.__name__])
+
+    return kept
+
+
 def team_state(request: HttpRequest) -> State:
     """For people, agents and the portal, which a GET never changes and so reads once. Runs may change under it."""
-    if request.method == "POST":
-        return stored_state()
-    if "team_state" not in vars(request):
-        vars(request)["team_state"] = stored_state()
-        vars(request)["team_state"].put(cast(models.Person, request.user).record)
-    state: State = vars(request)["team_state"]
+    return stored_state() if request.method == "POST" else _state_with_visitor(request)
+
+
+@once_a_request
+def _state_with_visitor(request: HttpRequest) -> State:
+    state = stored_state()
+    state.put(cast(models.Person, request.user).record)
     return state
 
 
+@once_a_request
 def signs_of(request: HttpRequest) -> Signs:
-    """Read once a request, so a POST must not ask before its command."""
-    if "signs" not in vars(request):
-        vars(request)["signs"] = Signs.read(caller_of(request).name)
-    signs: Signs = vars(request)["signs"]
-    return signs
+    """A POST must not ask before its command."""
+    return Signs.read(caller_of(request).name)
 
 
 def enforce_deadlines(request: HttpRequest) -> None:
     """Of the runs that they may see, before a page lists any."""
     if signs_of(request).overdue and deadlines.enforce(access.visible_runs(team_state(request), caller_of(request))):
-        del vars(request)["signs"]
+        del vars(request)[signs_of.__name__]
 
 
+@once_a_request
 def inbox_of(request: HttpRequest) -> Inbox:
-    """Worked out once a request, because the sidebar counts what the inbox lists."""
-    if "inbox" not in vars(request):
-        vars(request)["inbox"] = Inbox(caller_of(request), team_state(request), signs_of(request))
-    inbox: Inbox = vars(request)["inbox"]
-    return inbox
+    """The sidebar counts what the inbox lists."""
+    return Inbox(caller_of(request), team_state(request), signs_of(request))

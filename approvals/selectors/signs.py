@@ -1,4 +1,4 @@
-"""What there is at all, in one prepared query, so that a page builds no query that could match nothing."""
+"""What there is at all, in one prepared query, so that a page can skip the queries for what there is not."""
 
 from datetime import datetime
 from typing import Any, NamedTuple

@@ -61,16 +61,14 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 def _sections(inbox: Inbox) -> list[Section]:
     wanted = {name: getattr(inbox, name)[:shown] for name, (_, shown, *_) in _SECTIONS.items() if inbox.counts[name]}
-    if "requests" in wanted:  # like ones share a row, as in the inbox, so that a burst does not hide the others
-        groups = Sorted(inbox.requests, Filters()).groups[: _SECTIONS["requests"][1]]
-        rows = inbox.rows(wanted | {"requests": samples_of(groups)})
-        rows["requests"] = sampled(groups, Filters(), rows["requests"])
-    else:
-        rows = inbox.rows(wanted)
+    # Like requests share a row, as in the inbox, so that a burst does not hide the others.
+    groups = Sorted(inbox.requests, Filters()).groups[: _SECTIONS["requests"][1]] if "requests" in wanted else []
+    rows = inbox.rows(wanted | {"requests": samples_of(groups)})
+    rows["requests"] = sampled(groups, Filters(), rows["requests"])
     return [
         Section(name, row, f"{counted(inbox.counts[name], noun)} {rest}".strip(), rows[name])
         for name, (row, _, noun, rest) in _SECTIONS.items()
-        if name in rows
+        if name in wanted
     ]
 
 
