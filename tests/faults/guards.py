@@ -23,6 +23,14 @@ GUARDS = [
     ),
     Patch("what cannot be known is allowed", None, "policy/judging", "if doubts:", "if False:", trial=_CODING),
     Patch(
+        "a rule about pip is not tried on pip3",
+        None,
+        "policy/judging",
+        "unversioned(one.program) for",
+        "one.program for",
+        trial=_CODING,
+    ),
+    Patch(
         "a path is not made normal",
         None,
         "reading/paths",

@@ -34,7 +34,9 @@ def test_no_rule_that_applies_is_passed_over_for_being_about_another_program(mon
     odd += [{"command": ("absent",), "tool": "Bash(git *)"}, {"when": "command.program == 'ls'"}]
     rules = tuple(Rule(name=f"{test} {then}", then=then, **test) for test in odd for then in ("allow", "deny"))
     policy, place = Policy(use=policies.shipped("coding"), rules=rules), Place(directory=SHOP["project"], **SHOP)
-    cases = map(json.loads, Path(__file__).with_name("coding.jsonl").read_text().splitlines())
+    cases = [json.loads(line) for line in Path(__file__).with_name("coding.jsonl").read_text().splitlines()]
+    respelt = ("pip3 install left-pad", "/usr/bin/PIP3.11 install left-pad", "python3.12 a.py", "RM -rf /")
+    cases += [{"tool": "Bash", "args": {"command": command}} for command in respelt]
     calls = [Situation(tool=case["tool"], args=case["args"], now=datetime.now(UTC), place=place) for case in cases]
 
     def judged():
